@@ -1,0 +1,1 @@
+"""From .world text to a typed program."""

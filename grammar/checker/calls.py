@@ -1,0 +1,140 @@
+"""Calls of defs, tools and records, and `create`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from paracosm.grammar import syntax as s
+from paracosm.grammar import tree, types
+from paracosm.grammar.checker import builtins, draws
+from paracosm.grammar.checker.coercion import coerce, constant
+from paracosm.grammar.checker.scope import Def, Record
+from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
+from paracosm.grammar.program import Effect, Field, Parameter, Tool
+from paracosm.grammar.tree import Expression
+from paracosm.grammar.types import Entity, Type
+
+if TYPE_CHECKING:
+    from paracosm.grammar.checker.expressions import Expressions
+
+
+def call(context: Expressions, node: s.Call, expected: Type | None) -> Expression:
+    callee = node.callee
+    if isinstance(callee, s.Attribute):
+        return _method(context, node, callee, expected)
+    if not isinstance(callee, s.Name):
+        raise mistake("this can't be called", callee.span, "call a def, a tool or a built-in by its name")
+    found = context.scope.lookup(callee)
+    if found is None and callee.text in builtins.FUNCTIONS:
+        return builtins.FUNCTIONS[callee.text](builtins.Site(context, node, expected))
+    if isinstance(found, Def | Tool | Record):
+        context.scope.checking.complete(found, callee.span)
+    match found:
+        case Def(function, parameters):
+            context.note(function.effects, callee.span, function.depth)
+            return tree.Call(node.span, function.returns, function, _arguments(context, node, parameters))
+        case Tool():
+            context.note(Effect.TOOL, callee.span, found.function.depth)
+            arguments = _arguments(context, node, found.parameters, keys_are_rows=True)
+            return tree.CallTool(node.span, found.function.returns, found, arguments)
+        case Record():
+            return tree.Build(node.span, found.type, _arguments(context, node, found.parameters))
+        case Entity():
+            raise mistake(f"`{found}` is an entity", callee.span, f"write `create {found}(…)` or `{found}[key]`")
+    fix = did_you_mean(callee.text, [*context.scope.names, *builtins.FUNCTIONS], "declare it with `def`")
+    raise mistake(f"there is no function `{callee.text}`", callee.span, fix)
+
+
+def _method(context: Expressions, node: s.Call, callee: s.Attribute, expected: Type | None) -> Expression:
+    site, owner, name = builtins.Site(context, node, expected), callee.owner, callee.name
+    if isinstance(owner, s.Name) and owner.text in draws.FAMILIES and owner.text not in context.flow.variables:
+        family = draws.FAMILIES[owner.text]
+        if name.text not in family:
+            fix = did_you_mean(name.text, family, f"it has {', '.join(family)}")
+            raise mistake(f"there is no `{owner.text}.{name.text}`", name.span, fix)
+        context.note(Effect.DRAW, callee.span)
+        return family[name.text](site)
+    value = context.check(owner)
+    if isinstance(value, tree.Rows) and name.text == "get":
+        row = find(context, value.entity, site.take(len(value.entity.keys)), node.span)
+        row.type = types.Optional(value.entity)
+        return row
+    return builtins.method(site, value, name)
+
+
+def _match(node: s.Call, names: list[str]) -> dict[str, s.Expression]:
+    title = node.callee.span.text
+    if len(node.arguments) > len(names):
+        message = f"`{title}` takes {len(names)} argument{'s' * (len(names) != 1)}, not {len(node.arguments)}"
+        raise mistake(message, node.arguments[len(names)].span, f"they are: {', '.join(names) or 'none'}")
+    given = dict(zip(names, node.arguments, strict=False))
+    for keyword in node.keywords:
+        name = keyword.name
+        if name.text not in names:
+            fix = did_you_mean(name.text, names, f"it takes {', '.join(names) or 'none'}")
+            raise mistake(f"`{title}` takes no `{name.text}`", name.span, fix)
+        if name.text in given:
+            raise mistake(f"`{name.text}` is given twice", name.span, "remove one")
+        given[name.text] = keyword.value
+    return given
+
+
+def _arguments(
+    context: Expressions, node: s.Call, parameters: list[Parameter], keys_are_rows: bool = False
+) -> list[Expression]:
+    given = _match(node, [parameter.name for parameter in parameters])
+    arguments = []
+    for parameter in parameters:
+        if parameter.name in given:
+            value = context.check(given[parameter.name], parameter.type)
+            arguments.append(coerce(value, parameter.type, keys_are_rows))
+        elif parameter.default:
+            arguments.append(parameter.default)
+        else:
+            message = f"`{node.callee.span.text}` needs `{parameter.name}`"
+            raise mistake(message, node.span, f"add a value of type {parameter.type}")
+    return arguments
+
+
+def create(context: Expressions, node: s.Call) -> Expression:
+    assert isinstance(node.callee, s.Name)
+    entity = context.scope.entity(node.callee)
+    context.note(Effect.WRITE, node.span)
+    if node.arguments:
+        raise mistake("`create` takes its fields by name", node.arguments[0].span, "write `field=value`")
+    values: dict[Field, Expression] = {}
+    for keyword in node.keywords:
+        field = context.scope.field(entity, keyword.name)
+        if field.kind != "stored" or field.pattern:
+            raise mistake(f"{field} is worked out, not set", keyword.name.span, "leave it out")
+        values[field] = context.expect(keyword.value, field.type)
+    _match(node, [field.name for field in entity.stored])
+    missing = []
+    for field in entity.stored:
+        context.scope.checking.complete(field, node.span)
+        if field in values or field.pattern:
+            continue
+        if default := field.default or _natural_default(field.type, node.span):
+            values[field] = default
+        else:
+            missing.append(field.name)
+    if missing:
+        raise mistake(f"this {entity} lacks {', '.join(missing)}", node.callee.span, f"add `{missing[0]}=…`")
+    return tree.Create(node.span, entity, entity, list(values), list(values.values()))
+
+
+def _natural_default(type_: Type, span: Span) -> Expression | None:
+    if isinstance(type_, types.Collection):
+        return coerce(tree.Build(span, types.List(types.NEVER), []), type_)
+    return constant(None, type_, span) if isinstance(type_, types.Optional) else None
+
+
+def find(context: Expressions, entity: Entity, written: list[s.Expression], span: Span) -> Expression:
+    keys = entity.keys
+    if not keys or len(keys) != len(written):
+        fix = f"give {', '.join(key.name for key in keys)}" if keys else f"use `first(x for x in {entity} if …)`"
+        raise mistake(f"{entity} has {len(keys) or 'no'} key{'s' * (len(keys) > 1)}", span, fix)
+    for key in keys:
+        context.scope.checking.complete(key, span)
+    values = [context.expect(each, key.type) for each, key in zip(written, keys, strict=True)]
+    return tree.Find(span, entity, entity, values)

@@ -1,0 +1,159 @@
+"""Checks what has a body: defs, tools, derives, data, invariants, policies and examples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from paracosm.grammar import syntax as s
+from paracosm.grammar import templates, tree, types
+from paracosm.grammar.checker import closures
+from paracosm.grammar.checker.coercion import coerce, constant
+from paracosm.grammar.checker.expressions import Expressions
+from paracosm.grammar.checker.scope import Def, Scope
+from paracosm.grammar.checker.statements import check_body
+from paracosm.grammar.diagnostics import Span, mistake
+from paracosm.grammar.program import Effect, Field, Function, Parameter, Policy, Rule, Tool
+from paracosm.grammar.types import BOOL, NEVER, Entity, Type
+
+
+def formula(
+    scope: Scope,
+    place: str,
+    allowed: Effect,
+    name: s.Name,
+    parameters: list[tree.Variable],
+    check: Callable[[Expressions], tree.Expression],
+) -> Function:
+    """A function whose body is one expression."""
+    context = Expressions(scope, place, allowed)
+    context.flow.variables = {parameter.name: parameter for parameter in parameters}
+    value = check(context)
+    body: list[tree.Statement] = [tree.Return(value.span, value)]
+    return Function(name.text, name.span, parameters, value.type, body, context.effects, context.depth)
+
+
+def default_value(scope: Scope, written: s.Expression | None, type_: Type) -> tree.Expression | None:
+    if written is None:
+        return None
+    value = Expressions(scope, "a default", Effect.NONE).expect(written, type_)
+    if any(isinstance(node, tree.Rows | tree.Find | tree.Call) for node in tree.walk(value)):
+        raise mistake("a default is a plain value", written.span, "write it out, or use None and test for that")
+    return value
+
+
+def parameters_of(scope: Scope, written: list[s.Parameter]) -> list[Parameter]:
+    found: dict[str, Parameter] = {}
+    for each in written:
+        if each.name.text in found:
+            raise mistake(f"there are two parameters called `{each.name.text}`", each.name.span, "rename one")
+        type_ = scope.resolve(each.type)
+        description = templates.plain(each.description) if each.description else ""
+        found[each.name.text] = Parameter(each.name.text, type_, description, default_value(scope, each.default, type_))
+    return list(found.values())
+
+
+def _variables(parameters: list[Parameter]) -> list[tree.Variable]:
+    return [tree.Variable(parameter.name, parameter.type) for parameter in parameters]
+
+
+def blank(node: s.Routine) -> Function:
+    return Function(node.name.text, node.name.span, [], NEVER, [])
+
+
+def check_def(scope: Scope, node: s.Routine, target: Def) -> None:
+    target.parameters = parameters_of(scope, node.parameters)
+    target.function.parameters = _variables(target.parameters)
+    returns = node.returns and scope.resolve(node.returns)
+    check_body(scope, "a def", ~Effect.TOOL, target.function, node.body, returns)
+
+
+def check_tool(scope: Scope, node: s.Routine, tool: Tool) -> None:
+    first = node.body[0] if node.body else None
+    if isinstance(first, s.Evaluate) and isinstance(first.value, s.String):
+        tool.description = templates.plain(first.value)
+    tool.parameters = parameters_of(scope, node.parameters)
+    tool.function.parameters = _variables(tool.parameters)
+    for parameter, written in zip(tool.parameters, node.parameters, strict=True):
+        require_keys(parameter.type, written.type.span)
+    returns = node.returns and scope.resolve(node.returns)
+    if tool.external and returns:
+        tool.function.returns = returns
+    else:
+        check_body(scope, "a tool", Effect.WRITE | Effect.USER, tool.function, node.body, returns)
+    require_keys(tool.function.returns, node.name.span)
+
+
+def require_keys(type_: Type, span: Span) -> None:
+    for part in types.parts(type_):
+        if isinstance(part, Entity) and not part.keys:
+            fix = f"show its fields, as in `row{{{part.fields[0].name}}}`, or give {part} a key"
+            raise mistake(f"{part} has no key, so an agent can't name its rows", span, fix)
+
+
+def check_derive(scope: Scope, node: s.Derive, field: Field) -> None:
+    def check(context: Expressions) -> tree.Expression:
+        return closures.check(context, node, row) or context.check(node.value)
+
+    row = tree.Variable("self", field.entity)
+    field.function = formula(scope, "a derive", Effect.NONE, node.name, [row], check)
+    field.type = field.function.returns
+
+
+def check_data(scope: Scope, node: s.Routine) -> None:
+    function = blank(node)
+    function.name = f"{scope.service}.{function.name}"
+    scope.checking.program.data.append(function)
+    check_body(scope, "`data`", Effect.WRITE | Effect.DRAW, function, node.body)
+
+
+def check_invariant(scope: Scope, node: s.Routine) -> None:
+    function = blank(node)
+    function.parameters = _variables(parameters_of(scope, node.parameters))
+    entity = function.parameters[0].type if len(function.parameters) == 1 else None
+    if not isinstance(entity, Entity):
+        raise mistake("an invariant takes one row", node.name.span, f"write `{node.name.text}(row: Entity)`")
+    check_body(scope, "an invariant", Effect.NONE, function, node.body)
+    for part in tree.reach(*function.body):
+        own = isinstance(part, tree.Get) and part.field.entity is entity and part.field.kind != "inverse"
+        own = own and isinstance(part, tree.Get) and isinstance(part.row, tree.Local)
+        if isinstance(part, tree.Rows | tree.Find) or (isinstance(part, tree.Get) and not own and not part.field.key):
+            fix = "it is checked only when its own row is written; use `require` in the tools"
+            raise mistake("an invariant reads only its own row's fields", part.span, fix)
+    scope.checking.program.invariants.setdefault(entity, []).append(function)
+
+
+def check_policy(scope: Scope, node: s.Policy, name: str) -> None:
+    policy = Policy(name, scope.service, templates.plain(node.text))
+    scope.checking.program.policies.append(policy)
+    for rule in node.rules:
+        for written in rule.tools:
+            with scope.checking.reporting():
+                tool = scope.tool(written)
+                scope.checking.complete(tool, written.span)
+                condition = _rule_condition(scope, node.name, rule.condition, tool)
+                policy.orders_calls |= Effect.CALLED in condition.effects
+                tool.rules.append(Rule(policy, condition))
+
+
+def _rule_condition(scope: Scope, name: s.Name, written: s.Expression | None, tool: Tool) -> Function:
+    def check(context: Expressions) -> tree.Expression:
+        return context.condition(written) if written else constant(True, BOOL, name.span)
+
+    allowed = Effect.USER | Effect.CALLED | Effect.PAST
+    return formula(scope, "a policy", allowed, name, _variables(tool.parameters), check)
+
+
+def check_example(scope: Scope, node: s.Example) -> None:
+    function = Function(templates.plain(node.title), node.title.span, [], NEVER, [])
+    scope.checking.program.examples.append(function)
+    check_body(scope, "an example", Effect.WRITE | Effect.TOOL | Effect.PAST | Effect.USER, function, node.body)
+
+
+def check_today(scope: Scope, node: s.Today) -> None:
+    program = scope.checking.program
+    value = coerce(Expressions(scope, "`today`", Effect.NONE).check(node.value, types.DATE), types.DATE)
+    if not isinstance(value, tree.Constant) or not isinstance(value.value, int):
+        raise mistake("`today` is a written-out date", node.value.span, 'write date("2031-04-02")')
+    if program.today not in (None, value.value):
+        raise mistake("`today` is already fixed to another day", node.span, "services that are used together share it")
+    program.today = value.value

@@ -1,0 +1,112 @@
+"""Finds a world's files and follows `use`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from paracosm import worlds
+from paracosm.grammar import syntax
+from paracosm.grammar.diagnostics import Diagnostic, ParacosmError, Source, WorldError, did_you_mean, mistake
+from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES
+from paracosm.grammar.parser import parse_file
+
+SHIPPED = Path(worlds.__file__).parent
+
+
+@dataclass(eq=False)
+class File:
+    """One parsed service. `requested` tells those the user named from those that were only used."""
+
+    name: str
+    source: Source
+    declarations: list[syntax.Node]
+    uses: list[File] = field(default_factory=list)
+    requested: bool = False
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.world"))
+
+
+def load_files(names: Sequence[str | os.PathLike[str]]) -> list[File]:
+    """Load shipped names or paths, with all that they use. A file comes after those it uses."""
+    return _Loader(None).load([_locate(name) for name in names])
+
+
+def load_texts(texts: Mapping[str, str], requested: Sequence[str]) -> list[File]:
+    """Load from texts by file name alone, as a dataset stores them."""
+    return _Loader(texts).load([Path(f"{name}.world") for name in requested])
+
+
+def _locate(name: str | os.PathLike[str]) -> Path:
+    if isinstance(name, str) and name in shipped_names():
+        return SHIPPED / f"{name}.world"
+    for path in (Path(name), Path(f"{name}.world")):
+        if os.path.isfile(path):
+            return path
+    hint = did_you_mean(Path(name).stem, shipped_names(), f"the shipped worlds are {', '.join(shipped_names())}")
+    raise ParacosmError(f"there is no world file or shipped world called `{name}`; {hint}")
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise ParacosmError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes; split it with `use`")
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ParacosmError(f"{path} is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+    except OSError as error:
+        raise ParacosmError(f"can't read {path}: {error.strerror}") from None
+
+
+class _Loader:
+    def __init__(self, texts: Mapping[str, str] | None) -> None:
+        self.texts = texts
+        self.files: dict[str, File] = {}
+        self.paths: dict[str, Path] = {}
+        self.problems: list[Diagnostic] = []
+
+    def load(self, paths: list[Path]) -> list[File]:
+        if not paths:
+            raise ParacosmError("name at least one world")
+        for path in paths:
+            self._visit(path, []).requested = True
+        if self.problems:
+            raise WorldError(self.problems)
+        return list(self.files.values())
+
+    def _visit(self, path: Path, users: list[str]) -> File:
+        name = path.stem
+        if self.paths.setdefault(name, path).resolve() != path.resolve():
+            raise ParacosmError(f"two files are called {name}.world: {self.paths[name]} and {path}; rename one")
+        if name in self.files:
+            return self.files[name]
+        if len(self.paths) > MAX_FILES or len(users) > MAX_CALL_DEPTH:
+            raise ParacosmError(f"a world has at most {MAX_FILES:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
+        text = _read(path) if self.texts is None else self.texts[name]
+        file = File(name, Source(path.name if path.parent == SHIPPED else str(path), text), [])
+        try:
+            file.declarations = parse_file(file.source)
+            for use in file.declarations:
+                if isinstance(use, syntax.Use):
+                    file.uses.append(self._visit(self._find(use.name, path, [*users, name]), [*users, name]))
+        except WorldError as error:
+            self.problems += error.diagnostics
+        self.files[name] = file
+        return file
+
+    def _find(self, name: syntax.Name, user: Path, users: list[str]) -> Path:
+        if name.text in users:
+            raise mistake(f"`use` goes in a circle: {' -> '.join([*users, name.text])}", name.span, "remove one `use`")
+        if self.texts is None:
+            for folder in (user.parent, SHIPPED):
+                if os.path.isfile(path := folder / f"{name.text}.world"):
+                    return path
+        elif name.text in self.texts:
+            return Path(f"{name.text}.world")
+        known = [*shipped_names(), *(path.stem for path in user.parent.glob("*.world"))]
+        fix = did_you_mean(name.text, known, f"put {name.text}.world beside this file")
+        raise mistake(f"there is no {name.text}.world to use", name.span, fix)

@@ -1,0 +1,167 @@
+"""A checked world: its declarations, with every name resolved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from typing import Literal
+
+from paracosm.grammar import tree
+from paracosm.grammar.diagnostics import Diagnostic, Span
+from paracosm.grammar.types import NEVER, Entity, Type
+
+
+class Effect(Flag):
+    """What code does besides reading the current state."""
+
+    NONE = 0
+    WRITE = auto()
+    DRAW = auto()
+    PAST = auto()
+    CALLED = auto()
+    TOOL = auto()
+    USER = auto()
+
+
+@dataclass(eq=False, repr=False)
+class Function:
+    name: str
+    span: Span
+    parameters: list[tree.Variable]
+    returns: Type
+    body: list[tree.Statement]
+    effects: Effect = Effect.NONE
+    depth: int = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """The wording of a field, with `{}` for its owner."""
+
+    singular: str
+    plural: str
+
+
+@dataclass(eq=False, repr=False)
+class Field:
+    entity: Entity
+    name: str
+    service: str
+    span: Span
+    kind: Literal["stored", "inverse", "derived"]
+    type: Type = NEVER
+    key: bool = False
+    unique: bool = False
+    pattern: tuple[str, int, str] | None = None  # An id's prefix, digits and suffix.
+    default: tree.Expression | None = None
+    opposite: Field | None = None  # A stored field's inverse, or an inverse's stored field.
+    function: Function | None = None
+    says: list[Phrase] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"{self.entity}.{self.name}"
+
+
+@dataclass(eq=False)
+class Parameter:
+    name: str
+    type: Type
+    description: str = ""
+    default: tree.Expression | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Tool:
+    name: str
+    service: str
+    description: str
+    parameters: list[Parameter]
+    function: Function
+    external: bool = False
+    rules: list[Rule] = field(default_factory=list)
+    watched: bool = False  # Whether a `called(…)` asks about it.
+
+    @property
+    def writes(self) -> bool:
+        return Effect.WRITE in self.function.effects
+
+    @property
+    def subject(self) -> int | None:
+        """The position of the call's first row, by which an agent declines it."""
+        return next((at for at, each in enumerate(self.parameters) if isinstance(each.type, Entity)), None)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False)
+class Policy:
+    name: str
+    service: str
+    text: str
+    orders_calls: bool = False  # It uses `called`, so it makes no refusals.
+
+
+@dataclass(eq=False)
+class Rule:
+    """One policy's `forbid` for one tool. The condition takes the tool's parameters."""
+
+    policy: Policy
+    condition: Function
+
+
+@dataclass(eq=False)
+class Given:
+    """Every function of an intent takes all of its givens, in order."""
+
+    variable: tree.Variable
+    span: Span
+    value: Function | None  # How it is computed, unless it is drawn from a table.
+    condition: Function | None
+    withheld: list[Function] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Wording:
+    """One `ask`. After the givens, its function takes the phrase for each given in `referenced`."""
+
+    function: Function
+    referenced: list[int]
+
+
+@dataclass(eq=False)
+class Intent:
+    name: str
+    service: str
+    span: Span
+    givens: list[Given]
+    wordings: list[Wording]
+    solve: Function
+    goals: list[Function]
+    answer: Function | None
+    free: list[Field]
+
+
+@dataclass(eq=False)
+class Service:
+    name: str
+    description: str
+    requested: bool
+
+
+@dataclass(eq=False)
+class Program:
+    services: list[Service] = field(default_factory=list)
+    entities: list[Entity] = field(default_factory=list)
+    tools: dict[str, Tool] = field(default_factory=dict)
+    data: list[Function] = field(default_factory=list)
+    invariants: dict[Entity, list[Function]] = field(default_factory=dict)
+    policies: list[Policy] = field(default_factory=list)
+    intents: dict[str, Intent] = field(default_factory=dict)
+    examples: list[Function] = field(default_factory=list)
+    users: list[Entity] = field(default_factory=list)
+    today: int | None = None
+    warnings: list[Diagnostic] = field(default_factory=list)

@@ -1,0 +1,370 @@
+"""The syntax tree: what was written, before names and types are resolved."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from paracosm.grammar.diagnostics import Span
+
+
+@dataclass
+class Node:
+    span: Span
+
+
+# Expressions
+
+
+class Expression(Node):
+    pass
+
+
+@dataclass
+class Name(Expression):
+    text: str
+
+
+@dataclass
+class Constant(Expression):
+    value: bool | int | None
+
+
+@dataclass
+class Decimal(Expression):
+    text: str
+
+
+class BareDate(Expression):
+    pass
+
+
+@dataclass
+class String(Expression):
+    """`span` covers the quotes; `body` is what lies between them, with escapes and holes as typed."""
+
+    body: Span
+
+
+@dataclass
+class Unary(Expression):
+    operator: str
+    operand: Expression
+
+
+@dataclass
+class Binary(Expression):
+    left: Expression
+    operator: str
+    right: Expression
+
+
+@dataclass
+class Logical(Expression):
+    operator: Literal["and", "or"]
+    operands: list[Expression]
+
+
+@dataclass
+class Comparison(Expression):
+    operands: list[Expression]
+    operators: list[str]
+
+
+@dataclass
+class Conditional(Expression):
+    then: Expression
+    condition: Expression
+    otherwise: Expression
+
+
+@dataclass
+class Lambda(Expression):
+    parameter: Name
+    body: Expression
+
+
+@dataclass
+class Attribute(Expression):
+    owner: Expression
+    name: Name
+
+
+@dataclass
+class Keyword(Node):
+    name: Name
+    value: Expression
+
+
+@dataclass
+class Call(Expression):
+    callee: Expression
+    arguments: list[Expression]
+    keywords: list[Keyword]
+
+
+@dataclass
+class Create(Expression):
+    call: Call
+
+
+@dataclass
+class Index(Expression):
+    owner: Expression
+    index: Expression
+
+
+@dataclass
+class Slice(Expression):
+    owner: Expression
+    start: Expression | None
+    stop: Expression | None
+
+
+@dataclass
+class Projection(Expression):
+    owner: Expression
+    names: list[Name]
+
+
+@dataclass
+class Display(Expression):
+    kind: Literal["list", "set", "tuple"]
+    items: list[Expression]
+
+
+@dataclass
+class Dict(Expression):
+    pairs: list[Display]
+
+
+@dataclass
+class Clause(Node):
+    target: Expression
+    source: Expression
+    conditions: list[Expression]
+
+
+@dataclass
+class Comprehension(Expression):
+    kind: Literal["list", "set", "dict", "generator"]
+    element: Expression
+    clauses: list[Clause]
+
+
+# Statements
+
+
+class Statement(Node):
+    pass
+
+
+@dataclass
+class Assign(Statement):
+    target: Expression
+    value: Expression
+    operator: str = ""
+
+
+@dataclass
+class Evaluate(Statement):
+    value: Expression
+
+
+@dataclass
+class Return(Statement):
+    value: Expression | None
+
+
+@dataclass
+class Jump(Statement):
+    word: str
+
+
+@dataclass
+class Require(Statement):
+    condition: Expression
+    message: Expression
+
+
+@dataclass
+class Delete(Statement):
+    row: Expression
+
+
+@dataclass
+class Expect(Statement):
+    condition: Expression
+
+
+@dataclass
+class If(Statement):
+    branches: list[tuple[Expression, list[Statement]]]
+    otherwise: list[Statement]
+
+
+@dataclass
+class For(Statement):
+    target: Expression
+    source: Expression
+    body: list[Statement]
+
+
+@dataclass
+class While(Statement):
+    condition: Expression
+    body: list[Statement]
+
+
+# Declarations
+
+
+@dataclass
+class TypeName(Node):
+    name: Name
+    argument: TypeName | None
+    optional: bool
+
+
+@dataclass
+class Named(Node):
+    name: Name
+
+
+@dataclass
+class Service(Named):
+    description: String | None
+
+
+class Use(Named):
+    pass
+
+
+@dataclass
+class User(Node):
+    type: TypeName
+
+
+@dataclass
+class Today(Node):
+    value: Expression
+
+
+@dataclass
+class Enum(Named):
+    members: list[tuple[Name, String | None]]
+
+
+@dataclass
+class Says(Node):
+    phrases: list[String]
+
+
+@dataclass
+class Inverse(Named):
+    says: Says | None
+
+
+@dataclass
+class Field(Named):
+    key: bool
+    type: TypeName
+    pattern: String | None
+    unique: bool
+    default: Expression | None
+    lines: list[Says | Inverse]
+
+
+@dataclass
+class Entity(Named):
+    fields: list[Field]
+
+
+@dataclass
+class Record(Named):
+    fields: list[Field]
+
+
+@dataclass
+class Derive(Named):
+    entity: Name
+    value: Expression
+    says: Says | None
+
+
+@dataclass
+class Parameter(Named):
+    type: TypeName
+    description: String | None
+    default: Expression | None
+
+
+@dataclass
+class Routine(Named):
+    kind: Literal["def", "tool", "external tool", "data", "invariant"]
+    parameters: list[Parameter]
+    returns: TypeName | None
+    body: list[Statement]
+
+
+@dataclass
+class Forbid(Node):
+    tools: list[Name]
+    condition: Expression | None
+
+
+@dataclass
+class Policy(Named):
+    text: String
+    rules: list[Forbid]
+
+
+@dataclass
+class Example(Node):
+    title: String
+    body: list[Statement]
+
+
+@dataclass
+class Given(Named):
+    """With a type, `value` is the `where` condition."""
+
+    type: TypeName | None
+    value: Expression | None
+    withheld: list[String]
+
+
+@dataclass
+class Ask(Node):
+    wordings: list[String]
+
+
+@dataclass
+class Solve(Node):
+    body: list[Statement]
+
+
+@dataclass
+class Goal(Named):
+    condition: Expression
+
+
+@dataclass
+class Answer(Node):
+    value: Expression
+
+
+@dataclass
+class Yields(Named):
+    value: Expression
+    says: Says | None
+
+
+@dataclass
+class Free(Named):
+    entity: Name
+
+
+@dataclass
+class Intent(Named):
+    lines: list[Node]

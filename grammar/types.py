@@ -1,0 +1,186 @@
+"""The language's types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paracosm.grammar.program import Field
+
+
+class Type:
+    pass
+
+
+@dataclass(frozen=True)
+class Basic(Type):
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+BOOL = Basic("bool")
+INT = Basic("int")
+MONEY = Basic("money")
+DATE = Basic("date")
+TIME = Basic("time")
+TEXT = Basic("text")
+NEVER = Basic("nothing")  # The element of `[]`; it fits any type.
+JSON = Basic("JSON")  # Results of different shapes, already rendered.
+
+
+@dataclass(eq=False)
+class Enum(Type):
+    name: str
+    members: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, repr=False)
+class Entity(Type):
+    """A table, and the type of its rows."""
+
+    name: str
+    service: str
+    noun: str
+    fields: list[Field] = field(default_factory=list)
+    deletable: bool = False
+
+    @property
+    def stored(self) -> list[Field]:
+        return [each for each in self.fields if each.kind == "stored"]
+
+    @property
+    def keys(self) -> list[Field]:
+        return [each for each in self.fields if each.key]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Optional(Type):
+    inner: Type
+
+    def __str__(self) -> str:
+        return "None" if self.inner == NEVER else f"{self.inner}?"
+
+
+NONE = Optional(NEVER)
+
+
+@dataclass(frozen=True)
+class List(Type):
+    element: Type
+
+    def __str__(self) -> str:
+        return f"list[{self.element}]"
+
+
+@dataclass(frozen=True)
+class Set(Type):
+    element: Type
+
+    def __str__(self) -> str:
+        return f"set[{self.element}]"
+
+
+@dataclass(frozen=True)
+class Struct(Type):
+    """A record, a dict literal or a projection; without names, a tuple."""
+
+    members: tuple[Type, ...]
+    names: tuple[str, ...] | None = None
+    title: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        if self.names is None:
+            return f"({', '.join(map(str, self.members))})"
+        return self.title or f"{{{', '.join(self.names)}}}"
+
+
+@dataclass(frozen=True)
+class Dict(Type):
+    """Pairs with computed keys. It can only be returned."""
+
+    key: Type
+    value: Type
+
+    def __str__(self) -> str:
+        return f"dict[{self.key}, {self.value}]"
+
+
+Collection = List | Set
+
+
+def optional(type_: Type) -> Type:
+    return type_ if isinstance(type_, Optional) else Optional(type_)
+
+
+def required(type_: Type) -> Type:
+    return type_.inner if isinstance(type_, Optional) else type_
+
+
+def innermost(type_: Type) -> Type:
+    """`Person` for `Person`, `Person?` and `set[Person]`."""
+    type_ = required(type_)
+    return type_.element if isinstance(type_, Collection) else type_
+
+
+def is_scalar(type_: Type) -> bool:
+    return isinstance(type_, Basic | Enum | Entity) and type_ != JSON
+
+
+def is_ordered(type_: Type) -> bool:
+    return type_ in (BOOL, INT, MONEY, DATE, TIME, TEXT, NEVER)
+
+
+def parts(type_: Type) -> Iterator[Type]:
+    """The type and all that it is made of."""
+    yield type_
+    match type_:
+        case Optional(inner) | List(inner) | Set(inner):
+            yield from parts(inner)
+        case Struct(members):
+            for member in members:
+                yield from parts(member)
+        case Dict(key, value):
+            yield from parts(key)
+            yield from parts(value)
+
+
+def is_storable(type_: Type) -> bool:
+    return not any(isinstance(part, Dict) or part == JSON for part in parts(type_))
+
+
+def join(left: Type, right: Type) -> Type | None:
+    """The narrowest type that holds both, if there is one."""
+    if left == right or right == NEVER:
+        return left
+    if left == NEVER:
+        return right
+    if {left, right} == {INT, MONEY}:
+        return MONEY
+    if isinstance(left, Optional) or isinstance(right, Optional):
+        inner = join(required(left), required(right))
+        return inner and Optional(inner)
+    if isinstance(left, Collection) and isinstance(right, Collection) and type(left) is type(right):
+        element = join(left.element, right.element)
+        return element and type(left)(element)
+    if isinstance(left, Struct) and isinstance(right, Struct) and left.names == right.names:
+        members = [member for pair in zip(left.members, right.members, strict=False) if (member := join(*pair))]
+        if len(members) == len(left.members) == len(right.members):
+            return Struct(tuple(members), left.names, left.title or right.title)
+    return None
+
+
+def noun(name: str) -> str:
+    """`PaymentMethod` as it reads in a sentence."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", " ", name).lower()
