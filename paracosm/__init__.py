@@ -1,0 +1,56 @@
+"""Rule-based fictional worlds and checked tasks for training LLM agents."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from paracosm.engine.episode import Change, Episode, Result
+    from paracosm.engine.task import Call, Score, Task, TaskEpisode
+    from paracosm.engine.universe import Universe
+    from paracosm.engine.world import World, load
+    from paracosm.generators.dataset import Dataset, open_dataset
+    from paracosm.generators.generate import generate
+    from paracosm.grammar.diagnostics import ParacosmError, WorldError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Call",
+    "Change",
+    "Dataset",
+    "Episode",
+    "ParacosmError",
+    "Result",
+    "Score",
+    "Task",
+    "TaskEpisode",
+    "Universe",
+    "World",
+    "WorldError",
+    "generate",
+    "load",
+    "open_dataset",
+]
+
+# Numba and Arrow take most of a second to import, so each name is imported when it is first used.
+_HOMES = {
+    "engine.episode": ("Change", "Episode", "Result"),
+    "engine.task": ("Call", "Score", "Task", "TaskEpisode"),
+    "engine.universe": ("Universe",),
+    "engine.world": ("World", "load"),
+    "generators.dataset": ("Dataset", "open_dataset"),
+    "generators.generate": ("generate",),
+    "grammar.diagnostics": ("ParacosmError", "WorldError"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"paracosm.{module}"), name)
+    raise AttributeError(f"module 'paracosm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

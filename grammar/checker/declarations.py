@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -164,19 +164,13 @@ class WorldChecker:
                 name = self._public_name(scope, node)
                 self.program.intents[name] = IntentChecker(scope, node).check(name)
 
-    @contextmanager
-    def everything(self) -> Iterator[Scope]:
-        """A scope that sees every service, for checking one more thing. Its mistakes are raised on leaving."""
-        checking = Checking()
-        checking.program = self.program
-        scope = Scope(checking, "", set())
+    def everything(self) -> Scope:
+        """A scope that sees every service, for checking a query."""
+        scope = Scope(Checking(), "", set())
         for each in self.scopes.values():
             include(scope, each)
         scope.names |= {entity.name: [entity] for entity in self.program.entities}
-        with checking.reporting():
-            yield scope
-        if checking.problems:
-            raise WorldError(checking.problems)
+        return scope
 
 
 def include(scope: Scope, used: Scope) -> None:

@@ -1,0 +1,302 @@
+"""Writes one routine: registers, labels, and `with` blocks for branches and loops.
+
+Registers are numbers and are never reused, so a value stays put until something is moved into its register.
+"""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
+from paracosm.engine.kernel.state import NONE, Block, Machine, Status
+from paracosm.grammar.diagnostics import Span
+
+Test = tuple[Any, ...]  # A jumping instruction without its target.
+
+_OPPOSITES = {Op.IF_EQUAL: Op.IF_UNEQUAL, Op.IF_IS: Op.IF_IS_NOT, Op.IF_NONE: Op.IF_SOME}
+_OPPOSITES |= {right: left for left, right in _OPPOSITES.items()}
+_SILENT = {Op.LOAD, Op.MEMBER, Op.CONSTANT, Op.MOVE, Op.ITEM}  # A string waiting to be written may pass these.
+
+
+def opposite(test: Test) -> Test:
+    op = test[0]
+    if op is Op.IF_SAME_TEXT:
+        return op, test[1], test[2], 1 - test[3]
+    if op is Op.IF_LESS or op is Op.IF_AT_MOST:
+        return Op.IF_AT_MOST if op is Op.IF_LESS else Op.IF_LESS, test[2], test[1]
+    return _OPPOSITES[op], *test[1:]
+
+
+def true(register: int) -> Test:
+    return Op.IF_IS_NOT, register, 0
+
+
+def false(register: int) -> Test:
+    return Op.IF_IS, register, 0
+
+
+def slot(structure: type[Block], name: str) -> int:
+    position: int = getattr(structure, name).offset // 8
+    return position
+
+
+class Label:
+    position = 0
+
+
+@dataclass
+class Loop:
+    item: int = 0
+    position: int = 0
+    next: Label = field(default_factory=Label)
+    done: Label = field(default_factory=Label)
+
+
+@dataclass
+class _Outgoing:
+    """A register of the callee, whose number is known only at the end."""
+
+    position: int
+
+
+class Assembler:
+    def __init__(self, code: Code, arity: int) -> None:
+        self.code = code
+        self.layout = code.layout
+        self.span: Span | None = None
+        self.lines: list[Any] = []
+        self.registers = arity
+        self.depth = 0
+        self._most_arguments = 0
+        self._hoisted: dict[int, int] = {}
+        self._waiting = b""
+
+    def new(self) -> int:
+        self.registers += 1
+        return self.registers - 1
+
+    def emit(self, op: Op, *operands: Any) -> None:
+        if self._waiting and op not in _SILENT:
+            self.put_value(Op.PUT)
+        self.lines.append((op, operands, self.span))
+
+    def compute(self, op: Op, *operands: Any) -> int:
+        result = self.new()
+        self.emit(op, result, *operands)
+        return result
+
+    def move(self, target: int, source: int) -> None:
+        self.emit(Op.MOVE, target, source)
+
+    def copy(self, source: int) -> int:
+        return self.compute(Op.MOVE, source)
+
+    def assign(self, target: int, number: int) -> None:
+        self.emit(Op.CONSTANT, target, *_halves(number))
+
+    def variable(self, number: int) -> int:
+        return self.compute(Op.CONSTANT, *_halves(number))
+
+    def constant(self, number: int) -> int:
+        """A register that must not be changed. Inside a loop, it is loaded before the routine starts."""
+        if self.depth and number not in self._hoisted:
+            self._hoisted[number] = self.new()
+        return self._hoisted[number] if number in self._hoisted else self.variable(number)
+
+    def text(self, value: str) -> int:
+        return self.constant(self.code.text(value))
+
+    def add(self, register: int, number: int) -> int:
+        return self.compute(Op.ADD, register, self.constant(number))
+
+    def increment(self, register: int, number: int = 1) -> None:
+        self.emit(Op.ADD, register, register, self.constant(number))
+
+    def member(self, owner: int, position: int) -> int:
+        return self.compute(Op.MEMBER, owner, position)
+
+    def build(self, *members: int) -> int:
+        owner = self.compute(Op.ALLOCATE, len(members))
+        for position, member in enumerate(members):
+            self.emit(Op.SET_MEMBER, owner, member, position)
+        return owner
+
+    def list_of(self, *items: int) -> int:
+        values = self.compute(Op.NEW_LIST, len(items) or 4)
+        for item in items:
+            self.emit(Op.APPEND, values, item)
+        return values
+
+    def look_up(self, table: list[int], position: int) -> int:
+        return self.compute(Op.ITEM, self.constant(self.code.table(table)), position)
+
+    def length(self, items: int) -> int:
+        return self.member(items, 0)
+
+    def duplicate(self, items: int) -> int:
+        return self.compute(Op.SLICE, items, self.constant(0), self.length(items))
+
+    def get(self, name: str) -> int:
+        return self.compute(Op.GET, slot(Machine, name))
+
+    def set(self, name: str, register: int) -> None:
+        self.emit(Op.SET, register, slot(Machine, name))
+
+    def note(self, kind: int, subject: int, value: int) -> None:
+        self.emit(Op.NOTE, subject, value, kind)
+
+    def noted(self, kind: int, subject: int) -> int:
+        return self.compute(Op.NOTED, subject, kind)
+
+    # Control
+
+    def place(self, label: Label) -> None:
+        if self._waiting:
+            self.put_value(Op.PUT)
+        self.lines.append(label)
+
+    def jump(self, label: Label, test: Test = (Op.JUMP,)) -> None:
+        self.emit(test[0], label, *test[1:])
+
+    def flag(self, test: Test) -> int:
+        result = self.variable(0)
+        with self.when(test):
+            self.assign(result, 1)
+        return result
+
+    @contextmanager
+    def block(self) -> Iterator[Label]:
+        """Gives the label at its end."""
+        end = Label()
+        yield end
+        self.place(end)
+
+    @contextmanager
+    def when(self, *tests: Test, then: Label | None = None) -> Iterator[None]:
+        """Runs if all the tests hold, and afterwards goes on at `then`."""
+        with self.block() as end:
+            for test in tests:
+                self.jump(end, opposite(test))
+            yield
+            if then:
+                self.jump(then)
+
+    @contextmanager
+    def _loop(self, loop: Loop, *again: Any) -> Iterator[Loop]:
+        top = Label()
+        self.jump(loop.next)
+        self.place(top)
+        self.depth += 1
+        yield loop
+        self.depth -= 1
+        self.place(loop.next)
+        self.jump(top, again)
+        self.place(loop.done)
+
+    def each(self, items: int) -> Any:
+        """Loop over a list. `position` counts from 1."""
+        loop = Loop(self.new(), self.variable(0))
+        return self._loop(loop, Op.NEXT, loop.item, items, loop.position)
+
+    def count(self, last: int, after: int | None = None) -> Any:
+        """Loop from 1, or from just past `after`, to `last`."""
+        loop = Loop(self.variable(0) if after is None else self.copy(after))
+        return self._loop(loop, Op.COUNT_UP, loop.item, last)
+
+    def repeat(self) -> Any:
+        return self._loop(Loop(), Op.JUMP)
+
+    def _pass(self, arguments: tuple[int, ...]) -> _Outgoing:
+        self._most_arguments = max(self._most_arguments, len(arguments))
+        for position, argument in enumerate(arguments):
+            self.emit(Op.MOVE, _Outgoing(position), argument)
+        return _Outgoing(0)
+
+    def address(self, routine: Routine | int) -> int:
+        return self.compute(Op.ADDRESS, routine) if isinstance(routine, Routine) else routine
+
+    def call(self, routine: Routine | int, *arguments: int) -> int:
+        """Call a routine, or the one whose address is in a register."""
+        return self.compute(Op.CALL if isinstance(routine, Routine) else Op.CALL_AT, routine, self._pass(arguments))
+
+    def attempt(self, routine: Routine | int, *arguments: int, below: Status = Status.STOPPED) -> int:
+        """Gives the status. The value is the machine's `result`."""
+        return self.compute(Op.ATTEMPT, self.address(routine), self._pass(arguments), int(below))
+
+    def holds(self, routine: Routine, *arguments: int) -> int:
+        """A condition's value, where an error is false."""
+        outcome = self.variable(0)
+        with self.when(false(self.attempt(routine, *arguments))):
+            self.move(outcome, self.get("result"))
+        return outcome
+
+    def give(self, register: int) -> None:
+        self.emit(Op.RETURN, register)
+
+    def fail(self, status: Status, *tests: Test) -> None:
+        with self.when(*tests):
+            self.emit(Op.FAIL, int(status))
+
+    # Output
+
+    def put(self, text: str) -> None:
+        """Constant output waits, to be written by the instruction that writes the next value."""
+        self._waiting += text.encode()
+
+    def put_value(self, op: Op, *operands: int) -> None:
+        waiting, self._waiting = self._waiting, b""
+        self.lines.append((op, (self.code.string(waiting), len(waiting), *operands), self.span))
+
+    @contextmanager
+    def writing(self) -> Iterator[int]:
+        """Gives the register that afterwards holds, as a text, what was written inside."""
+        mark, text = self.get("out_top"), self.new()
+        yield text
+        self.emit(Op.END_TEXT, text, mark)
+
+    @contextmanager
+    def refusing(self, *tests: Test) -> Iterator[None]:
+        """If the tests hold, refuse, with what is written inside as the message."""
+        with self.when(*tests):
+            with self.writing() as message:
+                yield
+            self.set("message", message)
+            self.fail(Status.REFUSED)
+
+    # The end
+
+    def finish(self, result: int | None) -> None:
+        self.give(self.constant(NONE) if result is None else result)
+
+    def assemble(self) -> tuple[array.array[int], list[tuple[int, Routine]], list[Span | None]]:
+        """The words, the positions in them where a routine's offset belongs, and each instruction's source."""
+        lines = [(Op.CONSTANT, (register, *_halves(number)), None) for number, register in self._hoisted.items()]
+        for line in self.lines:
+            if type(line) is Label:
+                line.position = len(lines)
+            elif line:
+                lines.append(line)
+        words, callees = [self.registers + self._most_arguments, 0], []
+        for at, (op, operands, _) in enumerate(lines):
+            words.append(op)
+            for operand in operands:
+                if type(operand) is Label:
+                    words.append((operand.position - at - 1) * INSTRUCTION_BYTES)
+                elif type(operand) is _Outgoing:
+                    words.append(self.registers + operand.position)
+                elif type(operand) is Routine:
+                    callees.append((len(words), operand))
+                    words.append(0)
+                else:
+                    words.append(operand)
+            words += (0,) * (4 - len(operands))
+        return array.array("i", words), callees, [span for _, _, span in lines]
+
+
+def _halves(number: int) -> tuple[int, int]:
+    return (number + 2**31) % 2**32 - 2**31, number >> 32

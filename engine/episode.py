@@ -1,0 +1,189 @@
+"""An episode: one agent's calls, laid over a universe."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from paracosm.engine import arguments as checking
+from paracosm.engine.arguments import BadCall
+from paracosm.engine.compiler import inspection
+from paracosm.engine.journal import UNLIMITED, Journal
+from paracosm.engine.kernel.state import ROW_BITS, ROW_MASK, Progress, Status
+from paracosm.engine.limits import MAX_ARGUMENT_BYTES
+from paracosm.engine.workspace import Failure, local, workspace
+from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
+from paracosm.grammar.program import Field
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from paracosm.engine.universe import Universe
+
+ENDINGS = {
+    Progress.FINISHED: "it was finished",
+    Progress.TOO_MANY_CALLS: "it made too many calls",
+    Progress.TOO_MANY_REFUSALS: "too many of its changes were refused",
+}
+
+
+@dataclass(slots=True)
+class Result:
+    """`text` is JSON if the call went through, and otherwise a sentence that says why not."""
+
+    ok: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """How one row differs from the start. An update lists only the fields that differ."""
+
+    action: Literal["created", "updated", "deleted"]
+    entity: str
+    row: Any
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+class Episode:
+    """Made by `Universe.start` or `Task.start`. One thread at a time may use it."""
+
+    __slots__ = ("_entries", "_journal", "universe")
+
+    def __init__(self, universe: Universe) -> None:
+        self.universe = universe
+        self._journal = Journal(universe.store.address)
+        self._entries = universe.world.entries
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.universe, self._journal.content()
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        self.universe = saved[0]
+        self._journal = Journal.restore(saved[1], self.universe.store.address)
+        self._entries = self.universe.world.entries
+
+    def set_user(self, key: Any) -> None:
+        world = self.universe.world
+        if not world.program.users:
+            raise ParacosmError("this world declares no `user`")
+        try:
+            source = json.dumps({world.program.users[0].name: key}, ensure_ascii=False).encode(errors="replace")
+            self._journal.run(world.code, inspection.begin(world.code, numbered=False), source=source)
+        except Failure as failure:
+            raise ParacosmError(f"{key!r} can't be the user: {failure.message}") from None
+
+    def call(self, name: str, arguments: dict[str, Any] | str | None = None) -> Result:
+        """Call a tool, with a dict or JSON text. A call goes through whole or changes nothing, and never raises."""
+        try:
+            entry = self._entries[name]
+            source = (arguments if type(arguments) is str else checking.encode(arguments)).encode()
+        except (KeyError, TypeError, ValueError, RecursionError):
+            return self._careful_call(name, arguments)
+        space = local.workspace
+        if space is None or len(source) > MAX_ARGUMENT_BYTES:
+            return self._careful_call(name, arguments)
+        size = space.transact(space.address, self._journal.address, entry, source, len(source))
+        if size >= 0:
+            return Result(True, space.out[:size].decode())
+        return self._after_failure(name, arguments, space.failure(self.universe.world.code, -size))
+
+    def _after_failure(self, name: str, arguments: Any, failure: Failure) -> Result:
+        if failure.status in (Status.BAD_JSON, Status.EPISODE_FULL, Status.EPISODE_OVER):
+            return self._careful_call(name, arguments)
+        return Result(False, failure.for_agent())
+
+    def _careful_call(self, name: Any, arguments: Any) -> Result:
+        """For a tool's first call, and for whatever the machine's own reader doesn't take."""
+        header = self._journal.header
+        if header.progress == Progress.OPEN and header.calls_left == 0 and name != "finish":
+            header.progress = Progress.TOO_MANY_CALLS
+        if header.progress != Progress.OPEN:
+            return Result(False, f"The episode is over: {ENDINGS[Progress(header.progress)]}.")
+        try:
+            return self._dispatch(name, arguments)
+        except BadCall as problem:
+            self._journal.header.calls_left = max(0, self._journal.header.calls_left - 1)
+            return Result(False, str(problem))
+
+    def _tool_names(self) -> list[str]:
+        return list(self.universe.world.program.tools)
+
+    def _dispatch(self, name: Any, arguments: Any) -> Result:
+        world = self.universe.world
+        if not isinstance(name, str) or name not in world.program.tools:
+            names = self._tool_names()
+            hint = did_you_mean(
+                name if isinstance(name, str) else "", names, f"the tools are {', '.join(names)[:300]}."
+            )
+            raise BadCall(f"There is no tool {checking.brief(name)}; {hint}")
+        source = checking.respell(world.program.tools[name], arguments).encode()
+        entry, space = world.entry(name), workspace()
+        while (size := space.transact(space.address, self._journal.address, entry, source, len(source))) < 0:
+            failure = space.failure(world.code, -size)
+            if failure.status == Status.BAD_JSON or (
+                failure.status == Status.EPISODE_FULL and not self._journal.grow()
+            ):
+                raise BadCall(failure.for_agent())
+            if failure.status != Status.EPISODE_FULL:
+                return Result(False, failure.for_agent())
+        return Result(True, space.out[:size].decode())
+
+    def fork(self) -> Self:
+        """An independent copy, as things stand."""
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def reset(self) -> None:
+        """Go back to the start."""
+        self._restart(UNLIMITED, UNLIMITED)
+
+    def _restart(self, calls: int, refusals: int) -> None:
+        code = self.universe.world.code
+        self._journal.run(code, inspection.reset(code), calls, refusals)
+
+    def query(self, expression: str) -> Any:
+        """As `Universe.query`, on the state as it stands. `old(…)` is the start."""
+        code, routine, span = self.universe.world.compile_query(expression)
+        try:
+            return json.loads(self._journal.output(code, routine))
+        except Failure as failure:
+            raise WorldError([failure.diagnostic("the query failed", span)]) from None
+
+    def state(self) -> dict[str, list[BaseModel]]:
+        """Every row, as an instance of its entity's model."""
+        world = self.universe.world
+        found = {}
+        for entity in world.program.entities:
+            rows = json.loads(
+                self._journal.output(world.code, inspection.show_table(world.code, entity)), parse_float=str
+            )
+            found[entity.name] = [world.models[entity.name].model_validate(row) for row in rows]
+        return found
+
+    def changes(self) -> list[Change]:
+        """The rows that differ from the start, by entity and then in the order of their creation."""
+        code, layout = self.universe.world.code, self.universe.world.layout
+        touched: dict[tuple[int, int], list[str]] = {}
+        for cell in sorted(self._journal.run(code, inspection.changed_cells(code))[0].result_list()):
+            owner = layout.owners[cell >> ROW_BITS]
+            names = touched.setdefault((layout.columns[cell >> ROW_BITS].table, cell & ROW_MASK), [])
+            names.append(owner.name if isinstance(owner, Field) else "")
+        return [self._change(table, row, names) for (table, row), names in sorted(touched.items())]
+
+    def _change(self, table: int, row: int, names: list[str]) -> Change:
+        code = self.universe.world.code
+        entity = code.layout.program.entities[table]
+        is_new = row > self.universe.store.count(table)
+        key, shown = json.loads(self._journal.output(code, inspection.show_row(code, entity), row, not is_new))
+        if "" in names:
+            return (
+                Change("created", entity.name, key, {}, shown)
+                if is_new
+                else Change("deleted", entity.name, key, shown, {})
+            )
+        _, now = json.loads(self._journal.output(code, inspection.show_row(code, entity), row, False))
+        return Change("updated", entity.name, key, {n: shown[n] for n in names}, {n: now[n] for n in names})

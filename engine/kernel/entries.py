@@ -1,0 +1,74 @@
+"""The ways into the machine from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from paracosm.engine.kernel.memory import seal
+from paracosm.engine.kernel.native import address_of, call_address, copy_bytes, entry_point, halves, helper
+from paracosm.engine.kernel.overlay import entry_of, push, rollback, text_of
+from paracosm.engine.kernel.state import Kind, Machine, Progress, Segment, Status, episode_at, machine_at, universe_at
+
+
+@helper
+def _transact(m: Machine, episode_address: int, routine: int, source: int, size: int) -> int:
+    """Run one function as a transaction. Give the size of what it wrote, or its status negated."""
+    episode, kind, function = episode_at(episode_address), routine & 3, routine & ~3
+    if kind != Kind.PLAIN:
+        if episode.progress == Progress.OPEN and episode.calls_left == 0:
+            episode.progress = Progress.TOO_MANY_CALLS
+        if episode.progress != Progress.OPEN:
+            return -Status.EPISODE_OVER.value
+    universe = universe_at(episode.universe)
+    m.code, m.universe_text, m.episode_text = function - halves(function)[1], universe.text, text_of(episode)
+    m.episode, m.universe, m.columns, m.fuel = episode_address, episode.universe, universe.columns, universe.fuel
+    m.heap_top, m.input, m.input_end = m.heap, source, source + size
+    m.dirty, m.in_past, m.status = episode.dirty, 0, Status.OK
+    m.checkpoint = checkpoint = episode.entries
+    text_top, out_top = episode.text_top, m.out_top
+    status: int = call_address(m.execute, address_of(m), function, m.stack)
+    if status:
+        rollback(m, checkpoint)
+        episode.text_top, m.out_top = text_top, out_top
+    if kind != Kind.PLAIN and status != Status.EPISODE_FULL and status != Status.BAD_JSON:
+        episode.calls_left -= 1
+        if status and kind == Kind.WRITING_CALL:
+            episode.refusals_left -= 1
+            if episode.refusals_left < 0:
+                episode.progress = Progress.TOO_MANY_REFUSALS
+    return -status if status else m.out_top - out_top
+
+
+@entry_point
+def transact(fingerprint: str) -> Callable[..., int]:
+    def run(machine: int, episode: int, routine: int, source: int, size: int) -> int:
+        _ = fingerprint
+        m = machine_at(machine)
+        m.out_top = m.out
+        return _transact(m, episode, routine, source, size)
+
+    return run
+
+
+@entry_point
+def copy_journal(fingerprint: str) -> Callable[..., int]:
+    def run(source_address: int, target_address: int, entries: int, text_top: int) -> int:
+        """Give an empty episode the first entries and text of another, which may differ in capacity."""
+        _ = fingerprint
+        source, target = episode_at(source_address), episode_at(target_address)
+        target.entries = 0
+        for number in range(1, entries + 1):
+            push(target, entry_of(source, number).cell, entry_of(source, number).value)
+        target.text_top = copy_bytes(text_of(target), text_of(source), text_top)
+        return 0
+
+    return run
+
+
+@entry_point
+def seal_constant(fingerprint: str) -> Callable[..., int]:
+    def run(code: int, address: int, size: int) -> int:
+        _ = fingerprint
+        return seal(code, Segment.CODE, address, size)
+
+    return run

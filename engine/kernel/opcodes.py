@@ -1,0 +1,142 @@
+"""The instruction set. An instruction is five 32-bit words: the operation and operands a, b, c and d.
+
+Each operation lists its operands: `r` a register, `k` a number, `c` a column, `j` a jump, `f` a function, and `s` with
+the `k` after it a string in the code. The first register is the result, where there is one.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+INSTRUCTION_BYTES = 20
+
+
+class Op(IntEnum):
+    operands: str
+
+    def __new__(cls, operands: str) -> Op:
+        member = int.__new__(cls, len(cls.__members__))
+        member._value_ = int(member)
+        member.operands = operands
+        return member
+
+    # machine.py
+    CONSTANT = "rkk"  # The low half, then the high half.
+    MOVE = "rr"
+    JUMP = "j"  # Burns fuel, so every loop does.
+    IF_EQUAL = "jrr"
+    IF_UNEQUAL = "jrr"
+    IF_LESS = "jrr"
+    IF_AT_MOST = "jrr"
+    IF_IS = "jrk"
+    IF_IS_NOT = "jrk"
+    IF_NONE = "jr"
+    IF_SOME = "jr"
+    IF_SAME_TEXT = "jrrk"  # k: jump if the outcome is this.
+    NEXT = "jrrr"  # Item, list, position: jump back while there is another item.
+    COUNT_UP = "jrr"  # Add one; jump back while at most the limit.
+    ACCEPT = "jsk"  # Jump if the input goes on with this token.
+    ADD = "rrr"
+    SUBTRACT = "rrr"
+    MULTIPLY = "rrr"
+    DIVIDE = "rrr"
+    MODULO = "rrr"
+    LOAD = "rrc"
+    ALLOCATE = "rk"
+    MEMBER = "rrk"
+    SET_MEMBER = "rrk"  # Owner, value, position.
+    NEW_LIST = "rk"
+    APPEND = "rr"
+    GET = "rk"  # A field of the machine, by position.
+    SET = "rk"
+    CALL = "rfk"  # k: where the callee's registers begin.
+    ADDRESS = "rf"
+    CALL_AT = "rrk"
+    ATTEMPT = "rrkk"  # As CALL_AT, but gives the status. It undoes and survives failures below the last k.
+    RETURN = "r"
+    FAIL = "k"
+    RAISE = "r"  # Fail with this status, unless it is OK.
+    PUT = "sk"  # Every PUT writes its string first.
+    PUT_TEXT = "skr"
+    PUT_ESCAPED = "skr"
+    PUT_NUMBER = "skrk"  # k: decimals, 0 or 2.
+
+    # output.py
+    PUT_DATE = "skr"
+    PUT_TIME = "skr"
+    PUT_WORD = "skr"  # Eight raw bytes, for packed values.
+    PUT_PACKED = "skr"  # A text with its header.
+    PUT_BYTES = "skrr"  # Address, size.
+    CLOSE = "kr"  # Write a closing bracket, over the last comma if one was written since this mark.
+    END_TEXT = "rr"  # What was written since this mark becomes a text.
+    DATE_PART = "rrk"
+
+    # tables.py
+    STORE = "rrc"  # Row, value.
+    NEW_ROW = "rc"
+    BUCKET = "rrc"
+    LOOKUP = "rrc"
+    SEEK = "rrrc"  # Row, last row, text: advance to the next row whose text may be this, ignoring case.
+    LINK = "rrcc"  # The row with the head, the row to link, the head's column and the next's.
+    UNLINK = "rrcc"
+    CHAIN = "rrcc"
+    WRITTEN = "rrc"  # Rows of a table written since a checkpoint.
+    CHANGES = "rk"  # The cells that differ from the universe. k: whether every new row counts as row 0.
+    CHECKPOINT = "r"
+    ROLLBACK = "r"
+    PAST = "rr"  # Enter or leave `old`; gives the previous setting.
+    NOTE = "rrk"  # Subject, value, kind.
+    NOTED = "rrk"
+
+    # lists.py
+    ITEM = "rrr"
+    SET_ITEM = "rrr"
+    SLICE = "rrrr"
+    POSITION = "rrrk"  # Of an item, or -1. k: whether items are text, here and below.
+    REMOVE = "rr"  # By position.
+    SORT = "rrrk"  # Items, keys, reverse.
+    TO_SET = "rk"
+    MERGE = "rrrk"  # k: twice a Merge, plus 1 for text.
+    REVERSE = "r"
+    UNPACK_WORDS = "rr"
+
+    # strings.py
+    TEXT_ORDER = "rrr"
+    TEXT_LENGTH = "rr"
+    TEXT_SLICE = "rrrr"
+    TEXT_MATCH = "rrrk"
+    CHANGE_CASE = "rrr"  # The last register is the address of a table of code points.
+    CAPITALISE = "rr"
+    STRIP = "rr"
+
+    # reading.py
+    OPEN = "r"  # Make this text the input.
+    READ_END = ""
+    READ_TEXT = "r"
+    READ_NUMBER = "rk"
+    READ_DATE = "r"
+    READ_TIME = "r"
+    TAKE_WORD = "r"
+    TAKE_TEXT = "r"
+    EXTERNAL = "rrk"  # Ask Python: the arguments as JSON, and the tool's position.
+
+    # chance.py
+    BETWEEN = "rrr"
+    SAMPLE = "rr"
+    MIX = "rrr"
+    PERMUTE = "rrrk"  # Number, key, bits.
+
+
+class Merge(IntEnum):
+    """Which items are kept: 1 for those only on the left, 2 for those on both sides, 4 for only on the right."""
+
+    DIFFERENCE = 1
+    INTERSECTION = 2
+    UNION = 7
+
+
+class Match(IntEnum):
+    ANYWHERE = 0
+    START = 1
+    END = 2
+    TOKENS = 3

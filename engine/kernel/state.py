@@ -1,0 +1,168 @@
+"""The blocks of memory that Python and the kernel share. Every field is a 64-bit integer; addresses are too."""
+
+from __future__ import annotations
+
+import ctypes
+from enum import IntEnum, auto
+
+from paracosm.engine.kernel.native import view_of
+
+NONE = -(2**63)  # For every type. Arithmetic that would give it is an overflow.
+
+
+class Status(IntEnum):
+    OK = 0
+    REFUSED = auto()  # `message` says why.
+    OVERFLOW = auto()
+    DIVIDED_BY_ZERO = auto()
+    OUT_OF_CALENDAR = auto()
+    BAD_INDEX = auto()
+    IS_NONE = auto()
+    EMPTY = auto()
+    NOT_ONLY = auto()
+    NOT_IN_LIST = auto()
+    NOT_YET_CREATED = auto()
+    BAD_JSON = auto()
+    STOPPED = auto()  # By generated code, for the reason in `detail`. A world's own code catches nothing from here on.
+    OUT_OF_FUEL = auto()
+    OUT_OF_MEMORY = auto()
+    EPISODE_FULL = auto()  # Python makes room and starts again, here and for the next two.
+    TABLE_FULL = auto()  # `detail` is the table's first column.
+    TEXT_FULL = auto()
+    EPISODE_OVER = auto()
+
+
+class Segment(IntEnum):
+    """Where a text lives. The values index the machine's first four fields."""
+
+    CODE = 0
+    UNIVERSE = auto()
+    EPISODE = auto()
+    HEAP = auto()
+
+
+class Role(IntEnum):
+    """What a column holds, as far as `changes` and scores care."""
+
+    HIDDEN = 0
+    FIELD = auto()
+    ALIVE = auto()  # 1 for a row that exists. Its row 0 counts the table's rows.
+
+
+class Kind(IntEnum):
+    """How a function is run. It is added to the function's address, which is a multiple of four."""
+
+    PLAIN = 0
+    READING_CALL = auto()
+    WRITING_CALL = auto()
+
+
+class Progress(IntEnum):
+    OPEN = 0
+    FINISHED = auto()
+    TOO_MANY_CALLS = auto()
+    TOO_MANY_REFUSALS = auto()
+
+
+class Block(ctypes.Structure):
+    pass
+
+
+def block(cls: type) -> None:
+    """Lay out a structure from its annotations."""
+    cls._fields_ = [(name, ctypes.c_int64) for name in cls.__annotations__]  # type: ignore[attr-defined]
+
+
+class Machine(Block):
+    """One thread's registers, heap and output, and what it is working on."""
+
+    code: int
+    universe_text: int
+    episode_text: int
+    heap: int
+    heap_top: int
+    heap_end: int
+    out: int  # Results are written here, and every new text is built on top of them.
+    out_top: int
+    out_end: int
+    stack: int
+    stack_end: int
+    input: int
+    input_end: int
+    execute: int
+    external: int  # A callback into Python.
+    universe: int
+    columns: int
+    episode: int
+    dirty: int  # The episode's mask, or 0 inside `old`.
+    in_past: int
+    checkpoint: int  # Journal entries from here on may be overwritten in place.
+    fuel: int
+    status: int
+    result: int
+    message: int
+    detail: int
+    failed_at: int
+    random: int
+    context: int  # For generated code, which keeps its own state.
+
+
+class Column(Block):
+    cells: int
+    rows: int
+    role: int
+    is_text: int
+    table: int  # The table's first column, whose role is ALIVE.
+
+
+class Universe(Block):
+    columns: int
+    text: int
+    text_top: int
+    text_size: int
+    building: int  # While set, writes go straight into the columns.
+    fuel: int  # For one run.
+    today: int
+    size: int
+    key: int  # Of its ids and invented names.
+    people: int  # How many names of each kind have been invented.
+    words: int
+
+
+class Episode(Block):
+    """Followed in memory by `capacity` hash heads of 32 bits, `capacity` journal entries, and its text."""
+
+    universe: int
+    capacity: int
+    entries: int
+    text_size: int
+    text_top: int
+    dirty: int  # One bit for each column, modulo 64, that the journal may hold.
+    start: int  # The entries that set the episode up, which a reset keeps.
+    scored: int  # Whether policies are watched.
+    calls_left: int
+    refusals_left: int
+    progress: int
+
+
+class Entry(Block):
+    cell: int  # A column and a row; negative for a note, which is no part of the world.
+    value: int
+    previous: int  # The next entry, counted from 1, in this hash chain.
+
+
+for _structure in (Machine, Column, Universe, Episode, Entry):
+    block(_structure)
+
+machine_at = view_of(Machine)
+column_at = view_of(Column)
+universe_at = view_of(Universe)
+episode_at = view_of(Episode)
+entry_at = view_of(Entry)
+
+COLUMN_BYTES = ctypes.sizeof(Column)
+EPISODE_BYTES = ctypes.sizeof(Episode)
+ENTRY_BYTES = ctypes.sizeof(Entry)
+ROW_BITS = 40
+ROW_MASK = 2**ROW_BITS - 1
+SLACK = 64  # Bytes past the end of every region, so that short copies can move whole chunks.

@@ -1,0 +1,19 @@
+"""Caps on running a world. Each is far above real use and listed in docs/limits.md."""
+
+MAX_SIZE = 20_000_000
+MAX_ROWS = 100_000_000
+MAX_UNIVERSE_TEXT = 2**32
+MAX_CODE_BYTES = 2**28
+HEAP_BYTES = 2**29
+OUTPUT_BYTES = 2**30
+STACK_BYTES = 2**24
+
+FUEL = 20_000_000  # Turns of a loop, in one call.
+FUEL_PER_ROW = 500
+DATA_FUEL_PER_SIZE = 20_000
+
+MAX_EPISODE_WRITES = 2**22
+MAX_EPISODE_TEXT = 2**26
+MAX_ARGUMENT_BYTES = 100_000
+MAX_ARGUMENT_NESTING = 32
+MAX_ERROR_LENGTH = 400

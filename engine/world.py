@@ -1,0 +1,152 @@
+"""A world: checked services, ready to be populated."""
+
+from __future__ import annotations
+
+import array
+import copy
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from paracosm.engine import externals, limits, schemas
+from paracosm.engine.compiler import inspection, tables, tools
+from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.compiler.compiler import new_code
+from paracosm.engine.compiler.disassembler import disassemble
+from paracosm.engine.kernel.state import Kind
+from paracosm.engine.layout import Layout
+from paracosm.engine.store import Room, Store
+from paracosm.engine.universe import Universe
+from paracosm.engine.workspace import Failure
+from paracosm.grammar import loader, syntax
+from paracosm.grammar.checker.declarations import WorldChecker
+from paracosm.grammar.checker.functions import formula
+from paracosm.grammar.diagnostics import ParacosmError, Source, Span, WorldError, did_you_mean
+from paracosm.grammar.limits import MAX_FILE_BYTES
+from paracosm.grammar.parser import parse_expression
+from paracosm.grammar.program import Effect
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+DEFAULT_SIZE = 200
+_FIRST_DAY, _DAYS = 21_915, 3_652  # Unless a world fixes `today`, it falls in the 2030s.
+_TRIAL_SIZE = 2_000
+
+Name = str | os.PathLike[str]
+Externals = Mapping[str, Callable[..., Any]]
+
+
+def stream_key(*parts: object) -> int:
+    """The start of a random stream. Keys that differ in any part give unrelated streams."""
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little", signed=True)
+
+
+def load(names: Name | Sequence[Name], externals: Externals | None = None) -> World:
+    """Load a shipped world by name, a .world file by path, or a list of them as one world."""
+    return World(loader.load_files([names] if isinstance(names, str | os.PathLike) else names), externals)
+
+
+@lru_cache(maxsize=16)
+def _from_texts(texts: tuple[tuple[str, str], ...], requested: tuple[str, ...]) -> World:
+    return World(loader.load_texts(dict(texts), requested), None)
+
+
+def from_texts(texts: Mapping[str, str], requested: Sequence[str], externals: Externals | None = None) -> World:
+    if externals:
+        return World(loader.load_texts(texts, requested), externals)
+    return _from_texts(tuple(texts.items()), tuple(requested))
+
+
+class World:
+    """Made by `paracosm.load`."""
+
+    def __init__(self, files: list[loader.File], answerers: Externals | None) -> None:
+        self._checker = WorldChecker(files)
+        self.program = self._checker.program
+        self.texts = {file.name: file.source.text for file in files}
+        self.requested = [file.name for file in files if file.requested]
+        self.layout = Layout(self.program)
+        self.externals = externals.Answerer(self.program, answerers or {})
+        self.code = new_code(self.layout, self.externals.address)
+        self.entries: dict[str, int] = {}  # For each tool that has been called, what `transact` runs.
+        self._rooms: dict[int, Room] = {}
+        self.compile_query = lru_cache(maxsize=64)(self._compile_query)
+
+    def __repr__(self) -> str:
+        return f"<World {' + '.join(self.requested)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_texts, (self.texts, self.requested, self.externals.given)
+
+    @property
+    def services(self) -> list[str]:
+        return [service.name for service in self.program.services]
+
+    @cached_property
+    def _tools(self) -> list[dict[str, Any]]:
+        return [schemas.tool_schema(tool) for tool in self.program.tools.values()]
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Each tool's `name`, `description` and `parameters`, which is a JSON Schema."""
+        return copy.deepcopy(self._tools)
+
+    @cached_property
+    def models(self) -> dict[str, type[BaseModel]]:
+        """A pydantic model for the rows of each entity."""
+        from paracosm.engine.models import model_of  # pydantic is slow to import.
+
+        return {entity.name: model_of(entity) for entity in self.program.entities}
+
+    def populate(self, seed: int = 0, size: int = DEFAULT_SIZE) -> Universe:
+        """Run the world's `data`. The same seed and size always give the same universe."""
+        if type(size) is not int or not 0 <= size <= limits.MAX_SIZE:
+            raise ParacosmError(f"size must be a whole number from 0 to {limits.MAX_SIZE:,}, not {size!r}")
+        return self.populate_from(stream_key("universe", str(seed)), size)
+
+    def facts(self, key: int, size: int) -> dict[str, int]:
+        today = _FIRST_DAY + key % _DAYS if self.program.today is None else self.program.today
+        return {"key": key, "today": today, "size": size}
+
+    def populate_from(self, key: int, size: int) -> Universe:
+        if size not in self._rooms:
+            trial = self.populate_from(key, _TRIAL_SIZE).store if size > 10 * _TRIAL_SIZE else None
+            self._rooms[size] = (
+                trial.scaled_room(1.3 * size / _TRIAL_SIZE) if trial else Room(size + 64, 64 * size + 4096)
+            )
+        keys = array.array("q", [stream_key(key, data.name) for data in self.program.data])
+        fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * size
+        routine, facts = tables.populate(self.code), self.facts(key, size)
+        try:
+            return Universe(
+                self, Store.build(self.code, self._rooms[size], facts, fuel, routine, keys.buffer_info()[0])
+            )
+        except Failure as failure:
+            self._rooms.pop(size, None)
+            what = f"the data of a universe of size {size:,} can't be made"
+            raise WorldError([failure.diagnostic(what, self.program.data[0].span)]) from None
+
+    def entry(self, name: str) -> int:
+        tool = self.program.tools[name]
+        kind = Kind.WRITING_CALL if tool.writes else Kind.READING_CALL
+        return self.entries.setdefault(name, self.code.link(tools.entry(self.code, tool)) + kind)
+
+    def disassemble(self, tool: str) -> str:
+        """The bytecode that a call of this tool runs."""
+        if tool not in self.program.tools:
+            raise ParacosmError(f"there is no tool `{tool}`; {did_you_mean(tool, self.program.tools, 'see `tools`')}")
+        return disassemble(self.code, tools.entry(self.code, self.program.tools[tool]))
+
+    def _compile_query(self, text: str) -> tuple[Code, Routine, Span]:
+        """Each query has its own code, so that none is kept for ever."""
+        if len(text) > MAX_FILE_BYTES:
+            raise ParacosmError(f"a query has at most {MAX_FILE_BYTES:,} characters")
+        text = text.encode(errors="replace").decode()
+        span = Span(Source("query", text), 0, len(text))
+        scope, written, title = self._checker.everything(), parse_expression(span), syntax.Name(span, "query")
+        function = formula(scope, "a query", Effect.PAST | Effect.USER, title, [], lambda c: c.check(written))
+        code = new_code(self.layout, self.externals.address)
+        return code, inspection.query(code, function), span
