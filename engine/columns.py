@@ -24,7 +24,7 @@ from paracosm.engine.kernel.state import NONE
 from paracosm.engine.store import Room, Store
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
-from paracosm.grammar import types
+from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import BOOL, DATE, Entity
@@ -38,9 +38,9 @@ DELETED = "_deleted"
 class BadRow(ParacosmError):
     """A row that breaks a key, a unique field or an invariant, or holds no value of its type. Rows count from 1."""
 
-    def __init__(self, entity: Entity, row: int, problem: str) -> None:
+    def __init__(self, entity: Entity, row: int, problem: str, fields: Sequence[Field] = ()) -> None:
         super().__init__(f"{entity}, row {row}: {problem}")
-        self.entity, self.row, self.problem = entity, row, problem
+        self.entity, self.row, self.problem, self.fields = entity, row, problem, fields
 
 
 def strings(lengths: NDArray[np.int64], content: bytes, missing: NDArray[np.bool_] | None = None) -> Any:
@@ -124,7 +124,18 @@ def from_tables(world: World, stored: Mapping[str, Any], facts: dict[str, int]) 
             world, Store.build(world.code, room, facts, fuel, tables.load(world.code), inputs.buffer_info()[0])
         )
     except Failure as failure:
-        raise BadRow(world.program.entities[failure.context], failure.detail, failure.message) from None
+        entity = world.program.entities[failure.context]
+        raise BadRow(entity, failure.detail, failure.message, _fields_checked(world, entity, failure)) from None
+
+
+def _fields_checked(world: World, entity: Entity, failure: Failure) -> list[Field]:
+    """The stored fields that a failed invariant's condition reads."""
+    for invariant in world.program.invariants.get(entity, ()):
+        for node in tree.reach(*invariant.body):
+            if isinstance(node, tree.Require) and node.condition.span == failure.span:
+                read = {part.field for part in tree.reach(node.condition) if isinstance(part, tree.Get)}
+                return [field for field in entity.stored if field in read]
+    return []
 
 
 def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[Entity, int]) -> list[NDArray[Any]]:
@@ -144,5 +155,5 @@ def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[
         wrong |= ~absent & ((cells < low) | (cells > high))
         found = [cells]
     for row in np.flatnonzero(wrong & ~deleted)[:1]:
-        raise BadRow(field.entity, int(row) + 1, f"`{field.name}` holds no {field.type}")
+        raise BadRow(field.entity, int(row) + 1, f"`{field.name}` holds no {field.type}", [field])
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import os
 from typing import TYPE_CHECKING, Any
 
 from paracosm.engine.episode import Episode
@@ -49,6 +50,12 @@ class Universe:
     def state(self) -> dict[str, list[BaseModel]]:
         """Every row, as an instance of its entity's model."""
         return self.start().state()
+
+    def write(self, directory: str | os.PathLike[str], format: str = "jsonl", *, overwrite: bool = False) -> None:
+        """One "csv", "jsonl" or "parquet" table for each entity, which `World.read` reads back."""
+        from paracosm.engine.datafiles.writing import write  # Arrow is slow to import.
+
+        write(self, directory, format, overwrite)
 
 
 def _restore(world: World, saved: tuple[Any, ...]) -> Universe:

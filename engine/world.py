@@ -107,6 +107,14 @@ class World:
             raise ParacosmError(f"size must be a whole number from 0 to {limits.MAX_SIZE:,}, not {size!r}")
         return self.populate_from(stream_key("universe", str(seed)), size)
 
+    def read(
+        self, directory: Name, seed: int = 0, *, date_order: str | None = None, decimal: str | None = None
+    ) -> Universe:
+        """A universe from a folder with one CSV, JSON Lines or Parquet table for each entity. See docs/data.md."""
+        from paracosm.engine.datafiles.reading import read  # Arrow is slow to import.
+
+        return read(self, directory, seed, {"date_order": date_order, "decimal": decimal})
+
     def facts(self, key: int, size: int) -> dict[str, int]:
         today = _FIRST_DAY + key % _DAYS if self.program.today is None else self.program.today
         return {"key": key, "today": today, "size": size}

@@ -1,0 +1,146 @@
+"""Single values, from what a file holds to what a universe stores. Each function raises BadValue."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from paracosm.engine.datafiles import settings, spellings
+from paracosm.engine.datafiles.problems import BadValue, shown
+from paracosm.grammar import types
+from paracosm.grammar.checker.builtins import EPOCH
+from paracosm.grammar.diagnostics import did_you_mean
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Type
+
+Convert = Callable[[Any], Any]
+T = TypeVar("T")
+
+_PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,16})(?:\.([0-9]{1,2}))?")
+_ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Scalars:
+    """For one column. `evidence` gives the choices of an option that the file's other values call for."""
+
+    def __init__(self, options: Mapping[str, str], evidence: Callable[[str], set[str]] = lambda _: set()) -> None:
+        self.options, self.evidence = options, evidence
+        self.currency = ""
+
+    def converter(self, type_: Type) -> Convert:
+        if isinstance(type_, types.Enum):
+            return _labels(type_)
+        by_type: dict[Type, Convert] = {
+            BOOL: _truth,
+            TEXT: _text,
+            TIME: _time,
+            DATE: self._date,
+            INT: lambda value: self._number(value, 0),
+            MONEY: lambda value: self._number(value, 2),
+        }
+        return by_type[type_]
+
+    def _choose(self, option: str, readings: dict[str, T]) -> T:
+        if choice := self.options.get(option):
+            if choice not in readings:
+                raise BadValue(f"doesn't fit {option}={shown(choice)}; correct the value or the option")
+            return readings[choice]
+        if len(values := set(readings.values())) == 1:
+            return values.pop()
+        if len(called_for := self.evidence(option)) == 1:
+            return readings[next(iter(called_for))]
+        both = " or ".join(f"{value}".removesuffix(".0") for value in readings.values())
+        why = "the file spells others both ways" if called_for else "nothing in the file says which"
+        choices = " or ".join(map(shown, readings))
+        raise BadValue(f"may be {both}, and {why}; set `{option}` to {choices} in {settings.NAME} or in the call")
+
+    def _number(self, value: Any, places: int) -> int:
+        if isinstance(value, str):
+            if places and self.options.get("decimal") != "," and (plain := _PLAIN_NUMBER.fullmatch(value)):
+                return int(plain[1] + (plain[2] or "").ljust(2, "0"))
+            if not places and len(value) < 19 and value.isascii() and value.isdigit():
+                return int(value)
+            readings = spellings.numbers(value, money=bool(places))
+            self._note_currency(value)
+            value = self._choose("decimal", readings)
+        elif isinstance(value, float):
+            if 2**53 <= abs(value) * 10**places < 2**63:
+                raise BadValue("is too large for a float to hold exactly; store the column as integers or decimals")
+            value = Decimal(repr(value))
+        if type(value) is int:
+            scaled: int = value * 10**places
+        elif not isinstance(value, Decimal) or not value.is_finite():
+            raise BadValue(f"is not a number; write it as {'12.5' if places else '1234'}")
+        elif value and value.adjusted() > 19:
+            scaled = 2**63
+        elif (rounded := round(value, places)) != value:
+            raise BadValue("has more than two decimals; round it to cents" if places else "is not whole; round it")
+        else:
+            scaled = int(rounded.scaleb(places))
+        if abs(scaled) >= 2**63:
+            raise BadValue(f"is out of range; use at most ±{Decimal(2**63 - 1).scaleb(-places):,}")
+        return scaled
+
+    def _note_currency(self, text: str) -> None:
+        if match := spellings.CURRENCY.search(text.strip().replace("\u2212", "-")):
+            currency = match[2] or match[3]
+            self.currency = self.currency or currency
+            if currency != self.currency:
+                raise BadValue(f"is in {currency}, but an earlier amount is in {self.currency}; use one currency")
+
+    def _date(self, value: Any) -> int:
+        if isinstance(value, str):
+            if _ISO_DATE.fullmatch(value) and not value.startswith("0000"):
+                value = datetime.date.fromisoformat(value)
+            else:
+                value = self._choose("date_order", spellings.dates(value))
+        elif isinstance(value, datetime.datetime):
+            if value.time() != datetime.time():
+                raise BadValue("holds a time of day; store the column as dates")
+            value = value.date()
+        if not isinstance(value, datetime.date):
+            raise BadValue(f"is not a date; {spellings.WRITE_DATE}, in quotes")
+        return (value - EPOCH).days
+
+
+def _truth(value: Any) -> int:
+    word = str(value).strip().lower() if isinstance(value, str | int) else ""
+    if word not in spellings.TRUTH:
+        raise BadValue("is neither true nor false; write true or false")
+    return int(spellings.TRUTH[word])
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        zeros = ", with any leading zeros" if type(value) is int else ""
+        raise BadValue(f"is not text; make it a string{zeros}")
+    if not value.isascii() and _SURROGATE.search(value):
+        raise BadValue("holds half of a surrogate pair, which is not Unicode text; remove it")
+    return value
+
+
+def _time(value: Any) -> int:
+    if not isinstance(value, str | datetime.time):
+        raise BadValue(f"is not a time; {spellings.WRITE_TIME}, in quotes")
+    return spellings.minutes(str(value))
+
+
+def _labels(enum: types.Enum) -> Convert:
+    exact = dict(zip(enum.members, enum.labels, strict=True)) | {label: label for label in enum.labels}
+    loose: dict[str, set[str]] = {}
+    for written, label in exact.items():
+        loose.setdefault(written.strip().casefold(), set()).add(label)
+
+    def convert(value: Any) -> str:
+        if isinstance(value, str):
+            if value in exact:
+                return exact[value]
+            if len(fitting := loose.get(value.strip().casefold(), set())) == 1:
+                return next(iter(fitting))
+        listed = f"use one of {', '.join(map(shown, enum.labels[:20]))}"
+        raise BadValue(f"is no {enum}; {did_you_mean(value, exact, listed) if isinstance(value, str) else listed}")
+
+    return convert

@@ -1,0 +1,64 @@
+"""The optional file beside the tables: a universe's facts, and how its dates and numbers are spelled."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from pathlib import Path
+from typing import Any
+
+from paracosm.engine.datafiles.decoding import parse_json, read_text
+from paracosm.engine.datafiles.limits import MAX_SETTINGS_BYTES
+from paracosm.engine.datafiles.problems import BadValue, shown
+from paracosm.engine.limits import MAX_SIZE
+from paracosm.engine.store import FACTS
+from paracosm.engine.universe import Universe
+from paracosm.grammar.checker.builtins import EPOCH
+from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+
+NAME = "universe.json"
+OPTIONS = {"date_order": ("dmy", "mdy"), "decimal": (".", ",")}
+_RANGES = {"key": (-(2**63), 2**63 - 1), "size": (0, MAX_SIZE), "people": (0, 2**62), "words": (0, 2**62)}
+
+
+def text_of(universe: Universe) -> str:
+    facts = {name: getattr(universe.store.header, name) for name in FACTS}
+    return json.dumps(facts | {"today": universe.today.isoformat()}, indent=2) + "\n"
+
+
+def read(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """The facts and options that are set. Those that the caller gave win."""
+    found = {name: _checked(name, value, "") for name, value in given.items() if value is not None}
+    path = folder / NAME
+    if not path.is_file():
+        return found
+    example = 'write an object such as {"today": "2031-04-02"}'
+    try:
+        written = parse_json(read_text(path, MAX_SETTINGS_BYTES), example)
+    except BadValue as error:
+        raise ParacosmError(f"{path}: it {error.problem}") from None
+    if not isinstance(written, dict):
+        raise ParacosmError(f"{path}: it holds {shown(written)}; {example}")
+    return {name: _checked(name, value, f"{path}: ") for name, value in written.items()} | found
+
+
+def _checked(name: str, value: Any, place: str) -> Any:
+    if name == "today":
+        try:
+            return (datetime.date.fromisoformat(value) - EPOCH).days
+        except (TypeError, ValueError):
+            wanted = 'a date such as "2031-04-02"'
+    elif name in OPTIONS:
+        if value in OPTIONS[name]:
+            return value
+        wanted = " or ".join(map(shown, OPTIONS[name]))
+    elif name in _RANGES:
+        low, high = _RANGES[name]
+        if type(value) is int and low <= value <= high:
+            return value
+        wanted = f"a whole number from {low:,} to {high:,}"
+    else:
+        known = [*FACTS, *OPTIONS]
+        fix = did_you_mean(name, known, f"use {', '.join(known)}")
+        raise ParacosmError(f"{place}there is no setting {shown(name)}; {fix}")
+    raise ParacosmError(f"{place}`{name}` can't be {shown(value)}; it must be {wanted}")
