@@ -97,7 +97,12 @@ class Episode:
 
     def _careful_call(self, name: Any, arguments: Any) -> Result:
         """For a tool's first call, and for whatever the machine's own reader doesn't take."""
-        header = self._journal.header
+        world, header = self.universe.world, self._journal.header
+        if isinstance(name, str) and name in world.program.tools and not (name in self._entries and local.workspace):
+            # A reply must not depend on whether the tool has been called before, so it takes the usual path.
+            world.entry(name)
+            workspace()
+            return self.call(name, arguments)
         if header.progress == Progress.OPEN and header.calls_left == 0 and name != "finish":
             header.progress = Progress.TOO_MANY_CALLS
         if header.progress != Progress.OPEN:

@@ -73,8 +73,14 @@ class Store:
                     raise
             else:
                 header.building = 0
+                store._hide_spare_rows()
                 header.fuel = limits.FUEL + limits.FUEL_PER_ROW * sum(map(store.count, layout.tables.values()))
                 return store
+
+    def _hide_spare_rows(self) -> None:
+        """Otherwise `old` would read an episode's new row as zeros, where it must fail."""
+        used = self.cells[self.starts[self._columns["table"]]] + 1
+        self._columns["rows"] = np.where([column.buckets for column in self.layout.columns], self.sizes, used)
 
     def count(self, table: int) -> int:
         return int(self.cells[self.starts[table]])
@@ -97,4 +103,5 @@ class Store:
         store = cls(layout, *saved[:3])
         for name, value in saved[3].items():
             setattr(store.header, name, value)
+        store._hide_spare_rows()
         return store

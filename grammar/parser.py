@@ -64,7 +64,7 @@ def _lark() -> Lark:
 
 
 def parse_file(source: Source) -> list[syntax.Node]:
-    """Return the declarations. A faulty one is blanked out and parsing starts again, so that all are reported."""
+    """Return the declarations. After a faulty one, parsing starts again at the next, so that all are reported."""
     text = source.text
     problems: list[Diagnostic] = []
     while len(problems) < MAX_ERRORS:
@@ -72,7 +72,7 @@ def parse_file(source: Source) -> list[syntax.Node]:
             declarations: list[syntax.Node] = _parse(text, "file", Span(source, 0, len(text)))
         except WorldError as error:
             problems += error.diagnostics
-            rest = _without_declaration(text, error.diagnostics[0].span.start)
+            rest = _after_declaration(text, error.diagnostics[0].span.start)
             if rest == text:
                 break
             text = rest
@@ -103,11 +103,11 @@ def _parse(text: str, start: str, place: Span) -> Any:
     return Builder(place.source, place.start).build(tree)
 
 
-def _without_declaration(text: str, position: int) -> str:
+def _after_declaration(text: str, position: int) -> str:
+    """Blanks stand for what came before, so that positions hold."""
     starts = [match.start() for match in _DECLARATION_START.finditer(text)]
-    start = max((at for at in starts if at <= position), default=0)
     end = min((at for at in starts if at > position), default=len(text))
-    return text[:start] + re.sub(r"[^\n]", " ", text[start:end]) + text[end:]
+    return " " * (end - 1) + "\n" + text[end:]
 
 
 def _explain(error: UnexpectedInput, text: str, place: Span) -> Diagnostic:
@@ -115,9 +115,12 @@ def _explain(error: UnexpectedInput, text: str, place: Span) -> Diagnostic:
         start = place.start + min(start, len(text))
         return Span(place.source, start, start + width)
 
+    start = error.pos_in_stream or 0
+    if text[max(0, start - 2) : start + 1] in ('"""', "'''"):
+        return Diagnostic("there are no triple-quoted strings", at(start - 2, 3), 'write "…" on one line')
     if isinstance(error, UnexpectedCharacters):
         fix = _CHARACTER_FIXES.get(error.char, "remove it, or put it in a string")
-        return Diagnostic(f"unexpected character {error.char!r}", at(error.pos_in_stream or 0), fix)
+        return Diagnostic(f"unexpected character {error.char!r}", at(start), fix)
     assert isinstance(error, UnexpectedToken)
     token = error.token
     position = len(text.rstrip()) if token.type == "$END" else token.start_pos or 0

@@ -52,7 +52,7 @@ class Compiler(Assembler):
         self.as_json = False
         self.may_reclaim = False
         self.heap_marks: list[int] = []  # For each open loop, where the heap goes back to on every turn.
-        self._born: dict[int, int] = {}  # For a variable's register, how many loops were open when it was first set.
+        self._born: dict[int, int] = {}  # For a variable's register, the fewest loops open at any assignment so far.
         self._loops: list[Loop] = []
 
     @contextmanager
@@ -140,8 +140,13 @@ class Compiler(Assembler):
         for mark in self.heap_marks[loops_outside:]:
             self.emit(Op.GET, mark, iteration.HEAP_TOP)
 
-    def keep_with(self, register: int) -> None:
-        self.keep(self._born.get(register, 0))
+    def keep_with(self, items: int) -> None:
+        """After a list is changed in place. One made in this turn of a loop may have been kept under another name."""
+        born = self._born.get(items, 0)
+        for mark in self.heap_marks[:born]:
+            with self.when((Op.IF_LESS, items, mark)):
+                self.emit(Op.GET, mark, iteration.HEAP_TOP)
+        self.keep(born)
 
     # Expressions
 
@@ -268,9 +273,11 @@ class Compiler(Assembler):
         if variable not in self.locals:
             self.locals[variable] = self.new()
             self._born[self.locals[variable]] = len(self.heap_marks)
-        self.move(self.locals[variable], register)
+        own = self.locals[variable]
+        self._born[own] = min(self._born.get(own, 0), len(self.heap_marks))
+        self.move(own, register)
         if values.is_on_heap(variable.type):
-            self.keep_with(self.locals[variable])
+            self.keep(self._born[own])
 
     def _assign(self, node: tree.Assign) -> None:
         self.bind(node.variable, self.value(node.value))

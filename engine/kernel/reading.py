@@ -116,7 +116,8 @@ def _read_number(m: Machine, decimals: int) -> int:
         else:
             break
         m.input += 1
-    if m.input == start or places == 0:
+    # Half of a number must not be taken for a key, as the 1 of 1e2 would be.
+    if m.input == start or places == 0 or ZERO <= byte < COLON or byte == DOT or byte | 32 == 101:
         m.status = Status.BAD_JSON
     for _ in range(decimals - max(places, 0)):
         if value > (2**63 - 1) // 10:

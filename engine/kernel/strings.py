@@ -44,14 +44,21 @@ def _length(m: Machine, text: int) -> int:
 
 
 @inline
+def _code_point(source: int, at: int, end: int) -> int:
+    point: int = octets(source)[at] & 255
+    if end > at + 1:
+        point &= 0x7F >> (end - at)
+        for following in range(at + 1, end):
+            point = point << 6 | octets(source)[following] & 63
+    return point
+
+
+@inline
 def _change_case(m: Machine, text: int, table: Any) -> int:
     source, mark, at = bytes_of(m, text), m.out_top, 0
     while at < size_at(source) and has_room(m, 0):
-        point, end = octets(source)[at] & 255, _advance(source, at, 1)
-        if end > at + 1:
-            point &= 0x7F >> (end - at)
-            for following in range(at + 1, end):
-                point = point << 6 | octets(source)[following] & 63
+        end = _advance(source, at, 1)
+        point = _code_point(source, at, end)
         put_code_point(m, table[point] if point < CASED_CODE_POINTS else point)
         at = end
     return end_text(m, mark)
@@ -101,13 +108,23 @@ def matches(m: Machine, whole: int, part: int, how: int) -> bool:
 
 
 @inline
+def _is_space(point: int) -> bool:
+    """As Python's `str.isspace`."""
+    if point < 0x2000:
+        return 9 <= point <= 13 or 28 <= point <= 32 or point == 0x85 or point == 0xA0 or point == 0x1680
+    return point <= 0x200A or 0x2028 <= point <= 0x2029 or point == 0x202F or point == 0x205F or point == 0x3000
+
+
+@inline
 def _strip(m: Machine, text: int) -> int:
     source = bytes_of(m, text)
-    start, stop, byte = 0, size_at(source), octets(source)
-    while start < stop and (byte[start] == 32 or 9 <= byte[start] <= 13):
-        start += 1
-    while start < stop and (byte[stop - 1] == 32 or 9 <= byte[stop - 1] <= 13):
-        stop -= 1
+    start = stop = at = 0
+    m.fuel -= size_at(source) >> 3
+    while at < size_at(source):
+        end = _advance(source, at, 1)
+        if not _is_space(_code_point(source, at, end)):
+            start, stop = start if stop else at, end
+        at = end
     return new_text(m, source + start, stop - start)
 
 

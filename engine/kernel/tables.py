@@ -39,6 +39,7 @@ def _lookup(m: Machine, column: int, value: int) -> int:
     row = fetch(m, column + 1, _bucket(m, column, value))
     while row and not same(m, fetch(m, column, row), value, is_text):
         row = fetch(m, column + 2, row)
+        m.fuel -= 1
     return row if row else NONE
 
 

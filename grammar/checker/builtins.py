@@ -143,7 +143,7 @@ def _extreme(greatest: bool) -> Callable[[Site], Expression]:
         if fallback is None:
             return tree.Extreme(site.span, element, items, variable, keys[0], greatest, None)
         default = site.context.check(fallback, element)
-        both = element if default.type == INT else coercion.common_type([tree.local(variable, site.span), default])
+        both = coercion.common_type([tree.local(variable, site.span), default])
         if not coercion.same_form(element, both):
             raise mistake(f"the default is {default.type}, not {element}", default.span, "give them one type")
         return tree.Extreme(site.span, both, items, variable, keys[0], greatest, coerce(default, both))
@@ -221,7 +221,10 @@ def _old(site: Site) -> Expression:
     context.note(Effect.PAST, site.node.callee.span)
     outer, context.in_past = context.in_past, True
     try:
-        value = site.value()
+        with context.nested():
+            # What is known of a field now says nothing about its past.
+            context.flow.present = {path for path in context.flow.present if "." not in path}
+            value = site.value()
     finally:
         context.in_past = outer
     return tree.Old(site.span, value.type, value)

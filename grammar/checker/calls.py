@@ -10,7 +10,7 @@ from paracosm.grammar.checker import builtins, draws
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import Def, Record
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
-from paracosm.grammar.program import Effect, Field, Parameter, Tool
+from paracosm.grammar.program import Effect, Field, Function, Parameter, Tool
 from paracosm.grammar.tree import Expression
 from paracosm.grammar.types import Entity, Type
 
@@ -32,10 +32,13 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
     match found:
         case Def(function, parameters):
             context.note(function.effects, callee.span, function.depth)
-            return tree.Call(node.span, function.returns, function, _arguments(context, node, parameters))
+            arguments = _arguments(context, node, parameters)
+            _forget_written(context, function)
+            return tree.Call(node.span, function.returns, function, arguments)
         case Tool():
             context.note(Effect.TOOL, callee.span, found.function.depth)
             arguments = _arguments(context, node, found.parameters, keys_are_rows=True)
+            _forget_written(context, found.function)
             return tree.CallTool(node.span, found.function.returns, found, arguments)
         case Record():
             return tree.Build(node.span, found.type, _arguments(context, node, found.parameters))
@@ -43,6 +46,13 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
             raise mistake(f"`{found}` is an entity", callee.span, f"write `create {found}(…)` or `{found}[key]`")
     fix = did_you_mean(callee.text, [*context.scope.names, *builtins.FUNCTIONS], "declare it with `def`")
     raise mistake(f"there is no function `{callee.text}`", callee.span, fix)
+
+
+def _forget_written(context: Expressions, function: Function) -> None:
+    """A field that the callee sets may be None again."""
+    if Effect.WRITE in function.effects and any("." in path for path in context.flow.present):
+        written = {node.field.name for node in tree.reach(*function.body) if isinstance(node, tree.Store)}
+        context.flow.present = {path for path in context.flow.present if written.isdisjoint(path.split(".")[1:])}
 
 
 def _method(context: Expressions, node: s.Call, callee: s.Attribute, expected: Type | None) -> Expression:

@@ -11,7 +11,7 @@ from paracosm.grammar.checker import calls, coercion, operators
 from paracosm.grammar.checker.coercion import coerce, common_type, constant, member, negate, truth
 from paracosm.grammar.checker.scope import Context, already_reported, set_of
 from paracosm.grammar.diagnostics import Diagnostic, Span, did_you_mean, mistake
-from paracosm.grammar.limits import MAX_TYPE_SIZE
+from paracosm.grammar.limits import MAX_NESTING, MAX_TYPE_SIZE
 from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression, apply
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NONE, TEXT, TIME, Collection, Entity, Struct, Type
@@ -44,7 +44,13 @@ class Expressions(Context):
     def check(self, node: s.Expression, expected: Type | None = None) -> Expression:
         """`expected` only guides enum members and literals; the result may have any type."""
         method: Callable[..., Expression] = getattr(self, f"_{type(node).__name__.lower()}")
-        value = method(node, types.required(expected) if expected else None)
+        if self.nesting > MAX_NESTING:  # The parser counts a string's holes apart from what is around them.
+            raise mistake(f"this is nested more than {MAX_NESTING} deep", node.span, "move a part into a variable")
+        self.nesting += 1
+        try:
+            value = method(node, types.required(expected) if expected else None)
+        finally:
+            self.nesting -= 1
         if isinstance(value.type, types.Optional) and (path := path_of(node)) and path in self.flow.present:
             return coercion.unwrap(value)
         if not types.is_scalar(value.type) and any(islice(types.parts(value.type), MAX_TYPE_SIZE, None)):
@@ -121,6 +127,8 @@ class Expressions(Context):
                 return coercion.if_present(owner, lambda inner: self.dot(inner, name, span))
             case types.Set():
                 return coercion.union_of(owner, lambda item: self.dot(item, name, span))
+        if owner.type == types.NEVER:
+            return owner  # A later line may yet give `best = None` a type.
         if owner.type == DATE and name.text in _DATE_PARTS:
             return tree.Apply(span, INT, _DATE_PARTS[name.text], [owner])
         if owner.type == TIME and name.text in _TIME_PARTS:
@@ -336,7 +344,13 @@ class Expressions(Context):
         keys = [self.check(pair.items[0]) for pair in node.pairs]
         names = [(key.value, key.span) for key in keys if isinstance(key, tree.Constant) and isinstance(key.value, str)]
         if len(names) < len(keys):
-            return _to_dict(self.check(s.Display(node.span, "list", [*node.pairs])))
+            values = [self.check(pair.items[1]) for pair in node.pairs]
+            type_ = Struct((common_type(keys), common_type(values, or_json=True)))
+            pairs: list[Expression] = [
+                tree.Build(node.span, type_, list(map(coerce, pair, type_.members)))
+                for pair in zip(keys, values, strict=True)
+            ]
+            return _to_dict(tree.Build(node.span, types.List(type_), pairs))
         wanted = dict(zip(expected.names or (), expected.members, strict=False)) if isinstance(expected, Struct) else {}
         items = [self.check(pair.items[1], wanted.get(name)) for pair, (name, _) in zip(node.pairs, names, strict=True)]
         return _struct(names, items, node.span)

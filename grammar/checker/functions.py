@@ -86,7 +86,7 @@ def check_tool(scope: Scope, node: s.Routine, tool: Tool) -> None:
 def require_keys(type_: Type, span: Span) -> None:
     for part in types.parts(type_):
         if isinstance(part, Entity) and not part.keys:
-            fix = f"show its fields, as in `row{{{part.fields[0].name}}}`, or give {part} a key"
+            fix = f"show its fields, as in `row{{…}}`, or give {part} a key"
             raise mistake(f"{part} has no key, so an agent can't name its rows", span, fix)
 
 

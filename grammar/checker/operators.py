@@ -27,6 +27,7 @@ _RESULTS: dict[tuple[Type, str, Type], Type] = {
     (MONEY, "//", INT): MONEY,
     (MONEY, "//", MONEY): INT,
 }
+_MAX_ORDERED_PARTS = 20  # Each nests the tree one deeper.
 _UNSUPPORTED = {"/": "there are no floats; `//` rounds down", "**": "multiply it out"}
 
 
@@ -91,6 +92,8 @@ def _ordered(left: Expression, right: Expression, or_equal: bool, span: Span) ->
     if types.is_ordered(left.type):
         return tree.Apply(span, BOOL, Builtin.LESS_EQUAL if or_equal else Builtin.LESS, [left, right])
     if isinstance(left.type, types.Struct) and left.type.names is None:
+        if len(list(types.parts(left.type))) > _MAX_ORDERED_PARTS:
+            raise mistake("these tuples are too long to put in order", span, "compare fewer values at once")
         last = len(left.type.members) - 1
 
         def from_member(a: Expression, b: Expression, at: int) -> Expression:

@@ -194,6 +194,7 @@ class Context:
     flow: Flow = field(default_factory=Flow)
     effects: Effect = Effect.NONE
     depth: int = 0
+    nesting: int = 0
     in_past: bool = False
 
     def note(self, effects: Effect, span: Span, depth: int = -1) -> None:

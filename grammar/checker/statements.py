@@ -65,6 +65,7 @@ class Body(Expressions):
     exits: list[tree.Return] = field(default_factory=list)
     loops: list[list[Flow]] = field(default_factory=list)  # The flow at each `break` of each open loop.
     problems: list[Diagnostic] = field(default_factory=list)
+    unpacked: list[Expression] = field(default_factory=list)  # The items of the tuple being assigned.
     faulty: bool = False
 
     def block(self, body: list[s.Statement]) -> list[Statement]:
@@ -118,8 +119,16 @@ class Body(Expressions):
         return known[-1]
 
     def _share(self, variable: tree.Variable) -> None:
-        self.learned.changed |= variable not in self.learned.shared
-        self.learned.shared.add(variable)
+        # Any other variable is made anew on each pass, and can't be changed in place anyway.
+        if variable in self.learned.variables.get(variable.name, []):
+            self.learned.changed |= variable not in self.learned.shared
+            self.learned.shared.add(variable)
+
+    def _origin(self, value: Expression) -> Expression:
+        """In `a, b = [], []`, each name gets a list of its own."""
+        if isinstance(value, tree.Member) and self.unpacked:
+            return self.unpacked[value.position]
+        return value
 
     def _store(self, target: s.Expression, value: Expression) -> list[Statement]:
         span = target.span
@@ -127,10 +136,11 @@ class Body(Expressions):
             if self.place == "`solve`" and self.flow.variables.get(target.text) in self.parameters:
                 raise mistake(f"`{target.text}` is a given, which can't change", span, "choose another name")
             variable = self._variable(target.text, value.type)
-            if isinstance(types.required(value.type), types.Collection) and not _is_fresh(value):
+            origin = self._origin(value)
+            if isinstance(types.required(value.type), types.Collection) and not _is_fresh(origin):
                 self._share(variable)
-                if isinstance(value, tree.Local) and isinstance(value.type, types.Set):
-                    self._share(value.variable)
+                if isinstance(origin, tree.Local) and isinstance(origin.type, types.Set):
+                    self._share(origin.variable)
             self.flow.forget(target.text)
             self.flow.variables[target.text] = variable
             if not isinstance(value.type, types.Optional):
@@ -221,6 +231,8 @@ class Body(Expressions):
         item = self.check(argument, current.type if method == "extend" else current.type.element)
         if method == "extend":
             return before + self._edit_list(target, item, _extend, many=True)
+        if method == "remove" and not types.is_storable(current.type):
+            raise mistake(f"the items of {current.type} can't be compared", span, "filter with a comprehension")
         if isinstance(current.type, types.List):
             return before + self._edit_list(target, item, lambda *both: [_do(Builtin[method.upper()], *both)])
         self._own(target)
@@ -241,7 +253,14 @@ class Body(Expressions):
             guide = self.check(target).type if isinstance(target, s.Attribute | s.Index) else known and known.type
             if isinstance(node.value, s.Comprehension) and node.value.kind == "generator":
                 raise mistake("a generator can't be kept in a variable", node.value.span, "use square brackets")
-            return self.unpack(target, self.check(node.value, guide), self._store)
+            value = self.check(node.value, guide)
+            flat = isinstance(target, s.Display) and not any(isinstance(item, s.Display) for item in target.items)
+            if flat and isinstance(value, tree.Build):
+                self.unpacked = value.items
+            try:
+                return self.unpack(target, value, self._store)
+            finally:
+                self.unpacked = []
         if node.operator == "+" and isinstance(self.check(target).type, types.List):
             return self._mutate(target, "extend", node.value, node.span)
         before, target = self._once(target)
@@ -333,13 +352,20 @@ class Body(Expressions):
     def _forget_assigned(self, body: list[s.Statement]) -> None:
         for node in body:
             if isinstance(node, s.Assign):
-                for target in node.target.items if isinstance(node.target, s.Display) else [node.target]:
-                    if isinstance(target, s.Name | s.Attribute) and not node.operator:
-                        self.flow.forget(target.text if isinstance(target, s.Name) else target.name.text)
+                if not node.operator:
+                    self._forget_target(node.target)
             elif isinstance(node, s.If):
                 self._forget_assigned([each for _, block in node.branches for each in block] + node.otherwise)
             elif isinstance(node, s.For | s.While):
                 self._forget_assigned(node.body)
+                if isinstance(node, s.For):
+                    self._forget_target(node.target)
+
+    def _forget_target(self, target: s.Expression) -> None:
+        if isinstance(target, s.Name | s.Attribute):
+            self.flow.forget(target.text if isinstance(target, s.Name) else target.name.text)
+        for item in target.items if isinstance(target, s.Display) else []:
+            self._forget_target(item)
 
     def _for(self, node: s.For) -> list[Statement]:
         try:
@@ -385,7 +411,8 @@ def _breaks(body: list[Statement]) -> bool:
 
 def _is_fresh(value: Expression) -> bool:
     if isinstance(value, tree.Apply):
-        return value.builtin in (*_FRESH, *_FRESH_SETS)
+        retyped = value.builtin is Builtin.RETYPE
+        return _is_fresh(value.arguments[0]) if retyped else value.builtin in (*_FRESH, *_FRESH_SETS)
     if isinstance(value, tree.Choice):
         return _is_fresh(value.then) and _is_fresh(value.otherwise)
     return isinstance(value, tree.Build | tree.Comprehension | tree.Sort)

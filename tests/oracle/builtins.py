@@ -1,0 +1,78 @@
+"""The built-ins that need nothing but their arguments' values."""
+
+import datetime
+import operator
+
+from oracle.state import check
+from oracle.values import EPOCH
+from paracosm.grammar.tree import Builtin
+from paracosm.grammar.types import DATE, TIME
+
+_RANGES = {DATE: ((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days), TIME: (0, 1439)}
+
+
+def in_range(number, type_):
+    low, high = _RANGES.get(type_, (1 - 2**63, 2**63 - 1))
+    check(low <= number <= high)
+    return number
+
+
+def _unwrap(value):
+    check(value is not None)
+    return value
+
+
+def _only(items):
+    (item,) = items
+    return item
+
+
+def _by_letter(convert):
+    return lambda text: "".join(convert(letter) if len(convert(letter)) == 1 else letter for letter in text)
+
+
+ARITHMETIC = {
+    Builtin.ADD: operator.add,
+    Builtin.SUBTRACT: operator.sub,
+    Builtin.MULTIPLY: operator.mul,
+    Builtin.FLOOR_DIVIDE: operator.floordiv,
+    Builtin.MODULO: operator.mod,
+}
+PURE = {
+    Builtin.ABS: abs,
+    Builtin.NOT: operator.not_,
+    Builtin.EQUAL: operator.eq,
+    Builtin.LESS: operator.lt,
+    Builtin.LESS_EQUAL: operator.le,
+    Builtin.IS_NONE: lambda value: value is None,
+    Builtin.UNWRAP: _unwrap,
+    Builtin.RETYPE: lambda value: value,
+    Builtin.YEAR: lambda days: (EPOCH + datetime.timedelta(days)).year,
+    Builtin.MONTH: lambda days: (EPOCH + datetime.timedelta(days)).month,
+    Builtin.DAY: lambda days: (EPOCH + datetime.timedelta(days)).day,
+    Builtin.LENGTH: len,
+    Builtin.CONTAINS: operator.contains,
+    Builtin.ITEM: operator.getitem,
+    Builtin.SLICE: lambda whole, start, stop: whole[start:stop],
+    Builtin.CONCATENATE: operator.add,
+    Builtin.TO_LIST: list,
+    Builtin.TO_SET: lambda items: sorted(set(items)),
+    Builtin.TO_DICT: dict,
+    Builtin.REVERSED: lambda items: items[::-1],
+    Builtin.UNION: lambda left, right: sorted({*left} | {*right}),
+    Builtin.INTERSECTION: lambda left, right: sorted({*left} & {*right}),
+    Builtin.DIFFERENCE: lambda left, right: sorted({*left} - {*right}),
+    Builtin.RANGE: lambda *bounds: list(range(*bounds)),
+    Builtin.ZIP: lambda *sources: list(zip(*sources, strict=False)),
+    Builtin.ENUMERATE: lambda items, start: [(in_range(at, None), item) for at, item in enumerate(items, start)],
+    Builtin.ONLY: _only,
+    Builtin.APPEND: list.append,
+    Builtin.REMOVE: list.remove,
+    Builtin.SET_ITEM: operator.setitem,
+    Builtin.LOWER: _by_letter(str.lower),
+    Builtin.UPPER: _by_letter(str.upper),
+    Builtin.STRIP: str.strip,
+    Builtin.STARTS_WITH: str.startswith,
+    Builtin.ENDS_WITH: str.endswith,
+    Builtin.JOIN: str.join,
+}
