@@ -66,7 +66,7 @@ def rows_of(universe, entity):
     return [row.model_dump() for row in universe.state()[entity]]
 
 
-awkward = ["", " ", "'", "''", "=1+1", "'=x", "-", "@a", "007", "'7", "1.23E+11", "#N/A", 'a,"b";\r\n', "null", "\0"]
+awkward = ["", " ", "'", "''", "=1+1", "'=x", "-", "@a", "007", "'7", "1.23E+11", "Total", 'a,"b";\r\n', "null", "\0"]
 texts = st.sampled_from(awkward) | st.text(max_size=6)
 ints = st.integers(-(2**63) + 1, 2**63 - 1)
 amounts = ints.map(lambda cents: Decimal(cents).scaleb(-2))
@@ -158,7 +158,7 @@ def test_missing_fields_take_their_defaults(tmp_path):
 
 def test_without_settings_the_seed_gives_today(tmp_path):
     world = world_of("entity LineItem:\n    n: int\n")
-    (tmp_path / "line_item.CSV").write_text("")
+    (tmp_path / "line_item.JSONL").write_text("")
     (tmp_path / "notes.csv").write_text("unrelated")
     assert world.read(tmp_path, seed=5).today == world.populate(5).today != world.read(tmp_path).today
 

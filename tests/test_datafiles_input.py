@@ -79,6 +79,7 @@ def test_layouts_read_the_same(read, content):
     [
         ("paid", ["1.234", "2,5", ""], [1234, 2.5, None]),
         ("paid", ["1,234", "-$2.50", "($3)", "$-4", "1,23,456.00"], [1234, -2.5, -3, -4, 123456]),
+        ("paid", ["-7.75E+00", "1,23450E+03"], [-7.75, 1234.5]),
         ("visits", ["1,234", "1,234,567", " 7 ", "3.0"], [1234, 1234567, 7, 3]),
         ("joined", ["01/02/2024", "13/02/2024"], ["2024-02-01", "2024-02-13"]),
         ("joined", ["1/2/2024", "2/13/2024"], ["2024-01-02", "2024-02-13"]),
@@ -101,6 +102,7 @@ def test_spellings(read, name, cells, values):
         ("paid", ["1.5", "1.234"], "more than two decimals"),
         ("paid", ["$1", "€1"], "use one currency"),
         ("paid", ["92233720368547758.08"], "out of range"),
+        ("paid", ["1.23E+02"], "scientific notation"),
         ("paid", ["12%"], "not an amount"),
         ("visits", ["1.23E+11"], "scientific notation"),
         ("visits", ["1.5"], "not whole"),
@@ -152,6 +154,8 @@ def test_another_column_or_an_option_decides(read, refusal, tmp_path):
         ("Member.csv", f"{HEAD}\n,x", "row 2, column `code`: there is no value"),
         ("Member.csv", f"1,x\n{HEAD}\n2,y", "looks like data"),
         ("Member.csv", f"{HEAD}\n1,x\n{HEAD}", "repeats the header"),
+        ("Member.csv", f"{HEAD},paid\n1,x,2\nTotal,,2", "row 3: this looks like a row of totals"),
+        ("Member.csv", "", "it is empty"),
         ("Member.csv", "1,x", "Start it with a header"),
         ("Member.csv", f"{HEAD}\n1,Zoë".encode("cp1252"), "line 2: the byte 0xEB is not UTF-8"),
         ("Member.csv", HEAD + "," * limits.MAX_COLUMNS, "limit of 20,000 columns"),
@@ -175,7 +179,7 @@ def test_a_wrong_file_is_named(refusal, name, content, cause):
 
 
 def test_two_files_for_one_entity(read, refusal):
-    read("")
+    read(HEAD)
     assert "Member.csv and member.jsonl are both for Member" in refusal("", "member.jsonl")
 
 

@@ -74,6 +74,6 @@ def find_tables(folder: Path, entities: Sequence[Entity], problems: Problems) ->
         elif entity.name not in explained:
             problems.add(
                 f"{folder}: there is no table for {entity}; add {entity}.csv, .tsv, .jsonl or .parquet "
-                "(an empty file if it has no rows)"
+                "(an empty .jsonl file if it has no rows)"
             )
     return found

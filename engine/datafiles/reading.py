@@ -170,13 +170,14 @@ class _Loader:
         scalars = Scalars(self.options, evidence) if types.is_scalar(written) else Scalars(self.options)
         present = Values(scalars, self.index).stored(types.required(field.type))
         is_text, is_sheet = written == TEXT or isinstance(written, types.Enum), table.is_sheet
+        keeps_spaces = types.required(field.type) == TEXT
         default = cache(partial(self._default, field))
 
         def convert(cell: Any) -> Any:
             if type(cell) is str:
                 if is_text and not is_sheet:
                     return present(cell)
-                if cell if written is TEXT else cell.strip():
+                if cell.strip() or (cell and keeps_spaces):
                     return present(sheets.text_in(cell, field) if is_text else cell)
             elif cell is not None and cell is not ABSENT:
                 return present(cell)

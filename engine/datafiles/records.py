@@ -65,10 +65,7 @@ def _add_column(table: Table, name: str, cells: list[Any]) -> None:
 
 def read_parquet(path: Path, entity: Entity, problems: Problems) -> Table:
     try:
-        size = path.stat().st_size
-        check_size(path, size, limits.MAX_FILE_BYTES)
-        if not size:
-            return Table(path, "row", [], {})
+        check_size(path, path.stat().st_size, limits.MAX_FILE_BYTES)
         with path.open("rb") as source, pq.ParquetFile(source, page_checksum_verification=True) as file:
             return _unpack(path, file, entity, problems)
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:

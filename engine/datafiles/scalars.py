@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -128,17 +129,21 @@ def _time(value: Any) -> int:
     return spellings.minutes(str(value))
 
 
+def _folded(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip().casefold()
+
+
 def _labels(enum: types.Enum) -> Convert:
     exact = dict(zip(enum.members, enum.labels, strict=True)) | {label: label for label in enum.labels}
     loose: dict[str, set[str]] = {}
     for written, label in exact.items():
-        loose.setdefault(written.strip().casefold(), set()).add(label)
+        loose.setdefault(_folded(written), set()).add(label)
 
     def convert(value: Any) -> str:
         if isinstance(value, str):
             if value in exact:
                 return exact[value]
-            if len(fitting := loose.get(value.strip().casefold(), set())) == 1:
+            if len(fitting := loose.get(_folded(value), set())) == 1:
                 return next(iter(fitting))
         listed = f"use one of {', '.join(map(shown, enum.labels[:20]))}"
         raise BadValue(f"is no {enum}; {did_you_mean(value, exact, listed) if isinstance(value, str) else listed}")

@@ -22,7 +22,8 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORE
 _HEAD = 2**18  # How much text is searched for the header.
 _DAMAGE = r"[0-9](?:[.,][0-9]+)?E\+[0-9]+\Z|#(?:NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|N/A)\Z"
 _DAMAGED = re.compile(_DAMAGE)
-_RISKY = re.compile(rf"\Z|[\s=+@-]|0[0-9]+\Z|[0-9]{{12,}}\Z|{_DAMAGE}")
+_TOTAL = re.compile(r"(?i:(?:grand )?totals?:?)\Z")
+_RISKY = re.compile(rf"\Z|[\s=+@-]|0[0-9]+\Z|[0-9]{{12,}}\Z|{_DAMAGE}|{_TOTAL.pattern}")
 _MARKED = re.compile(rf"'+(?:{_RISKY.pattern}|[0-9]+\Z)")
 
 
@@ -32,7 +33,7 @@ def _is_short_id(text: str, field: Field) -> bool:
 
 
 def protect(text: str, field: Field) -> str:
-    """An apostrophe marks text that a spreadsheet would run or change, or that would look like an empty cell."""
+    """An apostrophe marks text that a spreadsheet would run or change, or that would be read as something else."""
     return f"'{text}" if _RISKY.match(text) or _MARKED.match(text) or _is_short_id(text, field) else text
 
 
@@ -95,7 +96,7 @@ def read(path: Path, entity: Entity, problems: Problems) -> Table:
     if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
     if not text.strip():
-        return Table(path, "row", [], {})
+        raise ParacosmError(f"{path}: it is empty; export it again, or give it a header if {entity} has no rows")
     separator, start, padded = _find_header(path, text, separators, entity)
     records = _records(path, text, separator, padded, True)
     header = _skip_titles(path, records, start)
@@ -118,6 +119,11 @@ def read(path: Path, entity: Entity, problems: Problems) -> Table:
         numbers.append(number)
         rows.append(row)
     check_shape(path, len(rows), 0)
+    if rows and _TOTAL.match(rows[-1][0]) and not all(rows[-1][:width]):
+        raise ParacosmError(
+            f"{path}, row {numbers[-1]}: this looks like a row of totals; "
+            f"remove it, or write '{rows[-1][0]} if it is data"
+        )
     places = {fields[cell]: at for at, cell in enumerate(header) if cell in fields}
     columns = {name: [row[at] if at < len(row) else None for row in rows] for name, at in places.items()}
     return Table(path, "row", numbers, dict(columns), is_sheet=True)

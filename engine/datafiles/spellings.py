@@ -20,6 +20,7 @@ _CURRENCY = (
 )
 CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
 _SIGNED = re.compile(r"([-+]?)([^-+()]+)|\(([^-+()]+)\)|([^-+()]+)-")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9](?:([.,])([0-9]+))?[eE]([-+]?[0-9]{1,3})")
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 _UNSIGNED = {
     mark: re.compile(
@@ -46,8 +47,10 @@ def numbers(text: str, money: bool) -> dict[str, Decimal]:
     text = text.strip().replace("\u2212", "-")
     if len(text) > _LONGEST:
         raise BadValue("is too long to be a number; numbers have at most 19 digits")
-    if re.fullmatch(r"[-+]?[0-9]+([.,][0-9]+)?[eE][-+]?[0-9]+", text):
-        raise BadValue("is in scientific notation, which drops digits; write the number out in full")
+    if scientific := _SCIENTIFIC.fullmatch(text):
+        if len(scientific[2] or "") - int(scientific[3]) < 2 * money:
+            raise BadValue("is in scientific notation, which may have dropped digits; write the number out in full")
+        return dict.fromkeys(scientific[1] or ".,", Decimal(text.replace(",", ".")))
     signed = _SIGNED.fullmatch(CURRENCY.sub(r"\1\4", text, count=1) if money else text)
     found = {}
     if signed:
