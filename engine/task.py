@@ -83,6 +83,8 @@ class Task:
     kind: str
     hops: int
     intent: str
+    shape: str
+    twin: str | None
     services: list[str]
     system: str
     prompt: str

@@ -1,0 +1,47 @@
+"""`paracosm check`: what can be learned about a world only by running it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from paracosm.engine.compiler.compiler import routine_of
+from paracosm.engine.journal import Journal
+from paracosm.engine.universe import Universe
+from paracosm.engine.workspace import Failure
+from paracosm.engine.world import DEFAULT_SIZE, World
+from paracosm.generators import probing
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Function
+
+
+@dataclass
+class Findings:
+    diagnostics: list[Diagnostic]
+
+    @property
+    def ok(self) -> bool:
+        return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
+
+
+def check(world: World, universes: Sequence[Universe] | None = None) -> Findings:
+    """Make the data, try every intent, and run the examples."""
+    found = list(world.program.warnings)
+    try:
+        universes = universes or probing.trial_universes(world, DEFAULT_SIZE)
+        found += probing.probe(universes, [0], world.program.intents.values()).warnings
+    except WorldError as error:
+        found += error.diagnostics
+    for example in world.program.examples if universes else ():
+        found += _run(example, universes or ())
+    return Findings(found)
+
+
+def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:
+    for universe in universes:
+        code = universe.world.code
+        try:
+            Journal(universe.store.address).run(code, routine_of(code, example))
+        except Failure as failure:
+            return [failure.diagnostic(f'the example "{example.name}" fails', example.span)]
+    return []

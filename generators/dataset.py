@@ -1,0 +1,145 @@
+"""A dataset on disk. Shards are read, and checked against their hashes, when a task in them is first asked for."""
+
+from __future__ import annotations
+
+import bisect
+import json
+import operator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, overload
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from paracosm.engine import columns
+from paracosm.engine.store import FACTS
+from paracosm.engine.task import Call, Task
+from paracosm.engine.universe import Universe
+from paracosm.engine.world import Externals, Name, World, from_texts
+from paracosm.generators import manifest
+
+_SHARDS_KEPT = 32
+
+
+def open_dataset(path: Name, externals: Externals | None = None) -> Dataset:
+    """Open a folder that `generate` wrote."""
+    return Dataset(Path(path), None, externals)
+
+
+class ShardReader:
+    def __init__(self, world: World, described: manifest.Manifest, dataset: Path, index: int) -> None:
+        self.world, self._briefing = world, described.briefing
+        folder, shard = manifest.shard_folder(dataset, index), described.shards[index]
+        try:
+            tables = {
+                name: pq.ParquetFile(pa.BufferReader(manifest.read_checked(folder / name, expected))).read(
+                    use_threads=False
+                )
+                for name, expected in shard.files.items()
+            }
+            self.tasks = tables[manifest.TASKS]
+            self._facts = tables[manifest.UNIVERSES].to_pydict()
+            self._tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
+        except (pa.ArrowException, KeyError) as error:
+            raise manifest.damaged(folder, f"lacks a readable table ({error})") from None
+        if self.tasks.num_rows != shard.tasks:
+            raise manifest.damaged(folder, f"holds {self.tasks.num_rows:,} tasks, not {shard.tasks:,}")
+        self._universes: dict[int, Universe] = {}
+
+    def _universe(self, number: int) -> Universe:
+        if number not in self._universes:
+            counts = {name: self._facts[f"{name}.rows"] for name in self._tables}
+            tables = {name: self._tables[name].slice(sum(rows[:number]), rows[number]) for name, rows in counts.items()}
+            self._universes[number] = columns.from_tables(
+                self.world, tables, {n: self._facts[n][number] for n in FACTS}
+            )
+        return self._universes[number]
+
+    def task(self, record: dict[str, Any]) -> Task:
+        universe, program = self._universe(record["universe"]), self.world.program
+        solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
+        used = {program.tools[call.name].service for call in solution if call.name in program.tools}
+        used.add(program.intents[record["intent"]].service)
+        return Task(
+            **{
+                name: record[name]
+                for name in ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users")
+            },
+            services=[name for name in self.world.services if name in used],
+            system=self._briefing.system(record["intent"], universe.today, record["user"]),
+            solution=solution,
+            max_calls=self._briefing.max_calls(len(solution)),
+            max_refusals=self._briefing.max_refusals,
+            universe=universe,
+        )
+
+
+class Dataset(Sequence[Task]):
+    """A sequence of tasks. Made by `generate` or `open_dataset`."""
+
+    def __init__(self, path: Path, world: World | None, externals: Externals | None = None) -> None:
+        self.path = path.absolute()
+        self.described = manifest.read_manifest(path)
+        self._world, self._externals = world, world.externals.given if world else externals
+        self._starts = [0, *accumulate(shard.tasks for shard in self.described.shards)]
+        for index, shard in enumerate(self.described.shards):
+            if not (folder := manifest.shard_folder(path, index)).is_dir():
+                raise manifest.damaged(folder, f"is missing, with {shard.tasks:,} tasks")
+        self._readers: dict[int, ShardReader] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return open_dataset, (self.path, self._externals)
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self):,} tasks at {self.path}>"
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The contents of manifest.json."""
+        return self.described.model_dump()
+
+    @property
+    def world(self) -> World:
+        """The world as it was when the tasks were made."""
+        if self._world is None:
+            folder = self.path / manifest.WORLD
+            texts = {
+                name.removesuffix(".world"): manifest.read_checked(folder / name, expected).decode()
+                for name, expected in self.described.sources.items()
+            }
+            self._world = from_texts(texts, self.described.worlds, self._externals)
+        return self._world
+
+    def reader(self, shard: int) -> ShardReader:
+        reader = self._readers.pop(shard, None) or ShardReader(self.world, self.described, self.path, shard)
+        self._readers[shard] = reader
+        for oldest in list(self._readers)[:-_SHARDS_KEPT]:
+            self._readers.pop(oldest, None)
+        return reader
+
+    @overload
+    def __getitem__(self, index: int) -> Task: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Task]: ...
+
+    def __getitem__(self, index: int | slice) -> Task | list[Task]:
+        if isinstance(index, slice):
+            return [self[at] for at in range(len(self))[index]]
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"there is no task {index}; the dataset has tasks 0 to {len(self) - 1}")
+        index %= len(self)
+        shard = bisect.bisect_right(self._starts, index) - 1
+        reader = self.reader(shard)
+        return reader.task(reader.tasks.slice(index - self._starts[shard], 1).to_pylist()[0])
+
+    def __iter__(self) -> Iterator[Task]:
+        for shard in range(len(self.described.shards)):
+            reader = ShardReader(self.world, self.described, self.path, shard)
+            for batch in reader.tasks.to_batches(1000):
+                yield from map(reader.task, batch.to_pylist())

@@ -1,0 +1,158 @@
+"""`generate`: from a world to a dataset on disk."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import paracosm
+from paracosm.engine.universe import Universe
+from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
+from paracosm.generators import manifest, probing, quotas
+from paracosm.generators.briefing import briefing_for
+from paracosm.generators.dataset import Dataset
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import kit_of
+from paracosm.generators.options import DEFAULT_HOPS, Options
+from paracosm.generators.shards import Job, Written, write_shard
+from paracosm.grammar.diagnostics import ParacosmError
+
+MAX_WORKERS = 1024
+_STAGING = ".partial"
+_PARTS = (manifest.WORLD, manifest.SHARDS, manifest.MANIFEST)  # The manifest comes last, and marks it whole.
+
+
+def generate(
+    world: World | Universe | Name | Sequence[Name],
+    tasks: int,
+    *,
+    out: Name | None = None,
+    seed: int = 0,
+    split: str = "train",
+    size: int = DEFAULT_SIZE,
+    kinds: str | Iterable[str] | Mapping[str, int] | None = None,
+    hops: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    universes: int | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int], object] | None = None,
+) -> Dataset:
+    """Write a dataset of checked tasks, and open it.
+
+    Given a universe, all tasks come from that one. Without `out`, the folder lasts as long as the dataset object.
+    `progress` is called with the number of tasks in each finished shard.
+    """
+    given = world if isinstance(world, Universe) else None
+    if given and universes not in (None, 1):
+        raise ParacosmError("your own data is one universe, so leave `universes` out")
+    options = Options.checked(
+        tasks=tasks, seed=seed, split=split, size=size, kinds=kinds, hops=hops, universes=1 if given else universes
+    )
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
+    loaded = world.world if isinstance(world, Universe) else world if isinstance(world, World) else load(world)
+    folder = Path(tempfile.mkdtemp(prefix="paracosm-") if out is None else out)
+    with _staging(folder, overwrite) as staging:
+        job = _prepare(loaded, options, given)
+        written = _write_shards(job, staging, workers or cores(), progress)
+        _describe(job, written, staging)
+    dataset = Dataset(folder, loaded)
+    if out is None:
+        weakref.finalize(dataset, _remove_as, os.getpid(), folder)
+    return dataset
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _remove_as(owner: int, folder: Path) -> None:
+    """A forked child must not take the folder from its parent."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _staging(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """What the folder holds is touched only once the new dataset is complete."""
+    staging, existed = folder / _STAGING, folder.exists()
+    try:
+        held = {path.name for path in folder.iterdir()} - {_STAGING} if existed else set()
+        if manifest.MANIFEST in held and not overwrite:
+            raise ParacosmError(f"{folder} already holds a dataset; choose another folder, or ask to overwrite it")
+        if held and not {manifest.MANIFEST, manifest.SHARDS} <= held:
+            raise ParacosmError(f"{folder} holds other files; choose a new or empty folder")
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(parents=True)
+        yield staging
+        for part in reversed(_PARTS):
+            if part in held:
+                (folder / part).rename(staging / f"old-{part}")
+        for part in _PARTS:
+            (staging / part).rename(folder / part)
+    except OSError as error:
+        raise ParacosmError(f"can't write the dataset to {folder}: {error.strerror or error}") from None
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+        if not existed:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _prepare(world: World, options: Options, given: Universe | None) -> Job:
+    # A service that is only used lends its data and tools, not its tasks.
+    requested = {service.name for service in world.program.services if service.requested}
+    intents = [intent for intent in kit_of(world).intents if intent.service in requested]
+    trials = [given] if given else probing.trial_universes(world, options.size)
+    probe = probing.probe(trials, options.hops or DEFAULT_HOPS, intents)
+    shares = quotas.shares_of(options, probe)
+    return Job(world, options, quotas.Plan.of(options, shares), {quota: probe.able[quota] for quota in shares}, given)
+
+
+def _write_shards(job: Job, folder: Path, workers: int, progress: Callable[[int], object] | None) -> list[Written]:
+    """The machine and Arrow both run without the GIL, so threads use every core."""
+    pool, written = ThreadPoolExecutor(workers), []
+    try:
+        for each in pool.map(lambda index: write_shard(job, index, folder), range(job.plan.shards)):
+            written.append(each)
+            if progress:
+                progress(each.shard.tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return written
+
+
+def _describe(job: Job, written: list[Written], folder: Path) -> None:
+    world, sources = job.world, {}
+    (folder / manifest.WORLD).mkdir()
+    for name, text in world.texts.items():
+        (folder / manifest.WORLD / f"{name}.world").write_bytes(text.encode())
+        sources[f"{name}.world"] = manifest.digest(text.encode())
+    tasks: dict[str, dict[int, int]] = {}
+    for (kind, hops), count in sorted(job.plan.before(job.plan.universes).items()):
+        tasks.setdefault(kind, {})[hops] = count
+    intents: Counter[str] = sum((each.intents for each in written), Counter())
+    drops: Counter[Drop] = sum((each.drops for each in written), Counter())
+    description = manifest.Manifest(
+        versions={"paracosm": paracosm.__version__, "faker": version("faker")},
+        options=job.options.model_dump() | {"own_data": job.given is not None},
+        worlds=world.requested,
+        sources=sources,
+        briefing=briefing_for(world.program, [each for each in kit_of(world).intents if each.name in intents]),
+        statistics=manifest.Statistics(
+            tasks=tasks,
+            intents=dict(sorted(intents.items())),
+            universes=sum(each.shard.universes for each in written),
+            dropped={str(drop): count for drop, count in drops.most_common()},
+        ),
+        shards=[each.shard for each in written],
+    )
+    (folder / manifest.MANIFEST).write_text(description.model_dump_json(indent=1), encoding="utf-8")

@@ -1,0 +1,71 @@
+"""What generation works out once about a world."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from paracosm.engine.compiler import inspection
+from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.world import World
+from paracosm.generators import roles
+from paracosm.generators.steps import Steps
+from paracosm.generators.visibility import Visibility
+from paracosm.grammar import types
+from paracosm.grammar.program import Field, Function, Intent, Tool
+from paracosm.grammar.types import INT, TEXT, Entity, Struct
+
+_kits: WeakKeyDictionary[World, Kit] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def kit_of(world: World) -> Kit:
+    with _lock:
+        if world not in _kits:
+            _kits[world] = Kit(world.code)
+        return _kits[world]
+
+
+class Kit:
+    def __init__(self, code: Code) -> None:
+        program = self.program = code.layout.program
+        self.code = code
+        self.visibility = Visibility(program)
+        self.steps = Steps(program, self.visibility)
+        self.tools = list(program.tools.values())
+        self.ask_user = len(self.tools)
+        self.intents = list(program.intents.values())
+        self.roles = {intent: roles.Roles(program, intent) for intent in self.intents}
+        facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
+        self.facts = {fact: number for number, fact in enumerate(facts)}
+        self.variants: dict[tuple[str, Function], Function] = {}
+        self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
+        for intent in self.intents:
+            for tool in dict.fromkeys(call.tool for call in roles.calls_in(intent) if call.tool.writes):
+                for position in range(len(tool.parameters)):
+                    self.arguments[intent, tool, position] = len(self.arguments)
+        self.chosen_from = {
+            part
+            for intent, tool, position in self.arguments
+            if self.roles[intent].of(tool, position).chosen
+            for part in types.parts(tool.parameters[position].type)
+        }
+        self.users = inspection.users_type(program)
+        self.tool_names = _enum([*program.tools, "ask_user"])
+        step, clause = _enum([s.label for s in self.steps.all]), _enum([str(f) for f in self.steps.filters])
+        hop = Struct((step, types.Optional(clause), types.List(INT)), ("step", "whose", "rows"))
+        self.references = types.List(Struct((INT, types.List(hop)), ("given", "path")))
+        self.calls = types.List(Struct((self.tool_names, TEXT)))
+
+    def routine(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> Routine:
+        """The routine that `build(kit, *subjects, compiler, *registers)` writes."""
+        return self.code.routine(
+            (build.__module__.rpartition(".")[2], build.__name__, *subjects), arity, partial(build, self, *subjects)
+        )
+
+
+def _enum(labels: list[str]) -> types.Enum:
+    return types.Enum("", labels, labels)

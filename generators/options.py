@@ -1,0 +1,92 @@
+"""What `generate` is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from paracosm.engine.limits import MAX_SIZE
+from paracosm.engine.world import DEFAULT_SIZE
+from paracosm.generators.steps import MAX_HOPS
+from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+
+DEFAULT_SHARES = {"action": 5, "question": 3, "refusal": 2}
+DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
+MAX_TASKS = 1_000_000_000
+MAX_TASKS_IN_UNIVERSE = 500_000
+MAX_SHARE = 100
+
+Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
+
+
+def shares(value: Any, defaults: dict[str, int]) -> Any:
+    """`a,b`, `a=3,b=1`, a list or a dict, as a dict of shares."""
+    if isinstance(value, str):
+        pairs = [item.strip().lower().partition("=") for item in re.split(r"[,;]", value) if item.strip()]
+        value = {name.strip(): share.strip() or None for name, _, share in pairs}
+    elif isinstance(value, Iterable) and not isinstance(value, dict):
+        value = dict.fromkeys(map(str, value))
+    if not isinstance(value, dict):
+        return value
+    return {name: defaults.get(name, 1) if share is None else share for name, share in value.items()}
+
+
+def _require_known(value: Any, known: Iterable[str]) -> Any:
+    for name in value if isinstance(value, dict) else ():
+        if name not in known:
+            raise ValueError(
+                f"there is no `{name}`; {did_you_mean(str(name), known, 'choose from ' + ', '.join(known))}"
+            )
+    return {name: value[name] for name in known if name in value} if isinstance(value, dict) else value
+
+
+class Options(BaseModel):
+    """All that decides which tasks a world gives. Kinds and hops map to their shares of the tasks."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tasks: int = Field(ge=1, le=MAX_TASKS)
+    seed: int = 0
+    split: str = Field("train", pattern=r"^[\w.-]{1,100}$")
+    size: int = Field(DEFAULT_SIZE, ge=1, le=MAX_SIZE)
+    kinds: dict[str, Share] | None = Field(None, min_length=1)
+    hops: dict[int, Share] | None = Field(None, min_length=1)
+    universes: int | None = Field(None, ge=1)
+
+    @field_validator("kinds", mode="before")
+    @classmethod
+    def _kinds(cls, value: Any) -> Any:
+        return _require_known(shares(value, DEFAULT_SHARES), DEFAULT_SHARES)
+
+    @field_validator("hops", mode="before")
+    @classmethod
+    def _hops(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        found = {}
+        written = shares(str(value) if isinstance(value, int) else value, {})
+        for span, share in written.items() if isinstance(written, dict) else [(value, 1)]:
+            match = re.fullmatch(r"([0-9]{1,3})(?: *(?:-|\N{EN DASH}|\.\.) *([0-9]{1,3}))?", str(span))
+            if not match or not int(match[1]) <= int(match[2] or match[1]) <= MAX_HOPS:
+                raise ValueError(f"`{span}` is not a number or rising range within 0-{MAX_HOPS}; write 2, 1-3 or 0,2,4")
+            found |= dict.fromkeys(range(int(match[1]), int(match[2] or match[1]) + 1), share)
+        return dict(sorted(found.items()))
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.universes and not self.universes <= self.tasks <= self.universes * MAX_TASKS_IN_UNIVERSE:
+            raise ValueError(f"a universe holds from 1 to {MAX_TASKS_IN_UNIVERSE:,} tasks")
+        return self
+
+    @classmethod
+    def checked(cls, **given: Any) -> Options:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            lines = [f"{'.'.join(map(str, each['loc'])) or 'universes'}: {each['msg']}" for each in error.errors()]
+            raise ParacosmError(
+                "\n".join(lines).replace("Value error, ", "").replace("Input should", "it should")
+            ) from None

@@ -1,0 +1,97 @@
+"""Tries each intent in a few universes, to find the author's bugs and which tasks it can give."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from paracosm.engine.kernel.state import Status
+from paracosm.engine.universe import Universe
+from paracosm.engine.workspace import Failure
+from paracosm.engine.world import World, stream_key
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.routines import filling
+from paracosm.generators.workbench import Quota, Workbench, kinds_of
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Intent
+
+_UNIVERSES = 4
+_LARGEST = 2_000
+_TASKS = 25  # From each universe, at no hops. One is enough at other lengths.
+_ENOUGH_DRAWS = 20
+_NEARLY_ALWAYS = 0.9
+
+
+@dataclass
+class Probe:
+    """For each quota, the intents that gave a task, and why other draws were dropped."""
+
+    able: dict[Quota, list[Intent]] = field(default_factory=dict)
+    drops: dict[Quota, Counter[Drop]] = field(default_factory=dict)
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+
+def trial_universes(world: World, size: int) -> list[Universe]:
+    return [world.populate_from(stream_key("trial", index), min(size, _LARGEST)) for index in range(_UNIVERSES)]
+
+
+def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[Intent]) -> Probe:
+    """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
+    kit, found = kit_of(universes[0].world), Probe()
+    problems: list[Diagnostic] = []
+    for intent in intents:
+        lengths = sorted({0, *hops}) if any(ask.referenced for ask in intent.wordings) else [0]
+        quotas = [(kind, length) for kind in kinds_of(intent) for length in lengths]
+        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)))
+        made: Counter[Quota] = Counter()
+        try:
+            for universe in universes:
+                wanted = {q: _TASKS if q == quotas[0] else int(not made[q]) for q in quotas}
+                made += Counter(wanted) - Counter(bench.fill(universe, wanted, universe.store.header.key).short)
+        except WorldError as error:
+            problems += error.diagnostics
+            continue
+        problems += _missing_goals(kit, intent, bench)
+        for quota, drops in bench.drops.items():
+            found.drops.setdefault(quota, Counter()).update(drops)
+            found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
+        if not made:
+            found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
+    if problems:
+        raise WorldError(problems)
+    return found
+
+
+def _missing_goals(kit: Kit, intent: Intent, bench: Workbench) -> list[Diagnostic]:
+    found = []
+    for (owner, tool, position), number in kit.arguments.items():
+        went_through, scored = bench.tallies[number]
+        if owner is intent and went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
+            call, name = (
+                next(call for call in roles.calls_in(intent) if call.tool is tool),
+                tool.parameters[position].name,
+            )
+            message = (
+                f"no goal of `{intent.name}` notices a wrong `{name}`: it scored on {scored} of {went_through} draws"
+            )
+            fix = "add a goal that holds it, or `free Entity.field` if any value will do"
+            argument = call.arguments[position].span
+            found.append(
+                Diagnostic(message, argument if call.span.start <= argument.start < call.span.end else call.span, fix)
+            )
+    return found
+
+
+def _barren(kit: Kit, intent: Intent, universe: Universe, drops: Counter[Drop]) -> Diagnostic:
+    message, reason = f"`{intent.name}` never gives a task", drops.most_common(1)[0][0]
+    quota = (kinds_of(intent)[0], 0)
+    try:
+        Workbench(kit, {quota: [intent]}).fill(universe, {quota: 1}, 0, kit.routine(filling.make_once, 1, intent))
+    except Failure as failure:
+        if failure.status != Status.STOPPED and reason in (Drop.REFUSED, Drop.FAULT):
+            found = failure.diagnostic(message, intent.span)
+            return Diagnostic(found.message, found.span, found.fix, "warning")
+    return Diagnostic(message, intent.span, f"most draws are dropped because {reason}", "warning")

@@ -1,0 +1,147 @@
+"""Where the arguments in an intent's `solve` come from, which decides how the certificate treats each."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool
+from paracosm.grammar.tree import Builtin
+
+_CALCULATIONS = (
+    *(Builtin.ADD, Builtin.SUBTRACT, Builtin.MULTIPLY, Builtin.FLOOR_DIVIDE, Builtin.MODULO),
+    *(Builtin.ABS, Builtin.SUM, Builtin.LENGTH),
+)
+
+
+@dataclass(frozen=True)
+class Role:
+    stated: bool = False  # Only the prompt can tell it, so meeting it in a result would be chance.
+    trusted: bool = False  # Worked out from what is checked, or told by a schema; it needn't be seen itself.
+    chosen: bool = False  # Picked while solving, so another value may be a tie.
+    free: bool = False
+
+
+def calls_in(intent: Intent) -> list[tree.CallTool]:
+    found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
+    return sorted(found, key=lambda call: call.span.start)
+
+
+def writes(intent: Intent) -> bool:
+    return any(call.tool.writes for call in calls_in(intent))
+
+
+def can_be_refused(intent: Intent) -> bool:
+    return any(
+        call.tool.writes and not rule.policy.orders_calls for call in calls_in(intent) for rule in call.tool.rules
+    )
+
+
+def is_drawn(given: Given) -> bool:
+    return given.value is None or Effect.DRAW in given.value.effects
+
+
+def _bare(node: tree.Expression) -> tree.Expression:
+    while isinstance(node, tree.Apply) and node.builtin in (Builtin.RETYPE, Builtin.UNWRAP):
+        node = node.arguments[0]
+    return node
+
+
+def shown_by(functions: list[Function]) -> set[tree.Variable]:
+    """The variables that stand alone in a hole of these sentences."""
+    formats = [node for function in functions for node in tree.walk(*function.body) if isinstance(node, tree.Format)]
+    return {part.variable for node in formats for part in node.parts if isinstance(part, tree.Local)}
+
+
+def always_told(intent: Intent) -> set[tree.Variable]:
+    told = {given.variable for given in intent.givens}
+    for wording in intent.wordings:
+        told &= shown_by([wording.function]) | {intent.givens[at].variable for at in wording.referenced}
+    return told | {given.variable for given in intent.givens if given.variable in shown_by(given.withheld)}
+
+
+def to_work_out(intent: Intent) -> list[Given]:
+    """The computed givens that the solution uses and the prompt doesn't tell."""
+    used = tree.variables(*intent.solve.body, *(intent.answer.body if intent.answer else []))
+    found, told = [], always_told(intent)
+    for given in reversed(intent.givens):
+        if given.value and not is_drawn(given) and given.variable in used - told:
+            found.append(given)
+            used |= tree.variables(*given.value.body)
+    return found[::-1]
+
+
+def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
+    found = set()
+    for node in tree.walk(*function.body):
+        if isinstance(node, tree.Store) and parameter in tree.variables(node.value):
+            found.add(node.field)
+        elif isinstance(node, tree.Create):
+            found |= {
+                f for f, value in zip(node.fields, node.values, strict=True) if parameter in tree.variables(value)
+            }
+        elif isinstance(node, tree.Call):
+            for inner, value in zip(node.function.parameters, node.arguments, strict=True):
+                found |= _stored_in(node.function, inner) if parameter in tree.variables(value) else set()
+    return found
+
+
+class Roles:
+    def __init__(self, program: Program, intent: Intent) -> None:
+        self._intent = intent
+        self._policies = " ".join(policy.text for policy in program.policies)
+        self._givens = {given.variable: given for given in intent.givens}
+        self._told = always_told(intent)
+        self._values: dict[tree.Variable, list[tree.Expression]] = {}
+        for node in tree.walk(*intent.solve.body, *(n for g in to_work_out(intent) if g.value for n in g.value.body)):
+            if isinstance(node, tree.Assign):
+                self._values.setdefault(node.variable, []).append(node.value)
+        for given in to_work_out(intent):
+            results = given.value.body if given.value else []
+            self._values[given.variable] = [node.value for node in results if isinstance(node, tree.Return)]
+
+    def of(self, tool: Tool, position: int) -> Role:
+        values = [_bare(call.arguments[position]) for call in calls_in(self._intent) if call.tool is tool]
+        if not values:
+            return Role()
+        variable, parameter = tool.function.parameters[position], tool.parameters[position]
+        stored = _stored_in(tool.function, variable)
+        unused = not tool.external and variable not in tree.variables(*tool.function.body)
+        return Role(
+            stated=all(map(self._is_stated, values)),
+            trusted=any(
+                self._is_calculated(value, set()) or self._is_in_schema(value, tool, parameter) for value in values
+            ),
+            chosen=any(self._is_chosen(value) for value in values),
+            free=unused or (bool(stored) and stored <= set(self._intent.free)),
+        )
+
+    def _is_stated(self, value: tree.Expression) -> bool:
+        given = self._givens.get(value.variable) if isinstance(value, tree.Local) else None
+        drawn = given is not None and is_drawn(given) and given.variable in self._told
+        return (drawn or isinstance(value, tree.Constant)) and not isinstance(types.innermost(value.type), types.Entity)
+
+    def _is_calculated(self, value: tree.Expression, visited: set[tree.Variable]) -> bool:
+        value = _bare(value)
+        if isinstance(value, tree.Local) and value.variable not in visited:
+            return any(
+                self._is_calculated(each, visited | {value.variable}) for each in self._values.get(value.variable, [])
+            )
+        if isinstance(value, tree.Apply) and value.builtin in _CALCULATIONS:
+            drawn = [self._givens[each] for each in tree.variables(value) if each in self._givens]
+            return all(given.variable in self._told or not is_drawn(given) or given.value is None for given in drawn)
+        return False
+
+    def _is_in_schema(self, value: tree.Expression, tool: Tool, parameter: Parameter) -> bool:
+        if parameter.default and value is _bare(parameter.default):
+            return True
+        if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
+            return False
+        schema = f"{tool.description} {parameter.description} {self._policies * (value.type == types.TEXT)}"
+        return value.value == "" or bool(re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", schema))
+
+    def _is_chosen(self, value: tree.Expression) -> bool:
+        own = {node.variable for node in tree.walk(value) if isinstance(node, tree.Clause | tree.Assign)}
+        picks = any(isinstance(node, tree.CallTool | tree.Extreme | tree.Sort) for node in tree.walk(value))
+        return picks or bool(tree.variables(value) - own - self._givens.keys())

@@ -1,0 +1,225 @@
+"""The certificate. It trusts nothing that drew the task: it starts from what a dataset stores, and replays it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from paracosm.engine.compiler import judging, storage, tools, values, writer
+from paracosm.engine.compiler.assembler import Test, false, true
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import Status
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import knowledge, paths, rivals, tightness, tracing
+from paracosm.generators.routines.desk import Draft, drop, insist, recall, remember, restart, switch
+from paracosm.generators.routines.givens import if_satisfied
+from paracosm.generators.routines.paths import GIVEN, PATH
+from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Intent, Tool
+from paracosm.grammar.types import BOOL, DATE, Entity
+
+
+def certify(kit: Kit, intent: Intent, c: Compiler, draft: int, refusal: int) -> None:
+    """Drops the draft, or fills in the arguments of its `finish`."""
+    givens = c.member(draft, Draft.GIVENS)
+    remember(c, "users", c.member(draft, Draft.USERS))
+    c.set("random", c.member(draft, Draft.SEED))
+    restart(c)
+    _tell(kit, c, draft)
+    hops = _check_references(kit, c, intent, draft)
+    c.call(kit.routine(rivals.check_ambiguity, 2, intent), givens, c.member(draft, Draft.WORDING))
+
+    c.call(kit.routine(_replay, 2, intent), draft, c.constant(1))
+    allowed = c.list_of()
+    with c.block() as end:
+        with c.when(true(refusal), then=end):
+            _certify_refusal(kit, c, intent, draft, allowed)
+        c.move(allowed, c.call(judging.footprint(kit.code, intent)))
+        _certify_outcome(kit, c, intent, draft, allowed, hops)
+    c.call(kit.routine(rivals.check_look_alikes, 3, intent), draft, allowed, refusal)
+
+
+def _tell(kit: Kit, c: Compiler, draft: int) -> None:
+    with c.writing() as told:
+        c.put_value(Op.PUT_TEXT, c.member(draft, Draft.PROMPT))
+        c.put("\n")
+        writer.put_words(c, storage.about_universe(c, "today"), DATE)
+        c.put("\n")
+        writer.put_words(c, c.member(draft, Draft.USERS), kit.users)
+    remember(c, "told", told)
+
+
+def _check_references(kit: Kit, c: Compiler, intent: Intent, draft: int) -> int:
+    """Checks 4 and 6 for each reference. Gives their hops in all."""
+    arguments, hops = judging.spread(c, intent, c.member(draft, Draft.GIVENS)), c.variable(0)
+    for given in intent.givens:
+        with c.block() as satisfied:
+            with if_satisfied(c, given, arguments):
+                c.jump(satisfied)
+            drop(c, Drop.NO_GIVEN)
+
+    def check(position: int, path: int) -> None:
+        type_ = intent.givens[position].variable.type
+        entity, rows = types.innermost(type_), paths.as_rows(c, arguments[position], type_)
+        assert isinstance(entity, Entity)
+        c.call(kit.routine(paths.check, 3), path, c.constant(kit.steps.number_of(entity)), rows)
+        length = paths.hops_in(kit, c, path)
+        c.emit(Op.ADD, hops, hops, length)
+        with c.when(true(length)), c.each(rows) as row:
+            drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, row.item, entity))
+
+    with c.each(c.member(draft, Draft.REFERENCES)) as loop:
+        positions = {position for wording in intent.wordings for position in wording.referenced}
+        path = c.member(loop.item, PATH)
+        switch(c, c.member(loop.item, GIVEN), {position: partial(check, position, path) for position in positions})
+    return hops
+
+
+def _audit(kit: Kit, intent: Intent | None, tool: Tool, c: Compiler, text: int) -> None:
+    """Make one call of the solution, once its arguments are known to be within an agent's reach."""
+    c.emit(Op.OPEN, text)
+    arguments = tools.read_arguments(c, tool)
+    for position, parameter in enumerate(tool.parameters):
+        role = kit.roles[intent].of(tool, position) if intent else roles.Role()
+        with c.block() as exempt:
+            if parameter.default:
+                c.jump(exempt, values.equal(c, arguments[position], c.value(parameter.default), parameter.type))
+            if not role.free and not role.trusted:
+                knowledge.require_available(c, arguments[position], parameter.type, must_be_told=role.stated)
+    tracing.observed_call(kit, c, tool, arguments)
+
+
+def _replay(kit: Kit, intent: Intent, c: Compiler, draft: int, with_writes: int) -> None:
+    """Checks 1 and 5. Without writes, it only brings back what the look-ups showed."""
+    own = {call.tool for call in roles.calls_in(intent)}
+    getters = {getter.tool for each in kit.visibility.getters.values() for getter in each}
+    usable = own | getters | set(kit.visibility.look_ups.values())
+    followed = c.variable(0)
+
+    def follow_references() -> None:
+        with c.when(false(followed)), c.each(c.member(draft, Draft.REFERENCES)) as reference:
+            c.assign(followed, 1)
+            c.call(kit.routine(paths.inquire, 1), c.member(reference.item, PATH))
+
+    def make(tool: Tool, text: int) -> int:
+        audit = kit.routine(_audit, 1, intent if tool in own else None, tool)
+        with c.block() as end:
+            with c.when(true(with_writes), then=end):
+                if tool.writes:
+                    follow_references()
+                c.call(audit, text)
+            if not tool.writes:
+                c.attempt(audit, text, below=Status.OUT_OF_FUEL)
+        return c.constant(1)
+
+    def ask_user() -> int:
+        with c.writing() as told:
+            c.put_value(Op.PUT_TEXT, recall(c, "told"))
+            c.put("\n")
+            c.put_value(Op.PUT_TEXT, c.member(draft, Draft.WITHHELD))
+        remember(c, "told", told)
+        return c.constant(1)
+
+    restart(c)
+    tracing.begin(c, may_look_up=False)
+    with c.each(c.member(draft, Draft.CALLS)) as loop:
+        text = c.member(loop.item, ARGUMENTS)
+        cases = {kit.tools.index(tool): partial(make, tool, text) for tool in usable}
+        insist(c, true(switch(c, c.member(loop.item, TOOL), {**cases, kit.ask_user: ask_user})), Drop.REFUSED)
+    follow_references()
+    drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
+    drop(c, Drop.BREAKS_POLICY, true(c.length(recall(c, "declined"))))
+
+
+def inquire_solve(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
+    arguments = judging.spread(c, intent, givens)
+    for given in roles.to_work_out(intent):
+        assert given.value
+        c.call(c.routine(tracing.inquiring(kit, given.value)), *arguments)
+    c.call(c.routine(tracing.inquiring(kit, intent.solve)), *arguments)
+
+
+def _certify_refusal(kit: Kit, c: Compiler, intent: Intent, draft: int, nothing: int) -> None:
+    """The look-ups change nothing, and show that every write of the request is forbidden."""
+    if not roles.can_be_refused(intent):
+        return drop(c, Drop.ALLOWED)
+    givens = c.member(draft, Draft.GIVENS)
+    insist(
+        c, true(c.call(judging.state_is_right(kit.code, intent), givens, nothing, c.constant(1))), Drop.BREAKS_POLICY
+    )
+    inquire_solve(kit, c, intent, givens)
+    insist(c, true(c.length(recall(c, "declined"))), Drop.ALLOWED)
+    drop(c, Drop.PARTLY_FORBIDDEN, true(recall(c, "writes")))
+    drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
+    c.emit(Op.SET_MEMBER, draft, rivals.declined_text(c), Draft.FINISH)
+
+
+def _certify_outcome(kit: Kit, c: Compiler, intent: Intent, draft: int, allowed: int, hops: int) -> None:
+    givens, calls = c.member(draft, Draft.GIVENS), c.member(draft, Draft.CALLS)
+    is_right = judging.state_is_right(kit.code, intent)
+    with c.when(false(c.call(is_right, givens, allowed, c.constant(0)))):
+        remember(c, "culprit", c.constant(kit.intents.index(intent)))
+        remember(c, "missed", c.call(judging.missed_goals(kit.code, intent), givens, c.constant(1)))
+        c.set("message", c.member(draft, Draft.PROMPT))
+        drop(c, Drop.MISSED_GOAL)
+    c.emit(Op.SET_MEMBER, draft, _check_answer(kit, c, intent, givens, hops), Draft.FINISH)
+    drop(c, Drop.FREE, false(c.length(calls)))
+    if roles.writes(intent):
+        restart(c)
+        drop(c, Drop.FREE, true(c.call(is_right, givens, allowed, c.constant(0))))
+        c.call(kit.routine(tightness.check, 3, intent), givens, calls, allowed)
+    if roles.to_work_out(intent) or any(isinstance(n, tree.Get | tree.Rows) for n in tree.reach(*intent.solve.body)):
+        # `solve` reads the world directly, so an agent must have been shown the same.
+        c.call(kit.routine(_replay, 2, intent), draft, c.constant(0))
+        inquire_solve(kit, c, intent, givens)
+        drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
+
+
+def _fields_read(*nodes: tree.Node) -> set[Field]:
+    return {node.field for node in tree.reach(*nodes) if isinstance(node, tree.Get) and node.field.kind == "stored"}
+
+
+def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int) -> int:
+    """Checks 5 and 6 for the answer. Gives the arguments of `finish`."""
+    if intent.answer is None:
+        return c.text("{}")
+    type_ = intent.answer.returns
+    answer = c.call(c.routine(tracing.inquiring(kit, intent.answer)), *judging.spread(c, intent, givens))
+    element = types.innermost(type_)
+    with c.when(true(recall(c, "unknown"))), c.block() as shown:
+        # A tool may have worked the answer out from the facts, without showing them.
+        used = _fields_read(*(node for call in roles.calls_in(intent) for node in call.tool.function.body))
+        with c.block() as hidden:
+            if roles.calls_in(intent) and _fields_read(*intent.answer.body) <= used:
+                knowledge.unless_seen(c, answer, type_, hidden)
+                c.jump(shown)
+        drop(c, Drop.HIDDEN_FACT)
+    if isinstance(element, Entity):
+        knowledge.require_available(c, answer, type_)
+
+    def require_untold(value: int, kind: types.Type) -> None:
+        drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, value, kind))
+
+    with c.when(true(hops)):
+        values.visit(c, answer, type_, lambda part: part != BOOL, require_untold)
+    with c.writing() as text, c.block() as written:
+        with c.block() as nothing:
+            for test in _emptiness(c, answer, type_):
+                c.jump(nothing, test)
+            c.put('{"answer":')
+            writer.put_json(c, answer, type_)
+            c.put("}")
+            c.jump(written)
+        c.put('{"answer":"none"}')
+    return text
+
+
+def _emptiness(c: Compiler, answer: int, type_: types.Type) -> Iterator[Test]:
+    if isinstance(type_, types.Optional):
+        yield Op.IF_NONE, answer
+    if isinstance(types.required(type_), types.Collection):
+        yield false(c.length(answer))

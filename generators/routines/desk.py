@@ -1,0 +1,124 @@
+"""The state that generation keeps while it runs, and the small moves that all its routines share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from enum import IntEnum, auto
+
+from paracosm.engine.compiler import inspection
+from paracosm.engine.compiler.assembler import Assembler, Test, opposite, slot
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import Block, Status, block
+from paracosm.generators.drops import Drop
+
+MAX_SOLUTION_CALLS = 100
+
+
+class Desk(Block):
+    """Python sets the first fields, as addresses of arrays unless it says otherwise."""
+
+    cells: int  # A list of Cell.
+    key: int  # A number: the universe's random stream.
+    patience: int  # A number: the draws that one task may take.
+    written: int  # Where the next task's record goes.
+    taken: int  # A hash table of the universe's tasks,
+    slots: int  # and its size.
+    tallies: int  # For each argument of a write: the draws on which a changed one went through, and on which it scored.
+    sources: int  # For each step, once it is needed: the rows that lead to each row.
+
+    heap: int  # Below this, the heap outlives a draw.
+    users: int
+    calls: int
+    told: int
+    may_look_up: int
+    unknown: int  # Whether a fact was needed that no result had shown.
+    writes: int
+    declined: int
+    seen_rows: int
+    culprit: int  # The intent that missed these goals:
+    missed: int
+
+
+class Cell(Block):
+    """A quota: so many tasks of one kind and number of hops."""
+
+    refusal: int
+    hops: int
+    wanted: int
+    makers: int  # A list of routines, one for each intent that may fill it.
+    twins: int  # The cell that takes a refusal's twin, or 0.
+    drops: int  # A counter for each Drop.
+
+
+block(Desk)
+block(Cell)
+
+
+class Draft(IntEnum):
+    """The members of a task while it is on the heap. All but the last are what a dataset stores."""
+
+    GIVENS = 0
+    USERS = auto()
+    REFERENCES = auto()
+    WORDING = auto()
+    SEED = auto()
+    PROMPT = auto()
+    WITHHELD = auto()
+    CALLS = auto()
+    FINISH = auto()
+
+
+def recall(a: Assembler, name: str) -> int:
+    return a.member(a.get("context"), slot(Desk, name))
+
+
+def remember(a: Assembler, name: str, register: int) -> None:
+    a.emit(Op.SET_MEMBER, a.get("context"), register, slot(Desk, name))
+
+
+def word_at(a: Assembler, address: int, position: int) -> int:
+    """The address of one word of an array."""
+    return a.compute(Op.ADD, address, a.compute(Op.MULTIPLY, position, a.constant(8)))
+
+
+def bump(a: Assembler, owner: int, position: int, by: int = 1) -> None:
+    a.emit(Op.SET_MEMBER, owner, a.add(a.member(owner, position), by), position)
+
+
+def drop(a: Assembler, reason: Drop, *tests: Test) -> None:
+    """Give up on this draw if all the tests hold."""
+    with a.when(*tests):
+        a.set("detail", a.variable(reason))
+        a.fail(Status.STOPPED)
+
+
+def insist(a: Assembler, test: Test, reason: Drop) -> None:
+    drop(a, reason, opposite(test))
+
+
+def restart(c: Compiler) -> None:
+    """Back to the start of the episode, where nothing has been seen."""
+    c.emit(Op.ROLLBACK, c.constant(0))
+    if c.layout.program.users:
+        inspection.note_users(c, recall(c, "users"))
+
+
+def switch(a: Assembler, number: int, cases: Mapping[int, Callable[[], int | None]]) -> int:
+    """Run the case for a number, found by halving, and give its result. With no such case, the result is 0."""
+    result = a.variable(0)
+    with a.block() as end:
+
+        def search(numbers: list[int]) -> None:
+            if len(numbers) > 3:
+                middle = len(numbers) // 2
+                with a.when((Op.IF_LESS, number, a.variable(numbers[middle])), then=end):
+                    search(numbers[:middle])
+                return search(numbers[middle:])
+            for each in numbers:
+                with a.when((Op.IF_IS, number, each), then=end):
+                    if (value := cases[each]()) is not None:
+                        a.move(result, value)
+
+        search(sorted(cases))
+    return result

@@ -1,0 +1,145 @@
+"""Draws an intent's givens, and the users who ask."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from paracosm.engine.compiler import judging, storage
+from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.draws import below, pick, pick_row
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import paths
+from paracosm.generators.routines.desk import drop, remember, restart, switch
+from paracosm.generators.steps import Step
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Effect, Field, Given, Intent
+from paracosm.grammar.tree import Builtin
+from paracosm.grammar.types import Entity
+
+_BLIND_TRIES = 12
+_SET_TRIES = 40
+_LARGEST_SET = 12
+
+
+@contextmanager
+def if_satisfied(c: Compiler, given: Given, arguments: list[int]) -> Iterator[None]:
+    with c.when(*([true(c.invoke(given.condition, arguments))] if given.condition else [])):
+        yield
+
+
+def _with(arguments: list[int], position: int, value: int) -> list[int]:
+    return [*arguments[:position], value, *arguments[position + 1 :]]
+
+
+def _satisfying(c: Compiler, intent: Intent, position: int, arguments: list[int]) -> int:
+    given, rows = intent.givens[position], c.list_of()
+    assert isinstance(given.variable.type, Entity)
+    with (
+        c.each(storage.all_rows(c, given.variable.type)) as loop,
+        if_satisfied(c, given, _with(arguments, position, loop.item)),
+    ):
+        c.emit(Op.APPEND, rows, loop.item)
+    return rows
+
+
+def draw_one(kit: Kit, intent: Intent, position: int, c: Compiler, givens: int) -> int:
+    given, arguments = intent.givens[position], judging.spread(c, intent, givens)
+    type_ = given.variable.type
+    if given.value:
+        return c.invoke(given.value, arguments)
+    entity = types.innermost(type_)
+    assert isinstance(entity, Entity)
+    drop(c, Drop.NO_GIVEN, false(storage.last_row(c, entity)))
+    with c.count(c.constant(_BLIND_TRIES if type_ is entity else _SET_TRIES)) as tries:
+        drawn = pick_row(c, entity) if type_ is entity else _draw_set(kit, c, entity)
+        if type_ is not entity:
+            c.jump(tries.next, (Op.IF_LESS, c.length(drawn), c.constant(2)))
+            c.jump(tries.next, (Op.IF_LESS, c.constant(_LARGEST_SET), c.length(drawn)))
+        with if_satisfied(c, given, _with(arguments, position, drawn)):
+            c.give(drawn)
+    rows = _satisfying(c, intent, position, arguments) if type_ is entity else c.list_of()
+    drop(c, Drop.NO_GIVEN, false(c.length(rows)))
+    return pick(c, rows)
+
+
+def _draw_set(kit: Kit, c: Compiler, entity: Entity) -> int:
+    """A set that a plural phrase can name: what one row has, or those of them that share a value."""
+
+    def reach(step: Step) -> int:
+        assert step.source and step.field
+        return paths.as_rows(c, c.read(pick_row(c, step.source), step.field), step.field.type)
+
+    many = [step for step in kit.steps.all if step.target is entity and step.leads_to_many]
+    if not many:
+        rows = storage.all_rows(c, entity)
+        c.emit(Op.SAMPLE, rows, c.compute(Op.BETWEEN, c.constant(2), c.constant(4)))
+        c.emit(Op.TO_SET, rows, 0)
+        return rows
+    rows = switch(c, below(c, c.constant(len(many))), {at: partial(reach, step) for at, step in enumerate(many)})
+    if filters := [at for at, field in enumerate(kit.steps.filters) if field.entity is entity]:
+        with c.when(true(c.length(rows)), true(below(c, c.constant(2)))):
+            clause = pick(c, c.constant(kit.code.table(filters)))
+            c.move(rows, c.call(kit.routine(paths.narrow, 3), clause, rows, c.list_of(pick(c, rows))))
+    return rows
+
+
+def alternatives(kit: Kit, c: Compiler, intent: Intent, position: int, givens: int) -> int:
+    """All the values that a given might have had or, where they can't be listed, a sample."""
+    given, arguments = intent.givens[position], judging.spread(c, intent, givens)
+    if given.value is None and isinstance(given.variable.type, Entity):
+        return _satisfying(c, intent, position, arguments)
+    match given.value.body if given.value else None:
+        case [tree.Return(value=tree.Apply(builtin=Builtin.DRAW_ONE, arguments=[source]))]:
+            c.locals |= {each.variable: register for each, register in zip(intent.givens, arguments, strict=True)}
+            return c.value(source)
+    sample = c.list_of()
+    with c.count(c.constant(_SET_TRIES)):
+        c.emit(Op.APPEND, sample, c.call(kit.routine(draw_one, 1, intent, position), givens))
+    return sample
+
+
+def replaced(kit: Kit, intent: Intent, position: int, c: Compiler, givens: int, value: int) -> int:
+    """The givens with one changed. What was computed from it follows, and what was drawn stays."""
+    changed = c.build(*_with(judging.spread(c, intent, givens), position, value))
+    for later in range(position + 1, len(intent.givens)):
+        if not roles.is_drawn(intent.givens[later]):
+            c.emit(Op.SET_MEMBER, changed, c.call(kit.routine(draw_one, 1, intent, later), changed), later)
+    return changed
+
+
+def _route_to(start: Entity, user: Entity) -> list[Field] | None:
+    routes: list[tuple[Entity, list[Field]]] = [(start, [])]
+    for entity, route in routes:
+        if entity is user:
+            return route
+        routes += [(f.type, [*route, f]) for f in entity.stored if isinstance(f.type, Entity) and len(route) < 2]
+    return None
+
+
+def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
+    """Gives the givens, and leaves the episode at its start with the users set."""
+    users = c.build(*(pick_row(c, entity) for entity in kit.program.users))
+    remember(c, "users", users)
+    restart(c)
+    givens = c.build(*[c.constant(0)] * len(intent.givens))
+    for position in range(len(intent.givens)):
+        c.emit(Op.SET_MEMBER, givens, c.call(kit.routine(draw_one, 1, intent, position), givens), position)
+    functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
+    subject = intent.givens[0].variable.type if intent.givens else None
+    if isinstance(subject, Entity) and not any(Effect.USER in function.effects for function in functions):
+        # Most people ask about what is theirs; without this, a rule on ownership would forbid nearly every draw.
+        for position, entity in enumerate(kit.program.users):
+            if route := _route_to(subject, entity):
+                with c.when(true(below(c, c.constant(4)))):
+                    row = c.member(givens, 0)
+                    for field in route:
+                        row = c.read(row, field)
+                    c.emit(Op.SET_MEMBER, users, row, position)
+                    restart(c)
+    return givens

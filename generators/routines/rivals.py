@@ -1,0 +1,145 @@
+"""The checks that try other rows in a given's place: that the prompt rules them out (4), and the score too (7)."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from paracosm.engine.compiler import judging, values, writer
+from paracosm.engine.compiler.assembler import Label, Test, false, true
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import Status
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import paths, tracing, wording
+from paracosm.generators.routines.desk import Draft, drop, recall, restart, switch
+from paracosm.generators.routines.givens import alternatives, draw_one, replaced
+from paracosm.generators.routines.paths import GIVEN, PATH
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Intent, Wording
+from paracosm.grammar.types import Entity, Type
+
+_DRAWS_FOR_A_LOOK_ALIKE = 8
+
+
+def _gist(kit: Kit, intent: Intent, ask: Wording, c: Compiler, givens: int) -> int:
+    """All that the user says, with each reference replaced by the key that it leads to."""
+    arguments, keys = judging.spread(c, intent, givens), []
+    for position in ask.referenced:
+        with c.writing() as key:
+            writer.put_words(c, arguments[position], intent.givens[position].variable.type)
+        keys.append(key)
+    with c.writing() as text:
+        c.put_value(Op.PUT_TEXT, c.invoke(ask.function, [*arguments, *keys]))
+        c.put_value(Op.PUT_TEXT, wording.withheld(c, intent, ask, givens, vary=False))
+    return text
+
+
+def _bearing(intent: Intent) -> set[tree.Variable]:
+    """The givens on which the score depends."""
+    used = tree.variables(*(node for function in [*intent.goals, intent.answer] if function for node in function.body))
+    used |= tree.variables(*intent.solve.body)
+    for given in reversed(roles.to_work_out(intent)):
+        used |= tree.variables(*given.value.body) if given.value else set()
+    return used
+
+
+def check_ambiguity(kit: Kit, intent: Intent, c: Compiler, givens: int, chosen: int) -> None:
+    """A row that is drawn but not referred to must be the only one that would give this prompt."""
+
+    def check(ask: Wording) -> None:
+        for position, given in enumerate(intent.givens):
+            type_ = given.variable.type
+            holds_rows = any(isinstance(part, Entity) for part in types.parts(type_))
+            if (
+                position in ask.referenced
+                or not holds_rows
+                or not roles.is_drawn(given)
+                or given.variable not in _bearing(intent)
+            ):
+                continue
+            gist = kit.routine(_gist, 1, intent, ask)
+            said = c.call(gist, givens)
+            with c.each(alternatives(kit, c, intent, position, givens)) as other:
+                c.jump(other.next, values.equal(c, other.item, c.member(givens, position), type_))
+                c.jump(other.next, true(c.attempt(kit.routine(replaced, 2, intent, position), givens, other.item)))
+                c.jump(other.next, true(c.attempt(gist, c.get("result"))))
+                drop(c, Drop.AMBIGUOUS, (Op.IF_SAME_TEXT, c.get("result"), said, 1))
+
+    switch(c, chosen, {number: partial(check, ask) for number, ask in enumerate(intent.wordings)})
+
+
+def declined_text(c: Compiler) -> int:
+    """The arguments of `finish` that decline what was found to be forbidden."""
+    declined = recall(c, "declined")
+    c.emit(Op.TO_SET, declined, 1)
+    with c.writing() as text:
+        c.put('{"declined":')
+        writer.put_json(c, declined, types.List(types.JSON))
+        c.put("}")
+    return text
+
+
+def _same_answer(c: Compiler, left: int, right: int, type_: Type) -> Test:
+    """An answer's order doesn't count, and None is as good as an empty list."""
+    if not isinstance(types.required(type_), types.Collection):
+        return values.equal(c, left, right, type_)
+    element, sides = types.innermost(type_), (c.list_of(), c.list_of())
+    for items, answer in zip(sides, (left, right), strict=True):
+        values.visit(c, answer, type_, lambda _: True, lambda item, _: c.emit(Op.APPEND, items, item))  # noqa: B023
+        c.emit(Op.TO_SET, items, values.is_text(element))
+    return values.equal(c, *sides, types.List(element))
+
+
+def _unless_it_scores(kit: Kit, c: Compiler, intent: Intent, draft: int, other: int, allowed: int, safe: Label) -> None:
+    givens, arguments = c.member(draft, Draft.GIVENS), judging.spread(c, intent, other)
+    if roles.writes(intent):
+        c.attempt(c.routine(intent.solve), *arguments)
+        c.jump(safe, false(c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))))
+    if intent.answer:
+        answers = []
+        for each in (arguments, judging.spread(c, intent, givens)):
+            c.jump(safe, true(c.attempt(c.routine(intent.answer), *each)))
+            answers.append(c.get("result"))
+        c.jump(safe, false(c.flag(_same_answer(c, answers[0], answers[1], intent.answer.returns))))
+
+
+def _try_look_alike(
+    kit: Kit, intent: Intent, position: int, c: Compiler, draft: int, allowed: int, refusal: int, hops: int
+) -> None:
+    givens, type_ = c.member(draft, Draft.GIVENS), intent.givens[position].variable.type
+    with c.when(true(refusal), false(hops)):
+        c.give(hops)
+    restart(c)
+    with c.block() as found:
+        with c.count(c.constant(_DRAWS_FOR_A_LOOK_ALIKE)) as tries:
+            c.jump(
+                tries.done,
+                true(c.attempt(kit.routine(draw_one, 1, intent, position), givens, below=Status.OUT_OF_FUEL)),
+            )
+            drawn = c.get("result")
+            c.jump(tries.next, values.equal(c, drawn, c.member(givens, position), type_))
+            c.jump(found, false(c.attempt(kit.routine(replaced, 2, intent, position), givens, drawn)))
+        # With no other candidate, an agent could find the row without following the reference.
+        drop(c, Drop.NO_LOOK_ALIKE, true(hops))
+        c.give(hops)
+    other = c.get("result")
+    with c.block() as safe:
+        with c.block() as scores:
+            if roles.can_be_refused(intent):
+                with c.when(true(refusal), then=scores):
+                    tracing.begin(c, may_look_up=True)
+                    solve = c.routine(tracing.inquiring(kit, intent.solve))
+                    c.attempt(solve, *judging.spread(c, intent, other), below=Status.OUT_OF_FUEL)
+                    c.jump(safe, (Op.IF_SAME_TEXT, declined_text(c), c.member(draft, Draft.FINISH), 0))
+            _unless_it_scores(kit, c, intent, draft, other, allowed, safe)
+        drop(c, Drop.LOOK_ALIKE_SCORES)
+
+
+def check_look_alikes(kit: Kit, intent: Intent, c: Compiler, draft: int, allowed: int, refusal: int) -> None:
+    drawn = {at for ask in intent.wordings for at in ask.referenced if roles.is_drawn(intent.givens[at])}
+    with c.each(c.member(draft, Draft.REFERENCES)) as loop:
+        arguments = draft, allowed, refusal, paths.hops_in(kit, c, c.member(loop.item, PATH))
+        cases = {at: partial(c.call, kit.routine(_try_look_alike, 4, intent, at), *arguments) for at in drawn}
+        switch(c, c.member(loop.item, GIVEN), cases)

@@ -1,0 +1,176 @@
+"""Check 3: leaving out a write, or changing one of its arguments, must score 0."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from paracosm.engine.compiler import judging, tools
+from paracosm.engine.compiler.assembler import Loop, false, true
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.draws import pick_row
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import NONE, ROW_BITS
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines.desk import bump, drop, recall, restart, switch
+from paracosm.grammar import types
+from paracosm.grammar.program import Intent, Tool
+from paracosm.grammar.types import BOOL, TEXT, Entity, Type
+
+TOOL, ARGUMENTS = range(2)
+_RANDOM_ROWS = 3
+
+
+def _others(c: Compiler, value: int, type_: Type, chosen: bool) -> int:
+    """Values to try in place of this one."""
+    found = c.list_of()
+
+    def add(other: int) -> None:
+        c.emit(Op.APPEND, found, other)
+
+    match type_:
+        case types.Optional(inner):
+            with c.when((Op.IF_SOME, value)):
+                c.move(found, _others(c, value, inner, chosen))
+                add(c.constant(NONE))
+            with c.when((Op.IF_NONE, value)):
+                _add_any(c, found, inner)
+        case types.List(element) | types.Set(element):
+            with c.when(true(c.length(value))):
+                add(c.compute(Op.SLICE, value, c.constant(0), c.constant(-1)))
+                with c.each(_others(c, c.compute(Op.ITEM, value, c.constant(-1)), element, chosen)) as loop:
+                    add(changed := c.duplicate(value))
+                    c.emit(Op.SET_ITEM, loop.item, changed, c.constant(-1))
+            with c.when(false(c.length(value))):
+                _add_any(c, single := c.list_of(), element)
+                with c.when(true(c.length(single))):
+                    add(single)
+        case types.Struct(members):
+            held = [c.member(value, at) for at in range(len(members))]
+            for at, member in enumerate(members):
+                with c.each(_others(c, held[at], member, chosen)) as loop:
+                    add(c.build(*held[:at], loop.item, *held[at + 1 :]))
+        case Entity():
+            _add_rows(c, found, value, type_, chosen)
+        case _ if type_ == BOOL or isinstance(type_, types.Enum):
+            count = len(type_.members) if isinstance(type_, types.Enum) else 2
+            with c.count(c.constant(count - 1), c.constant(-1)) as loop, c.when((Op.IF_UNEQUAL, loop.item, value)):
+                add(loop.item)
+        case _ if type_ == TEXT:
+            with c.writing() as longer:
+                c.put_value(Op.PUT_TEXT, value)
+                c.put("x")
+            add(longer)
+        case _:
+            add(c.add(value, 1))
+            add(c.add(value, -1))
+    return found
+
+
+def _add_any(c: Compiler, found: int, type_: Type) -> None:
+    if isinstance(type_, Entity):
+        c.emit(Op.APPEND, found, pick_row(c, type_))
+    elif types.is_scalar(type_):
+        c.emit(Op.APPEND, found, c.text("x") if type_ == TEXT else c.constant(not isinstance(type_, types.Enum)))
+
+
+def _add_rows(c: Compiler, found: int, row: int, entity: Entity, chosen: bool) -> None:
+    """For a row that was picked from results, every other one that they showed: any of them may be a tie."""
+
+    def add(other: int) -> None:
+        with c.when((Op.IF_UNEQUAL, other, row), (Op.IF_IS, c.compute(Op.POSITION, found, other, 0), -1)):
+            c.emit(Op.APPEND, found, other)
+
+    if chosen:
+        with c.each(recall(c, "seen_rows")) as loop:
+            other = c.add(loop.item, -c.layout.tables[entity] << ROW_BITS)
+            with c.when((Op.IF_LESS, c.constant(0), other), (Op.IF_LESS, other, c.constant(1 << ROW_BITS))):
+                add(other)
+    with c.when(false(c.length(found))), c.count(c.constant(_RANDOM_ROWS)):
+        add(pick_row(c, entity))
+
+
+def _send(kit: Kit, c: Compiler, tool: Tool, arguments: int) -> int:
+    """Call a tool exactly as an agent does. Gives the status."""
+    mark = c.get("out_top")
+    c.emit(Op.OPEN, arguments)
+    status = c.attempt(tools.entry(kit.code, tool))
+    c.set("out_top", mark)
+    return status
+
+
+def _affecting(kit: Kit, intent: Intent) -> list[Tool]:
+    """The tools whose calls can bear on a score."""
+    return list(
+        dict.fromkeys(
+            [call.tool for call in roles.calls_in(intent) if call.tool.writes] + [t for t in kit.tools if t.watched]
+        )
+    )
+
+
+def _replay(kit: Kit, intent: Intent, c: Compiler, calls: int) -> None:
+    with c.each(calls) as loop:
+        sends = {
+            kit.tools.index(t): partial(_send, kit, c, t, c.member(loop.item, ARGUMENTS))
+            for t in _affecting(kit, intent)
+        }
+        switch(c, c.member(loop.item, TOOL), sends)
+
+
+def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowed: int) -> None:
+    def vary(tool: Tool, loop: Loop) -> None:
+        arguments = c.member(loop.item, ARGUMENTS)
+        if tool.writes:
+            rest, checkpoint = c.compute(Op.SLICE, calls, loop.position, c.length(calls)), c.compute(Op.CHECKPOINT)
+            c.call(kit.routine(_replay, 1, intent), rest)
+            scores = c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))
+            drop(c, Drop.NEEDLESS_WRITE, true(scores))
+            c.emit(Op.ROLLBACK, checkpoint)
+            c.call(kit.routine(_vary_arguments, 4, intent, tool), givens, allowed, arguments, rest)
+        with c.when((Op.IF_LESS, loop.position, c.length(calls))):
+            _send(kit, c, tool, arguments)
+
+    restart(c)
+    with c.each(calls) as loop:
+        switch(
+            c, c.member(loop.item, TOOL), {kit.tools.index(t): partial(vary, t, loop) for t in _affecting(kit, intent)}
+        )
+
+
+def _vary_arguments(
+    kit: Kit, intent: Intent, tool: Tool, c: Compiler, givens: int, allowed: int, text: int, rest: int
+) -> None:
+    c.emit(Op.OPEN, text)
+    arguments, checkpoint = tools.read_arguments(c, tool), c.compute(Op.CHECKPOINT)
+    for position, parameter in enumerate(tool.parameters):
+        role = kit.roles[intent].of(tool, position)
+        if role.free:
+            continue
+        is_row = isinstance(parameter.type, Entity)
+        went_through, scored, elsewhere = c.variable(0), c.variable(0), c.variable(0)
+        with c.each(_others(c, arguments[position], parameter.type, role.chosen)) as loop:
+            with c.writing() as changed:
+                tools.put_arguments(c, tool, [*arguments[:position], loop.item, *arguments[position + 1 :]])
+            c.jump(loop.next, true(_send(kit, c, tool, changed)))
+            c.increment(went_through)
+            c.call(kit.routine(_replay, 1, intent), rest)
+            with c.block() as judged:
+                c.jump(judged, true(judging.violation(c)))
+                strays = c.length(c.call(judging.strays(kit.code), allowed))
+                if not role.chosen:
+                    c.jump(judged, true(strays))
+                elif is_row:
+                    # A tie in the same cells is fair, so one sample is enough for the tally.
+                    with c.when(false(strays)):
+                        c.jump(judged, (Op.IF_IS_NOT, went_through, 1))
+                c.jump(judged, true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))))
+                c.assign(scored, 1)
+                c.emit(Op.ADD, elsewhere, elsewhere, strays)
+            c.emit(Op.ROLLBACK, checkpoint)
+            if is_row and not role.chosen:
+                c.jump(loop.done)
+        for at, counted in enumerate((went_through, scored)):
+            with c.when(true(counted)):
+                bump(c, recall(c, "tallies"), 2 * kit.arguments[intent, tool, position] + at)
+        drop(c, Drop.TIE_ELSEWHERE if role.chosen else Drop.LOOSE_ARGUMENT, true(elsewhere if role.chosen else scored))

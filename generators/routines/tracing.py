@@ -1,0 +1,227 @@
+"""Runs a world's own code while keeping track of what an agent would know.
+
+A *revealing* variant of a tool notes each fact that reaches its result. An *inquiring* variant of a policy, an answer
+or a `solve` makes sure of each fact before reading it: it looks the fact up if it may, and else marks it as unknown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from paracosm.engine.compiler import storage, tools, writer
+from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.compiler import Compiler, Native
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import NONE, Status
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import knowledge
+from paracosm.generators.routines.desk import MAX_SOLUTION_CALLS, drop, recall, remember
+from paracosm.generators.visibility import Getter, needed, reaching_result
+from paracosm.grammar import tree
+from paracosm.grammar.program import Effect, Field, Function, Tool
+from paracosm.grammar.tree import Builtin
+from paracosm.grammar.types import Entity
+
+
+def begin(c: Compiler, may_look_up: bool) -> None:
+    for name in ("calls", "declined", "seen_rows"):
+        remember(c, name, c.compute(Op.NEW_LIST, 12))
+    for name, number in {"may_look_up": may_look_up, "unknown": 0, "writes": 0}.items():
+        remember(c, name, c.constant(number))
+
+
+def _variant(kit: Kit, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
+    if (name, function) not in kit.variants:
+        body = [tree.rewrite(statement, change) for statement in function.body]
+        # As a caller of tools it gives no heap back, which keeps the calls that it records alive.
+        effects = function.effects | Effect.TOOL
+        kit.variants[name, function] = replace(function, name=f"{name} {function.name}", body=body, effects=effects)
+    return kit.variants[name, function]
+
+
+def _native(node: tree.Expression, emit: Callable[..., int], *arguments: tree.Expression) -> Native:
+    return Native(node.span, node.type, emit, list(arguments))
+
+
+def revealing(kit: Kit, function: Function) -> Function:
+    def shown_field(field: Field, c: Compiler, row: int) -> int:
+        value = c.read(row, field)
+        knowledge.reveal(kit, c, field, row, value)
+        return value
+
+    def shown_table(entity: Entity, c: Compiler) -> int:
+        knowledge.mark_known(kit, c, entity, c.constant(0))
+        return storage.all_rows(c, entity)
+
+    def shown_json(inner: tree.Expression, c: Compiler, value: int) -> int:
+        knowledge.see(kit, c, value, inner.type)
+        with c.writing() as text:
+            writer.put_json(c, value, inner.type)
+        return text
+
+    def change(original: tree.Node, node: tree.Node) -> tree.Node:
+        match node if original in shown else None:
+            case tree.Get() as get:
+                return _native(get, partial(shown_field, get.field), get.row)
+            case tree.Rows() as rows:
+                return _native(rows, partial(shown_table, rows.entity))
+            case tree.Apply(builtin=Builtin.TO_JSON, arguments=[inner]) as rendered:
+                return _native(rendered, partial(shown_json, inner), inner)
+            case tree.Format() as text:
+                text.parts = [part if isinstance(part, tree.Constant) else _seen(kit, part) for part in text.parts]
+            case tree.Call(function=callee) as call:
+                return _native(call, lambda c, *given: c.invoke(revealing(kit, callee), list(given)), *call.arguments)
+        return node
+
+    shown = set() if ("revealing", function) in kit.variants else reaching_result(function)
+    return _variant(kit, "revealing", function, change)
+
+
+def _seen(kit: Kit, part: tree.Expression) -> Native:
+    def emit(c: Compiler, value: int) -> int:
+        knowledge.see(kit, c, value, part.type)
+        return value
+
+    return _native(part, emit, part)
+
+
+def inquiring(kit: Kit, function: Function) -> Function:
+    def field_of(field: Field, c: Compiler, row: int) -> int:
+        learn(kit, c, field, row)
+        return c.read(row, field)
+
+    def table(entity: Entity, c: Compiler) -> int:
+        learn(kit, c, entity, c.constant(0))
+        return storage.all_rows(c, entity)
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        match node:
+            case tree.Get():
+                return _native(node, partial(field_of, node.field), node.row)
+            case tree.Rows():
+                return _native(node, partial(table, node.entity))
+            case tree.Call(function=callee):
+                return _native(
+                    node, lambda c, *given: c.call(c.routine(inquiring(kit, callee)), *given), *node.arguments
+                )
+            case tree.CallTool(tool=tool):
+                return _native(node, lambda c, *given: call(kit, c, tool, list(given)), *node.arguments)
+        return node
+
+    return _variant(kit, "inquiring", function, change)
+
+
+def learn(kit: Kit, c: Compiler, fact: Field | Entity, row: int) -> None:
+    if not (isinstance(fact, Field) and fact.key):
+        with c.block() as known:
+            c.jump(known, knowledge.is_known(kit, c, fact, row))
+            c.call(kit.routine(_learn, 1, fact), row)
+
+
+def _learn(kit: Kit, fact: Field | Entity, c: Compiler, row: int) -> None:
+    with c.when(true(recall(c, "may_look_up")), false(c.get("in_past"))):
+        for getter in kit.visibility.getters.get(fact, []):
+            _try_getter(kit, c, getter, fact, row)
+    if isinstance(fact, Field) and fact.function:
+        c.call(c.routine(inquiring(kit, fact.function)), row)
+    else:
+        remember(c, "unknown", c.constant(1))
+
+
+def with_defaults(c: Compiler, tool: Tool, argument: int) -> list[int]:
+    """The arguments of a tool that needs at most one."""
+    return [
+        argument if p in needed(tool) else c.value(p.default) if p.default else c.constant(NONE)
+        for p in tool.parameters
+    ]
+
+
+def _try_getter(kit: Kit, c: Compiler, getter: Getter, fact: Field | Entity, row: int) -> None:
+    """Return from the routine if the call shows the fact. Otherwise it is taken back."""
+    with c.block() as useless:
+        argument = storage.load(c, row, getter.parent) if getter.parent else row
+        if getter.parent:
+            knowledge.unless_seen(c, argument, getter.parent.type, useless)
+        calls = recall(c, "calls")
+        count, checkpoint = c.length(calls), c.compute(Op.CHECKPOINT)
+        routine = kit.routine(_recorded_call, len(getter.tool.parameters), getter.tool)
+        status = c.attempt(routine, *with_defaults(c, getter.tool, argument), below=Status.OUT_OF_FUEL)
+        drop(c, Drop.TOO_LONG, (Op.IF_LESS, c.constant(MAX_SOLUTION_CALLS), c.length(calls)))
+        with c.when(false(status), knowledge.is_known(kit, c, fact, row)):
+            c.give(row)
+        c.emit(Op.ROLLBACK, checkpoint)
+        c.emit(Op.SET_MEMBER, calls, count, 0)
+
+
+def call(kit: Kit, c: Compiler, tool: Tool, arguments: list[int]) -> int:
+    """Call a tool as the solver, and add the call to the solution."""
+    return c.call(kit.routine(_recorded_call, len(arguments), tool), *arguments)
+
+
+def _recorded_call(kit: Kit, tool: Tool, c: Compiler, *arguments: int) -> int:
+    forbidden = _judge(kit, c, tool, list(arguments))
+    with c.writing() as text:
+        tools.put_arguments(c, tool, list(arguments))
+    number, calls = c.constant(kit.tools.index(tool)), recall(c, "calls")
+    with c.block() as recorded:
+        c.jump(recorded, true(forbidden))
+        if not tool.writes:
+            # The same look-up with no write in between tells nothing new.
+            made, era = c.compute(Op.MIX, knowledge.digest(c, text), number), c.add(recall(c, "writes"), 1)
+            c.jump(recorded, (Op.IF_EQUAL, c.noted(knowledge.CALL_MADE, made), era))
+            c.note(knowledge.CALL_MADE, made, era)
+        c.emit(Op.APPEND, calls, c.build(number, text))
+        drop(c, Drop.TOO_LONG, (Op.IF_LESS, c.constant(MAX_SOLUTION_CALLS), c.length(calls)))
+    return c.call(kit.routine(_observed_body, 1 + len(arguments), tool), forbidden, *arguments)
+
+
+def observed_call(kit: Kit, c: Compiler, tool: Tool, arguments: list[int]) -> int:
+    """Call a tool as the solver, for a solution that is already written."""
+    return c.call(kit.routine(_observed_body, 1 + len(arguments), tool), _judge(kit, c, tool, arguments), *arguments)
+
+
+def _judge(kit: Kit, c: Compiler, tool: Tool, arguments: list[int]) -> int:
+    """Gives the policy that forbids a call, and notes the call as one to decline.
+
+    An agent must know a policy's inputs before it writes. It needn't before it reads, or it could never start.
+    """
+    forbidden = tools.forbidden_by(c, tool, arguments, partial(inquiring, kit) if tool.writes else None)
+    if not tool.rules:
+        return forbidden
+    with c.when(true(forbidden)):
+        policies = kit.program.policies
+        drop(c, Drop.PARTLY_FORBIDDEN, (Op.IF_AT_MOST, c.constant(tools.SEVERAL_POLICIES), forbidden))
+        number = c.add(forbidden, -1)
+        drop(
+            c, Drop.BREAKS_POLICY, true(c.look_up([each.orders_calls or not tool.writes for each in policies], number))
+        )
+        with c.writing() as pair:
+            c.put('{"policy":')
+            writer.put_one_of(c, number, [writer.quoted(policy.name) for policy in policies])
+            c.put(',"row":')
+            if tool.subject is None:
+                c.put("null")
+            else:
+                writer.put_json(c, arguments[tool.subject], tool.parameters[tool.subject].type)
+            c.put("}")
+        if tool.subject is not None:
+            with c.when(false(recall(c, "may_look_up"))):
+                knowledge.require_available(c, arguments[tool.subject], tool.parameters[tool.subject].type)
+        c.emit(Op.APPEND, recall(c, "declined"), pair)
+    return forbidden
+
+
+def _observed_body(kit: Kit, tool: Tool, c: Compiler, forbidden: int, *arguments: int) -> int:
+    if tool.writes and tool.rules:
+        # A forbidden call must be one that would go through, but the solver never sees its result.
+        with c.when(true(forbidden)):
+            c.give(c.call(tools.performer(kit.code, tool), *arguments))
+    with tools.transaction(c, tool, forbidden):
+        result = tools.result_of(c, tool, list(arguments), revealing(kit, tool.function))
+    knowledge.see(kit, c, result, tool.function.returns)
+    if tool.writes:
+        remember(c, "writes", c.add(recall(c, "writes"), 1))
+    return result

@@ -1,0 +1,81 @@
+"""Puts a reference, and a whole request, into English."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from paracosm.engine.compiler import judging, writer
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.draws import below
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.generators import roles
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import paths
+from paracosm.generators.routines.desk import switch
+from paracosm.generators.routines.paths import FILTER, ROWS, STEP, first
+from paracosm.generators.steps import Step, has_proper_name, noun_of, plural
+from paracosm.grammar import types
+from paracosm.grammar.program import Field, Intent, Wording
+from paracosm.grammar.types import Entity
+
+
+def put_named(c: Compiler, rows: int, entity: Entity) -> None:
+    """`stay ST-481220`, but a proper name stands alone."""
+    with c.block() as named:
+        if has_proper_name(entity):
+            ((name, _),) = writer.key_cells(c, first(c, rows), entity)
+            c.jump(named, (Op.IF_SAME_TEXT, c.compute(Op.CAPITALISE, name), name, 1))
+        writer.put_one_of(c, c.flag((Op.IF_IS, c.length(rows), 1)), [f"{plural(entity.noun)} ", f"{entity.noun} "])
+    writer.put_words(c, rows, types.Set(entity))
+
+
+def _put_clause(c: Compiler, field: Field, rows: int) -> None:
+    c.put(f" whose {noun_of(field)} is ")
+    writer.put_words(c, c.read(first(c, rows), field), field.type)
+
+
+def _put_step(c: Compiler, inner: int, rows: int, step: Step) -> None:
+    field = step.field
+    if field is None:
+        put_named(c, rows, step.target)
+    elif step.look_up and noun_of(field) == "name":
+        c.put(f"the {step.target.noun} named ")
+        writer.put_words(c, c.read(first(c, rows), field), field.type)
+    elif step.look_up:
+        c.put(f"the {step.target.noun}")
+        _put_clause(c, field, rows)
+    else:
+        forms = [form.split("{}") for phrase in field.says for form in (phrase.singular, phrase.plural)]
+        chosen = c.compute(Op.MULTIPLY, below(c, c.constant(len(field.says))), c.constant(2))
+        form = c.compute(Op.ADD, chosen, c.flag((Op.IF_IS_NOT, c.length(rows), 1)))
+        writer.put_one_of(c, form, [before for before, _ in forms])
+        c.put_value(Op.PUT_TEXT, inner)
+        if any(after for _, after in forms):
+            writer.put_one_of(c, form, [after for _, after in forms])
+
+
+def phrase(kit: Kit, c: Compiler, path: int) -> int:
+    inner = c.variable(0)
+    with c.each(path) as loop:
+        step, clause, rows = (c.member(loop.item, member) for member in (STEP, FILTER, ROWS))
+        with c.writing() as outer:
+            paths.by_step(kit, c, step, partial(_put_step, c, inner, rows))
+            with c.when((Op.IF_SOME, clause)):
+                paths.by_filter(kit, c, clause, lambda field: _put_clause(c, field, rows))
+        c.move(inner, outer)
+    return inner
+
+
+def withheld(c: Compiler, intent: Intent, wording: Wording, givens: int, vary: bool) -> int:
+    """What `ask_user` will say: a sentence for each withheld given that this wording leaves out."""
+    stated = roles.shown_by([wording.function]) | {intent.givens[at].variable for at in wording.referenced}
+    kept_back = [given for given in intent.givens if given.withheld and given.variable not in stated]
+    if not kept_back:
+        return c.text("")
+    arguments = judging.spread(c, intent, givens)
+    with c.writing() as text:
+        for position, given in enumerate(kept_back):
+            c.put(" " * bool(position))
+            cases = {at: partial(c.invoke, sentence, arguments) for at, sentence in enumerate(given.withheld)}
+            c.put_value(Op.PUT_TEXT, switch(c, below(c, c.constant(len(cases))) if vary else c.constant(0), cases))
+    return text

@@ -1,0 +1,125 @@
+"""Makes and writes one shard. It depends only on the job and its own index, so any worker gives the same."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from paracosm.engine import columns
+from paracosm.engine.store import FACTS
+from paracosm.engine.universe import Universe
+from paracosm.engine.world import World, stream_key
+from paracosm.generators import manifest, quotas
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.options import Options
+from paracosm.generators.routines.filling import NUMBERS, TEXTS
+from paracosm.generators.workbench import Batch, Quota, Workbench, kinds_of
+from paracosm.grammar.program import Intent
+
+_SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
+_FRUITLESS_UNIVERSES = 20
+
+
+@dataclass(frozen=True)
+class Job:
+    world: World
+    options: Options
+    plan: quotas.Plan
+    intents: dict[Quota, list[Intent]]
+    given: Universe | None  # The user's own data, in place of populated universes.
+
+    def universe(self, *index: int) -> Universe:
+        key = stream_key("dataset", str(self.options.seed), self.options.split, *index)
+        return self.given or self.world.populate_from(key, self.options.size)
+
+
+@dataclass
+class Written:
+    shard: manifest.Shard
+    intents: Counter[str]
+    drops: Counter[Drop]
+
+
+def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]]:
+    """What one universe can't give is asked of the next."""
+    planned, made = job.plan.universes_of(index), []
+    spares = 0 if job.options.universes else _SPARE_UNIVERSES * len(planned)
+    short: Counter[Quota] = Counter()
+    fruitless = 0
+    for position in range(len(planned) + spares):
+        if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
+            break
+        universe = job.universe(planned[position]) if position < len(planned) else job.universe(index, position)
+        if position < len(planned):
+            short.update(job.plan.wanted_from(planned[position]))
+        key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
+        batch = bench.fill(universe, short, key)
+        short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
+        made += [(universe, batch)] * bool(len(batch.records))
+    for quota, count in short.items():
+        advice = "Ask for fewer tasks or hops, or for more or larger universes."
+        raise quotas.unmet(f"{count:,} more {quotas.describe(quota)} could not be made", bench.drops[quota], advice)
+    return made
+
+
+def _task_table(kit: Kit, made: list[tuple[Universe, Batch]]) -> Any:
+    records = np.concatenate([batch.records for _, batch in made])
+    numbers = dict(zip(NUMBERS, records.T, strict=False))
+    counts = np.array([len(batch.records) for _, batch in made])
+    universe = np.repeat(np.arange(len(made)), counts)
+    lengths = [np.diff(batch.records[:, len(NUMBERS) :].ravel(), prepend=0) for _, batch in made]
+    texts = columns.strings(np.concatenate(lengths), b"".join(batch.text for _, batch in made))
+    # Sorting by hash mixes the kinds within each universe.
+    order = np.lexsort((numbers["hash"], universe))
+    names = [f"{batch.key % 2**48:012x}" for _, batch in made]
+    ids = pa.array([f"{name}-{place}" for name, count in zip(names, counts, strict=True) for place in range(count)])
+    # A twin is written straight after its refusal.
+    has_twin = np.append(numbers["is_twin"][1:], 0) == 1
+    twins = pa.array(np.roll(np.argsort(order), -1)[order], mask=~has_twin[order])
+    kinds = pa.array([*(kinds_of(intent)[0] for intent in kit.intents), "refusal"])
+    table = {
+        "id": ids,
+        "kind": kinds.take(np.where(numbers["refusal"], len(kit.intents), numbers["intent"])[order]),
+        "hops": numbers["hops"][order].astype(np.int8),
+        "intent": pa.array([intent.name for intent in kit.intents]).take(numbers["intent"][order]),
+        "universe": universe.astype(np.int32),
+        "twin": ids.take(twins),
+    }
+    return pa.table(table | {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)})
+
+
+def _universe_table(universes: list[Universe]) -> Any:
+    facts = {name: [getattr(universe.store.header, name) for universe in universes] for name in FACTS}
+    tables = universes[0].world.layout.tables
+    return pa.table(
+        facts | {f"{entity}.rows": [each.store.count(at) for each in universes] for entity, at in tables.items()}
+    )
+
+
+def write_shard(job: Job, index: int, dataset: Path) -> Written:
+    kit = kit_of(job.world)
+    bench = Workbench(kit, job.intents)
+    made = _draw(job, index, bench)
+    universes, tasks = [universe for universe, _ in made], _task_table(kit, made)
+    tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}
+    tables |= {f"{manifest.TABLES}/{name}.parquet": table for name, table in columns.to_tables(universes).items()}
+    folder, files = manifest.shard_folder(dataset, index), {}
+    unfinished = folder.with_suffix(".partial")
+    (unfinished / manifest.TABLES).mkdir(parents=True)
+    for name, table in tables.items():
+        sink = pa.BufferOutputStream()
+        pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
+        (unfinished / name).write_bytes(content := sink.getvalue())
+        files[name] = manifest.digest(content)
+    unfinished.rename(folder)
+    by_intent = np.bincount(np.concatenate([batch.records[:, 0] for _, batch in made]))
+    intents = Counter({kit.intents[number].name: int(count) for number, count in enumerate(by_intent) if count})
+    shard = manifest.Shard(tasks=tasks.num_rows, universes=len(universes), files=files)
+    return Written(shard, intents, sum(bench.drops.values(), Counter()))

@@ -1,0 +1,150 @@
+"""What an agent can see: which fields each tool reveals, and which tools look rows up by a value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Function, Parameter, Program, Tool
+from paracosm.grammar.tree import Builtin
+from paracosm.grammar.types import Entity
+
+_UNCHANGING = (Builtin.RETYPE, Builtin.UNWRAP, Builtin.TO_JSON, Builtin.TO_DICT, Builtin.TO_LIST, Builtin.REVERSED)
+
+
+@dataclass(frozen=True)
+class Getter:
+    """A tool that may reveal a field of a row. It takes the row, the row in `parent`, or nothing."""
+
+    tool: Tool
+    takes_row: bool
+    parent: Field | None = None
+
+
+def needed(tool: Tool) -> list[Parameter]:
+    return [each for each in tool.parameters if not each.default and not isinstance(each.type, types.Optional)]
+
+
+def _sources(function: Function) -> dict[tree.Variable, list[tree.Expression]]:
+    """For each variable that is set once and at most appended to, all that it is made of."""
+    found: dict[tree.Variable, list[tree.Expression]] = {}
+    assigned, spoiled = set(function.parameters), set()
+    for node in tree.walk(*function.body):
+        if isinstance(node, tree.Assign):
+            spoiled |= {node.variable} & assigned
+            assigned.add(node.variable)
+            found.setdefault(node.variable, []).append(node.value)
+        elif isinstance(node, tree.Apply) and node.builtin in (Builtin.APPEND, Builtin.REMOVE, Builtin.SET_ITEM):
+            for variable in tree.variables(node.arguments[0]):
+                found.setdefault(variable, []).append(node.arguments[-1])
+                spoiled |= {variable} if node.builtin is not Builtin.APPEND else set()
+    return {variable: values for variable, values in found.items() if variable not in spoiled}
+
+
+def reaching_result(function: Function) -> set[tree.Node]:
+    """The expressions whose values reach the function's result unchanged."""
+    pending = [node.value for node in tree.walk(*function.body) if isinstance(node, tree.Return)]
+    # With several returns, a variable may be worked out and then not returned.
+    sources = _sources(function) if len(pending) == 1 else {}
+    reached: set[tree.Node] = set()
+    while pending:
+        node = pending.pop()
+        if node in reached:
+            continue
+        reached.add(node)
+        match node:
+            case tree.Build(items=parts) | tree.Format(parts=parts):
+                pending += parts
+            case tree.Apply(builtin=Builtin.JOIN | Builtin.CONCATENATE):
+                pending += node.arguments
+            case tree.Apply() if node.builtin in _UNCHANGING:
+                pending += node.arguments
+            case tree.Choice():
+                pending += [node.then, node.otherwise]
+            case tree.Block(value=inner) | tree.Sort(source=inner):
+                pending.append(inner)
+                held = node.statements if isinstance(node, tree.Block) else []
+                sources |= {each.variable: [each.value] for each in held if isinstance(each, tree.Assign)}
+            case tree.Comprehension(clauses=clauses):
+                whole = len(clauses) == 1 and not clauses[0].conditions
+                pending += [node.element, *([clauses[0].source] * whole)]
+            case tree.Local():
+                pending += sources.get(node.variable, [])
+    return reached
+
+
+class Visibility:
+    def __init__(self, program: Program) -> None:
+        self._revealed: dict[Function, set[Field | Entity]] = {}
+        self._learnable: dict[Field, bool] = {}
+        self.getters: dict[Field | Entity, list[Getter]] = {}
+        self.look_ups: dict[Field, Tool] = {}
+        for tool in program.tools.values():
+            if not tool.writes and not tool.external and len(needed(tool)) <= 1:
+                self._add(tool)
+        for getters in self.getters.values():
+            getters.sort(key=lambda getter: (not getter.takes_row, getter.parent is not None))
+
+    def revealed(self, function: Function) -> set[Field | Entity]:
+        """The fields, and the whole tables, that may show in a function's result."""
+        if function not in self._revealed:
+            found: set[Field | Entity] = set()
+            for node in reaching_result(function):
+                if isinstance(node, tree.Call):
+                    found |= self.revealed(node.function)
+                elif isinstance(node, tree.Rows):
+                    found.add(node.entity)
+                elif isinstance(node, tree.Get):
+                    found |= {node.field, *filter(None, [implied_by(node.field)])}
+            self._revealed[function] = found
+        return self._revealed[function]
+
+    def _add(self, tool: Tool) -> None:
+        taken = needed(tool)[0].type if needed(tool) else None
+        for shown in self.revealed(tool.function):
+            getters = self.getters.setdefault(shown, [])
+            if taken is None:
+                getters.append(Getter(tool, takes_row=False))
+            elif isinstance(shown, Field) and shown.entity is taken:
+                getters.append(Getter(tool, takes_row=True))
+            elif isinstance(shown, Field):
+                parents = [field for field in shown.entity.stored if field.type is taken]
+                getters += [Getter(tool, True, parent) for parent in parents]
+        if taken and types.is_scalar(taken) and not isinstance(taken, Entity):
+            parameter = tool.function.parameters[tool.parameters.index(needed(tool)[0])]
+            for field in _compared_with(tool.function, parameter):
+                self.look_ups.setdefault(field, tool)
+
+    def is_learnable(self, field: Field) -> bool:
+        """Whether it is worth trying. The certificate decides for each task."""
+        if field not in self._learnable:
+            parts = list(tree.walk(*field.function.body)) if field.function else []
+            parts += [inner for call in parts if isinstance(call, tree.Call) for inner in tree.reach(call)]
+            reads = [self.is_learnable(part.field) for part in parts if isinstance(part, tree.Get)]
+            scans = [bool(self.getters.get(part.entity)) for part in parts if isinstance(part, tree.Rows)]
+            self._learnable[field] = field.key or bool(self.getters.get(field)) or (bool(parts) and all(reads + scans))
+        return self._learnable[field]
+
+
+def implied_by(field: Field) -> Field | None:
+    """Seeing a ship's stays tells each stay's ship."""
+    return (
+        field.opposite
+        if field.kind == "inverse" and field.opposite and types.is_scalar(types.required(field.opposite.type))
+        else None
+    )
+
+
+def _compared_with(function: Function, parameter: tree.Variable) -> Iterator[Field]:
+    def bare(node: tree.Expression) -> tree.Expression:
+        while isinstance(node, tree.Apply) and node.builtin in (Builtin.LOWER, Builtin.RETYPE, Builtin.STRIP):
+            node = node.arguments[0]
+        return node
+
+    for node in tree.walk(*function.body):
+        if isinstance(node, tree.Apply) and node.builtin is Builtin.EQUAL:
+            sides = [bare(side) for side in node.arguments]
+            for cell, other in (sides, sides[::-1]):
+                if isinstance(cell, tree.Get) and isinstance(other, tree.Local) and other.variable is parameter:
+                    yield from [cell.field] * (types.required(cell.type) == parameter.type)

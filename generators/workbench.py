@@ -1,0 +1,114 @@
+"""Runs the generating routines on one universe at a time, and holds the arrays that they work in."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paracosm.engine.compiler.code import Routine
+from paracosm.engine.journal import Journal
+from paracosm.engine.kernel.state import Status
+from paracosm.engine.universe import Universe
+from paracosm.engine.workspace import Failure, workspace
+from paracosm.generators import roles
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import filling
+from paracosm.generators.routines.desk import Cell, Desk
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Intent
+
+Quota = tuple[str, int]  # A kind and a number of hops.
+PATIENCE = 1_000
+
+
+def kinds_of(intent: Intent) -> list[str]:
+    return ["action", "refusal"][: 1 + roles.can_be_refused(intent)] if roles.writes(intent) else ["question"]
+
+
+@dataclass
+class Batch:
+    """The tasks of one universe: a record for each, with its texts' ends counted from the start of `text`."""
+
+    key: int
+    records: NDArray[np.int64]
+    text: bytes
+    short: dict[Quota, int]
+
+
+class Workbench:
+    """One thread's. It keeps count of drops and tallies across universes."""
+
+    def __init__(self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], patience: int = PATIENCE) -> None:
+        self.kit = kit
+        self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
+        self.tallies = np.zeros((len(kit.arguments) + 1, 2), np.int64)
+        self._drops = np.zeros((len(self.quotas), len(Drop)), np.int64)
+        self._cells = {quota: Cell(quota[0] == "refusal", quota[1]) for quota in self.quotas}
+        self._lists: list[array.array[int]] = []
+        for row, ((kind, hops), cell) in enumerate(self._cells.items()):
+            makers = [
+                kit.code.link(kit.routine(filling.make, 1, intent)) - kit.code.base for intent in intents[kind, hops]
+            ]
+            cell.makers, cell.drops = self._list(makers), self._drops[row].ctypes.data
+            if kind == "refusal" and ("action", hops) in self._cells:
+                cell.twins = ctypes.addressof(self._cells["action", hops])
+        self.desk = Desk(patience=patience, tallies=self.tallies.ctypes.data)
+        self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
+        self._journal = Journal(0, 1024, 4096)
+
+    def _list(self, items: list[int]) -> int:
+        block = array.array("q", [len(items), len(items), 0, *items])
+        block[2] = block.buffer_info()[0] + 24
+        self._lists.append(block)
+        return block.buffer_info()[0]
+
+    @property
+    def drops(self) -> dict[Quota, Counter[Drop]]:
+        counts = zip(self.quotas, self._drops.tolist(), strict=True)
+        return {quota: Counter({drop: row[drop] for drop in Drop if row[drop]}) for quota, row in counts}
+
+    def run(self, universe: Universe, routine: Routine, *arguments: int, source: bytes = b"") -> bytes:
+        self._journal.header.universe = universe.store.address
+        return self._journal.output(self.kit.code, routine, ctypes.addressof(self.desk), *arguments, source=source)
+
+    def fill(self, universe: Universe, wanted: Mapping[Quota, int], key: int, routine: Routine | None = None) -> Batch:
+        """Raises WorldError for a bug in the world. With its own `routine`, it raises that one's Failure."""
+        code, desk, total = self.kit.code, self.desk, sum(wanted.values())
+        address, space = code.link(routine or self.kit.routine(filling.fill, 1)), workspace()
+        counters = self._drops.copy(), self.tallies.copy()
+        while True:
+            records = np.empty((total, filling.RECORD_WORDS), np.int64)
+            taken, sources = np.zeros(2 * total + 1, np.int64), np.zeros(len(self.kit.steps.all) + 1, np.int64)
+            desk.written, desk.taken, desk.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
+            desk.slots, desk.key = len(taken), key
+            for quota, cell in self._cells.items():
+                cell.wanted = wanted.get(quota, 0)
+            self._journal.header.universe, space.arguments[0] = universe.store.address, ctypes.addressof(desk)
+            size = space.transact(space.address, self._journal.address, address, b"", 0)
+            if size >= 0:
+                break
+            failure = space.failure(code, -size)
+            if failure.status != Status.EPISODE_FULL or not self._journal.grow():
+                raise failure if routine else self._explain(failure)
+            self._drops[:], self.tallies[:] = counters
+        short = {quota: cell.wanted for quota, cell in self._cells.items() if cell.wanted}
+        records = records[: total - sum(short.values())]
+        records[:, len(filling.NUMBERS) :] -= space.machine.out
+        return Batch(key, records, space.out[:size], short)
+
+    def _explain(self, failure: Failure) -> WorldError:
+        if failure.status != Status.STOPPED:
+            return WorldError([failure.diagnostic("a task can't be drawn", self.kit.intents[0].span)])
+        intent, space = self.kit.intents[self.desk.culprit], workspace()
+        prompt = space.text(space.machine.message)
+        message = f"the solution of `{intent.name}` runs, but misses its own goal"
+        fix = f"the goal or a tool is wrong; the task was: {prompt}"
+        missed = [goal for position, goal in enumerate(intent.goals) if self.desk.missed >> position & 1]
+        return WorldError(Diagnostic(f"{message} `{goal.name}`", goal.span, fix) for goal in missed)

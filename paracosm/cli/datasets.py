@@ -1,0 +1,108 @@
+"""The commands that write, verify and show datasets."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import paracosm
+from paracosm.cli.output import compact, progress, say, show_outcome, show_request
+from paracosm.cli.parameters import AsJson, Folder, Index, Workers, Worlds, task_at
+
+if TYPE_CHECKING:
+    from paracosm.generators.manifest import Statistics
+
+_FAULTS_SHOWN = 20
+
+
+def generate(
+    names: Worlds,
+    tasks: Annotated[int, Option(help="How many tasks to write.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the dataset.")],
+    seed: Annotated[int, Option(help="The same seed gives the same tasks.")] = 0,
+    split: Annotated[str, Option(help="Splits of one seed share no universe.")] = "train",
+    size: Annotated[int, Option(help="The scale of each universe.")] = 200,
+    kinds: Annotated[
+        str | None, Option(help="Such as action,refusal or action=3,question=1.", show_default="all")
+    ] = None,
+    hops: Annotated[str | None, Option(help="Such as 2, 1-3 or 1=1,2-4=3.", show_default="0-3")] = None,
+    universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
+    workers: Workers = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
+) -> None:
+    """Write a dataset of checked tasks."""
+    started, world = time.perf_counter(), paracosm.load(names)
+    with progress("generating", tasks) as advance:
+        dataset = paracosm.generate(
+            world,
+            tasks,
+            out=out,
+            seed=seed,
+            split=split,
+            size=size,
+            kinds=kinds,
+            hops=hops,
+            universes=universes,
+            workers=workers,
+            overwrite=overwrite,
+            progress=advance,
+        )
+    statistics, seconds = dataset.described.statistics, time.perf_counter() - started
+    say(f"Wrote {len(dataset):,} tasks from {statistics.universes:,} universes to {out} in {seconds:.1f} s.", "green")
+    _summarise(statistics)
+
+
+def _summarise(statistics: Statistics) -> None:
+    lengths = sorted({hops for counts in statistics.tasks.values() for hops in counts})
+    say(
+        f"\n{'kind':<9}" + "".join(f"{f'{hops} hop' + 's' * (hops != 1):>10}" for hops in lengths) + f"{'all':>11}",
+        "bold",
+    )
+    for kind, counts in statistics.tasks.items():
+        say(f"{kind:<9}" + "".join(f"{counts.get(hops, 0):>10,}" for hops in lengths) + f"{sum(counts.values()):>11,}")
+    if statistics.dropped:
+        say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
+    for reason, count in statistics.dropped.items():
+        say(f"{count:>11,}  {reason}")
+
+
+def verify(folder: Folder, workers: Workers = None) -> None:
+    """Check every task's certificate again, from the stored files."""
+    from paracosm.generators import verifying
+    from paracosm.generators.generate import cores
+
+    dataset, faults = paracosm.open_dataset(folder), []
+    with progress("verifying", len(dataset)) as advance:
+        for count, found in verifying.verify(dataset, workers or cores()):
+            advance(count)
+            faults += found
+    for fault in faults[:_FAULTS_SHOWN]:
+        say(f"task {fault.index} ({fault.id}) fails the check `{fault.check}`: {fault.problem}", stderr=True)
+    if faults:
+        raise paracosm.ParacosmError(f"{len(faults):,} of {len(dataset):,} tasks fail")
+    say(f"All {len(dataset):,} tasks pass all seven checks.", "green")
+
+
+def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
+    """Show a task, its solution with each result, and its score."""
+    task = task_at(folder, index)
+    if as_json:
+        fields = {
+            name: getattr(task, name)
+            for name in ("id", "kind", "hops", "intent", "services", "system", "prompt", "tools")
+        }
+        print(json.dumps(fields | {"solution": [dataclasses.asdict(call) for call in task.solution]}, indent=1))
+        raise typer.Exit
+    episode = task.start()
+    show_request(task, index)
+    say("\nSolution", "bold")
+    for call in task.solution:
+        say(f"> {call.name} {compact(call.arguments)}", "cyan")
+        say(f"  {episode.call(call.name, call.arguments).text}")
+    show_outcome(episode.changes(), episode.score())

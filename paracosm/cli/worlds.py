@@ -1,0 +1,70 @@
+"""The commands about worlds."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import typer
+
+import paracosm
+from paracosm.cli.output import say
+from paracosm.cli.parameters import AsJson, Worlds
+
+
+def worlds(as_json: AsJson = False) -> None:
+    """List the shipped worlds."""
+    from paracosm.grammar.checker.declarations import WorldChecker
+    from paracosm.grammar.loader import load_files, shipped_names
+
+    found: list[dict[str, Any]] = []
+    for name in shipped_names():
+        program = WorldChecker(load_files([name])).program
+        *used, own = program.services
+        found.append(
+            {
+                "name": name,
+                "description": own.description,
+                "uses": [service.name for service in used],
+                "entities": [entity.name for entity in program.entities if entity.service == own.name],
+                "tools": [tool.name for tool in program.tools.values() if tool.service == own.name],
+                "intents": [intent.name for intent in program.intents.values() if intent.service == own.name],
+            }
+        )
+    if as_json:
+        return print(json.dumps(found, indent=1))
+    say(f"{'world':<10} {'tools':>5} {'intents':>7}", "bold")
+    for each in found:
+        say(f"{each['name']:<10} {len(each['tools']):>5} {len(each['intents']):>7}  {each['description']}")
+
+
+def check(names: Worlds, as_json: AsJson = False) -> None:
+    """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
+    from paracosm.generators import checking
+
+    try:
+        world = paracosm.load(names)
+        findings = checking.check(world)
+    except paracosm.WorldError as error:
+        findings = checking.Findings(error.diagnostics)
+    except paracosm.ParacosmError as error:
+        if not as_json:
+            raise
+        print(json.dumps({"ok": False, "diagnostics": [{"severity": "error", "message": str(error)}]}, indent=1))
+        raise typer.Exit(1) from None
+    if as_json:
+        print(
+            json.dumps({"ok": findings.ok, "diagnostics": [each.as_json() for each in findings.diagnostics]}, indent=1)
+        )
+    else:
+        for diagnostic in findings.diagnostics:
+            say(diagnostic.render() + "\n", stderr=True)
+    if not findings.ok:
+        raise typer.Exit(1)
+    if not as_json:
+        program = world.program
+        counts = {"tool": program.tools, "intent": program.intents, "example": program.examples}
+        say(
+            f"ok: {', '.join(f'{len(found)} {noun}' + 's' * (len(found) != 1) for noun, found in counts.items())}",
+            "green",
+        )
