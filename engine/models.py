@@ -32,6 +32,7 @@ def _model(title: str, members: Iterable[tuple[str, Type]]) -> type[BaseModel]:
 def _annotation(type_: Type) -> Any:
     """A row is its key, or its number where it has none."""
     generic: Any
+    arguments: tuple[Any, ...]
     match type_:
         case types.Optional(inner):
             return _annotation(inner) | None

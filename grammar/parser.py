@@ -132,14 +132,15 @@ def _explain(error: UnexpectedInput, text: str, place: Span) -> Diagnostic:
             return Diagnostic(f"this `{text[opening]}` is not closed", at(opening), "close it, or add a missing comma")
     if token.type == "_INDENT":
         return Diagnostic("unexpected indentation", at(token.end_pos or 0), "line it up with the line above")
-    found = _TERMINAL_NAMES[token.type] if token.type[0] in "_$" else f"`{token[:40]}`"
-    width = 1 if token.type[0] in "_$" else len(token)
-    return Diagnostic(f"didn't expect {found} here", at(position, width), _suggestion(token, expected))
+    invisible = token.type in ("_NL", "_DEDENT", "$END")
+    found, width = (_TERMINAL_NAMES[token.type], 1) if invisible else (f"`{token[:40]}`", len(token))
+    fix = _suggestion(token, expected, text[:position].rpartition("\n")[2])
+    return Diagnostic(f"didn't expect {found} here", at(position, width), fix)
 
 
-def _suggestion(token: Token, expected: set[str]) -> str:
+def _suggestion(token: Token, expected: set[str], line: str) -> str:
     spelling = {terminal.name: terminal.pattern.value for terminal in _lark().terminals}
-    if token == "=" and "COLON" in expected and "LESSTHAN" in expected:
+    if token == "=" and re.search(r"\b(if|elif|while|require|expect|where|goal)\b", line):
         return "compare with `==`"
     if token.type == "_NL" and "COLON" in expected:
         return "add `:`"

@@ -275,13 +275,14 @@ class Assembler:
 
     def assemble(self) -> tuple[array.array[int], list[tuple[int, Routine]], list[Span | None]]:
         """The words, the positions in them where a routine's offset belongs, and each instruction's source."""
-        lines = [(Op.CONSTANT, (register, *_halves(number)), None) for number, register in self._hoisted.items()]
+        lines: list[Any] = [(Op.CONSTANT, (at, *_halves(number)), None) for number, at in self._hoisted.items()]
         for line in self.lines:
             if type(line) is Label:
                 line.position = len(lines)
             elif line:
                 lines.append(line)
-        words, callees = [self.registers + self._most_arguments, 0], []
+        words = [self.registers + self._most_arguments, 0]
+        callees: list[tuple[int, Routine]] = []
         for at, (op, operands, _) in enumerate(lines):
             words.append(op)
             for operand in operands:

@@ -76,7 +76,7 @@ def put_json(a: Assembler, value: int, type_: Type, numbered: bool = False) -> N
             put_one_of(a, value, [quoted(label) for label in type_.labels])
         case _ if type_ in (TEXT, DATE, TIME):
             a.put('"')
-            a.put_value({TEXT: Op.PUT_ESCAPED, DATE: Op.PUT_DATE, TIME: Op.PUT_TIME}[type_], value)  # type: ignore[index]
+            a.put_value({TEXT: Op.PUT_ESCAPED, DATE: Op.PUT_DATE, TIME: Op.PUT_TIME}[type_], value)
             a.put('"')
         case _ if type_ == BOOL:
             put_one_of(a, value, ["false", "true"])

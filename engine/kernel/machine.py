@@ -22,7 +22,7 @@ from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.output import output_operation, put_bytes, put_escaped, put_number, put_text
 from paracosm.engine.kernel.overlay import read, rollback
 from paracosm.engine.kernel.reading import accept, read_operation
-from paracosm.engine.kernel.state import NONE, Status, episode_at, machine_at
+from paracosm.engine.kernel.state import NONE, Machine, Status, episode_at, machine_at
 from paracosm.engine.kernel.strings import string_operation
 from paracosm.engine.kernel.tables import table_operation
 
@@ -32,7 +32,8 @@ def execute(fingerprint: str) -> Callable[..., int]:
     def run(machine: int, function: int, frame: int) -> int:
         """Give the status; the value is left in `result`. A function starts with its register count and offset."""
         _ = fingerprint
-        m, r = machine_at(machine), words(frame)
+        m: Machine = machine_at(machine)
+        r = words(frame)
         if frame + 8 * halves(function)[0] > m.stack_end:
             m.status = Status.OUT_OF_MEMORY
             return m.status
@@ -165,8 +166,9 @@ def execute(fingerprint: str) -> Callable[..., int]:
                 m.status = a
             elif op == Op.RAISE:
                 if r[a]:
-                    m.status = r[a]
-                    return m.status
+                    raised: int = r[a]
+                    m.status = raised
+                    return raised
             elif op == Op.PUT:
                 put_bytes(m, m.code + a, b)
             elif op == Op.PUT_TEXT:

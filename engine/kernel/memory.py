@@ -22,7 +22,7 @@ from paracosm.engine.kernel.native import (
     wrapping_add,
     wrapping_multiply,
 )
-from paracosm.engine.kernel.state import NONE, Machine, Segment, Status
+from paracosm.engine.kernel.state import Machine, Segment, Status
 
 HASH_SHIFT = 36
 OFFSET_MASK = 2**33 - 1
@@ -35,11 +35,11 @@ _HIGH_BITS = 0x8080808080808080 - 2**64
 @inline
 def mix(a: int, b: int) -> int:
     """SplitMix64's finaliser over two numbers."""
-    x: int = wrapping_add(wrapping_multiply(a, GOLDEN), b)
+    x = wrapping_add(wrapping_multiply(a, GOLDEN), b)
     x = wrapping_multiply(x ^ shift_right(x, 30), 0xBF58476D1CE4E5B9 - 2**64)
     x = wrapping_multiply(x ^ shift_right(x, 27), 0x94D049BB133111EB - 2**64)
-    x ^= shift_right(x, 31)
-    return x
+    mixed: int = x ^ shift_right(x, 31)
+    return mixed
 
 
 @inline
@@ -178,7 +178,7 @@ def text_order(m: Machine, left: int, right: int) -> int:
 def same_text(m: Machine, left: int, right: int) -> bool:
     if (left ^ right) >> HASH_SHIFT:
         return False
-    return left == right or left == NONE or text_order(m, left, right) == 0
+    return left == right or text_order(m, left, right) == 0
 
 
 @inline

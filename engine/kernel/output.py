@@ -52,7 +52,7 @@ def _put_with_escapes(m: Machine, source: int) -> None:
         return
     for at in range(size_at(source)):
         byte = octets(source)[at]
-        if byte == QUOTE or byte == BACKSLASH or byte == 10:
+        if byte == QUOTE or byte == BACKSLASH or byte == 10:  # noqa: SIM109
             put_byte(m, BACKSLASH)
             put_byte(m, 110 if byte == 10 else byte)
         elif 0 <= byte < 32:

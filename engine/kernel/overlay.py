@@ -112,8 +112,8 @@ def read(m: Machine, column: int, row: int) -> int:
         episode = episode_at(m.episode)
         number = newest(episode, column << ROW_BITS | row)
         if number:
-            value = entry_of(episode, number).value
-            return value
+            written: int = entry_of(episode, number).value
+            return written
     stored = column_of(m, column)
     if below(row, stored.rows):
         value = words(stored.cells)[row]

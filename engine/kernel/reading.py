@@ -134,8 +134,9 @@ def _read_date(m: Machine) -> int:
         return 0
     cycle = quotient(year - (month <= 2), 400)
     years = year - (month <= 2) - 400 * cycle
-    days: int = quotient(153 * (month + (9 if month <= 2 else -3)) + 2, 5) + day - 1 - DAYS_TO_1970
-    days += DAYS_IN_CYCLE * cycle + 365 * years + quotient(years, 4) - quotient(years, 100)
+    in_year = quotient(153 * (month + (9 if month <= 2 else -3)) + 2, 5) + day - 1
+    in_cycle = 365 * years + quotient(years, 4) - quotient(years, 100) + in_year
+    days: int = DAYS_IN_CYCLE * cycle + in_cycle - DAYS_TO_1970
     if date_part(days, 2) != day:
         m.status = Status.BAD_JSON
     return days

@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 
 from paracosm.engine.kernel.native import view_of
 
-NONE = -(2**63)  # For every type. Arithmetic that would give it is an overflow.
+NONE: int = -(2**63)  # For every type. Arithmetic that would give it is an overflow.
 
 
 class Status(IntEnum):
@@ -164,5 +164,5 @@ COLUMN_BYTES = ctypes.sizeof(Column)
 EPISODE_BYTES = ctypes.sizeof(Episode)
 ENTRY_BYTES = ctypes.sizeof(Entry)
 ROW_BITS = 40
-ROW_MASK = 2**ROW_BITS - 1
+ROW_MASK: int = 2**ROW_BITS - 1
 SLACK = 64  # Bytes past the end of every region, so that short copies can move whole chunks.

@@ -85,7 +85,8 @@ def _runs_on(source: int, inside: int, step: int) -> bool:
     beyond = text[at + step] if 0 <= at + step < size else 32
     if byte == DASH and _is_digit(text[inside]) and (step < 0 or _is_digit(beyond)):
         return True
-    return (byte == DOT or byte == COLON or byte == COMMA) and _is_digit(text[inside]) and _is_digit(beyond)
+    joins: bool = (byte == DOT) | (byte == COLON) | (byte == COMMA)
+    return joins and _is_digit(text[inside]) and _is_digit(beyond)
 
 
 @helper

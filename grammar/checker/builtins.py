@@ -70,6 +70,8 @@ class Site:
 
 def _len(site: Site) -> Expression:
     value = site.value()
+    if value.type == NEVER:
+        return coerce(value, INT)
     if value.type != TEXT and not isinstance(value.type, types.Collection):
         raise mistake(f"{value.type} has no length", value.span, "give a list, a set or text")
     return site.result(Builtin.LENGTH, INT, value)
@@ -106,47 +108,62 @@ def _quantifier(builtin: Builtin) -> Callable[[Site], Expression]:
     return check
 
 
-def _keys(site: Site, element: Type) -> tuple[tree.Variable, list[Expression]]:
+def _key(site: Site, element: Type) -> tuple[tree.Variable, Expression]:
     written = site.keyword("key")
     if written is not None and not isinstance(written, s.Lambda):
         raise mistake("a key is a `lambda`", written.span, "write `key=lambda x: …`")
     with site.context.nested():
         variable = site.context.declare(written.parameter.text if written else "", element)
         key = site.context.check(written.body) if written else tree.local(variable, site.span)
-    keys = [key]
-    if isinstance(key.type, Struct) and key.type.names is None:
-        members = range(len(key.type.members))
-        keys = key.items if isinstance(key, tree.Build) else [coercion.member(key, at) for at in members]
-    for key in keys:
-        if not types.is_ordered(key.type):
-            raise mistake(f"{key.type} has no order", key.span, "order by a number, date or text: `key=lambda x: …`")
-    return variable, keys
+    for part in _key_parts(key):
+        if not types.is_ordered(part.type):
+            raise mistake(f"{part.type} has no order", part.span, "order by a number, date or text: `key=lambda x: …`")
+    return variable, key
+
+
+def _key_parts(key: Expression) -> list[Expression]:
+    if not isinstance(key.type, Struct) or key.type.names is not None:
+        return [key]
+    members = range(len(key.type.members))
+    return key.items if isinstance(key, tree.Build) else [coercion.member(key, at) for at in members]
+
+
+def _sort(site: Site, items: Expression, variable: tree.Variable, key: Expression, reverse: Expression) -> Expression:
+    if not isinstance(key.type, Struct) or isinstance(key, tree.Build | tree.Local):
+        return tree.Sort(site.span, types.List(variable.type), items, variable, _key_parts(key), reverse)
+    # Each item is paired with its key, which would otherwise be worked out again for each part.
+    pair = tree.local(tree.Variable("", Struct((variable.type, key.type))), site.span)
+    build = tree.Build(site.span, pair.type, [tree.local(variable, site.span), key])
+    pairs = tree.Comprehension(
+        site.span, types.List(pair.type), build, [tree.Clause(site.span, variable, items, [], [])]
+    )
+    ordered = tree.Sort(site.span, pairs.type, pairs, pair.variable, _key_parts(coercion.member(pair, 1)), reverse)
+    return coercion.map_items(ordered, lambda each: coercion.member(each, 0))
 
 
 def _sorted(site: Site) -> Expression:
     items, element = site.context.items(site.take(1, keywords=("key", "reverse"))[0])
     written = site.keyword("reverse")
     reverse = site.context.expect(written, BOOL) if written else constant(False, BOOL, site.span)
-    return tree.Sort(site.span, types.List(element), items, *_keys(site, element), reverse)
+    return _sort(site, items, *_key(site, element), reverse)
 
 
 def _extreme(greatest: bool) -> Callable[[Site], Expression]:
     def check(site: Site) -> Expression:
         written = site.take(1, 100, ("key", "default"))
         items, element = site.context.items(written[0] if len(written) == 1 else s.Display(site.span, "list", written))
-        variable, keys = _keys(site, element)
-        if len(keys) > 1:
-            reverse = constant(greatest, BOOL, site.span)
-            items = tree.Sort(site.span, types.List(element), items, variable, keys, reverse)
-            variable, keys = tree.Variable("", element), [site.number(0)]
+        variable, key = _key(site, element)
+        if isinstance(key.type, Struct):
+            items = _sort(site, items, variable, key, constant(greatest, BOOL, site.span))
+            variable, key = tree.Variable("", element), site.number(0)
         fallback = site.keyword("default")
         if fallback is None:
-            return tree.Extreme(site.span, element, items, variable, keys[0], greatest, None)
+            return tree.Extreme(site.span, element, items, variable, key, greatest, None)
         default = site.context.check(fallback, element)
         both = coercion.common_type([tree.local(variable, site.span), default])
         if not coercion.same_form(element, both):
             raise mistake(f"the default is {default.type}, not {element}", default.span, "give them one type")
-        return tree.Extreme(site.span, both, items, variable, keys[0], greatest, coerce(default, both))
+        return tree.Extreme(site.span, both, items, variable, key, greatest, coerce(default, both))
 
     return check
 
@@ -301,6 +318,8 @@ MUTATORS = {types.List: ("append", "extend", "remove"), types.Set: ("add", "disc
 
 def method(site: Site, owner: Expression, name: s.Name) -> Expression:
     known: list[str] = []
+    if owner.type == NEVER:
+        return owner
     if owner.type == TEXT:
         known = list(_TEXT_METHODS)
         if name.text in known:

@@ -125,7 +125,7 @@ class WorldChecker:
             elif not isinstance(definition, types.Entity):
                 check = checks.get(type(definition), functions.check_tool)
                 postpone(definition, node.name.span, partial(check, scope, node, definition))
-        schema.check_entities(scope, [pair for pair in self._owned[file] if isinstance(pair[1], types.Entity)])
+        schema.check_entities(scope, [(node, e) for node, e in self._owned[file] if isinstance(e, types.Entity)])
         for node in file.declarations:
             with checking.reporting():
                 if isinstance(node, s.Derive):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 from paracosm.grammar import syntax as s
@@ -126,7 +127,7 @@ class Expressions(Context):
             case types.Optional():
                 return coercion.if_present(owner, lambda inner: self.dot(inner, name, span))
             case types.Set():
-                return coercion.union_of(owner, lambda item: self.dot(item, name, span))
+                return replace(coercion.union_of(owner, lambda item: self.dot(item, name, span)), span=span)
         if owner.type == types.NEVER:
             return owner  # A later line may yet give `best = None` a type.
         if owner.type == DATE and name.text in _DATE_PARTS:
@@ -299,6 +300,8 @@ class Expressions(Context):
 
     def _index(self, node: s.Index, expected: Type | None) -> Expression:
         owner, index = self.check(node.owner), node.index
+        if owner.type == types.NEVER:
+            return owner
         if isinstance(owner, tree.Rows):
             return calls.find(self, owner.entity, index.items if isinstance(index, s.Display) else [index], node.span)
         if isinstance(owner.type, Struct):

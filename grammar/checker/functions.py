@@ -63,7 +63,7 @@ def blank(node: s.Routine) -> Function:
 def check_def(scope: Scope, node: s.Routine, target: Def) -> None:
     target.parameters = parameters_of(scope, node.parameters)
     target.function.parameters = _variables(target.parameters)
-    returns = node.returns and scope.resolve(node.returns)
+    returns = scope.resolve(node.returns) if node.returns else None
     check_body(scope, "a def", ~Effect.TOOL, target.function, node.body, returns)
 
 
@@ -75,7 +75,7 @@ def check_tool(scope: Scope, node: s.Routine, tool: Tool) -> None:
     tool.function.parameters = _variables(tool.parameters)
     for parameter, written in zip(tool.parameters, node.parameters, strict=True):
         require_keys(parameter.type, written.type.span)
-    returns = node.returns and scope.resolve(node.returns)
+    returns = scope.resolve(node.returns) if node.returns else None
     if tool.external and returns:
         tool.function.returns = returns
     else:
@@ -113,13 +113,33 @@ def check_invariant(scope: Scope, node: s.Routine) -> None:
     if not isinstance(entity, Entity):
         raise mistake("an invariant takes one row", node.name.span, f"write `{node.name.text}(row: Entity)`")
     check_body(scope, "an invariant", Effect.NONE, function, node.body)
-    for part in tree.reach(*function.body):
-        own = isinstance(part, tree.Get) and part.field.entity is entity and part.field.kind != "inverse"
-        own = own and isinstance(part, tree.Get) and isinstance(part.row, tree.Local)
-        if isinstance(part, tree.Rows | tree.Find) or (isinstance(part, tree.Get) and not own and not part.field.key):
+    _require_own_row(function, frozenset(function.parameters), set())
+    scope.checking.program.invariants.setdefault(entity, []).append(function)
+
+
+def _require_own_row(function: Function, rows: frozenset[tree.Variable], checked: set[object]) -> None:
+    """`rows` are the parameters that hold the invariant's row. Any row's key may be read, since keys never change."""
+    if (function, rows) in checked:
+        return
+    checked.add((function, rows))
+    parts = list(tree.walk(*function.body))
+    rows -= {part.variable for part in parts if isinstance(part, tree.Assign)}
+
+    def is_own(value: tree.Expression) -> bool:
+        return isinstance(value, tree.Local) and value.variable in rows
+
+    for part in parts:
+        strays = isinstance(part, tree.Get) and not part.field.key
+        if isinstance(part, tree.Get) and part.field.kind != "inverse" and is_own(part.row):
+            strays = False
+            if derive := part.field.function:
+                _require_own_row(derive, frozenset(derive.parameters), checked)
+        elif isinstance(part, tree.Call):
+            passed = zip(part.function.parameters, part.arguments, strict=True)
+            _require_own_row(part.function, frozenset(each for each, value in passed if is_own(value)), checked)
+        if strays or isinstance(part, tree.Rows | tree.Find):
             fix = "it is checked only when its own row is written; use `require` in the tools"
             raise mistake("an invariant reads only its own row's fields", part.span, fix)
-    scope.checking.program.invariants.setdefault(entity, []).append(function)
 
 
 def check_policy(scope: Scope, node: s.Policy, name: str) -> None:

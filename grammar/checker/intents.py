@@ -42,8 +42,8 @@ class IntentChecker:
 
     def check(self, name: str) -> Intent:
         title = self.node.name
-        for given in self._lines(s.Given, MAX_GIVENS):
-            self._given(given)
+        for line in self._lines(s.Given, MAX_GIVENS):
+            self._given(line)
         for given, line in zip(self.givens, self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]

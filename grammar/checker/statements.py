@@ -146,6 +146,12 @@ class Body(Expressions):
             if not isinstance(value.type, types.Optional):
                 self.flow.present.add(target.text)
             return [tree.Assign(span, variable, coerce(value, variable.type))]
+        if isinstance(target, s.Index | s.Attribute) and not isinstance(self.check(target.owner).type, Entity):
+            # The list or record is read, changed and stored again.
+            before, target = self._once(target)
+            if before:
+                held = tree.local(tree.Variable("", value.type), value.span)
+                return [tree.Assign(span, held.variable, value), *before, *self._store(target, held)]
         if isinstance(target, s.Index) and isinstance(self.check(target.owner).type, types.List):
             position = self.expect(target.index, INT)
             return self._edit_list(
@@ -177,18 +183,23 @@ class Body(Expressions):
         return [tree.Store(span, owner, stored, coerce(value, stored.type))]
 
     def _once(self, target: s.Expression) -> tuple[list[Statement], s.Expression]:
-        """Evaluate the row in `row.field` or the position in `items[position]` once, for a read and a write."""
-        inner = (
-            target.index if isinstance(target, s.Index) else target.owner if isinstance(target, s.Attribute) else None
-        )
-        if inner is None or path_of(inner) or not isinstance((value := self.check(inner)).type, Entity | types.Basic):
-            return [], target
-        name = s.Name(inner.span, f"@{inner.span.start}")
-        before: list[Statement] = [tree.Assign(inner.span, self.declare(name.text, value.type), value)]
+        """Evaluate the row in `row.field` and the position in `items[position]` once, for a read and a write."""
+        if isinstance(target, s.Attribute):
+            before, owner = self._held(target.owner)
+            return before, s.Attribute(target.span, owner, target.name)
         if isinstance(target, s.Index):
-            return before, s.Index(target.span, target.owner, name)
-        assert isinstance(target, s.Attribute)
-        return before, s.Attribute(target.span, name, target.name)
+            (before, owner), (more, index) = self._once(target.owner), self._held(target.index)
+            return before + more, s.Index(target.span, owner, index)
+        return [], target
+
+    def _held(self, node: s.Expression) -> tuple[list[Statement], s.Expression]:
+        if path_of(node) or isinstance(node, s.Constant | s.String):
+            return [], node
+        value = self.check(node)
+        if not isinstance(value.type, Entity | types.Basic):
+            return self._once(node)
+        name = s.Name(node.span, f"@{node.span.start}")
+        return [tree.Assign(node.span, self.declare(name.text, value.type), value)], name
 
     def _own(self, target: s.Expression) -> None:
         variable = self.flow.variables.get(path_of(target))
@@ -250,7 +261,9 @@ class Body(Expressions):
         target = node.target
         if not node.operator:
             known = self.flow.variables.get(path_of(target))
-            guide = self.check(target).type if isinstance(target, s.Attribute | s.Index) else known and known.type
+            guide = known.type if known else None
+            if isinstance(target, s.Attribute | s.Index):
+                guide = self.check(target).type
             if isinstance(node.value, s.Comprehension) and node.value.kind == "generator":
                 raise mistake("a generator can't be kept in a variable", node.value.span, "use square brackets")
             value = self.check(node.value, guide)
