@@ -8,13 +8,13 @@ from functools import cache
 import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
-
-import paracosm
 from oracle import programs, values
 from oracle.interpreter import Oracle
 from oracle.state import Stopped
-from paracosm.grammar import types
 from support import PROGRAMS, value_of, world_of
+
+import paracosm
+from paracosm.grammar import types
 
 EFFORT = int(os.environ.get("PARACOSM_EFFORT", "1"))
 

@@ -91,7 +91,8 @@ class Oracle:
                     self.run(next(taken, node.otherwise), frame)
                 case tree.For():
                     with suppress(_Break):
-                        for frame[node.variable] in list(self.value(node.source, frame)):
+                        for item in list(self.value(node.source, frame)):
+                            frame[node.variable] = item
                             with suppress(_Continue):
                                 self.run(node.body, frame)
                 case tree.While():
@@ -158,7 +159,8 @@ class Oracle:
             yield self.value(element, frame)
             return
         clause = clauses[0]
-        for frame[clause.variable] in self._items(clause.source, frame):
+        for item in self._items(clause.source, frame):
+            frame[clause.variable] = item
             self.run(clause.unpack, frame)
             if all(self.value(condition, frame) for condition in clause.conditions):
                 yield from self._generate(element, clauses[1:], frame)

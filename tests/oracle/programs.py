@@ -131,7 +131,7 @@ class Writer:
             more = {}
             if self.random.random() < 0.2:
                 more = {self.fresh(): "int", self.fresh(): "text"}
-                clauses += f" for {', '.join(more)} in enumerate({e(('list', 'text'))})"
+                clauses += f" for {', '.join(more)} in enumerate({e(('list', 'text'))}[:2])"
             with self.scope(**more):
                 return f"{make()} {clauses}" + (f" if {e('bool')}" if self.pick(True, False) else "")
 
@@ -146,7 +146,7 @@ class Writer:
         name = self.fresh()
         with self.scope(**{name: type_}):
             keys = [e(self.pick(*self.ordered)) for _ in range(self.pick(1, 1, 2))]
-        return f"key=lambda {name}: ({', '.join(keys)})"
+        return f"key=lambda {name}: {self.pick('({})', '[({})][0]').format(', '.join(keys))}"
 
     def _general(self, type_, e):
         many = ("list", type_)
