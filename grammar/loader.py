@@ -9,7 +9,7 @@ from pathlib import Path
 
 from paracosm import worlds
 from paracosm.grammar import syntax
-from paracosm.grammar.diagnostics import Diagnostic, ParacosmError, Source, WorldError, did_you_mean, mistake
+from paracosm.grammar.diagnostics import Diagnostic, ParacosmError, Source, Span, WorldError, did_you_mean, mistake
 from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES
 from paracosm.grammar.parser import parse_file
 
@@ -90,6 +90,8 @@ class _Loader:
         file = File(name, Source(path.name if path.parent == SHIPPED else str(path), text), [])
         try:
             file.declarations = parse_file(file.source)
+            if not file.declarations:
+                raise mistake("this file declares nothing", Span(file.source, 0, 1), "begin with `service NAME`")
             for use in file.declarations:
                 if isinstance(use, syntax.Use):
                     file.uses.append(self._visit(self._find(use.name, path, [*users, name]), [*users, name]))

@@ -111,6 +111,7 @@ def test_one_mistake_gives_one_error(body, place, words):
 @pytest.mark.parametrize(
     ("source", "words"),
     [
+        ("", "declares nothing"),
         ("use nowhere", "no nowhere.world"),
         ("use test", "circle"),
         ("def f(): return g()\ndef g(): return f()", "in terms of itself"),

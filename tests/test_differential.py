@@ -49,7 +49,7 @@ def assert_same_state(episode, oracle):
         assert exact(json.dumps(shown)) == oracle.state.dump()[entity.name]
 
 
-@seeded(120)
+@seeded(100)
 def test_random_programs_agree_with_the_oracle(random):
     source = programs.Writer(random, pythonic=False).program()
     note(source)

@@ -54,6 +54,7 @@ def check_body(
 class _Learned:
     variables: dict[str, list[tree.Variable]] = field(default_factory=dict)
     shared: set[tree.Variable] = field(default_factory=set)  # Collections that something else may hold too.
+    homes: dict[tree.Variable, Span | None] = field(default_factory=dict)
     changed: bool = False
 
 
@@ -66,11 +67,14 @@ class Body(Expressions):
     loops: list[list[Flow]] = field(default_factory=list)  # The flow at each `break` of each open loop.
     problems: list[Diagnostic] = field(default_factory=list)
     unpacked: list[Expression] = field(default_factory=list)  # The items of the tuple being assigned.
+    home: Span | None = None  # The innermost loop.
     faulty: bool = False
 
     def block(self, body: list[s.Statement]) -> list[Statement]:
         statements: list[Statement] = []
+        home = self.home
         for node in body:
+            self.home = node.span if isinstance(node, s.For | s.While) else home
             try:
                 check: Callable[..., list[Statement]] = getattr(self, f"_{type(node).__name__.lower()}")
                 statements += check(node)
@@ -79,6 +83,7 @@ class Body(Expressions):
                 if isinstance(node, s.Assign) and not node.operator:
                     self._spoil(node.target)
                 self.flow.reachable &= not isinstance(node, s.Return)
+        self.home = home
         return statements
 
     def _report(self, error: WorldError) -> None:
@@ -105,17 +110,19 @@ class Body(Expressions):
         return super().name_fix(name, expected)
 
     def _variable(self, name: str, type_: Type) -> tree.Variable:
-        """A name keeps one variable for as long as the types of its values agree."""
+        """A name keeps one variable while the types of its values agree, up to the end of the loop that began it."""
         current = self.flow.variables.get(name)
         if current in self.parameters and current and types.join(current.type, type_) == current.type:
             return current
         known = self.learned.variables.setdefault(name, [])
-        for variable in sorted(known, key=lambda each: each is not current):
+        usable = [each for each in known if each is current or self.learned.homes[each] == self.home]
+        for variable in sorted(usable, key=lambda each: each is not current):
             if joined := types.join(variable.type, type_):
                 self.learned.changed |= joined != variable.type
                 variable.type = joined
                 return variable
         known.append(tree.Variable(name, type_))
+        self.learned.homes[known[-1]] = self.home
         return known[-1]
 
     def _share(self, variable: tree.Variable) -> None:
