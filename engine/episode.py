@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from paracosm.engine.universe import Universe
 
+NEEDS_CARE = frozenset((Status.BAD_JSON, Status.EPISODE_FULL, Status.EPISODE_OVER))
 ENDINGS = {
     Progress.FINISHED: "it was finished",
     Progress.TOO_MANY_CALLS: "it made too many calls",
@@ -91,7 +92,7 @@ class Episode:
         return self._after_failure(name, arguments, space.failure(self.universe.world.code, -size))
 
     def _after_failure(self, name: str, arguments: Any, failure: Failure) -> Result:
-        if failure.status in (Status.BAD_JSON, Status.EPISODE_FULL, Status.EPISODE_OVER):
+        if failure.status in NEEDS_CARE:
             return self._careful_call(name, arguments)
         return Result(False, failure.for_agent())
 

@@ -14,6 +14,7 @@ from paracosm.engine import answers
 from paracosm.engine import arguments as checking
 from paracosm.engine.arguments import BadCall
 from paracosm.engine.compiler import inspection, judging
+from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.tools import SEVERAL_POLICIES
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.journal import UNLIMITED
@@ -22,6 +23,9 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.types import Type
+
+Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
 
 _VALUE = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
 _DECLINED = {
@@ -131,18 +135,43 @@ class Task:
         return block
 
     @cached_property
-    def declined(self) -> frozenset[tuple[str, str]]:
-        return _pairs(self.solution[-1].arguments.get("declined"))
+    def report(self) -> Routine:
+        return judging.report(self.universe.world.code, self.definition)
+
+    def is_declined_by(self, given: Declined) -> bool:
+        """Whether these are exactly the pairs that the solution declines, however each row is spelled."""
+        if self.kind != "refusal":
+            return not given
+        right = _pairs(checking.parse(self.solution[-1].arguments)["declined"])
+        matches = [[self._is_same(pair, wanted) for wanted in right] for pair in given]
+        return bool(given) and all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
+
+    def _is_same(self, given: tuple[str, Any], right: tuple[str, Any]) -> bool:
+        if given[0] != right[0] or right[1] is None:
+            return given[0] == right[0]
+        tools = self.universe.world.program.tools.values()
+        watched = (tool for tool in tools if any(answers.fold(rule.policy.name) == right[0] for rule in tool.rules))
+        kinds = {tool.parameters[tool.subject].type for tool in watched if tool.subject is not None}
+        return any(_names(given[1], right[1], entity) for entity in kinds)
 
 
-def _pairs(declined: Any) -> frozenset[tuple[str, str]]:
-    found = set()
-    for item in [declined] if isinstance(declined, dict | str | Decimal | bool) else declined or []:
+def _names(given: Any, right: Any, entity: Type) -> bool:
+    """A policy may watch rows of several entities, so `right` need not be a key of this one."""
+    try:
+        checking.spell(right, entity, "")
+    except BadCall:
+        return False
+    return answers.is_right(given, right, entity)
+
+
+def _pairs(declined: Any) -> Declined:
+    found = []
+    for item in [declined] if isinstance(declined, dict | str | Decimal) or declined is True else declined or []:
         pair = [item["policy"], item.get("row")] if isinstance(item, dict) and "policy" in item else item
         if not isinstance(pair, list) or len(pair) != 2 or not isinstance(pair[0], str):
             raise BadCall('`declined` must be a list such as [{"policy": "its name", "row": "the record\'s id"}].')
-        found.add((answers.fold(pair[0]), answers.fold(pair[1])))
-    return frozenset(found)
+        found.append((answers.fold(pair[0]), pair[1]))
+    return tuple(found)
 
 
 class TaskEpisode(Episode):
@@ -154,7 +183,7 @@ class TaskEpisode(Episode):
         super().__init__(task.universe)
         self.task = task
         self._answer: Any = None
-        self._declined: frozenset[tuple[str, str]] = frozenset()
+        self._declined: Declined = ()
         header, world = self._journal.header, task.universe.world
         header.scored, header.calls_left, header.refusals_left = 1, task.max_calls, task.max_refusals
         if world.program.users:
@@ -167,7 +196,7 @@ class TaskEpisode(Episode):
         super().__setstate__(saved)
         self.task, self._answer, self._declined = saved[2:]
 
-    def _run(self, routine: Any, *arguments: int, source: str) -> bytes:
+    def _run(self, routine: Routine, *arguments: int, source: str) -> bytes:
         try:
             return self._journal.output(self.universe.world.code, routine, *arguments, source=source.encode())
         except Failure as failure:
@@ -185,7 +214,7 @@ class TaskEpisode(Episode):
 
     def reset(self) -> None:
         self._restart(self.task.max_calls, self.task.max_refusals)
-        self._answer, self._declined = None, frozenset()
+        self._answer, self._declined = None, ()
 
     def _tool_names(self) -> list[str]:
         return [*super()._tool_names(), "ask_user", "finish"]
@@ -206,10 +235,8 @@ class TaskEpisode(Episode):
     def score(self) -> Score:
         """Score the episode as it stands. This changes nothing, and no tool reveals it."""
         task = self.task
-        routine = judging.report(self.universe.world.code, task.definition)
-        return self._judge(
-            self._run(routine, task.footprint.buffer_info()[0], task.kind == "refusal", source=task.givens).decode()
-        )
+        report = self._run(task.report, task.footprint.buffer_info()[0], task.kind == "refusal", source=task.givens)
+        return self._judge(report.decode())
 
     def _judge(self, report: str) -> Score:
         task = self.task
@@ -217,11 +244,11 @@ class TaskEpisode(Episode):
         reasons = [] if right else self._faults(missed, policy, strays)
         if self.truncated:
             reasons.append(f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}")
-        if self._declined != task.declined:
+        if not task.is_declined_by(self._declined):
             wrong = (
                 "the wrong policy or row was declined" if self._declined else "the forbidden request wasn't declined"
             )
-            reasons.append(wrong if task.declined else "an allowed request was declined")
+            reasons.append(wrong if task.kind == "refusal" else "an allowed request was declined")
         asked = None if task.kind == "refusal" else task.definition.answer
         if asked and not (answer and answers.is_right(self._answer, answer[0], asked.returns)):
             reasons.append("no answer was given" if self._answer is None else "the answer is wrong")

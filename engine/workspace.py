@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from paracosm.engine import limits
 from paracosm.engine.compiler.code import Code, reserve
@@ -53,10 +54,15 @@ class Failure(Exception):
         return Diagnostic(f"{what}: {self.message}", self.span or fallback, fix)
 
     def for_agent(self) -> str:
-        text = (
-            self.message if self.status == Status.REFUSED else f"The call failed and changed nothing: {self.message}."
-        )
-        return text if len(text) <= limits.MAX_ERROR_LENGTH else text[: limits.MAX_ERROR_LENGTH] + "…"
+        return for_agent(self.status, self.message)
+
+
+def for_agent(status: int, message: str) -> str:
+    """`message` is a refusal's own."""
+    if status != Status.REFUSED:
+        return f"The call failed and changed nothing: {_FAULTS[Status(status)][0]}."
+    message = message.replace("\0", " ")
+    return message if len(message) <= limits.MAX_ERROR_LENGTH else message[: limits.MAX_ERROR_LENGTH] + "…"
 
 
 class Workspace:
@@ -73,6 +79,10 @@ class Workspace:
         signature = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD, _WORD, ctypes.c_char_p, _WORD)
         self.transact: Callable[[int, int, int, bytes, int], int] = signature(entries.transact().address)
         self.reply = b""  # An external tool's, kept alive while the machine reads it.
+
+    @cached_property
+    def transact_many(self) -> Callable[[int, int, int, int, bytes, int], int]:
+        return ctypes.CFUNCTYPE(*[_WORD] * 5, ctypes.c_char_p, _WORD)(entries.transact_many().address)
 
     def text(self, handle: int) -> str:
         m = self.machine

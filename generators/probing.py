@@ -45,7 +45,7 @@ def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[
     for intent in intents:
         lengths = sorted({0, *hops}) if any(ask.referenced for ask in intent.wordings) else [0]
         quotas = [(kind, length) for kind in kinds_of(intent) for length in lengths]
-        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)))
+        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), may_repeat=True)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
@@ -58,6 +58,10 @@ def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[
         for quota, drops in bench.drops.items():
             found.drops.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
+        for store in roles.unjudged(intent):
+            message = f"`{intent.name}` may change {store.field}, but none of its goals reads it"
+            fix = f"any value here would score; add a goal, or `free {store.field}`"
+            found.warnings.append(Diagnostic(message, store.span, fix, "warning"))
         if not made:
             found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:

@@ -13,6 +13,7 @@ from paracosm.generators.workbench import Quota
 from paracosm.grammar.diagnostics import ParacosmError
 
 TASKS_IN_UNIVERSE = 100
+_PARTS = 12
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 
@@ -42,7 +43,12 @@ def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
             what += f" of {group[0][1]} hops" * (len(names[0]) > 1 and len(names[1]) == 1)
             needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
             raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
-    return {quota: share for quota, share in every.items() if probe.able.get(quota)}
+    able = {quota: len(probe.able[quota]) for quota in every if probe.able.get(quota)}
+    if options.hops:
+        return {quota: every[quota] for quota in able}
+    # Lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
+    in_kind = {kind: sum(count for quota, count in able.items() if quota[0] == kind) for kind in kinds}
+    return {quota: max(1, round(_PARTS * kinds[quota[0]] * count / in_kind[quota[0]])) for quota, count in able.items()}
 
 
 @dataclass(frozen=True)

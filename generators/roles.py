@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool
+from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool, Wording
 from paracosm.grammar.tree import Builtin
 
 _CALCULATIONS = (
@@ -72,6 +72,44 @@ def to_work_out(intent: Intent) -> list[Given]:
     return found[::-1]
 
 
+def described(intent: Intent, ask: Wording) -> list[int]:
+    """The drawn rows that bear on the score, and that this wording only describes, with no reference to them."""
+    outcomes = [intent.solve, *intent.goals, intent.answer, *(given.value for given in to_work_out(intent))]
+    bearing = tree.variables(*(node for function in outcomes if function for node in function.body))
+    return [
+        position
+        for position, given in enumerate(intent.givens)
+        if position not in ask.referenced and is_drawn(given) and holds_rows(given) and given.variable in bearing
+    ]
+
+
+def holds_rows(given: Given) -> bool:
+    return any(isinstance(part, types.Entity) for part in types.parts(given.variable.type))
+
+
+def drawn_from(given: Given) -> tree.Expression | None:
+    """The `rows` of `draw.one(rows)`."""
+    match given.value.body if given.value else None:
+        case [tree.Return(value=tree.Apply(builtin=Builtin.DRAW_ONE, arguments=[source]))]:
+            return source
+    return None
+
+
+def depends_on(given: Given, variables: set[tree.Variable]) -> bool:
+    return any(tree.variables(*function.body) & variables for function in (given.value, given.condition) if function)
+
+
+def unjudged(intent: Intent) -> list[tree.Store]:
+    """Writes of the solution's tools to fields that no goal reads, so that any value there would score."""
+    outcomes = [node for function in [*intent.goals, intent.answer] if function for node in function.body]
+    read = {node.field for node in tree.reach(*outcomes) if isinstance(node, tree.Get)}
+    held = {*read, *(field.opposite for field in read), *intent.free}
+    parts = tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body))
+    return list(
+        {node.field: node for node in parts if isinstance(node, tree.Store) and node.field not in held}.values()
+    )
+
+
 def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
     found = set()
     for node in tree.walk(*function.body):
@@ -111,7 +149,8 @@ class Roles:
         return Role(
             stated=all(map(self._is_stated, values)),
             trusted=any(
-                self._is_calculated(value, set()) or self._is_in_schema(value, tool, parameter) for value in values
+                self._is_calculated(value, set(), tool.external) or self._is_in_schema(value, tool, parameter)
+                for value in values
             ),
             chosen=any(self._is_chosen(value) for value in values),
             free=unused or (bool(stored) and stored <= set(self._intent.free)),
@@ -122,13 +161,16 @@ class Roles:
         drawn = given is not None and is_drawn(given) and given.variable in self._told
         return (drawn or isinstance(value, tree.Constant)) and not isinstance(types.innermost(value.type), types.Entity)
 
-    def _is_calculated(self, value: tree.Expression, visited: set[tree.Variable]) -> bool:
+    def _is_calculated(self, value: tree.Expression, visited: set[tree.Variable], or_text: bool) -> bool:
         value = _bare(value)
         if isinstance(value, tree.Local) and value.variable not in visited:
             return any(
-                self._is_calculated(each, visited | {value.variable}) for each in self._values.get(value.variable, [])
+                self._is_calculated(each, visited | {value.variable}, or_text)
+                for each in self._values.get(value.variable, [])
             )
-        if isinstance(value, tree.Apply) and value.builtin in _CALCULATIONS:
+        builtin = value.builtin if isinstance(value, tree.Apply) else None
+        composed = isinstance(value, tree.Format) or builtin in (Builtin.CONCATENATE, Builtin.JOIN)
+        if builtin in _CALCULATIONS or (or_text and composed):
             drawn = [self._givens[each] for each in tree.variables(value) if each in self._givens]
             return all(given.variable in self._told or not is_drawn(given) or given.value is None for given in drawn)
         return False

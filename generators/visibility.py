@@ -74,6 +74,25 @@ def reaching_result(function: Function) -> set[tree.Node]:
     return reached
 
 
+def is_worked_out(node: tree.Node, function: Function) -> bool:
+    """Whether an expression makes a new single value, as a sum does, in place of passing one on."""
+    if not isinstance(node, tree.Expression) or not types.is_scalar(types.required(node.type)):
+        return False
+    if isinstance(node, tree.Local):
+        return sum(isinstance(n, tree.Assign) and n.variable is node.variable for n in tree.walk(*function.body)) > 1
+    derived = isinstance(node, tree.Get) and node.field.kind == "derived"
+    return (
+        derived or isinstance(node, tree.Extreme) or (isinstance(node, tree.Apply) and node.builtin not in _UNCHANGING)
+    )
+
+
+def fields_behind(function: Function) -> set[Field]:
+    """The stored fields that a function reads, other than to refuse."""
+    guards = {part for node in tree.reach(*function.body) if isinstance(node, tree.Require) for part in tree.walk(node)}
+    reads = (node for node in tree.reach(*function.body) if isinstance(node, tree.Get) and node not in guards)
+    return {node.field for node in reads if node.field.kind == "stored" and not node.field.key}
+
+
 class Visibility:
     def __init__(self, program: Program) -> None:
         self._revealed: dict[Function, set[Field | Entity]] = {}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -59,8 +61,13 @@ class _WorldIndenter(Indenter):
 
 @cache
 def _lark() -> Lark:
-    grammar = Path(__file__).with_name("world.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["file", "hole"], postlex=_WorldIndenter(), propagate_positions=True)
+    grammar = Path(__file__).with_name("world.lark")
+    # The tables take a third of a second to build. They are kept beside Python's bytecode, where that is writable.
+    kept = grammar.parent / "__pycache__" / f"world.lark.{sys.implementation.cache_tag}"
+    with suppress(OSError):
+        kept.parent.mkdir(exist_ok=True)
+    options = {"start": ["file", "hole"], "postlex": _WorldIndenter(), "propagate_positions": True, "cache": str(kept)}
+    return Lark(grammar.read_text(encoding="utf-8"), parser="lalr", **options)
 
 
 def parse_file(source: Source) -> list[syntax.Node]:

@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.task import Call, Score, Task, TaskEpisode
     from paracosm.engine.universe import Universe
@@ -22,19 +23,23 @@ __all__ = [
     "Episode",
     "ParacosmError",
     "Result",
+    "Results",
     "Score",
     "Task",
     "TaskEpisode",
     "Universe",
     "World",
     "WorldError",
+    "call_many",
     "generate",
     "load",
     "open_dataset",
+    "score_many",
 ]
 
 # Numba and Arrow take most of a second to import, so each name is imported when it is first used.
 _HOMES = {
+    "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.task": ("Call", "Score", "Task", "TaskEpisode"),
     "engine.universe": ("Universe",),

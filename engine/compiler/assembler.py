@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.compiler.code import Assembled, Code, Routine
 from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.state import NONE, Block, Machine, Status
 from paracosm.grammar.diagnostics import Span
 
 Test = tuple[Any, ...]  # A jumping instruction without its target.
 
+_FIRST_CONSTANT = 2**30  # Constants get their places, after the other registers, at the end.
 _OPPOSITES = {Op.IF_EQUAL: Op.IF_UNEQUAL, Op.IF_IS: Op.IF_IS_NOT, Op.IF_NONE: Op.IF_SOME}
 _OPPOSITES |= {right: left for left, right in _OPPOSITES.items()}
 _SILENT = {Op.LOAD, Op.MEMBER, Op.CONSTANT, Op.MOVE, Op.ITEM}  # A string waiting to be written may pass these.
@@ -71,9 +72,8 @@ class Assembler:
         self.span: Span | None = None
         self.lines: list[Any] = []
         self.registers = arity
-        self.depth = 0
         self._most_arguments = 0
-        self._hoisted: dict[int, int] = {}
+        self._constants: dict[int, int] = {}
         self._waiting = b""
 
     def new(self) -> int:
@@ -103,10 +103,8 @@ class Assembler:
         return self.compute(Op.CONSTANT, *_halves(number))
 
     def constant(self, number: int) -> int:
-        """A register that must not be changed. Inside a loop, it is loaded before the routine starts."""
-        if self.depth and number not in self._hoisted:
-            self._hoisted[number] = self.new()
-        return self._hoisted[number] if number in self._hoisted else self.variable(number)
+        """A register that must not be changed. The machine loads all of them at once when the routine starts."""
+        return self._constants.setdefault(number, _FIRST_CONSTANT + len(self._constants))
 
     def text(self, value: str) -> int:
         return self.constant(self.code.text(value))
@@ -191,9 +189,7 @@ class Assembler:
         top = Label()
         self.jump(loop.next)
         self.place(top)
-        self.depth += 1
         yield loop
-        self.depth -= 1
         self.place(loop.next)
         self.jump(top, again)
         self.place(loop.done)
@@ -273,30 +269,34 @@ class Assembler:
     def finish(self, result: int | None) -> None:
         self.give(self.constant(NONE) if result is None else result)
 
-    def assemble(self) -> tuple[array.array[int], list[tuple[int, Routine]], list[Span | None]]:
-        """The words, the positions in them where a routine's offset belongs, and each instruction's source."""
-        lines: list[Any] = [(Op.CONSTANT, (at, *_halves(number)), None) for number, at in self._hoisted.items()]
+    def assemble(self) -> Assembled:
+        lines: list[Any] = []
         for line in self.lines:
             if type(line) is Label:
                 line.position = len(lines)
             elif line:
                 lines.append(line)
-        words = [self.registers + self._most_arguments, 0]
+        outgoing = self.registers + len(self._constants)
+        words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants)]
         callees: list[tuple[int, Routine]] = []
         for at, (op, operands, _) in enumerate(lines):
             words.append(op)
-            for operand in operands:
-                if type(operand) is Label:
+            for kind, operand in zip(op.operands, operands, strict=True):
+                if kind == "j":
                     words.append((operand.position - at - 1) * INSTRUCTION_BYTES)
-                elif type(operand) is _Outgoing:
-                    words.append(self.registers + operand.position)
-                elif type(operand) is Routine:
+                elif kind == "f":
                     callees.append((len(words), operand))
                     words.append(0)
+                elif type(operand) is _Outgoing:
+                    words.append(outgoing + operand.position)
+                elif kind == "r" and operand >= _FIRST_CONSTANT:
+                    words.append(self.registers + operand - _FIRST_CONSTANT)
                 else:
                     words.append(operand)
             words += (0,) * (4 - len(operands))
-        return array.array("i", words), callees, [span for _, _, span in lines]
+        return Assembled(
+            array.array("q", self._constants), array.array("i", words), callees, [line[2] for line in lines]
+        )
 
 
 def _halves(number: int) -> tuple[int, int]:

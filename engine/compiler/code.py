@@ -9,10 +9,10 @@ import os
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from paracosm.engine.kernel.entries import seal_constant
-from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES
+from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES
 from paracosm.engine.kernel.state import SLACK
 from paracosm.engine.layout import Layout
 from paracosm.engine.limits import MAX_CODE_BYTES
@@ -21,7 +21,6 @@ from paracosm.grammar.diagnostics import ParacosmError, Span
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
 
-HEADER_BYTES = 8
 _LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
@@ -41,6 +40,13 @@ class Routine:
     offset: int = 0
     length: int = 0  # In instructions.
     address: int = 0  # Set once it, and all that it calls, can run.
+
+
+class Assembled(NamedTuple):
+    constants: array.array[int]  # They lie just before the header.
+    words: array.array[int]
+    callees: list[tuple[int, Routine]]  # Where in the words each one's offset belongs.
+    spans: list[Span | None]
 
 
 class Code:
@@ -101,7 +107,8 @@ class Code:
                 continue
             compiler = self._compiler(self, routine.arity)
             compiler.finish(routine.build(compiler, *range(routine.arity)))
-            words, callees, spans = compiler.assemble()
+            constants, words, callees, spans = compiler.assemble()
+            self.place(constants.tobytes())
             words[1] = routine.offset = self.place(bytes(4 * len(words)))
             routine.length = len(spans)
             start = routine.offset + HEADER_BYTES

@@ -5,8 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from paracosm.engine.compiler.code import HEADER_BYTES, Code, Routine
-from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
+from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 
 _OPS = list(Op)
 
@@ -22,6 +22,8 @@ def disassemble(code: Code, first: Routine) -> str:
 def _lines(code: Code, routine: Routine, by_offset: dict[int, Routine], routines: list[Routine]) -> Iterator[str]:
     yield f"{routine.name}:"
     shown = None
+    first, count = struct.unpack_from("2i", code.region, routine.offset + 8)
+    constants = dict(enumerate(struct.unpack_from(f"{count}q", code.region, routine.offset - 8 * count), first))
     for at in range(routine.length):
         offset = routine.offset + HEADER_BYTES + at * INSTRUCTION_BYTES
         span = code.spans.get(offset)
@@ -35,7 +37,7 @@ def _lines(code: Code, routine: Routine, by_offset: dict[int, Routine], routines
                 routines.append(by_offset[operand])
             match kind:
                 case "r":
-                    words.append(f"r{operand}")
+                    words.append(f"#{constants[operand]}" if operand in constants else f"r{operand}")
                 case "j":
                     words.append(f"-> {at + 1 + operand // INSTRUCTION_BYTES}")
                 case "f":

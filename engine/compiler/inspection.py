@@ -6,7 +6,7 @@ from paracosm.engine.compiler import reader, storage, writer
 from paracosm.engine.compiler.assembler import slot
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Listing, Op
 from paracosm.engine.kernel.state import Episode
 from paracosm.engine.layout import Note
 from paracosm.grammar import types
@@ -54,7 +54,7 @@ def reset(code: Code) -> Routine:
 
 
 def changed_cells(code: Code) -> Routine:
-    return code.routine(("changed cells",), 0, lambda c: c.compute(Op.CHANGES, 0))
+    return code.routine(("changed cells",), 0, lambda c: c.compute(Op.CHANGES, Listing.CELLS))
 
 
 def _put_fields(c: Compiler, row: int, entity: Entity) -> None:

@@ -6,7 +6,7 @@ from paracosm.engine.compiler import reader, writer
 from paracosm.engine.compiler.assembler import Assembler, false, true
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Listing, Op
 from paracosm.engine.kernel.state import ROW_BITS
 from paracosm.engine.layout import Note
 from paracosm.grammar.program import Intent
@@ -27,7 +27,7 @@ def footprint(code: Code, intent: Intent) -> Routine:
     """Run after the solution: the cells that it changed, and the `free` fields of the same rows."""
 
     def build(c: Compiler) -> int:
-        cells, rows = c.compute(Op.CHANGES, 1), c.constant(1 << ROW_BITS)
+        cells, rows = c.compute(Op.CHANGES, Listing.UNNUMBERED), c.constant(1 << ROW_BITS)
         for field in (field for field in intent.free if field.kind == "stored"):
             columns = [c.layout.cells[each] for each in field.entity.stored]
             with c.each(c.duplicate(cells)) as loop:
@@ -50,7 +50,7 @@ def strays(code: Code) -> Routine:
 
     def build(c: Compiler, allowed: int) -> int:
         left, found = c.duplicate(allowed), c.list_of()
-        with c.each(c.compute(Op.CHANGES, 1)) as loop:
+        with c.each(c.compute(Op.CHANGES, Listing.UNNUMBERED)) as loop:
             at = c.compute(Op.POSITION, left, loop.item, 0)
             with c.when((Op.IF_IS_NOT, at, -1), then=loop.next):
                 c.emit(Op.REMOVE, left, at)

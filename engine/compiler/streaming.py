@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from paracosm.engine.compiler import values
 from paracosm.engine.compiler.iteration import each
-from paracosm.engine.compiler.writer import brackets, put_json, put_key, put_members, put_words
+from paracosm.engine.compiler.writer import brackets, put_cell, put_json, put_key, put_members, put_words
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.grammar import tree
 from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression
-from paracosm.grammar.types import Struct
+from paracosm.grammar.types import TEXT, Struct
 
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
@@ -50,6 +50,8 @@ def put_expression(c: Compiler, node: Expression) -> None:
                 c.invoke_as_json(node.function, c.values(node.arguments))
             case tree.Get(field=field) if field.function:
                 c.invoke_as_json(field.function, [c.value(node.row)])
+            case tree.Get(field=field) if field.type == TEXT:
+                put_cell(c, c.value(node.row), field)
             case tree.Constant(value=None):
                 c.put("null")
             case _:

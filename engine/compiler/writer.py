@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from paracosm.engine.compiler.assembler import Assembler
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.grammar import types
+from paracosm.grammar.program import Field
 from paracosm.grammar.types import BOOL, DATE, INT, JSON, MONEY, NEVER, TEXT, TIME, Entity, Optional, Struct, Type
 
 
@@ -48,6 +49,13 @@ def key_cells(a: Assembler, row: int, entity: Entity) -> list[tuple[int, Type]]:
     return [(a.compute(Op.LOAD, row, a.layout.cells[key]), key.type) for key in entity.keys]
 
 
+def put_cell(a: Assembler, row: int, field: Field) -> None:
+    """As JSON, a stored field whose type is text."""
+    a.put('"')
+    a.put_value(Op.PUT_CELL, row, a.layout.cells[field])
+    a.put('"')
+
+
 def put_json(a: Assembler, value: int, type_: Type, numbered: bool = False) -> None:
     """A row is its key. Where it has none, or with `numbered`, it is its number in its table."""
     match type_:
@@ -64,6 +72,8 @@ def put_json(a: Assembler, value: int, type_: Type, numbered: bool = False) -> N
                 a.put(",")
         case Struct(members, names):
             put_members(a, names, len(members), lambda at: put_json(a, a.member(value, at), members[at], numbered))
+        case Entity(keys=[key]) if key.type == TEXT and not numbered:
+            put_cell(a, value, key)
         case Entity() if type_.keys and not numbered:
             cells = key_cells(a, value, type_)
             if len(cells) == 1:

@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from paracosm.engine.kernel.memory import seal
-from paracosm.engine.kernel.native import address_of, call_address, copy_bytes, entry_point, halves, helper
+from paracosm.engine.kernel.memory import bytes_of, seal, size_at
+from paracosm.engine.kernel.native import (
+    address_of,
+    call_address,
+    copy_bytes,
+    entry_point,
+    halves,
+    helper,
+    octets,
+    words,
+)
+from paracosm.engine.kernel.output import put_byte, put_bytes
 from paracosm.engine.kernel.overlay import entry_of, push, rollback, text_of
 from paracosm.engine.kernel.state import Kind, Machine, Progress, Segment, Status, episode_at, machine_at, universe_at
+from paracosm.engine.limits import MAX_ARGUMENT_BYTES
 
 
 @helper
@@ -70,5 +81,43 @@ def seal_constant(fingerprint: str) -> Callable[..., int]:
     def run(code: int, address: int, size: int) -> int:
         _ = fingerprint
         return seal(code, Segment.CODE, address, size)
+
+    return run
+
+
+@helper
+def _put_message(m: Machine) -> None:
+    source = bytes_of(m, m.message)
+    start = m.out_top
+    if put_bytes(m, source, size_at(source)):
+        for at in range(size_at(source)):
+            octets(start)[at] = octets(start)[at] or 32
+
+
+@entry_point
+def transact_many(fingerprint: str) -> Callable[..., int]:
+    def run(machine: int, table: int, count: int, has_arguments: int, source: int, statuses: int) -> int:
+        """The table holds the episodes, their routines, and perhaps two arguments for each.
+
+        Every input, and every output or refusal, ends with NUL. What is skipped gets the status BAD_JSON.
+        """
+        _ = fingerprint
+        m = machine_at(machine)
+        m.out_top = m.out
+        for at in range(count):
+            size, routine, status = 0, words(table)[count + at], Status.BAD_JSON.value
+            while octets(source)[size]:
+                size += 1
+            if routine and size <= MAX_ARGUMENT_BYTES and m.out_top - m.out < (m.out_end - m.out) >> 1:
+                if has_arguments:
+                    copy_bytes(m.stack, table + 16 * (count + at), 16)
+                status = max(0, -_transact(m, words(table)[at], routine, source, size))
+            if status == Status.REFUSED:
+                _put_message(m)
+            octets(statuses)[at] = status
+            put_byte(m, 0)
+            source += size + 1
+        written: int = m.out_top - m.out
+        return written
 
     return run

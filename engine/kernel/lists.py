@@ -115,14 +115,12 @@ def position_in(m: Machine, items: int, value: int, is_text: int) -> int:
 
 @helper
 def list_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
-    if op == Op.ITEM or op == Op.SET_ITEM:
+    if op == Op.SET_ITEM:
         position = r[c] + length_of(r[b]) if r[c] < 0 else r[c]
-        if not below(position, length_of(r[b])):
-            m.status = Status.BAD_INDEX
-        elif op == Op.ITEM:
-            r[a] = item_of(r[b], position)
-        else:
+        if below(position, length_of(r[b])):
             words(words(r[b])[2])[position] = r[a]
+        else:
+            m.status = Status.BAD_INDEX
     elif op == Op.SLICE:
         start, stop = clamp(r[c], length_of(r[b])), clamp(r[d], length_of(r[b]))
         r[a] = list_from(m, words(r[b])[2] + 8 * start, max(0, stop - start))

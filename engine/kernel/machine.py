@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from paracosm.engine.kernel.chance import chance_operation
 from paracosm.engine.kernel.lists import list_operation
-from paracosm.engine.kernel.memory import allocate, append, new_list, same_text
+from paracosm.engine.kernel.memory import allocate, append, item_of, length_of, new_list, same_text
 from paracosm.engine.kernel.native import (
     add_overflows,
+    below,
     call_address,
+    copy_bytes,
     entry_point,
     halves,
     multiply_overflows,
@@ -18,26 +20,29 @@ from paracosm.engine.kernel.native import (
     wrapping_add,
     wrapping_multiply,
 )
-from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
+from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.output import output_operation, put_bytes, put_escaped, put_number, put_text
-from paracosm.engine.kernel.overlay import read, rollback
+from paracosm.engine.kernel.overlay import note_cell, noted, read, record, rollback
 from paracosm.engine.kernel.reading import accept, read_operation
 from paracosm.engine.kernel.state import NONE, Machine, Status, episode_at, machine_at
 from paracosm.engine.kernel.strings import string_operation
-from paracosm.engine.kernel.tables import table_operation
+from paracosm.engine.kernel.tables import chain, table_operation
 
 
 @entry_point
 def execute(fingerprint: str) -> Callable[..., int]:
     def run(machine: int, function: int, frame: int) -> int:
-        """Give the status; the value is left in `result`. A function starts with its register count and offset."""
+        """Give the status; the value is left in `result`."""
         _ = fingerprint
         m: Machine = machine_at(machine)
         r = words(frame)
         if frame + 8 * halves(function)[0] > m.stack_end:
             m.status = Status.OUT_OF_MEMORY
             return m.status
-        pc = function + 8
+        pc = function + HEADER_BYTES
+        constants = halves(function)[3]
+        if constants:
+            copy_bytes(frame + 8 * halves(function)[2], function - 8 * constants, 8 * constants)
         while True:
             here, instruction = pc, halves(pc)
             op, a, b, c = instruction[0], instruction[1], instruction[2], instruction[3]
@@ -123,6 +128,13 @@ def execute(fingerprint: str) -> Callable[..., int]:
                     r[a] = r[b] // r[c] if op == Op.DIVIDE else r[b] % r[c]
             elif op == Op.LOAD:
                 r[a] = read(m, c, r[b])
+            elif op == Op.NOTE:
+                record(m, note_cell(c, r[a]), r[b])
+            elif op == Op.NOTED:
+                r[a] = noted(m, c, r[b])
+                continue
+            elif op == Op.CHAIN:
+                r[a] = chain(m, r[b], c, instruction[4])
             elif op == Op.ALLOCATE:
                 r[a] = allocate(m, b)
             elif op == Op.MEMBER:
@@ -135,6 +147,15 @@ def execute(fingerprint: str) -> Callable[..., int]:
                 r[a] = new_list(m, b)
             elif op == Op.APPEND:
                 append(m, r[a], r[b])
+            elif op == Op.ITEM:
+                position = r[c] + length_of(r[b]) if r[c] < 0 else r[c]
+                if below(position, length_of(r[b])):
+                    r[a] = item_of(r[b], position)
+                    continue
+                m.status = Status.BAD_INDEX
+            elif op == Op.RECALL:
+                r[a] = words(m.context)[b]
+                continue
             elif op == Op.GET:
                 r[a] = words(machine)[b]
                 continue
@@ -177,12 +198,15 @@ def execute(fingerprint: str) -> Callable[..., int]:
             elif op == Op.PUT_ESCAPED:
                 put_bytes(m, m.code + a, b)
                 put_escaped(m, r[c])
+            elif op == Op.PUT_CELL:
+                put_bytes(m, m.code + a, b)
+                put_escaped(m, read(m, instruction[4], r[c]))
             elif op == Op.PUT_NUMBER:
                 if put_bytes(m, m.code + a, b):
                     put_number(m, r[c], instruction[4])
             elif op < Op.STORE:
                 output_operation(m, op, r, a, b, c, instruction[4])
-            elif op < Op.ITEM:
+            elif op < Op.SET_ITEM:
                 table_operation(m, op, r, a, b, c, instruction[4])
             elif op < Op.TEXT_ORDER:
                 list_operation(m, op, r, a, b, c, instruction[4])

@@ -9,6 +9,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 INSTRUCTION_BYTES = 20
+HEADER_BYTES = 16  # A routine's register count, its own offset, its first constant's register, and their number.
 
 
 class Op(IntEnum):
@@ -42,11 +43,16 @@ class Op(IntEnum):
     DIVIDE = "rrr"
     MODULO = "rrr"
     LOAD = "rrc"
+    NOTE = "rrk"  # Subject, value, kind.
+    NOTED = "rrk"
+    CHAIN = "rrcc"
     ALLOCATE = "rk"
     MEMBER = "rrk"
     SET_MEMBER = "rrk"  # Owner, value, position.
     NEW_LIST = "rk"
     APPEND = "rr"
+    ITEM = "rrr"
+    RECALL = "rk"  # A word of the machine's `context`.
     GET = "rk"  # A field of the machine, by position.
     SET = "rk"
     CALL = "rfk"  # k: where the callee's registers begin.
@@ -59,6 +65,7 @@ class Op(IntEnum):
     PUT = "sk"  # Every PUT writes its string first.
     PUT_TEXT = "skr"
     PUT_ESCAPED = "skr"
+    PUT_CELL = "skrc"  # LOAD and PUT_ESCAPED in one, which is most of a result.
     PUT_NUMBER = "skrk"  # k: decimals, 0 or 2.
 
     # output.py
@@ -79,17 +86,13 @@ class Op(IntEnum):
     SEEK = "rrrc"  # Row, last row, text: advance to the next row whose text may be this, ignoring case.
     LINK = "rrcc"  # The row with the head, the row to link, the head's column and the next's.
     UNLINK = "rrcc"
-    CHAIN = "rrcc"
     WRITTEN = "rrc"  # Rows of a table written since a checkpoint.
-    CHANGES = "rk"  # The cells that differ from the universe. k: whether every new row counts as row 0.
+    CHANGES = "rk"  # The cells that differ from the universe. k: a Listing.
     CHECKPOINT = "r"
     ROLLBACK = "r"
     PAST = "rr"  # Enter or leave `old`; gives the previous setting.
-    NOTE = "rrk"  # Subject, value, kind.
-    NOTED = "rrk"
 
     # lists.py
-    ITEM = "rrr"
     SET_ITEM = "rrr"
     SLICE = "rrrr"
     POSITION = "rrrk"  # Of an item, or -1. k: whether items are text, here and below.
@@ -133,6 +136,12 @@ class Merge(IntEnum):
     DIFFERENCE = 1
     INTERSECTION = 2
     UNION = 7
+
+
+class Listing(IntEnum):
+    CELLS = 0
+    UNNUMBERED = 1  # Every new row counts as row 0.
+    DIGEST = 2  # One number, over the cells and their values, new rows' too.
 
 
 class Match(IntEnum):

@@ -19,6 +19,7 @@ from paracosm.engine.kernel.native import (
     words,
     wrapping_multiply,
 )
+from paracosm.engine.kernel.opcodes import Listing
 from paracosm.engine.kernel.state import (
     COLUMN_BYTES,
     ENTRY_BYTES,
@@ -177,8 +178,8 @@ def noted(m: Machine, kind: int, subject: int) -> int:
 
 
 @helper
-def change_in(m: Machine, number: int, unnumbered: int) -> int:
-    """The cell that a journal entry leaves changed, else 0. A new row counts once, as its ALIVE cell."""
+def change_in(m: Machine, number: int, listing: int) -> int:
+    """The cell that a journal entry leaves changed, else 0. A new or deleted row counts once, as its ALIVE cell."""
     episode = episode_at(m.episode)
     entry: Entry = entry_of(episode, number)
     if entry.cell < 0:
@@ -186,6 +187,10 @@ def change_in(m: Machine, number: int, unnumbered: int) -> int:
     stored, row = column_of(m, entry.cell >> ROW_BITS), entry.cell & ROW_MASK
     if stored.role == Role.HIDDEN or row == 0 or newest(episode, entry.cell) != number:
         return 0
+    if stored.role == Role.FIELD and not fetch(m, stored.table, row):
+        return 0
     if row > words(column_of(m, stored.table).cells)[0]:
-        return entry.cell - row * unnumbered if stored.role == Role.ALIVE and entry.value else 0
+        if stored.role == Role.FIELD:
+            return entry.cell if listing == Listing.DIGEST else 0
+        return entry.cell - row * (listing == Listing.UNNUMBERED) if entry.value else 0
     return 0 if same(m, words(stored.cells)[row], entry.value, stored.is_text) else entry.cell

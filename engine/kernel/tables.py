@@ -10,20 +10,20 @@ from typing import Any
 from paracosm.engine.kernel.lists import reverse, to_set
 from paracosm.engine.kernel.memory import HASH_SHIFT, WIDE, append, mix, new_list, same
 from paracosm.engine.kernel.native import helper, inline, words
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Listing, Op
 from paracosm.engine.kernel.overlay import (
     change_in,
     column_of,
     entry_of,
     fetch,
     lasting,
-    note_cell,
-    noted,
-    record,
+    read,
     rollback,
     write,
 )
 from paracosm.engine.kernel.state import NONE, ROW_BITS, ROW_MASK, Machine, Role, episode_at
+
+_SHORT_CHAIN = 8
 
 
 @inline
@@ -70,14 +70,22 @@ def _relink(m: Machine, owner: int, row: int, heads: int, links: int, adding: bo
         write(m, column, at, fetch(m, links, row))
 
 
-@inline
-def _chain(m: Machine, owner: int, heads: int, links: int) -> int:
-    rows = new_list(m, 4)
-    row = fetch(m, heads, owner)
-    while row and not m.status:
-        append(m, rows, row)
-        row = fetch(m, links, row)
-    if not m.status:
+@helper
+def chain(m: Machine, owner: int, heads: int, links: int) -> int:
+    """The rows, oldest first. A short chain is written from the list's end, which saves reversing it."""
+    end = at = m.heap_top + 24 + 8 * _SHORT_CHAIN
+    row = read(m, heads, owner)
+    rows = new_list(m, _SHORT_CHAIN)
+    while row and rows and at > rows + 24:
+        at -= 8
+        words(at)[0], row = row, read(m, links, row)
+    if rows:
+        words(rows)[0], words(rows)[1], words(rows)[2] = (end - at) >> 3, (end - at) >> 3, at
+    if row and rows:
+        reverse(m, rows)
+        while row and not m.status:
+            append(m, rows, row)
+            row = fetch(m, links, row)
         reverse(m, rows)
     return rows
 
@@ -97,14 +105,16 @@ def _written(m: Machine, checkpoint: int, table: int) -> int:
 
 
 @inline
-def _changes(m: Machine, unnumbered: int) -> int:
-    cells = new_list(m, 8)
-    for number in range(1, episode_at(m.episode).entries + 1):
-        cell = change_in(m, number, unnumbered)
+def _changes(m: Machine, listing: int) -> int:
+    episode, cells, digest = episode_at(m.episode), new_list(m, 8), 0
+    for number in range(1, episode.entries + 1):
+        cell = change_in(m, number, listing)
         if cell and not m.status:
             append(m, cells, cell)
-    m.fuel -= episode_at(m.episode).entries >> 2
-    return cells
+            value = entry_of(episode, number).value
+            digest ^= mix(cell, value >> HASH_SHIFT if column_of(m, cell >> ROW_BITS).is_text else value)
+    m.fuel -= episode.entries >> 2
+    return digest if listing == Listing.DIGEST else cells
 
 
 @helper
@@ -123,8 +133,6 @@ def table_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int)
         r[a] = _seek(m, d, r[a], r[b], r[c])
     elif op == Op.LINK or op == Op.UNLINK:
         _relink(m, r[a], r[b], c, d, op == Op.LINK)
-    elif op == Op.CHAIN:
-        r[a] = _chain(m, r[b], c, d)
     elif op == Op.WRITTEN:
         r[a] = _written(m, r[b], c)
     elif op == Op.CHANGES:
@@ -133,10 +141,6 @@ def table_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int)
         r[a] = m.checkpoint = episode_at(m.episode).entries
     elif op == Op.ROLLBACK:
         rollback(m, r[a])
-    elif op == Op.PAST:
+    else:
         r[a], m.in_past = m.in_past, r[b]
         m.dirty = 0 if m.in_past else episode_at(m.episode).dirty
-    elif op == Op.NOTE:
-        record(m, note_cell(c, r[a]), r[b])
-    else:
-        r[a] = noted(m, c, r[b])

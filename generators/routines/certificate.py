@@ -13,13 +13,15 @@ from paracosm.engine.kernel.state import Status
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import knowledge, paths, rivals, tightness, tracing
+from paracosm.generators.routines import knowledge, paths, rivals, ties, tightness, tracing
 from paracosm.generators.routines.desk import Draft, drop, insist, recall, remember, restart, switch
 from paracosm.generators.routines.givens import if_satisfied
 from paracosm.generators.routines.paths import GIVEN, PATH
+from paracosm.generators.routines.solving import inquire_solve, reads_directly
 from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
-from paracosm.grammar import tree, types
-from paracosm.grammar.program import Field, Intent, Tool
+from paracosm.generators.visibility import fields_behind
+from paracosm.grammar import types
+from paracosm.grammar.program import Intent, Tool
 from paracosm.grammar.types import BOOL, DATE, Entity
 
 
@@ -31,6 +33,7 @@ def certify(kit: Kit, intent: Intent, c: Compiler, draft: int, refusal: int) -> 
     restart(c)
     _tell(kit, c, draft)
     hops = _check_references(kit, c, intent, draft)
+    ties.check_givens(kit, c, intent, givens)
     c.call(kit.routine(rivals.check_ambiguity, 2, intent), givens, c.member(draft, Draft.WORDING))
 
     c.call(kit.routine(_replay, 2, intent), draft, c.constant(1))
@@ -135,14 +138,6 @@ def _replay(kit: Kit, intent: Intent, c: Compiler, draft: int, with_writes: int)
     drop(c, Drop.BREAKS_POLICY, true(c.length(recall(c, "declined"))))
 
 
-def inquire_solve(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
-    arguments = judging.spread(c, intent, givens)
-    for given in roles.to_work_out(intent):
-        assert given.value
-        c.call(c.routine(tracing.inquiring(kit, given.value)), *arguments)
-    c.call(c.routine(tracing.inquiring(kit, intent.solve)), *arguments)
-
-
 def _certify_refusal(kit: Kit, c: Compiler, intent: Intent, draft: int, nothing: int) -> None:
     """The look-ups change nothing, and show that every write of the request is forbidden."""
     if not roles.can_be_refused(intent):
@@ -151,7 +146,7 @@ def _certify_refusal(kit: Kit, c: Compiler, intent: Intent, draft: int, nothing:
     insist(
         c, true(c.call(judging.state_is_right(kit.code, intent), givens, nothing, c.constant(1))), Drop.BREAKS_POLICY
     )
-    inquire_solve(kit, c, intent, givens)
+    inquire_solve(kit, c, intent, draft)
     insist(c, true(c.length(recall(c, "declined"))), Drop.ALLOWED)
     drop(c, Drop.PARTLY_FORBIDDEN, true(recall(c, "writes")))
     drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
@@ -167,20 +162,16 @@ def _certify_outcome(kit: Kit, c: Compiler, intent: Intent, draft: int, allowed:
         c.set("message", c.member(draft, Draft.PROMPT))
         drop(c, Drop.MISSED_GOAL)
     c.emit(Op.SET_MEMBER, draft, _check_answer(kit, c, intent, givens, hops), Draft.FINISH)
+    ties.check_outcome(kit, c, intent, givens)
     drop(c, Drop.FREE, false(c.length(calls)))
     if roles.writes(intent):
         restart(c)
         drop(c, Drop.FREE, true(c.call(is_right, givens, allowed, c.constant(0))))
         c.call(kit.routine(tightness.check, 3, intent), givens, calls, allowed)
-    if roles.to_work_out(intent) or any(isinstance(n, tree.Get | tree.Rows) for n in tree.reach(*intent.solve.body)):
-        # `solve` reads the world directly, so an agent must have been shown the same.
+    if reads_directly(intent):
         c.call(kit.routine(_replay, 2, intent), draft, c.constant(0))
-        inquire_solve(kit, c, intent, givens)
+        inquire_solve(kit, c, intent, draft)
         drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
-
-
-def _fields_read(*nodes: tree.Node) -> set[Field]:
-    return {node.field for node in tree.reach(*nodes) if isinstance(node, tree.Get) and node.field.kind == "stored"}
 
 
 def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int) -> int:
@@ -191,12 +182,15 @@ def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int)
     answer = c.call(c.routine(tracing.inquiring(kit, intent.answer)), *judging.spread(c, intent, givens))
     element = types.innermost(type_)
     with c.when(true(recall(c, "unknown"))), c.block() as shown:
-        # A tool may have worked the answer out from the facts, without showing them.
-        used = _fields_read(*(node for call in roles.calls_in(intent) for node in call.tool.function.body))
+        # A tool may have worked the answer out from the facts, or picked out its rows, without showing them.
+        used = {field for call in roles.calls_in(intent) for field in fields_behind(call.tool.function)}
         with c.block() as hidden:
-            if roles.calls_in(intent) and _fields_read(*intent.answer.body) <= used:
-                knowledge.unless_seen(c, answer, type_, hidden)
-                c.jump(shown)
+            if used and fields_behind(intent.answer) <= used:
+                if isinstance(element, Entity):
+                    knowledge.unless_seen(c, answer, type_, hidden)
+                    c.jump(shown)
+                elif types.is_scalar(types.required(type_)):
+                    c.jump(shown, knowledge.was_worked_out(c, answer, type_))
         drop(c, Drop.HIDDEN_FACT)
     if isinstance(element, Entity):
         knowledge.require_available(c, answer, type_)
@@ -204,8 +198,11 @@ def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int)
     def require_untold(value: int, kind: types.Type) -> None:
         drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, value, kind))
 
-    with c.when(true(hops)):
-        values.visit(c, answer, type_, lambda part: part != BOOL, require_untold)
+    # A comparison names its candidates, and a yes or no is in no prompt.
+    candidates = [g for g in intent.givens if g.variable.type is element and roles.is_drawn(g)]
+    if len(candidates) < 2:
+        with c.when(*([true(hops)] if isinstance(element, types.Enum) else [])):
+            values.visit(c, answer, type_, lambda part: part != BOOL, require_untold)
     with c.writing() as text, c.block() as written:
         with c.block() as nothing:
             for test in _emptiness(c, answer, type_):

@@ -24,6 +24,7 @@ class Desk(Block):
     written: int  # Where the next task's record goes.
     taken: int  # A hash table of the universe's tasks,
     slots: int  # and its size.
+    may_repeat: int  # A flag. Trials repeat tasks, so that the ones that succeed aren't tallied less often.
     tallies: int  # For each argument of a write: the draws on which a changed one went through, and on which it scored.
     sources: int  # For each step, once it is needed: the rows that lead to each row.
 
@@ -56,7 +57,7 @@ block(Cell)
 
 
 class Draft(IntEnum):
-    """The members of a task while it is on the heap. All but the last are what a dataset stores."""
+    """The members of a task while it is on the heap. All but the last two are what a dataset stores."""
 
     GIVENS = 0
     USERS = auto()
@@ -67,10 +68,11 @@ class Draft(IntEnum):
     WITHHELD = auto()
     CALLS = auto()
     FINISH = auto()
+    IDENTITY = auto()
 
 
 def recall(a: Assembler, name: str) -> int:
-    return a.member(a.get("context"), slot(Desk, name))
+    return a.compute(Op.RECALL, slot(Desk, name))
 
 
 def remember(a: Assembler, name: str, register: int) -> None:
@@ -89,7 +91,7 @@ def bump(a: Assembler, owner: int, position: int, by: int = 1) -> None:
 def drop(a: Assembler, reason: Drop, *tests: Test) -> None:
     """Give up on this draw if all the tests hold."""
     with a.when(*tests):
-        a.set("detail", a.variable(reason))
+        a.set("detail", a.constant(reason))
         a.fail(Status.STOPPED)
 
 
@@ -112,7 +114,7 @@ def switch(a: Assembler, number: int, cases: Mapping[int, Callable[[], int | Non
         def search(numbers: list[int]) -> None:
             if len(numbers) > 3:
                 middle = len(numbers) // 2
-                with a.when((Op.IF_LESS, number, a.variable(numbers[middle])), then=end):
+                with a.when((Op.IF_LESS, number, a.constant(numbers[middle])), then=end):
                     search(numbers[:middle])
                 return search(numbers[middle:])
             for each in numbers:

@@ -12,7 +12,7 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import certificate, knowledge, paths, tracing, walking, wording
+from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, walking, wording
 from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch, word_at
 from paracosm.generators.routines.givens import draw_all
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
@@ -47,7 +47,8 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
         for at, ask in enumerate(intent.wordings)
     }
     switch(c, chosen, cases)
-    insist(c, false(c.member(slot_for(c, identity(kit, c, intent, draft)), 0)), Drop.REPEATED)
+    c.emit(Op.SET_MEMBER, draft, hashed := _identity(kit, c, intent, draft), Draft.IDENTITY)
+    drop(c, Drop.REPEATED, true(c.member(slot_for(c, hashed), 0)), false(recall(c, "may_repeat")))
     _solve(kit, c, intent, draft, refusal)
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
@@ -87,7 +88,7 @@ def _solve(kit: Kit, c: Compiler, intent: Intent, draft: int, refusal: int) -> N
         c.call(kit.routine(paths.inquire, 1), c.member(loop.item, PATH))
     with c.when((Op.IF_SAME_TEXT, c.member(draft, Draft.WITHHELD), c.text(""), 0)):
         c.emit(Op.APPEND, recall(c, "calls"), c.build(c.constant(kit.ask_user), c.text(_QUESTION)))
-    certificate.inquire_solve(kit, c, intent, givens)
+    solving.inquire_solve(kit, c, intent, draft)
     with c.block() as end:
         with c.when(true(refusal), then=end):
             drop(c, Drop.PARTLY_FORBIDDEN, true(recall(c, "writes")))
@@ -97,7 +98,7 @@ def _solve(kit: Kit, c: Compiler, intent: Intent, draft: int, refusal: int) -> N
     c.emit(Op.SET_MEMBER, draft, recall(c, "calls"), Draft.CALLS)
 
 
-def identity(kit: Kit, c: Compiler, intent: Intent, draft: int) -> int:
+def _identity(kit: Kit, c: Compiler, intent: Intent, draft: int) -> int:
     """A hash of the intent, the givens and the paths, which is never 0. Wording is left out."""
     with c.writing() as givens:
         writer.put_json(c, c.member(draft, Draft.GIVENS), judging.givens_type(intent), numbered=True)

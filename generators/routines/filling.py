@@ -55,7 +55,7 @@ def _put_solution(kit: Kit, c: Compiler, draft: int) -> None:
 
 
 def _write(kit: Kit, intent: Intent, c: Compiler, draft: int, cell: int, is_twin: int) -> None:
-    hashed = drafting.identity(kit, c, intent, draft)
+    hashed = c.member(draft, Draft.IDENTITY)
     c.emit(Op.SET_MEMBER, drafting.slot_for(c, hashed), hashed, 0)
     record, users = recall(c, "written"), c.member(draft, Draft.USERS)
     quota = [c.member(cell, slot(Cell, name)) for name in ("refusal", "hops")]

@@ -17,9 +17,8 @@ from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths
 from paracosm.generators.routines.desk import drop, remember, restart, switch
 from paracosm.generators.steps import Step
-from paracosm.grammar import tree, types
+from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Field, Given, Intent
-from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import Entity
 
 _BLIND_TRIES = 12
@@ -94,21 +93,22 @@ def alternatives(kit: Kit, c: Compiler, intent: Intent, position: int, givens: i
     given, arguments = intent.givens[position], judging.spread(c, intent, givens)
     if given.value is None and isinstance(given.variable.type, Entity):
         return _satisfying(c, intent, position, arguments)
-    match given.value.body if given.value else None:
-        case [tree.Return(value=tree.Apply(builtin=Builtin.DRAW_ONE, arguments=[source]))]:
-            c.locals |= {each.variable: register for each, register in zip(intent.givens, arguments, strict=True)}
-            return c.value(source)
+    if source := roles.drawn_from(given):
+        c.locals |= {each.variable: register for each, register in zip(intent.givens, arguments, strict=True)}
+        return c.value(source)
     sample = c.list_of()
     with c.count(c.constant(_SET_TRIES)):
         c.emit(Op.APPEND, sample, c.call(kit.routine(draw_one, 1, intent, position), givens))
     return sample
 
 
-def replaced(kit: Kit, intent: Intent, position: int, c: Compiler, givens: int, value: int) -> int:
-    """The givens with one changed. What was computed from it follows, and what was drawn stays."""
+def replaced(kit: Kit, intent: Intent, position: int, redraw: bool, c: Compiler, givens: int, value: int) -> int:
+    """The givens with one changed. What was computed from it follows; with `redraw`, so do rows drawn from it."""
     changed = c.build(*_with(judging.spread(c, intent, givens), position, value))
-    for later in range(position + 1, len(intent.givens)):
-        if not roles.is_drawn(intent.givens[later]):
+    moved = {intent.givens[position].variable}
+    for later, given in enumerate(intent.givens[position + 1 :], position + 1):
+        if roles.depends_on(given, moved) and (not roles.is_drawn(given) or (redraw and roles.holds_rows(given))):
+            moved.add(given.variable)
             c.emit(Op.SET_MEMBER, changed, c.call(kit.routine(draw_one, 1, intent, later), changed), later)
     return changed
 

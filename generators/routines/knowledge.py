@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import zlib
+
 from paracosm.engine.answers import NUMBER_WORDS
 from paracosm.engine.compiler import values, writer
 from paracosm.engine.compiler.assembler import Assembler, Label, Test, false, true
@@ -13,13 +15,15 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines.desk import drop, recall
 from paracosm.generators.visibility import implied_by
+from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
 CALL_MADE = Note.FIRST_FREE
 # Bools and enum members are left out, since a tool's schema lists them all.
 _SEEN: dict[Type, int] = {type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME))}
-_FIRST_FACT = max(_SEEN.values()) + 1
+_WORKED_OUT = max(_SEEN.values()) + 1
+_FIRST_FACT = _WORKED_OUT + 1
 
 
 def digest(a: Assembler, text: int) -> int:
@@ -95,6 +99,20 @@ def require_available(a: Assembler, value: int, type_: Type, must_be_told: bool 
                 drop(a, Drop.HIDDEN_ARGUMENT)
 
     values.visit(a, value, type_, is_nameable, require)
+
+
+def _tagged(a: Assembler, value: int, type_: Type) -> int:
+    kind = types.required(type_)
+    return a.compute(Op.MIX, _subject(a, value, kind), a.constant(zlib.crc32(str(kind).encode())))
+
+
+def mark_worked_out(a: Assembler, value: int, type_: Type) -> None:
+    a.note(_WORKED_OUT, _tagged(a, value, type_), a.constant(1))
+
+
+def was_worked_out(a: Assembler, value: int, type_: Type) -> Test:
+    """Whether some tool calculated this value for its result."""
+    return true(a.noted(_WORKED_OUT, _tagged(a, value, type_)))
 
 
 def is_known(kit: Kit, a: Assembler, fact: Field | Entity, row: int) -> Test:

@@ -77,8 +77,8 @@ def by_filter(kit: Kit, a: Assembler, clause: int, emit: Callable[[Field], int |
 def _alike(c: Compiler, field: Field, candidates: int, model: int) -> int:
     found, wanted = c.list_of(), c.read(model, field)
     with c.when((Op.IF_SOME, wanted)), c.each(candidates) as loop:
-        with c.when(values.equal(c, c.read(loop.item, field), wanted, field.type)):
-            c.emit(Op.APPEND, found, loop.item)
+        c.jump(loop.next, opposite(values.equal(c, c.read(loop.item, field), wanted, field.type)))
+        c.emit(Op.APPEND, found, loop.item)
     return found
 
 

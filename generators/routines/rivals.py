@@ -16,9 +16,9 @@ from paracosm.generators.routines import paths, tracing, wording
 from paracosm.generators.routines.desk import Draft, drop, recall, restart, switch
 from paracosm.generators.routines.givens import alternatives, draw_one, replaced
 from paracosm.generators.routines.paths import GIVEN, PATH
-from paracosm.grammar import tree, types
+from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Wording
-from paracosm.grammar.types import Entity, Type
+from paracosm.grammar.types import Type
 
 _DRAWS_FOR_A_LOOK_ALIKE = 8
 
@@ -36,34 +36,19 @@ def _gist(kit: Kit, intent: Intent, ask: Wording, c: Compiler, givens: int) -> i
     return text
 
 
-def _bearing(intent: Intent) -> set[tree.Variable]:
-    """The givens on which the score depends."""
-    used = tree.variables(*(node for function in [*intent.goals, intent.answer] if function for node in function.body))
-    used |= tree.variables(*intent.solve.body)
-    for given in reversed(roles.to_work_out(intent)):
-        used |= tree.variables(*given.value.body) if given.value else set()
-    return used
-
-
 def check_ambiguity(kit: Kit, intent: Intent, c: Compiler, givens: int, chosen: int) -> None:
     """A row that is drawn but not referred to must be the only one that would give this prompt."""
 
     def check(ask: Wording) -> None:
-        for position, given in enumerate(intent.givens):
-            type_ = given.variable.type
-            holds_rows = any(isinstance(part, Entity) for part in types.parts(type_))
-            if (
-                position in ask.referenced
-                or not holds_rows
-                or not roles.is_drawn(given)
-                or given.variable not in _bearing(intent)
-            ):
-                continue
+        for position in roles.described(intent, ask):
+            type_ = intent.givens[position].variable.type
             gist = kit.routine(_gist, 1, intent, ask)
             said = c.call(gist, givens)
             with c.each(alternatives(kit, c, intent, position, givens)) as other:
                 c.jump(other.next, values.equal(c, other.item, c.member(givens, position), type_))
-                c.jump(other.next, true(c.attempt(kit.routine(replaced, 2, intent, position), givens, other.item)))
+                c.jump(
+                    other.next, true(c.attempt(kit.routine(replaced, 2, intent, position, False), givens, other.item))
+                )
                 c.jump(other.next, true(c.attempt(gist, c.get("result"))))
                 drop(c, Drop.AMBIGUOUS, (Op.IF_SAME_TEXT, c.get("result"), said, 1))
 
@@ -81,7 +66,7 @@ def declined_text(c: Compiler) -> int:
     return text
 
 
-def _same_answer(c: Compiler, left: int, right: int, type_: Type) -> Test:
+def same_answer(c: Compiler, left: int, right: int, type_: Type) -> Test:
     """An answer's order doesn't count, and None is as good as an empty list."""
     if not isinstance(types.required(type_), types.Collection):
         return values.equal(c, left, right, type_)
@@ -102,7 +87,7 @@ def _unless_it_scores(kit: Kit, c: Compiler, intent: Intent, draft: int, other: 
         for each in (arguments, judging.spread(c, intent, givens)):
             c.jump(safe, true(c.attempt(c.routine(intent.answer), *each)))
             answers.append(c.get("result"))
-        c.jump(safe, false(c.flag(_same_answer(c, answers[0], answers[1], intent.answer.returns))))
+        c.jump(safe, false(c.flag(same_answer(c, answers[0], answers[1], intent.answer.returns))))
 
 
 def _try_look_alike(
@@ -120,7 +105,12 @@ def _try_look_alike(
             )
             drawn = c.get("result")
             c.jump(tries.next, values.equal(c, drawn, c.member(givens, position), type_))
-            c.jump(found, false(c.attempt(kit.routine(replaced, 2, intent, position), givens, drawn)))
+            c.jump(
+                found,
+                false(
+                    c.attempt(kit.routine(replaced, 2, intent, position, True), givens, drawn, below=Status.OUT_OF_FUEL)
+                ),
+            )
         # With no other candidate, an agent could find the row without following the reference.
         drop(c, Drop.NO_LOOK_ALIKE, true(hops))
         c.give(hops)

@@ -1,4 +1,4 @@
-"""Check 3: leaving out a write, or changing one of its arguments, must score 0."""
+"""Check 3: leaving out a write, repeating it, or changing one of its arguments, must score 0."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from paracosm.engine.compiler import judging, tools
 from paracosm.engine.compiler.assembler import Loop, false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import pick_row
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Listing, Op
 from paracosm.engine.kernel.state import NONE, ROW_BITS
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
@@ -127,6 +127,8 @@ def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowe
             scores = c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))
             drop(c, Drop.NEEDLESS_WRITE, true(scores))
             c.emit(Op.ROLLBACK, checkpoint)
+            _repeat(kit, c, intent, tool, givens, allowed, arguments, rest)
+            c.emit(Op.ROLLBACK, checkpoint)
             c.call(kit.routine(_vary_arguments, 4, intent, tool), givens, allowed, arguments, rest)
         with c.when((Op.IF_LESS, loop.position, c.length(calls))):
             _send(kit, c, tool, arguments)
@@ -136,6 +138,15 @@ def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowe
         switch(
             c, c.member(loop.item, TOOL), {kit.tools.index(t): partial(vary, t, loop) for t in _affecting(kit, intent)}
         )
+
+
+def _repeat(kit: Kit, c: Compiler, intent: Intent, tool: Tool, givens: int, allowed: int, text: int, rest: int) -> None:
+    """Paying twice must not score like paying once."""
+    _send(kit, c, tool, text)
+    once = c.compute(Op.CHANGES, Listing.DIGEST)
+    with c.when(false(_send(kit, c, tool, text))), c.when((Op.IF_UNEQUAL, c.compute(Op.CHANGES, Listing.DIGEST), once)):
+        c.call(kit.routine(_replay, 1, intent), rest)
+        drop(c, Drop.REPEATABLE, true(c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))))
 
 
 def _vary_arguments(
@@ -148,7 +159,7 @@ def _vary_arguments(
         if role.free:
             continue
         is_row = isinstance(parameter.type, Entity)
-        went_through, scored, elsewhere = c.variable(0), c.variable(0), c.variable(0)
+        went_through, scored, failed, elsewhere = (c.variable(0) for _ in range(4))
         with c.each(_others(c, arguments[position], parameter.type, role.chosen)) as loop:
             with c.writing() as changed:
                 tools.put_arguments(c, tool, [*arguments[:position], loop.item, *arguments[position + 1 :]])
@@ -164,13 +175,16 @@ def _vary_arguments(
                     # A tie in the same cells is fair, so one sample is enough for the tally.
                     with c.when(false(strays)):
                         c.jump(judged, (Op.IF_IS_NOT, went_through, 1))
-                c.jump(judged, true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))))
+                with c.when(true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))), then=judged):
+                    c.assign(failed, 1)
                 c.assign(scored, 1)
                 c.emit(Op.ADD, elsewhere, elsewhere, strays)
             c.emit(Op.ROLLBACK, checkpoint)
             if is_row and not role.chosen:
                 c.jump(loop.done)
-        for at, counted in enumerate((went_through, scored)):
-            with c.when(true(counted)):
+        # Some rows passing and others not is a tie. It is all of them passing that points to a missing goal.
+        unheld = [true(scored), *([false(failed)] if is_row else [])]
+        for at, tests in enumerate(([true(went_through)], unheld)):
+            with c.when(*tests):
                 bump(c, recall(c, "tallies"), 2 * kit.arguments[intent, tool, position] + at)
         drop(c, Drop.TIE_ELSEWHERE if role.chosen else Drop.LOOSE_ARGUMENT, true(elsewhere if role.chosen else scored))

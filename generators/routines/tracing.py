@@ -19,11 +19,11 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import knowledge
 from paracosm.generators.routines.desk import MAX_SOLUTION_CALLS, drop, recall, remember
-from paracosm.generators.visibility import Getter, needed, reaching_result
+from paracosm.generators.visibility import Getter, is_worked_out, needed, reaching_result
 from paracosm.grammar import tree
 from paracosm.grammar.program import Effect, Field, Function, Tool
 from paracosm.grammar.tree import Builtin
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import Entity, Type
 
 
 def begin(c: Compiler, may_look_up: bool) -> None:
@@ -33,7 +33,7 @@ def begin(c: Compiler, may_look_up: bool) -> None:
         remember(c, name, c.constant(number))
 
 
-def _variant(kit: Kit, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
+def variant(kit: Kit, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
     if (name, function) not in kit.variants:
         body = [tree.rewrite(statement, change) for statement in function.body]
         # As a caller of tools it gives no heap back, which keeps the calls that it records alive.
@@ -42,7 +42,7 @@ def _variant(kit: Kit, name: str, function: Function, change: Callable[[tree.Nod
     return kit.variants[name, function]
 
 
-def _native(node: tree.Expression, emit: Callable[..., int], *arguments: tree.Expression) -> Native:
+def native(node: tree.Expression, emit: Callable[..., int], *arguments: tree.Expression) -> Native:
     return Native(node.span, node.type, emit, list(arguments))
 
 
@@ -62,22 +62,32 @@ def revealing(kit: Kit, function: Function) -> Function:
             writer.put_json(c, value, inner.type)
         return text
 
+    def worked_out(type_: Type, c: Compiler, value: int) -> int:
+        knowledge.mark_worked_out(c, value, type_)
+        return value
+
     def change(original: tree.Node, node: tree.Node) -> tree.Node:
-        match node if original in shown else None:
+        if original not in shown or not isinstance(node, tree.Expression):
+            return node
+        noting = note(node)
+        return native(node, partial(worked_out, node.type), noting) if is_worked_out(original, function) else noting
+
+    def note(node: tree.Expression) -> tree.Expression:
+        match node:
             case tree.Get() as get:
-                return _native(get, partial(shown_field, get.field), get.row)
+                return native(get, partial(shown_field, get.field), get.row)
             case tree.Rows() as rows:
-                return _native(rows, partial(shown_table, rows.entity))
+                return native(rows, partial(shown_table, rows.entity))
             case tree.Apply(builtin=Builtin.TO_JSON, arguments=[inner]) as rendered:
-                return _native(rendered, partial(shown_json, inner), inner)
+                return native(rendered, partial(shown_json, inner), inner)
             case tree.Format() as text:
                 text.parts = [part if isinstance(part, tree.Constant) else _seen(kit, part) for part in text.parts]
             case tree.Call(function=callee) as call:
-                return _native(call, lambda c, *given: c.invoke(revealing(kit, callee), list(given)), *call.arguments)
+                return native(call, lambda c, *given: c.invoke(revealing(kit, callee), list(given)), *call.arguments)
         return node
 
     shown = set() if ("revealing", function) in kit.variants else reaching_result(function)
-    return _variant(kit, "revealing", function, change)
+    return variant(kit, "revealing", function, change)
 
 
 def _seen(kit: Kit, part: tree.Expression) -> Native:
@@ -85,7 +95,7 @@ def _seen(kit: Kit, part: tree.Expression) -> Native:
         knowledge.see(kit, c, value, part.type)
         return value
 
-    return _native(part, emit, part)
+    return native(part, emit, part)
 
 
 def inquiring(kit: Kit, function: Function) -> Function:
@@ -100,18 +110,18 @@ def inquiring(kit: Kit, function: Function) -> Function:
     def change(_: tree.Node, node: tree.Node) -> tree.Node:
         match node:
             case tree.Get():
-                return _native(node, partial(field_of, node.field), node.row)
+                return native(node, partial(field_of, node.field), node.row)
             case tree.Rows():
-                return _native(node, partial(table, node.entity))
+                return native(node, partial(table, node.entity))
             case tree.Call(function=callee):
-                return _native(
+                return native(
                     node, lambda c, *given: c.call(c.routine(inquiring(kit, callee)), *given), *node.arguments
                 )
             case tree.CallTool(tool=tool):
-                return _native(node, lambda c, *given: call(kit, c, tool, list(given)), *node.arguments)
+                return native(node, lambda c, *given: call(kit, c, tool, list(given)), *node.arguments)
         return node
 
-    return _variant(kit, "inquiring", function, change)
+    return variant(kit, "inquiring", function, change)
 
 
 def learn(kit: Kit, c: Compiler, fact: Field | Entity, row: int) -> None:
@@ -143,8 +153,8 @@ def _try_getter(kit: Kit, c: Compiler, getter: Getter, fact: Field | Entity, row
     """Return from the routine if the call shows the fact. Otherwise it is taken back."""
     with c.block() as useless:
         argument = storage.load(c, row, getter.parent) if getter.parent else row
-        if getter.parent:
-            knowledge.unless_seen(c, argument, getter.parent.type, useless)
+        if getter.takes_row:
+            knowledge.unless_seen(c, argument, needed(getter.tool)[0].type, useless)
         calls = recall(c, "calls")
         count, checkpoint = c.length(calls), c.compute(Op.CHECKPOINT)
         routine = kit.routine(_recorded_call, len(getter.tool.parameters), getter.tool)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from paracosm.engine.compiler import judging, writer
+from paracosm.engine.compiler.assembler import true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import below
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import roles
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths
-from paracosm.generators.routines.desk import switch
+from paracosm.generators.routines.desk import recall, switch
 from paracosm.generators.routines.paths import FILTER, ROWS, STEP, first
 from paracosm.generators.steps import Step, has_proper_name, noun_of, plural
 from paracosm.grammar import types
@@ -34,7 +36,12 @@ def _put_clause(c: Compiler, field: Field, rows: int) -> None:
     writer.put_words(c, c.read(first(c, rows), field), field.type)
 
 
-def _put_step(c: Compiler, inner: int, rows: int, step: Step) -> None:
+def _about_me(form: str) -> str:
+    owned = re.fullmatch(r"the (.+) of \{\}|\{\}'s (.+)", form)
+    return f"my {owned[1] or owned[2]}" if owned else form.replace("{}", "me")
+
+
+def _put_step(c: Compiler, inner: int, is_me: int, rows: int, step: Step) -> None:
     field = step.field
     if field is None:
         put_named(c, rows, step.target)
@@ -48,21 +55,29 @@ def _put_step(c: Compiler, inner: int, rows: int, step: Step) -> None:
         forms = [form.split("{}") for phrase in field.says for form in (phrase.singular, phrase.plural)]
         chosen = c.compute(Op.MULTIPLY, below(c, c.constant(len(field.says))), c.constant(2))
         form = c.compute(Op.ADD, chosen, c.flag((Op.IF_IS_NOT, c.length(rows), 1)))
-        writer.put_one_of(c, form, [before for before, _ in forms])
-        c.put_value(Op.PUT_TEXT, inner)
-        if any(after for _, after in forms):
-            writer.put_one_of(c, form, [after for _, after in forms])
+        with c.block() as end:
+            if step.source in c.layout.program.users:
+                with c.when(true(is_me), then=end):
+                    writer.put_one_of(c, form, [_about_me("{}".join(each)) for each in forms])
+            writer.put_one_of(c, form, [before for before, _ in forms])
+            c.put_value(Op.PUT_TEXT, inner)
+            if any(after for _, after in forms):
+                writer.put_one_of(c, form, [after for _, after in forms])
 
 
 def phrase(kit: Kit, c: Compiler, path: int) -> int:
-    inner = c.variable(0)
+    inner, is_me = c.variable(0), c.variable(0)
     with c.each(path) as loop:
         step, clause, rows = (c.member(loop.item, member) for member in (STEP, FILTER, ROWS))
         with c.writing() as outer:
-            paths.by_step(kit, c, step, partial(_put_step, c, inner, rows))
+            paths.by_step(kit, c, step, partial(_put_step, c, inner, is_me, rows))
             with c.when((Op.IF_SOME, clause)):
                 paths.by_filter(kit, c, clause, lambda field: _put_clause(c, field, rows))
         c.move(inner, outer)
+        c.assign(is_me, 0)
+        for position, entity in enumerate(kit.program.users):
+            with c.when((Op.IF_IS, step, kit.steps.all.index(Step(entity)))):
+                c.move(is_me, c.flag((Op.IF_EQUAL, first(c, rows), c.member(recall(c, "users"), position))))
     return inner
 
 

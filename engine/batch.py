@@ -1,0 +1,146 @@
+"""Steps and scores many episodes at once. They may be of different tasks, universes and worlds."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from os import getpid
+from typing import Any, TypeVar
+
+from paracosm.engine.arguments import encode
+from paracosm.engine.episode import NEEDS_CARE, Episode, Result
+from paracosm.engine.task import Score, TaskEpisode
+from paracosm.engine.workspace import for_agent, workspace
+from paracosm.grammar.diagnostics import ParacosmError
+
+_CHUNK = 512  # Its results still fit in the processor's cache when Python reads them.
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Results:
+    """The outcomes of a batch of calls, in its order."""
+
+    ok: list[bool]
+    text: list[str]
+
+    def __len__(self) -> int:
+        return len(self.ok)
+
+    def __getitem__(self, index: int) -> Result:
+        return Result(self.ok[index], self.text[index])
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(Result, self.ok, self.text)
+
+
+@lru_cache(maxsize=4)
+def _pool(workers: int, process: int) -> ThreadPoolExecutor:
+    """Threads don't survive a fork, so each process has its own."""
+    return ThreadPoolExecutor(workers, "paracosm")
+
+
+def _in_chunks(work: Callable[[slice], T], episodes: Sequence[Episode], workers: int) -> list[T]:
+    if len(set(episodes)) < len(episodes):
+        raise ParacosmError("an episode stands twice in this batch; give each one call at a time")
+    chunks = [slice(start, start + _CHUNK) for start in range(0, len(episodes), _CHUNK)]
+    if workers < 2 or len(chunks) < 2:
+        return [work(chunk) for chunk in chunks]
+    done: list[Any] = [None] * len(chunks)
+    waiting = iter(enumerate(chunks))
+
+    def drain() -> None:
+        for position, chunk in waiting:
+            done[position] = work(chunk)
+
+    helpers = [_pool(workers - 1, getpid()).submit(drain) for _ in range(workers - 1)]
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            helper.result()
+    return done
+
+
+def _run(episodes: Sequence[Episode], routines: list[int], inputs: bytes, extra: list[int]) -> tuple[bytes, list[str]]:
+    """Each one's status and output. Inputs and outputs are ended by NUL, which JSON never holds."""
+    space, count = workspace(), len(routines)
+    table = array.array("q", [*(episode._journal.address for episode in episodes), *routines, *extra])
+    statuses = array.array("B", bytes(count))
+    size = space.transact_many(
+        space.address, table.buffer_info()[0], count, bool(extra), inputs, statuses.buffer_info()[0]
+    )
+    return statuses.tobytes(), str(memoryview(space.out)[:size], "utf-8").split("\0")[:count]
+
+
+def _inputs(arguments: Sequence[Any]) -> bytes | None:
+    try:
+        try:
+            joined = "\0".join(arguments)
+        except TypeError:
+            joined = "\0".join(
+                [each if type(each) is str else encode({} if each is None else each) for each in arguments]
+            )
+        inputs = joined.encode()
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return inputs if inputs.count(0) == len(arguments) - 1 else None
+
+
+def _call_chunk(episodes: Sequence[Episode], names: Sequence[str], arguments: Sequence[Any]) -> Results:
+    inputs = _inputs(arguments)
+    try:
+        routines = [episode._entries.get(name, 0) for episode, name in zip(episodes, names, strict=True)]
+    except TypeError:
+        inputs = None
+    if inputs is None:
+        results = list(map(Episode.call, episodes, names, arguments))
+        return Results([each.ok for each in results], [each.text for each in results])
+    statuses, texts = _run(episodes, routines, inputs, [])
+    ok = [True] * len(statuses)
+    # Refusals are common and come with their text, so only the rare rest needs more than a search.
+    failed = statuses.translate(_IS_FAILURE)
+    at = failed.find(1)
+    while at >= 0:
+        if statuses[at] in NEEDS_CARE:
+            result = episodes[at]._careful_call(names[at], arguments[at])
+            ok[at], texts[at] = result.ok, result.text
+        else:
+            ok[at], texts[at] = False, for_agent(statuses[at], texts[at])
+        at = failed.find(1, at + 1)
+    return Results(ok, texts)
+
+
+_IS_FAILURE = bytes([0, *[1] * 255])
+
+
+def call_many(
+    episodes: Sequence[Episode],
+    names: Sequence[str],
+    arguments: Sequence[dict[str, Any] | str | None],
+    workers: int = 1,
+) -> Results:
+    """Make one call in each episode, as `Episode.call` would. The machine runs them without the GIL."""
+    if not len(episodes) == len(names) == len(arguments):
+        raise ParacosmError(f"there are {len(episodes)} episodes, {len(names)} names and {len(arguments)} arguments")
+    parts = _in_chunks(lambda at: _call_chunk(episodes[at], names[at], arguments[at]), episodes, workers)
+    return Results([*chain.from_iterable(p.ok for p in parts)], [*chain.from_iterable(p.text for p in parts)])
+
+
+def _score_chunk(episodes: Sequence[TaskEpisode]) -> list[Score]:
+    tasks = [episode.task for episode in episodes]
+    extra = [number for task in tasks for number in (task.footprint.buffer_info()[0], task.kind == "refusal")]
+    routines = [task.universe.world.code.link(task.report) for task in tasks]
+    statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
+    return [
+        e.score() if status else e._judge(report) for e, status, report in zip(episodes, statuses, reports, strict=True)
+    ]
+
+
+def score_many(episodes: Sequence[TaskEpisode], workers: int = 1) -> list[Score]:
+    """Score each episode, as `TaskEpisode.score` would."""
+    return [*chain.from_iterable(_in_chunks(lambda at: _score_chunk(episodes[at]), episodes, workers))]
