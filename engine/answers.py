@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import json
 import re
 import unicodedata
 from collections import Counter
@@ -12,21 +11,26 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+from paracosm.engine.arguments import BadCall, parse
 from paracosm.grammar import types
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
 
 NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NONE = ("none", "there is none", "there are none", "nobody", "no one", "nothing")
 _NUMBER = re.compile(r"(-?)[$€£]? ?(-?)([0-9]{1,3}(?:[, _][0-9]{3})+|[0-9]*)(\.[0-9]+)? ?[$€£]?")
 _DATE_SPELLINGS = ("%Y-%m-%d", "%Y/%m/%d", "%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
 _TIME_SPELLINGS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%I %p", "%I%p")
+_DATE_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|,|\bof |^(mon|tues|wednes|thurs|fri|satur|sun)day,? ")
+_KEY_SEPARATORS = (" / ", ", ", " and ", "/", ",", " ")
+# Models often write typographic hyphens and apostrophes, even inside ids and dates.
+_PLAIN = str.maketrans("\u2010\u2012\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
 
 
 def fold(value: Any) -> str:
     if isinstance(value, list):
         return " / ".join(map(fold, value))
-    text = unicodedata.normalize("NFKC", str(value)).casefold()
-    return " ".join(text.split()).removesuffix(".").strip("\"'“”‘’`* ").removesuffix(".")  # noqa: RUF001
+    text = unicodedata.normalize("NFKC", str(value)).casefold().translate(_PLAIN)
+    return " ".join(text.split()).removesuffix(".").strip("\"'`* ").removesuffix(".")
 
 
 def is_right(given: Any, right: Any, type_: Type) -> bool:
@@ -37,36 +41,69 @@ def is_right(given: Any, right: Any, type_: Type) -> bool:
         return given == [] or fold(given) in (*_NONE, "[]")
     element = types.innermost(type_)
     if not isinstance(types.required(type_), types.Collection):
-        return _canonical(given, element) == _canonical(right, element)
+        return _canonical(right, element) in _meanings(given, element)
     gather: Any = set if isinstance(types.required(type_), types.Set) else Counter
     wanted = gather(_canonical(item, element) for item in right)
-    return any(gather(_canonical(item, element) for item in items) == wanted for items in _readings(given))
+    return any(
+        gather(next((each for each in _meanings(item, element) if each in wanted), None) for item in items) == wanted
+        for items in _readings(given)
+    )
+
+
+def _as_json(given: Any) -> Any:
+    """A list or object that was sent inside a string."""
+    if isinstance(given, str):
+        with suppress(BadCall):
+            return parsed if isinstance(parsed := parse(given), list | dict) else given
+    return given
 
 
 def _readings(given: Any) -> Iterator[list[Any]]:
     """The lists that an answer may stand for."""
-    yield given if isinstance(given, list) else [given]
+    yield [given]
+    if isinstance(parsed := _as_json(given), list):
+        yield parsed
     if isinstance(given, str):
-        with suppress(ValueError, RecursionError, ArithmeticError):
-            if isinstance(parsed := json.loads(given, parse_float=Decimal), list):
-                yield [item if not isinstance(item, list | dict) else json.dumps(item, default=str) for item in parsed]
         for separator in (r"[;\n]", r"[,;\n]", r"[,;\n](?: ?and )?| and ", r"(?:, |[;\n])(?: ?and )?| and "):
             yield [item for item in re.split(separator, given) if item.strip()]
+
+
+def _leaves(type_: Type) -> list[Type]:
+    """The types of the plain values that make up a key, which may itself hold rows."""
+    return [leaf for key in type_.keys for leaf in _leaves(key.type)] if isinstance(type_, Entity) else [type_]
+
+
+def _flat(value: Any) -> list[Any]:
+    return [leaf for item in value for leaf in _flat(item)] if isinstance(value, list) else [value]
+
+
+def _meanings(given: Any, type_: Type) -> Iterator[Hashable]:
+    """What one item may stand for. A row may have its noun before it, as it has in a prompt."""
+    yield _canonical(given, type_)
+    if not isinstance(type_, Entity):
+        return
+    parsed, bare = _as_json(given), fold(given).removeprefix("the ").removeprefix(f"{type_.noun} ")
+    if isinstance(parsed, dict):
+        parsed = [parsed[key.name] for key in type_.keys] if parsed.keys() == {k.name for k in type_.keys} else given
+    yield _canonical(parsed, type_)
+    yield _canonical(bare, type_)
+    if (count := len(_leaves(type_))) > 1:
+        for text in (fold(given), bare):
+            yield from (_canonical(text.rsplit(separator, count - 1), type_) for separator in _KEY_SEPARATORS)
 
 
 def _canonical(value: Any, type_: Type) -> Hashable:
     """What can't be read as the type stays as text, and so equals nothing that is right."""
     if isinstance(type_, Entity):
-        if len(type_.keys) == 1:
-            return _canonical(value, type_.keys[0].type)
-        type_ = TEXT
+        parts, leaves = _flat(value), _leaves(type_)
+        return tuple(map(_canonical, parts, leaves)) if len(parts) == len(leaves) else fold(value)
     text = fold(value)
     if type_ in (INT, MONEY):
         if isinstance(value, Decimal) and value.is_finite():
             return value
         if text in NUMBER_WORDS:
             return Decimal(NUMBER_WORDS.index(text))
-        if (number := _NUMBER.fullmatch(text)) and (number[3] or number[4]):
+        if (number := _NUMBER.fullmatch(text)) and (number[3] or number[4]) and not (number[1] and number[2]):
             return Decimal((number[1] or number[2]) + re.sub(r"\D", "", number[3]) + (number[4] or ""))
     elif type_ == BOOL:
         return {"yes": "true", "no": "false"}.get(text, text)
@@ -74,7 +111,7 @@ def _canonical(value: Any, type_: Type) -> Hashable:
         labels = [fold(label) for label in type_.labels]
         return text if text in labels else dict(zip(map(fold, type_.members), labels, strict=True)).get(text, text)
     elif type_ in (DATE, TIME):
-        plain = re.sub(r"(?<=[0-9])(st|nd|rd|th)\b|,", "", text)
+        plain = _DATE_FILLER.sub("", text) if type_ == DATE else re.sub(r"([ap])\.m", r"\1m", text)
         for spelling in _DATE_SPELLINGS if type_ == DATE else _TIME_SPELLINGS:
             with suppress(ValueError):
                 return datetime.datetime.strptime(plain, spelling)
