@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import paracosm
-from paracosm.cli import datasets, playing, worlds
+from paracosm.cli import datasets, playing, universes, worlds
 from paracosm.cli.output import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play):
+for command in (
+    *(worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play),
+    *(universes.query, universes.replay),
+):
     app.command()(command)
 
 
@@ -33,8 +37,30 @@ def _options(
 def main() -> None:
     # NumPy's linear algebra is never used, and starting its threads takes time on every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app()
+        try:
+            app()
+        finally:
+            print(end="", flush=True)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except paracosm.ParacosmError as error:
-        report(error)
+        _fail(error)
+    except RecursionError:
+        _fail(paracosm.ParacosmError("the input nests too deeply; split it into smaller parts"))
+    except MemoryError:
+        _fail(paracosm.ParacosmError("there isn't enough memory; use a smaller size or fewer workers"))
+    except OSError as error:
+        # Python flushes again as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            _fail(paracosm.ParacosmError(f"{error.filename or 'input or output failed'}: {error.strerror or error}"))
         sys.exit(1)
+
+
+def _fail(error: paracosm.ParacosmError) -> NoReturn:
+    report(error)
+    sys.exit(1)

@@ -12,8 +12,8 @@ import typer
 from typer import Option
 
 import paracosm
-from paracosm.cli.output import compact, progress, say, show_outcome, show_request
-from paracosm.cli.parameters import AsJson, Folder, Index, Workers, Worlds, task_at
+from paracosm.cli.output import compact, counted, progress, say, show_outcome, show_request
+from paracosm.cli.parameters import AsJson, Data, Folder, Index, Size, Workers, Worlds, size_option, task_at
 
 if TYPE_CHECKING:
     from paracosm.generators.manifest import Statistics
@@ -27,7 +27,8 @@ def generate(
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the dataset.")],
     seed: Annotated[int, Option(help="The same seed gives the same tasks.")] = 0,
     split: Annotated[str, Option(help="Splits of one seed share no universe.")] = "train",
-    size: Annotated[int, Option(help="The scale of each universe.")] = 200,
+    size: Size = None,
+    data: Data = None,
     kinds: Annotated[
         str | None, Option(help="Such as action,refusal or action=3,question=1.", show_default="all")
     ] = None,
@@ -37,31 +38,33 @@ def generate(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
 ) -> None:
     """Write a dataset of checked tasks."""
-    started, world = time.perf_counter(), paracosm.load(names)
+    started, sized, world = time.perf_counter(), size_option(size, data), paracosm.load(names)
+    source = world if data is None else world.read(data, seed)
     with progress("generating", tasks) as advance:
         dataset = paracosm.generate(
-            world,
+            source,
             tasks,
             out=out,
             seed=seed,
             split=split,
-            size=size,
             kinds=kinds,
             hops=hops,
             universes=universes,
             workers=workers,
             overwrite=overwrite,
             progress=advance,
+            **sized,
         )
     statistics, seconds = dataset.described.statistics, time.perf_counter() - started
-    say(f"Wrote {len(dataset):,} tasks from {statistics.universes:,} universes to {out} in {seconds:.1f} s.", "green")
+    written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"
+    say(f"Wrote {written} to {out} in {seconds:.1f} s.", "green")
     _summarise(statistics)
 
 
 def _summarise(statistics: Statistics) -> None:
     lengths = sorted({hops for counts in statistics.tasks.values() for hops in counts})
     say(
-        f"\n{'kind':<9}" + "".join(f"{f'{hops} hop' + 's' * (hops != 1):>10}" for hops in lengths) + f"{'all':>11}",
+        f"\n{'kind':<9}" + "".join(f"{counted(hops, 'hop'):>10}" for hops in lengths) + f"{'all':>11}",
         "bold",
     )
     for kind, counts in statistics.tasks.items():

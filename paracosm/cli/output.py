@@ -33,6 +33,10 @@ def report(error: ParacosmError) -> None:
     say(str(error) if isinstance(error, WorldError) else f"error: {error}", stderr=True)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def compact(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
@@ -59,7 +63,7 @@ def progress(verb: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def show_request(task: Task, index: int) -> None:
-    say(f"Task {index} ({task.id}): {task.kind}, {task.hops} hop{'s' * (task.hops != 1)}, intent {task.intent}", "bold")
+    say(f"Task {index} ({task.id}): {task.kind}, {counted(task.hops, 'hop')}, intent {task.intent}", "bold")
     for title, text in (("System", task.system), ("User", task.prompt)):
         say(f"\n{title}", "bold")
         say(text)

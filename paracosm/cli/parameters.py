@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,12 +11,27 @@ import paracosm
 
 if TYPE_CHECKING:
     from paracosm.engine.task import Task
+    from paracosm.engine.universe import Universe
+    from paracosm.engine.world import World
 
 Worlds = Annotated[list[str], typer.Argument(metavar="WORLD...", help="Shipped names or .world files.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A dataset's folder.")]
 Index = Annotated[int, typer.Argument(help="The task's position, from 0.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")]
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Your own tables, in place of the world's data.")]
+Size = Annotated[int | None, typer.Option(help="The scale of a universe.", show_default="200")]
+
+
+def size_option(size: int | None, data: Path | None) -> dict[str, Any]:
+    if size is not None and data is not None:
+        raise paracosm.ParacosmError("--data brings its own rows, so leave --size out")
+    return {} if size is None else {"size": size}
+
+
+def universe_of(world: World, data: Path | None, seed: int, size: int | None) -> Universe:
+    sized = size_option(size, data)
+    return world.populate(seed, **sized) if data is None else world.read(data, seed)
 
 
 def task_at(folder: Path, index: int) -> Task:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import io
 import json
 import shlex
+import sys
 from contextlib import suppress
 from typing import Any
 
-from paracosm.cli.output import compact, say, show_outcome, show_request
+from paracosm.cli.output import compact, counted, say, show_outcome, show_request
 from paracosm.cli.parameters import Folder, Index, task_at
 
 _HELP = """Call a tool with its values in order, by name, or as JSON:
   tool first "second value"      tool name=value      tool {"name": "value"}
+End with one of:
+  finish      finish ANSWER      :decline POLICY ROW
 Also: :tools  :reset  :solution  :quit"""
 
 
@@ -20,6 +24,8 @@ def play(folder: Folder, index: Index = 0) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401  It gives `input` a history, where the platform has it.
     task = task_at(folder, index)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     episode, tools = task.start(), {tool["name"]: tool for tool in task.tools}
     show_request(task, index)
     _list_tools(tools)
@@ -35,6 +41,8 @@ def play(folder: Folder, index: Index = 0) -> None:
             say("Back at the start.")
         elif name == ":solution":
             say("\n".join(f"{call.name} {compact(call.arguments)}" for call in task.solution))
+        elif name == ":decline" and len(words := rest.split(maxsplit=1)) == 2:
+            say(episode.call("finish", {"declined": [{"policy": words[0], "row": words[1]}]}).text)
         elif name.startswith(":") or name in ("help", "?"):
             _list_tools(tools)
         elif name:
@@ -50,9 +58,13 @@ def _list_tools(tools: dict[str, Any]) -> None:
     say("\nTools", "bold")
     for name, tool in tools.items():
         parameters = tool["parameters"]["properties"].items()
-        names = [f"{each}: {' | '.join(schema['enum'])}" if "enum" in schema else each for each, schema in parameters]
-        say(f"{name}({', '.join(names)})  {tool['description']}")
+        say(f"{name}({', '.join(_parameter(*each) for each in parameters)})  {tool['description']}".rstrip())
     say(f"\n{_HELP}")
+
+
+def _parameter(name: str, schema: dict[str, Any]) -> str:
+    labels = schema.get("anyOf", [schema])[0].get("enum")
+    return f"{name}: {' | '.join(map(str, labels))}" if labels else name
 
 
 def _arguments(line: str, tool: dict[str, Any]) -> dict[str, Any] | str:
@@ -70,7 +82,9 @@ def _arguments(line: str, tool: dict[str, Any]) -> dict[str, Any] | str:
         if not equals or name not in schemas:
             name, value = next((each for each in schemas if each not in found), ""), word
         if not name:
-            raise ValueError(f"{tool['name']} takes {len(schemas)} values; put one that has spaces in quotes")
+            raise ValueError(
+                f"{tool['name']} takes {counted(len(schemas), 'value')}; put one that has spaces in quotes"
+            )
         found[name] = value
         if schemas[name].get("anyOf", [schemas[name]])[0].get("type") != "string":
             with suppress(ValueError, RecursionError):

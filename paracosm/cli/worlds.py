@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from collections.abc import Sized
+from typing import Annotated, Any
 
 import typer
 
 import paracosm
-from paracosm.cli.output import say
-from paracosm.cli.parameters import AsJson, Worlds
+from paracosm.cli.output import counted, say
+from paracosm.cli.parameters import AsJson, Data, Worlds
 
 
 def worlds(as_json: AsJson = False) -> None:
@@ -38,13 +39,22 @@ def worlds(as_json: AsJson = False) -> None:
         say(f"{each['name']:<10} {len(each['tools']):>5} {len(each['intents']):>7}  {each['description']}")
 
 
-def check(names: Worlds, as_json: AsJson = False) -> None:
+def check(
+    names: Worlds,
+    data: Data = None,
+    as_json: AsJson = False,
+    disassemble: Annotated[str | None, typer.Option(metavar="TOOL", help="Only print this tool's bytecode.")] = None,
+) -> None:
     """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
+    if disassemble is not None:
+        if as_json or data:
+            raise paracosm.ParacosmError("--disassemble runs nothing and prints text, so leave --data and --json out")
+        return say(paracosm.load(names).disassemble(disassemble))
     from paracosm.generators import checking
 
     try:
         world = paracosm.load(names)
-        findings = checking.check(world)
+        findings = checking.check(world, None if data is None else [world.read(data)])
     except paracosm.WorldError as error:
         findings = checking.Findings(error.diagnostics)
     except paracosm.ParacosmError as error:
@@ -63,8 +73,5 @@ def check(names: Worlds, as_json: AsJson = False) -> None:
         raise typer.Exit(1)
     if not as_json:
         program = world.program
-        counts = {"tool": program.tools, "intent": program.intents, "example": program.examples}
-        say(
-            f"ok: {', '.join(f'{len(found)} {noun}' + 's' * (len(found) != 1) for noun, found in counts.items())}",
-            "green",
-        )
+        counts: dict[str, Sized] = {"tool": program.tools, "intent": program.intents, "example": program.examples}
+        say(f"ok: {', '.join(counted(len(found), noun) for noun, found in counts.items())}", "green")
