@@ -1,0 +1,20 @@
+"""Datasets that several test files read. None of them may be changed."""
+
+from pathlib import Path
+
+import pytest
+
+import paracosm
+
+collect_ignore = ["test_install.py"]  # It takes minutes, so it runs only when named: `make test-install`.
+
+
+@pytest.fixture(scope="session")
+def harbour(tmp_path_factory):
+    return paracosm.generate("harbour", 360, out=tmp_path_factory.mktemp("harbour"), seed=1, hops="0-5", workers=1)
+
+
+@pytest.fixture(scope="session")
+def office(tmp_path_factory):
+    world = Path(__file__).with_name("worlds") / "office.world"
+    return paracosm.generate(world, 1200, out=tmp_path_factory.mktemp("office"), hops="0-1", workers=1)

@@ -1,0 +1,311 @@
+"""Each of the seven checks rejects: in worlds written to fail it, and in stored tasks that were tampered with."""
+
+import dataclasses
+import json
+from collections import Counter
+
+import pytest
+from tasking import boxes, harbour_text, having, result, score, sent
+
+import paracosm
+from paracosm import Call
+from paracosm.generators import checking, verifying
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import kit_of
+from paracosm.generators.workbench import Workbench
+
+MARK = 'intent it:\n    given box: Box\n    ask "Mark {box}."\n    solve:\n        mark(box)\n    goal g: box.done\n'
+SEVERAL = "given keeper: Keeper where len(keeper.boxes) >= 2"
+
+
+def intent(*lines, before=""):
+    return before + "\nintent it:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+def solve(*calls):
+    return "solve:" + "".join(f"\n        {call}" for call in calls)
+
+
+def drawn(source, kind="action", hops=0, size=60):
+    """How many of ten tasks were made, and why draws were dropped."""
+    world = boxes(source)
+    bench = Workbench(kit_of(world), {(kind, hops): [world.program.intents["it"]]}, patience=60)
+    made = len(bench.fill(world.populate(size=size), {(kind, hops): 10}, 1).records)
+    return made, sum(bench.drops.values(), Counter())
+
+
+def test_a_sound_intent_passes():
+    assert drawn(MARK)[0] == 10 and drawn(MARK, hops=1)[0] > 0
+
+
+ANY_BOX, ASK = "given box: Box", 'ask "See to {box}."'
+REJECTED = {
+    "a refused call": (
+        Drop.REFUSED,
+        intent(
+            *(ANY_BOX, ASK, solve("jam(box)"), "goal g: box.done"),
+            before='tool jam(box: Box):\n    require box.weight > 9 else "No."\n    box.done = True',
+        ),
+    ),
+    "an empty list": (
+        Drop.FAULT,
+        intent(ANY_BOX, ASK, solve("mark([b for b in Box if b.done][0])"), "goal g: box.done"),
+    ),
+    "calls out of order": (
+        Drop.BREAKS_POLICY,
+        MARK + 'policy look "Look first.":\n    forbid mark where not called(get_box)',
+    ),
+    "a goal that already holds": (Drop.FREE, intent(ANY_BOX, ASK, solve("mark(box)"), "goal g: box.weight > 0")),
+    "a write made twice": (
+        Drop.NEEDLESS_WRITE,
+        intent(ANY_BOX, ASK, solve("mark(box)", "mark(box)"), "goal g: box.done"),
+    ),
+    "a write that no goal stops from being repeated": (
+        Drop.REPEATABLE,
+        intent(
+            *(ANY_BOX, ASK, solve("pay(box)"), "goal g: box.done"),
+            before="tool pay(box: Box):\n    box.done = True\n    box.count -= 10",
+        ),
+    ),
+    "a goal with slack": (
+        Drop.LOOSE_ARGUMENT,
+        intent(ANY_BOX, 'ask "Count 20 in {box}."', solve("set_count(box, 20)"), "goal g: box.count >= 20"),
+    ),
+    "any of several rows": (
+        Drop.TIE_ELSEWHERE,
+        intent(
+            *(SEVERAL, 'ask "Mark a box of {keeper}."', solve("mark(list(get_keeper(keeper).boxes)[0])")),
+            "goal g: any(box.done for box in keeper.boxes)",
+        ),
+    ),
+    "a row that the prompt doesn't single out": (
+        Drop.AMBIGUOUS,
+        intent(
+            *(SEVERAL, "given box = draw.one(keeper.boxes)", 'ask "Mark a box of {keeper}."'),
+            *(solve("get_keeper(keeper)", "mark(box)"), "goal g: box.done"),
+        ),
+    ),
+    "a constant that nobody is told": (
+        Drop.HIDDEN_ARGUMENT,
+        intent(ANY_BOX, ASK, solve('set_label(box, "fragile")'), 'goal g: box.label == "fragile"'),
+    ),
+    "a policy on a hidden field": (
+        Drop.HIDDEN_FACT,
+        MARK + 'policy light "No heavy ones.":\n    forbid mark where box.heavy',
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REJECTED)
+def test_an_unsound_action_is_dropped(name):
+    reason, source = REJECTED[name]
+    made, drops = drawn(source)
+    assert made == 0 and drops[reason], drops
+
+
+LEAKY = """
+tool weigh(box: Box):
+    require box.secret > 0 and (box.heavy or box.weight > 0) else "No."
+    return box.weight
+"""
+
+
+@pytest.mark.parametrize("field", ["secret", "heavy"])
+@pytest.mark.parametrize("tool", ["get_box", "weigh"])
+def test_an_answer_that_no_tool_shows_is_dropped(field, tool):
+    made, drops = drawn(intent(ANY_BOX, ASK, solve(f"{tool}(box)"), f"answer box.{field}", before=LEAKY), "question")
+    assert made == 0 and drops[Drop.HIDDEN_FACT]
+
+
+def test_a_hidden_argument_is_dropped_even_if_it_equals_a_shown_value():
+    lines = (ANY_BOX, ASK, solve("get_box(box)", "set_count(box, box.secret)"), "goal g: box.count == box.secret")
+    assert drawn(intent(*lines))[0] == 0
+
+
+def test_a_prompt_that_gives_away_its_target_is_dropped():
+    made, drops = drawn(MARK.replace("Mark {box}.", "Mark {box}, that is {box.code}."), hops=1)
+    assert made == 0 and drops[Drop.TARGET_IN_PROMPT]
+
+
+def test_an_answer_that_every_row_shares_is_dropped():
+    made, drops = drawn(intent(ANY_BOX, ASK, solve("get_box(box)"), "answer box.count"), "question")
+    assert made == 0 and drops[Drop.LOOK_ALIKE_SCORES]
+
+
+def test_a_reference_to_the_only_candidate_is_dropped():
+    only = 'data last:\n    create Box(owner=create Keeper(name="Ann Oak"), weight=9, secret=0, heavy=False)\n'
+    made, drops = drawn(only + MARK.replace("box: Box", "box: Box where box.weight == 9"), hops=1)
+    assert made == 0 and drops[Drop.NO_LOOK_ALIKE]
+
+
+def described_by(field):
+    return intent(
+        *(
+            SEVERAL,
+            "given box = draw.one(keeper.boxes)",
+            f'ask "Mark the one with {field} {{box.{field}}} of {{keeper}}."',
+        ),
+        *(solve("for each in get_keeper(keeper).boxes:", "    get_box(each)", "mark(box)"), "goal g: box.done"),
+    )
+
+
+def weights(task):
+    keeper = result(task.start(), "get_keeper", **sent(task, "get_keeper"))
+    return {box: result(task.start(), "get_box", box=box)["weight"] for box in keeper["boxes"]}
+
+
+def test_a_row_may_be_described_in_the_authors_own_words():
+    for task in having(paracosm.generate(boxes(described_by("weight")), 10, kinds="action", hops=0), "it"):
+        (box,) = [box for box, weight in weights(task).items() if f"weight {weight} " in task.prompt]
+        assert score(task, [("mark", {"box": box})]).reward == 1
+
+
+def test_a_row_described_by_a_hidden_field_is_dropped():
+    assert drawn(described_by("secret"))[0] == 0
+
+
+HEAVIEST, LOOK = "max(keeper.boxes, key=lambda b: b.weight)", "get_keeper(keeper)"
+TIES = {
+    "answer": (solve(LOOK), f"answer {HEAVIEST}"),
+    "sorted answer": (solve(LOOK), "answer sorted(keeper.boxes, key=lambda b: b.weight)[-1]"),
+    "given": (f"given box = {HEAVIEST}", solve(LOOK, "mark(box)"), "goal g: box.done"),
+    "goal": (
+        solve(LOOK, f"mark({HEAVIEST})"),
+        "goal g: any(b.done and b.weight == max(c.weight for c in keeper.boxes) for b in keeper.boxes)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TIES)
+def test_no_task_has_a_right_choice_that_scores_0(name):
+    world = boxes(intent(SEVERAL, 'ask "The heaviest box of {keeper}?"', *TIES[name]))
+    kind = "question" if "answer" in name else "action"
+    for task in having(paracosm.generate(world, 20, kinds=kind, hops=0, size=60), "it", most=20):
+        found = weights(task)
+        for box in (box for box in found if found[box] == max(found.values())):
+            attempt = score(task, [], answer=box) if kind == "question" else score(task, [("mark", {"box": box})])
+            assert attempt.reward == 1, found
+
+
+def test_a_tied_answer_is_dropped():
+    assert drawn(intent(SEVERAL, 'ask "The heaviest of {keeper}?"', *TIES["answer"]), "question")[1][Drop.TIED]
+
+
+def test_check_warns_of_a_written_field_that_no_goal_reads():
+    source = intent(ANY_BOX, ASK, solve("pay(box)"), "goal g: box.done")
+    world = boxes("tool pay(box: Box):\n    box.done = True\n    box.count = 10\n" + source)
+    assert ["Box.count" in each.message for each in checking.check(world).diagnostics] == [True]
+
+
+@pytest.fixture(scope="module")
+def stored(harbour):
+    """Gives a stored task, and a function that checks it again with changes."""
+    records = harbour.reader(0).tasks.to_pylist()
+    bench = Workbench(kit_of(harbour.world), {})
+
+    def find(hops, kind="action", intent="call_off", wanted=lambda task: True):
+        task = next(filter(wanted, having(harbour, intent, kind, hops, most=None)))
+        evidence = next(record["evidence"] for record in records if record["id"] == task.id)
+
+        def recheck(path=lambda hops: None, **changes):
+            changed = json.loads(evidence)
+            path(changed["references"][0]["path"])
+            return verifying.check_task(bench, dataclasses.replace(task, **changes), json.dumps(changed))
+
+        assert recheck() is None
+        return task, recheck
+
+    return find
+
+
+def failing(drop):
+    return drop.check, drop.text
+
+
+def with_call(task, tool, **changes):
+    return [Call(tool, call.arguments | changes) if call.name == tool else call for call in task.solution]
+
+
+def test_verify_rejects_a_solution_that_misses_its_goal(stored):
+    task, recheck = stored(0)
+    assert recheck(solution=with_call(task, "cancel_stay", reason="booked twice")) == failing(Drop.MISSED_GOAL)
+
+
+def test_verify_rejects_a_refused_call(stored):
+    task, recheck = stored(0)
+    assert recheck(solution=[*task.solution[:-1], *task.solution[-2:]])[0] == "solvable"
+
+
+def test_verify_rejects_a_wrong_answer(stored):
+    task, recheck = stored(1, "question", "total_fees")
+    assert recheck(solution=with_call(task, "finish", answer=0.01))[0] == "solvable"
+
+
+def test_verify_rejects_a_wrong_kind_or_length(stored):
+    assert stored(0)[1](kind="refusal") and stored(0, "refusal")[1](kind="action") and stored(2)[1](hops=3)
+
+
+def test_verify_rejects_a_missing_look_up(stored):
+    task, recheck = stored(2)
+    assert recheck(solution=task.solution[1:])[0] == "discoverable"
+
+
+def test_verify_rejects_a_fact_that_the_user_no_longer_tells(stored):
+    assert stored(0, intent="book_cheapest")[1](withheld="") == failing(Drop.HIDDEN_ARGUMENT)
+
+
+def test_verify_rejects_a_target_in_the_prompt(stored):
+    task, recheck = stored(2)
+    assert recheck(prompt=f"{task.prompt} It is {sent(task, 'cancel_stay')['stay']}.") == failing(Drop.TARGET_IN_PROMPT)
+
+
+def test_verify_rejects_a_filter_that_is_missing(stored):
+    _, recheck = stored(1, wanted=lambda task: "whose" in task.prompt)
+    assert recheck(lambda path: path[-1].update(whose=None)) == failing(Drop.AMBIGUOUS)
+
+
+def test_verify_rejects_a_filter_that_is_idle(stored):
+    _, recheck = stored(1, wanted=lambda task: "whose" not in task.prompt)
+    assert recheck(lambda path: path[-1].update(whose="Stay.arrives")) == failing(Drop.NEEDLESS_FILTER)
+
+
+def test_verify_rejects_a_loop(stored):
+    _, recheck = stored(1)
+    assert recheck(lambda path: path.append(path[0] | {"step": "Stay.ship"})) == failing(Drop.LOOP)
+
+
+PLANTED = {
+    "credit in place of charge": ("ship.balance -= stay.fee", "ship.balance += stay.fee", "charged"),
+    "no refund": ("    stay.ship.balance += stay.fee\n", "", "refunded"),
+    "wrong day": (
+        "arrives=arrives, nights=nights, status=booked)\n    ship",
+        "arrives=arrives + 1, nights=nights, status=booked)\n    ship",
+        "booked_as_asked",
+    ),
+    "dearest first": ("key=lambda b: b.nightly", "key=lambda b: -b.nightly", "cheapest"),
+}
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_a_planted_bug_stops_check_and_generate_at_the_goal(name, tmp_path):
+    old, new, goal = PLANTED[name]
+    (path := tmp_path / "buggy.world").write_text(harbour_text(old, new))
+    world = paracosm.load(path)
+    with pytest.raises(paracosm.WorldError) as caught:
+        paracosm.generate(world, 10, out=tmp_path / "out")
+    assert not checking.check(world).ok and not (tmp_path / "out").exists()
+    for diagnostics in (checking.check(world).diagnostics, caught.value.diagnostics):
+        assert any(each.source_line.strip().startswith(f"goal {goal}:") for each in diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("removed", "argument"), [(" and stay.reason == voyage_off", "reason"), (" and stay.nights == nights", "nights")]
+)
+def test_a_missing_goal_is_reported(removed, argument, tmp_path):
+    (path := tmp_path / "loose.world").write_text(harbour_text(removed, ""))
+    world = paracosm.load(path)
+    assert any(
+        f"`{argument}`" in each.message and each.severity == "error" for each in checking.check(world).diagnostics
+    )
+    with pytest.raises(paracosm.WorldError, match=f"no goal .* `{argument}`"):
+        paracosm.generate(world, 10)
