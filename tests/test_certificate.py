@@ -29,7 +29,7 @@ def solve(*calls):
 def drawn(source, kind="action", hops=0, size=60):
     """How many of ten tasks were made, and why draws were dropped."""
     world = boxes(source)
-    bench = Workbench(kit_of(world), {(kind, hops): [world.program.intents["it"]]}, patience=60)
+    bench = Workbench(kit_of(world), {(kind, hops): [world.program.intents["it"]]})
     made = len(bench.fill(world.populate(size=size), {(kind, hops): 10}, 1).records)
     return made, sum(bench.drops.values(), Counter())
 
