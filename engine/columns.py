@@ -71,7 +71,7 @@ def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
 
 def _texts(universe: Universe) -> dict[Field, tuple[NDArray[np.int64], bytes]]:
     code, store = universe.world.code, universe.store
-    counts = {f: store.count(code.layout.tables[f.entity]) for f in code.layout.cells if is_on_heap(f.type)}
+    counts = {f: store.count(code.layout.tables[f.entity]) for f in code.layout.text_fields}
     ends = np.zeros(sum(counts.values()) + 1, np.int64)
     try:
         space, _ = Journal(store.address).run(code, tables.dump_texts(code), ends.ctypes.data + 8)

@@ -6,7 +6,8 @@ import ctypes
 
 from paracosm.engine import limits
 from paracosm.engine.compiler.code import Code, Routine
-from paracosm.engine.kernel import entries, state
+from paracosm.engine.kernel import state
+from paracosm.engine.kernel.library import library
 from paracosm.engine.kernel.state import ENTRY_BYTES, EPISODE_BYTES, SLACK, Status
 from paracosm.engine.workspace import Workspace, workspace
 
@@ -54,7 +55,7 @@ class Journal:
         self._allocate(capacity, text_size)
         ctypes.memmove(self.address, ctypes.addressof(old), EPISODE_BYTES)
         self.header.capacity, self.header.text_size = capacity, text_size
-        entries.copy_journal().ctypes(ctypes.addressof(old), self.address, old.entries, old.text_top)
+        library().copy_journal(ctypes.addressof(old), self.address, old.entries, old.text_top)
         return True
 
     def run(self, code: Code, routine: Routine, *arguments: int, source: bytes = b"") -> tuple[Workspace, int]:

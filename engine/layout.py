@@ -65,6 +65,8 @@ class Layout:
                 self.keys[entity] = self.cells[single] if single else self._add(Column(table, Role.HIDDEN, True), True)
         self.owners: dict[int, Entity | Field] = {at: each for each, at in (self.tables | self.cells).items()}
         rows = [(0, 0, column.role, column.is_text, column.table) for column in self.columns]
+        self.text_fields = [field for field, column in self.cells.items() if self.columns[column].is_text]
+        self.buckets = np.array([column.buckets for column in self.columns], bool)
         self.description = np.array(rows, np.dtype(state.Column))
 
     @staticmethod

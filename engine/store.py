@@ -80,7 +80,7 @@ class Store:
     def _hide_spare_rows(self) -> None:
         """Otherwise `old` would read an episode's new row as zeros, where it must fail."""
         used = self.cells[self.starts[self._columns["table"]]] + 1
-        self._columns["rows"] = np.where([column.buckets for column in self.layout.columns], self.sizes, used)
+        self._columns["rows"] = np.where(self.layout.buckets, self.sizes, used)
 
     def count(self, table: int) -> int:
         return int(self.cells[self.starts[table]])

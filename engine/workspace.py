@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
 from paracosm.engine import limits
 from paracosm.engine.compiler.code import Code, reserve
-from paracosm.engine.kernel import entries
-from paracosm.engine.kernel.machine import execute
-from paracosm.engine.kernel.memory import OFFSET_MASK
-from paracosm.engine.kernel.state import Machine, Status
+from paracosm.engine.kernel.library import library
+from paracosm.engine.kernel.state import OFFSET_MASK, Machine, Status
 from paracosm.grammar.diagnostics import Diagnostic, Span
 
 _WORD = ctypes.c_int64
@@ -74,15 +71,10 @@ class Workspace:
         self._stack, m.stack = reserve(limits.STACK_BYTES)
         m.heap_end, m.out_end = m.heap + limits.HEAP_BYTES, m.out + limits.OUTPUT_BYTES
         m.stack_end = m.stack + limits.STACK_BYTES
-        m.execute = execute().address
+        m.execute = library().execute
         self.arguments = memoryview(self._stack).cast("q")
-        signature = ctypes.CFUNCTYPE(_WORD, _WORD, _WORD, _WORD, ctypes.c_char_p, _WORD)
-        self.transact: Callable[[int, int, int, bytes, int], int] = signature(entries.transact().address)
+        self.transact, self.transact_many = library().transact, library().transact_many
         self.reply = b""  # An external tool's, kept alive while the machine reads it.
-
-    @cached_property
-    def transact_many(self) -> Callable[[int, int, int, int, bytes, int], int]:
-        return ctypes.CFUNCTYPE(*[_WORD] * 5, ctypes.c_char_p, _WORD)(entries.transact_many().address)
 
     def text(self, handle: int) -> str:
         m = self.machine

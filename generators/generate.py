@@ -56,7 +56,7 @@ def generate(
     options = Options.checked(
         tasks=tasks, seed=seed, split=split, size=size, kinds=kinds, hops=hops, universes=1 if given else universes
     )
-    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+    if workers is not None and workers not in range(1, MAX_WORKERS + 1):
         raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
     loaded = world.world if isinstance(world, Universe) else world if isinstance(world, World) else load(world)
     folder = Path(tempfile.mkdtemp(prefix="paracosm-") if out is None else out)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from paracosm.generators.briefing import Briefing
 from paracosm.grammar.diagnostics import ParacosmError
@@ -45,6 +45,14 @@ class Manifest(BaseModel):
     briefing: Briefing
     statistics: Statistics
     shards: list[Shard]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if sum(shard.tasks for shard in self.shards) != self.options.get("tasks"):
+            raise ValueError("its shards don't add up to its tasks")
+        if not self.worlds or any(f"{name}.world" not in self.sources for name in self.worlds):
+            raise ValueError("it lacks the source of a world")
+        return self
 
 
 class _Header(BaseModel):

@@ -66,7 +66,7 @@ class Options(BaseModel):
     def _hops(cls, value: Any) -> Any:
         if value is None:
             return None
-        found = {}
+        found: dict[int, Any] = {}
         written = shares(str(value) if isinstance(value, int) else value, {})
         for span, share in written.items() if isinstance(written, dict) else [(value, 1)]:
             match = re.fullmatch(r"([0-9]{1,3})(?: *(?:-|\N{EN DASH}|\.\.) *([0-9]{1,3}))?", str(span))

@@ -15,6 +15,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
 from paracosm.generators.routines import filling
 from paracosm.generators.workbench import Quota, Workbench, kinds_of
+from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
@@ -45,7 +46,7 @@ def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[
     for intent in intents:
         lengths = sorted({0, *hops}) if any(ask.referenced for ask in intent.wordings) else [0]
         quotas = [(kind, length) for kind in kinds_of(intent) for length in lengths]
-        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), may_repeat=True)
+        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), is_trial=True)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
@@ -62,6 +63,10 @@ def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[
             message = f"`{intent.name}` may change {store.field}, but none of its goals reads it"
             fix = f"any value here would score; add a goal, or `free {store.field}`"
             found.warnings.append(Diagnostic(message, store.span, fix, "warning"))
+        match intent.answer.body if intent.answer else None:
+            case [tree.Return(value=tree.Sort() as ordered)]:
+                fix = "any order will score; ask for the first or the last"
+                found.warnings.append(Diagnostic("an answer's order is not judged", ordered.span, fix, "warning"))
         if not made:
             found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:

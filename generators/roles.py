@@ -73,13 +73,14 @@ def to_work_out(intent: Intent) -> list[Given]:
 
 
 def described(intent: Intent, ask: Wording) -> list[int]:
-    """The drawn rows that bear on the score, and that this wording only describes, with no reference to them."""
+    """The drawn givens that bear on the score, and that this wording only describes: it doesn't name or state them."""
     outcomes = [intent.solve, *intent.goals, intent.answer, *(given.value for given in to_work_out(intent))]
     bearing = tree.variables(*(node for function in outcomes if function for node in function.body))
+    stated = shown_by([ask.function, *(sentence for given in intent.givens for sentence in given.withheld)])
     return [
         position
         for position, given in enumerate(intent.givens)
-        if position not in ask.referenced and is_drawn(given) and holds_rows(given) and given.variable in bearing
+        if position not in ask.referenced and is_drawn(given) and given.variable in bearing - stated
     ]
 
 

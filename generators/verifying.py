@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import multiprocessing
+import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from paracosm.generators.workbench import Workbench, kinds_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 _SHARDS_WORTH_A_PROCESS = 3
+_IGNORE_CTRL_C = (signal.SIGINT, signal.SIG_IGN)  # In workers; the parent stops them.
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def verify(dataset: Dataset, workers: int = 1) -> Iterator[tuple[int, list[Fault
         yield from map(partial(_verify_shard, dataset), shards)
         return
     # Replaying through the public API holds the GIL, so this takes processes.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), signal.signal, _IGNORE_CTRL_C)
     try:
         yield from pool.map(partial(_verify_shard, dataset), shards)
     finally:

@@ -45,7 +45,7 @@ class Batch:
 class Workbench:
     """One thread's. It keeps count of drops and tallies across universes."""
 
-    def __init__(self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], may_repeat: bool = False) -> None:
+    def __init__(self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False) -> None:
         self.kit = kit
         self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
         self.tallies = np.zeros((len(kit.arguments) + 1, 2), np.int64)
@@ -59,7 +59,7 @@ class Workbench:
             cell.makers, cell.drops = self._list(makers), self._drops[row].ctypes.data
             if kind == "refusal" and ("action", hops) in self._cells:
                 cell.twins = ctypes.addressof(self._cells["action", hops])
-        self.desk = Desk(patience=PATIENCE, may_repeat=may_repeat, tallies=self.tallies.ctypes.data)
+        self.desk = Desk(patience=PATIENCE, is_trial=is_trial, tallies=self.tallies.ctypes.data)
         self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
         self._journal = Journal(0, 1024, 4096)
 

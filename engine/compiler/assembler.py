@@ -6,6 +6,7 @@ Registers are numbers and are never reused, so a value stays put until something
 from __future__ import annotations
 
 import array
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,7 +27,7 @@ _SILENT = {Op.LOAD, Op.MEMBER, Op.CONSTANT, Op.MOVE, Op.ITEM}  # A string waitin
 
 def opposite(test: Test) -> Test:
     op = test[0]
-    if op is Op.IF_SAME_TEXT:
+    if op is Op.IF_SAME_TEXT or op is Op.IF_SAME_WORDS:
         return op, test[1], test[2], 1 - test[3]
     if op is Op.IF_LESS or op is Op.IF_AT_MOST:
         return Op.IF_AT_MOST if op is Op.IF_LESS else Op.IF_LESS, test[2], test[1]
@@ -73,6 +74,7 @@ class Assembler:
         self.lines: list[Any] = []
         self.registers = arity
         self._most_arguments = 0
+        self._computed: set[int] = set()
         self._constants: dict[int, int] = {}
         self._waiting = b""
 
@@ -88,6 +90,7 @@ class Assembler:
     def compute(self, op: Op, *operands: Any) -> int:
         result = self.new()
         self.emit(op, result, *operands)
+        self._computed.add(result)
         return result
 
     def move(self, target: int, source: int) -> None:
@@ -269,13 +272,33 @@ class Assembler:
     def finish(self, result: int | None) -> None:
         self.give(self.constant(NONE) if result is None else result)
 
-    def assemble(self) -> Assembled:
+    def _tidied(self) -> list[Any]:
+        """The instructions, with labels resolved. A value that is only moved is computed where it is going."""
+        instructions = (line for line in self.lines if type(line) is tuple)
+        named = (
+            x for op, operands, _ in instructions for kind, x in zip(op.operands, operands, strict=True) if kind == "r"
+        )
+        uses: Counter[Any] = Counter(x for x in named if type(x) is int and x in self._computed)
         lines: list[Any] = []
+        boundary = 0
         for line in self.lines:
             if type(line) is Label:
-                line.position = len(lines)
+                line.position = boundary = len(lines)
             elif line:
-                lines.append(line)
+                op, operands, span = lines[-1] if len(lines) > boundary else (Op.JUMP, (None,), None)
+                if (
+                    line[0] is Op.MOVE
+                    and operands[:1] == line[1][1:]
+                    and op.operands[0] == "r"
+                    and uses[operands[0]] == 2
+                ):
+                    lines[-1] = op, (line[1][0], *operands[1:]), span
+                else:
+                    lines.append(line)
+        return lines
+
+    def assemble(self) -> Assembled:
+        lines = self._tidied()
         outgoing = self.registers + len(self._constants)
         words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants)]
         callees: list[tuple[int, Routine]] = []

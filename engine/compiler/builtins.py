@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from paracosm.engine.compiler import draws, iteration, storage, streaming, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
 from paracosm.engine.kernel.opcodes import Match, Merge, Op
-from paracosm.engine.kernel.state import NONE, Status
-from paracosm.engine.kernel.strings import CASED_CODE_POINTS
+from paracosm.engine.kernel.state import CASED_CODE_POINTS, NONE, Status
 from paracosm.engine.layout import Note
 from paracosm.grammar import tree, types
 from paracosm.grammar.checker.builtins import EPOCH
@@ -83,11 +82,7 @@ def _arithmetic(op: Op) -> Emit:
     def emit(c: Compiler, node: Apply, left: Expression, right: Expression) -> int:
         result = c.compute(op, c.value(left), c.value(right))
         if node.type in RANGES:
-            low, high = RANGES[node.type]
-            with c.block() as fine:
-                with c.when((Op.IF_AT_MOST, c.constant(low), result)):
-                    c.jump(fine, (Op.IF_AT_MOST, result, c.constant(high)))
-                c.fail(Status.OUT_OF_CALENDAR)
+            c.emit(Op.IN_CALENDAR, result, *RANGES[node.type])
         return result
 
     return emit
@@ -198,18 +193,6 @@ def _sum(c: Compiler, node: Apply, source: Expression) -> int:
     return total
 
 
-def _quantifier(settles: int) -> Emit:
-    def emit(c: Compiler, node: Apply, source: Expression) -> int:
-        result = c.variable(settles)
-        with c.block() as end:
-            with iteration.each(c, source) as item:
-                c.jump(end, (Op.IF_IS, item, settles))
-            c.assign(result, 1 - settles)
-        return result
-
-    return emit
-
-
 def _first(c: Compiler, node: Apply, source: Expression) -> int:
     result = c.variable(NONE)
     with c.block() as end, iteration.each(c, source) as item:
@@ -304,8 +287,6 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.ZIP: _zip,
     Builtin.ENUMERATE: _enumerate,
     Builtin.SUM: _sum,
-    Builtin.ANY: _quantifier(1),
-    Builtin.ALL: _quantifier(0),
     Builtin.FIRST: _first,
     Builtin.ONLY: _only,
     Builtin.APPEND: _edit,

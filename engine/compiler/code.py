@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from paracosm.engine.kernel.entries import seal_constant
+from paracosm.engine.kernel.library import library
 from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES
 from paracosm.engine.kernel.state import SLACK
 from paracosm.engine.layout import Layout
@@ -88,7 +88,7 @@ class Code:
         if value not in self._texts:
             content = value.encode()
             offset = self.place(bytes(4) + content)
-            self._texts[value] = seal_constant().ctypes(self.base, self.base + offset + 4, len(content))
+            self._texts[value] = library().seal_constant(self.base, self.base + offset + 4, len(content))
         return self._texts[value]
 
     def link(self, routine: Routine) -> int:

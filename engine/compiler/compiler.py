@@ -18,6 +18,7 @@ from paracosm.grammar.program import Effect, Function
 from paracosm.grammar.tree import Builtin, Expression
 
 _MAX_INLINED_NODES = 60
+_CONNECTIVES = (Builtin.NOT, Builtin.AND, Builtin.OR, Builtin.ANY, Builtin.ALL)
 _IN_PLACE = (Builtin.APPEND, Builtin.REMOVE, Builtin.SET_ITEM)
 
 
@@ -97,6 +98,8 @@ class Compiler(Assembler):
                 for operand in node.arguments[:-1]:
                     self.branch(operand, settles, label if outcome == settles else end)
                 self.branch(node.arguments[-1], outcome, label)
+        elif isinstance(node, tree.Apply) and builtin in (Builtin.ANY, Builtin.ALL):
+            iteration.quantify(self, node.arguments[0], builtin is Builtin.ANY, outcome, label)
         elif isinstance(node, tree.Call) and (body := _inlinable(node.function)):
             with self._inlined(node.function, self.values(node.arguments)):
                 self.branch(body, outcome, label)
@@ -158,7 +161,7 @@ class Compiler(Assembler):
         return self.locals[node.variable]
 
     def _apply(self, node: tree.Apply) -> int:
-        if node.builtin in builtins.TESTS or node.builtin in (Builtin.NOT, Builtin.AND, Builtin.OR):
+        if node.builtin in builtins.TESTS or node.builtin in _CONNECTIVES:
             return self.truth(node)
         return builtins.VALUES[node.builtin](self, node, *node.arguments)
 

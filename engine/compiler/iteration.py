@@ -60,13 +60,34 @@ def each(c: Compiler, source: Expression, whole: bool = False) -> Iterator[int]:
         with loop_over(c, source) as loop:
             yield loop.item
         return
+    with turns(c, source):
+        yield c.value(source.element)
+
+
+def quantify(c: Compiler, source: Expression, settles: bool, outcome: bool, label: Label) -> None:
+    """`any` is settled by a true item, and `all` by a false one. Jump if it comes out as `outcome`."""
+    with c.block() as end:
+        settled = label if outcome == settles else end
+        if isinstance(source, tree.Comprehension) and source.lazy:
+            with turns(c, source):
+                c.branch(source.element, settles, settled)
+        else:
+            with loop_over(c, source) as loop:
+                c.jump(settled, (Op.IF_IS, loop.item, settles))
+        if outcome != settles:
+            c.jump(label)
+
+
+@contextmanager
+def turns(c: Compiler, source: tree.Comprehension) -> Iterator[None]:
+    """Runs for each turn that passes a comprehension's conditions."""
     with ExitStack() as loops:
         for clause in source.clauses:
             c.locals[clause.variable], skip = loops.enter_context(_clause(c, clause))
             c.run(clause.unpack)
             for condition in clause.conditions:
                 c.branch(condition, False, skip)
-        yield c.value(source.element)
+        yield
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from paracosm.engine.compiler import values
-from paracosm.engine.compiler.iteration import each
+from paracosm.engine.compiler.iteration import turns
 from paracosm.engine.compiler.writer import brackets, put_cell, put_json, put_key, put_members, put_words
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.grammar import tree
@@ -34,7 +34,7 @@ def put_expression(c: Compiler, node: Expression) -> None:
             case tree.Build(type=Struct(names=names)):
                 put_members(c, names, len(node.items), lambda at: put_expression(c, node.items[at]))
             case tree.Comprehension():
-                with brackets(c, "[]"), each(c, _with_element(node, None), whole=True):
+                with brackets(c, "[]"), turns(c, node):
                     put_expression(c, node.element)
                     c.put(",")
             case tree.Apply(builtin=Builtin.TO_DICT, arguments=[tree.Comprehension() as pairs]) if _is_pure(pairs):
@@ -58,12 +58,6 @@ def put_expression(c: Compiler, node: Expression) -> None:
                 put_json(c, c.value(node), node.type)
 
 
-def _with_element(node: tree.Comprehension, element: Expression | None) -> tree.Comprehension:
-    """The same loops, giving another element or none."""
-    nothing = tree.Local(node.span, node.clauses[-1].variable.type, node.clauses[-1].variable)
-    return tree.Comprehension(node.span, node.type, element or nothing, node.clauses)
-
-
 def _is_pure(node: tree.Comprehension) -> bool:
     calls = (part.function.effects for part in tree.walk(node) if isinstance(part, tree.Call))
     changes = any(isinstance(part, tree.Create | tree.CallTool) for part in tree.walk(node))
@@ -77,7 +71,8 @@ def _put_pairs(c: Compiler, node: Expression, pairs: tree.Comprehension) -> None
     start, keys, outside = c.get("out_top"), c.compute(Op.NEW_LIST, 16), len(c.heap_marks)
     with c.block() as end:
         with c.block() as repeated:
-            with brackets(c, "{}"), each(c, _with_element(pairs, key), whole=True) as held:
+            with brackets(c, "{}"), turns(c, pairs):
+                held = c.value(key)
                 c.jump(repeated, (Op.IF_IS_NOT, values.position(c, keys, held, key.type), -1))
                 c.emit(Op.APPEND, keys, held)
                 c.keep(outside)

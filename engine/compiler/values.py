@@ -125,6 +125,8 @@ def comparable(a: Assembler, value: int, type_: Type) -> int:
 def equal(a: Assembler, left: int, right: int, type_: Type) -> Test:
     if not is_on_heap(type_):
         return Op.IF_EQUAL, left, right
+    if _is_word_list(type_):
+        return Op.IF_SAME_WORDS, left, right, 1
     return Op.IF_SAME_TEXT, comparable(a, left, type_), comparable(a, right, type_), 1
 
 

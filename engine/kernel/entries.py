@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from paracosm.engine.kernel.memory import bytes_of, seal, size_at
 from paracosm.engine.kernel.native import (
     address_of,
     call_address,
     copy_bytes,
-    entry_point,
+    episode_at,
     halves,
     helper,
+    machine_at,
     octets,
+    universe_at,
     words,
 )
 from paracosm.engine.kernel.output import put_byte, put_bytes
 from paracosm.engine.kernel.overlay import entry_of, push, rollback, text_of
-from paracosm.engine.kernel.state import Kind, Machine, Progress, Segment, Status, episode_at, machine_at, universe_at
+from paracosm.engine.kernel.state import Kind, Machine, Progress, Segment, Status
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES
 
 
@@ -50,39 +50,24 @@ def _transact(m: Machine, episode_address: int, routine: int, source: int, size:
     return -status if status else m.out_top - out_top
 
 
-@entry_point
-def transact(fingerprint: str) -> Callable[..., int]:
-    def run(machine: int, episode: int, routine: int, source: int, size: int) -> int:
-        _ = fingerprint
-        m = machine_at(machine)
-        m.out_top = m.out
-        return _transact(m, episode, routine, source, size)
-
-    return run
+def transact(machine: int, episode: int, routine: int, source: int, size: int) -> int:
+    m = machine_at(machine)
+    m.out_top = m.out
+    return _transact(m, episode, routine, source, size)
 
 
-@entry_point
-def copy_journal(fingerprint: str) -> Callable[..., int]:
-    def run(source_address: int, target_address: int, entries: int, text_top: int) -> int:
-        """Give an empty episode the first entries and text of another, which may differ in capacity."""
-        _ = fingerprint
-        source, target = episode_at(source_address), episode_at(target_address)
-        target.entries = 0
-        for number in range(1, entries + 1):
-            push(target, entry_of(source, number).cell, entry_of(source, number).value)
-        target.text_top = copy_bytes(text_of(target), text_of(source), text_top)
-        return 0
-
-    return run
+def copy_journal(source_address: int, target_address: int, entries: int, text_top: int) -> int:
+    """Give an empty episode the first entries and text of another, which may differ in capacity."""
+    source, target = episode_at(source_address), episode_at(target_address)
+    target.entries = 0
+    for number in range(1, entries + 1):
+        push(target, entry_of(source, number).cell, entry_of(source, number).value)
+    target.text_top = copy_bytes(text_of(target), text_of(source), text_top)
+    return 0
 
 
-@entry_point
-def seal_constant(fingerprint: str) -> Callable[..., int]:
-    def run(code: int, address: int, size: int) -> int:
-        _ = fingerprint
-        return seal(code, Segment.CODE, address, size)
-
-    return run
+def seal_constant(code: int, address: int, size: int) -> int:
+    return seal(code, Segment.CODE, address, size)
 
 
 @helper
@@ -94,30 +79,25 @@ def _put_message(m: Machine) -> None:
             octets(start)[at] = octets(start)[at] or 32
 
 
-@entry_point
-def transact_many(fingerprint: str) -> Callable[..., int]:
-    def run(machine: int, table: int, count: int, has_arguments: int, source: int, statuses: int) -> int:
-        """The table holds the episodes, their routines, and perhaps two arguments for each.
+def transact_many(machine: int, table: int, count: int, has_arguments: int, source: int, statuses: int) -> int:
+    """The table holds the episodes, their routines, and perhaps two arguments for each.
 
-        Every input, and every output or refusal, ends with NUL. What is skipped gets the status BAD_JSON.
-        """
-        _ = fingerprint
-        m = machine_at(machine)
-        m.out_top = m.out
-        for at in range(count):
-            size, routine, status = 0, words(table)[count + at], Status.BAD_JSON.value
-            while octets(source)[size]:
-                size += 1
-            if routine and size <= MAX_ARGUMENT_BYTES and m.out_top - m.out < (m.out_end - m.out) >> 1:
-                if has_arguments:
-                    copy_bytes(m.stack, table + 16 * (count + at), 16)
-                status = max(0, -_transact(m, words(table)[at], routine, source, size))
-            if status == Status.REFUSED:
-                _put_message(m)
-            octets(statuses)[at] = status
-            put_byte(m, 0)
-            source += size + 1
-        written: int = m.out_top - m.out
-        return written
-
-    return run
+    Every input, and every output or refusal, ends with NUL. What is skipped gets the status BAD_JSON.
+    """
+    m = machine_at(machine)
+    m.out_top = m.out
+    for at in range(count):
+        size, routine, status = 0, words(table)[count + at], Status.BAD_JSON.value
+        while octets(source)[size]:
+            size += 1
+        if routine and size <= MAX_ARGUMENT_BYTES and m.out_top - m.out < (m.out_end - m.out) >> 1:
+            if has_arguments:
+                copy_bytes(m.stack, table + 16 * (count + at), 16)
+            status = max(0, -_transact(m, words(table)[at], routine, source, size))
+        if status == Status.REFUSED:
+            _put_message(m)
+        octets(statuses)[at] = status
+        put_byte(m, 0)
+        source += size + 1
+    written: int = m.out_top - m.out
+    return written

@@ -57,8 +57,9 @@ def _sort(m: Machine, items: int, keys: int, is_text: int) -> None:
         source[2 * place], source[2 * place + 1] = key, item_of(items, at)
     width = _RUN
     while width < length:
-        for start in range(0, length, 2 * width):
-            middle, end = min(start + width, length), min(start + 2 * width, length)
+        end = 0
+        while end < length:
+            start, middle, end = end, min(end + width, length), min(end + 2 * width, length)
             left, right = start, middle
             for at in range(start, end):
                 later = right < end and (left == middle or _less(m, source[2 * right], source[2 * left], is_text))

@@ -22,10 +22,8 @@ from paracosm.engine.kernel.native import (
     wrapping_add,
     wrapping_multiply,
 )
-from paracosm.engine.kernel.state import Machine, Segment, Status
+from paracosm.engine.kernel.state import HASH_SHIFT, OFFSET_MASK, Machine, Segment, Status
 
-HASH_SHIFT = 36
-OFFSET_MASK = 2**33 - 1
 WIDE = 4
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64
 _ONES = 0x0101010101010101

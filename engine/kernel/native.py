@@ -1,30 +1,26 @@
-"""All that the kernel needs from Numba and LLVM: how it is compiled and cached, and access to memory."""
+"""All that the kernel needs from Numba and LLVM: how its functions are compiled, and access to memory."""
 
 from __future__ import annotations
 
 import ctypes
-import hashlib
-import sys
-import threading
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import int64, types
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.extending import intrinsic
+
+from paracosm.engine.kernel import state
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # Nothing here allocates, so reference counting (the private `_nrt`) is off. That halves compile and run time.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_HELPER = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_HELPER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _I64 = ir.IntType(64)
-_compiling = threading.Lock()
 
 
 def inline(function: FunctionT) -> FunctionT:
@@ -51,46 +47,6 @@ def _without_literals(dispatcher: FunctionT) -> FunctionT:
     return dispatcher
 
 
-class _Notice(event.Listener):  # type: ignore[misc]
-    shown = False
-
-    def on_start(self, _: Any) -> None:
-        if not _Notice.shown:
-            _Notice.shown = True
-            print(
-                "paracosm: compiling the machine. This happens once and takes about 30 s.", file=sys.stderr, flush=True
-            )
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@cache
-def _fingerprint(*folders: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(path for folder in folders for path in folder.glob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def entry_point(close_over: Callable[[str], Callable[..., int]]) -> Callable[[], Any]:
-    """A C function of integers, compiled or read from disk when first asked for. It runs without the GIL.
-
-    Numba's cache notices edits to the function's own file only, so `close_over` must make a function that uses the
-    fingerprint of all the kernel's sources.
-    """
-
-    @cache
-    def load() -> Any:
-        folders = {Path(__file__).parent, Path(close_over.__code__.co_filename).parent}
-        function = close_over(_fingerprint(*sorted(folders)))
-        signature = int64(*[int64] * function.__code__.co_argcount)
-        with _compiling, event.install_listener("numba:compile", _Notice()):
-            return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
-
-    return load
-
-
 def _on_integers(count: int, result: Any, build: Callable[..., Any]) -> Any:
     """An operation that `build(builder, *values)` writes in LLVM."""
 
@@ -113,7 +69,7 @@ def _pointer_to(element: Any, bits: int) -> Any:
     )
 
 
-def view_of(structure: type[ctypes.Structure]) -> Any:
+def _view_of(structure: type[ctypes.Structure]) -> Any:
     """The kernel's way to see a ctypes structure at an address."""
     record = numba.from_dtype(np.dtype(structure))
     pointer = ir.ArrayType(ir.IntType(8), record.size).as_pointer()
@@ -136,6 +92,10 @@ def _call(builder: Any, function: Any, *arguments: Any) -> Any:
     return builder.call(builder.inttoptr(function, signature.as_pointer()), arguments)
 
 
+def _opaque(builder: Any, value: Any) -> Any:
+    return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [value], side_effect=True)
+
+
 def _overflows(operation: str) -> Any:
     return _on_integers(
         2, types.boolean, lambda b, x, y: b.extract_value(getattr(b, f"{operation}_with_overflow")(x, y), 1)
@@ -148,6 +108,8 @@ octets = _pointer_to(types.int8, 8)  # Signed, so every byte of a multi-byte cha
 copy_bytes = _on_integers(3, int64, _copy)
 # Calls through an address keep LLVM from compiling the callee into each caller again.
 call_address = _on_integers(4, int64, _call)
+# Keeps a branch a branch. As a conditional move, it would make every later instruction wait for the comparison.
+jump = _on_integers(1, int64, _opaque)
 add_overflows = _overflows("sadd")
 subtract_overflows = _overflows("ssub")
 multiply_overflows = _overflows("smul")
@@ -157,3 +119,8 @@ shift_right = _on_integers(2, int64, lambda builder, x, y: builder.lshr(x, y))
 below = _on_integers(2, types.boolean, lambda builder, x, y: builder.icmp_unsigned("<", x, y))  # 0 <= x < y
 quotient = _on_integers(2, int64, lambda builder, x, y: builder.udiv(x, y))  # Of numbers that aren't negative.
 remainder = _on_integers(2, int64, lambda builder, x, y: builder.urem(x, y))
+machine_at = _view_of(state.Machine)
+column_at = _view_of(state.Column)
+universe_at = _view_of(state.Universe)
+episode_at = _view_of(state.Episode)
+entry_at = _view_of(state.Entry)

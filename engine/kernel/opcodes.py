@@ -34,6 +34,7 @@ class Op(IntEnum):
     IF_NONE = "jr"
     IF_SOME = "jr"
     IF_SAME_TEXT = "jrrk"  # k: jump if the outcome is this.
+    IF_SAME_WORDS = "jrrk"  # Likewise, of two lists.
     NEXT = "jrrr"  # Item, list, position: jump back while there is another item.
     COUNT_UP = "jrr"  # Add one; jump back while at most the limit.
     ACCEPT = "jsk"  # Jump if the input goes on with this token.
@@ -42,6 +43,7 @@ class Op(IntEnum):
     MULTIPLY = "rrr"
     DIVIDE = "rrr"
     MODULO = "rrr"
+    IN_CALENDAR = "rkk"  # Fail unless it is within these bounds.
     LOAD = "rrc"
     NOTE = "rrk"  # Subject, value, kind.
     NOTED = "rrk"

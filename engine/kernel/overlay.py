@@ -7,15 +7,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from paracosm.engine.kernel.memory import GOLDEN, OFFSET_MASK, bytes_of, same, size_at
+from paracosm.engine.kernel.memory import GOLDEN, bytes_of, same, size_at
 from paracosm.engine.kernel.native import (
     address_of,
     below,
+    column_at,
     copy_bytes,
+    entry_at,
+    episode_at,
     halves,
     helper,
     inline,
     shift_right,
+    universe_at,
     words,
     wrapping_multiply,
 )
@@ -25,6 +29,7 @@ from paracosm.engine.kernel.state import (
     ENTRY_BYTES,
     EPISODE_BYTES,
     NONE,
+    OFFSET_MASK,
     ROW_BITS,
     ROW_MASK,
     Entry,
@@ -33,10 +38,6 @@ from paracosm.engine.kernel.state import (
     Role,
     Segment,
     Status,
-    column_at,
-    entry_at,
-    episode_at,
-    universe_at,
 )
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import ctypes
 from enum import IntEnum, auto
 
-from paracosm.engine.kernel.native import view_of
-
 NONE: int = -(2**63)  # For every type. Arithmetic that would give it is an overflow.
 
 
@@ -154,15 +152,12 @@ class Entry(Block):
 for _structure in (Machine, Column, Universe, Episode, Entry):
     block(_structure)
 
-machine_at = view_of(Machine)
-column_at = view_of(Column)
-universe_at = view_of(Universe)
-episode_at = view_of(Episode)
-entry_at = view_of(Entry)
-
 COLUMN_BYTES = ctypes.sizeof(Column)
 EPISODE_BYTES = ctypes.sizeof(Episode)
 ENTRY_BYTES = ctypes.sizeof(Entry)
 ROW_BITS = 40
 ROW_MASK: int = 2**ROW_BITS - 1
 SLACK = 64  # Bytes past the end of every region, so that short copies can move whole chunks.
+HASH_SHIFT = 36  # Where a text's hash begins in its handle.
+OFFSET_MASK: int = 2**33 - 1
+CASED_CODE_POINTS = 0x1F000

@@ -9,9 +9,7 @@ from paracosm.engine.kernel.memory import WIDE, bytes_of, new_text, same_bytes, 
 from paracosm.engine.kernel.native import halves, helper, inline, octets
 from paracosm.engine.kernel.opcodes import Match, Op
 from paracosm.engine.kernel.output import COLON, COMMA, DASH, DOT, end_text, has_room, put_byte
-from paracosm.engine.kernel.state import Machine
-
-CASED_CODE_POINTS = 0x1F000
+from paracosm.engine.kernel.state import CASED_CODE_POINTS, Machine
 
 
 @helper

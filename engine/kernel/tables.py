@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.kernel.lists import reverse, to_set
-from paracosm.engine.kernel.memory import HASH_SHIFT, WIDE, append, mix, new_list, same
-from paracosm.engine.kernel.native import helper, inline, words
+from paracosm.engine.kernel.memory import WIDE, append, mix, new_list, same
+from paracosm.engine.kernel.native import episode_at, helper, inline, words
 from paracosm.engine.kernel.opcodes import Listing, Op
 from paracosm.engine.kernel.overlay import (
     change_in,
@@ -21,7 +21,7 @@ from paracosm.engine.kernel.overlay import (
     rollback,
     write,
 )
-from paracosm.engine.kernel.state import NONE, ROW_BITS, ROW_MASK, Machine, Role, episode_at
+from paracosm.engine.kernel.state import HASH_SHIFT, NONE, ROW_BITS, ROW_MASK, Machine, Role
 
 _SHORT_CHAIN = 8
 

@@ -20,8 +20,8 @@ from paracosm.generators.routines.paths import GIVEN, PATH
 from paracosm.generators.routines.solving import inquire_solve, reads_directly
 from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
 from paracosm.generators.visibility import fields_behind
-from paracosm.grammar import types
-from paracosm.grammar.program import Intent, Tool
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Function, Intent, Tool
 from paracosm.grammar.types import BOOL, DATE, Entity
 
 
@@ -185,7 +185,7 @@ def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int)
         # A tool may have worked the answer out from the facts, or picked out its rows, without showing them.
         used = {field for call in roles.calls_in(intent) for field in fields_behind(call.tool.function)}
         with c.block() as hidden:
-            if used and fields_behind(intent.answer) <= used:
+            if used and not _is_a_stored_field(intent.answer) and fields_behind(intent.answer) <= used:
                 if isinstance(element, Entity):
                     knowledge.unless_seen(c, answer, type_, hidden)
                     c.jump(shown)
@@ -213,6 +213,14 @@ def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int)
             c.jump(written)
         c.put('{"answer":"none"}')
     return text
+
+
+def _is_a_stored_field(answer: Function) -> bool:
+    """No calculation gives that, other than by chance."""
+    (result,) = answer.body
+    return (
+        isinstance(result, tree.Return) and isinstance(result.value, tree.Get) and result.value.field.kind == "stored"
+    )
 
 
 def _emptiness(c: Compiler, answer: int, type_: types.Type) -> Iterator[Test]:

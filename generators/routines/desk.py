@@ -24,7 +24,7 @@ class Desk(Block):
     written: int  # Where the next task's record goes.
     taken: int  # A hash table of the universe's tasks,
     slots: int  # and its size.
-    may_repeat: int  # A flag. Trials repeat tasks, so that the ones that succeed aren't tallied less often.
+    is_trial: int  # A flag. Trials keep full tallies, and repeat tasks so that those that succeed count as often.
     tallies: int  # For each argument of a write: the draws on which a changed one went through, and on which it scored.
     sources: int  # For each step, once it is needed: the rows that lead to each row.
 

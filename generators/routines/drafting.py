@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from paracosm.engine.compiler import judging, writer
+from paracosm.engine.compiler import judging, tools, writer
 from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import below, pick
@@ -16,8 +16,8 @@ from paracosm.generators.routines import certificate, knowledge, paths, solving,
 from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch, word_at
 from paracosm.generators.routines.givens import draw_all
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
-from paracosm.grammar import types
-from paracosm.grammar.program import Intent, Wording
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Function, Intent, Tool, Wording
 from paracosm.grammar.types import Entity
 
 _QUESTION = '{"question":"Is there anything else that I need to know?"}'
@@ -28,8 +28,9 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
     givens = c.call(kit.routine(draw_all, 0, intent))
     if roles.can_be_refused(intent):
         with c.when(true(refusal)):
-            c.call(c.routine(intent.solve), *judging.spread(c, intent, givens))
-            insist(c, true(judging.violation(c)), Drop.ALLOWED)
+            insist(
+                c, true(c.call(c.routine(_screening(kit, intent)), *judging.spread(c, intent, givens))), Drop.ALLOWED
+            )
             restart(c)
     draft = c.build(givens, recall(c, "users"), *[c.constant(0)] * (len(Draft) - 2))
     chosen, seed = c.new(), below(c, c.constant(2**53))
@@ -48,10 +49,25 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
     }
     switch(c, chosen, cases)
     c.emit(Op.SET_MEMBER, draft, hashed := _identity(kit, c, intent, draft), Draft.IDENTITY)
-    drop(c, Drop.REPEATED, true(c.member(slot_for(c, hashed), 0)), false(recall(c, "may_repeat")))
+    drop(c, Drop.REPEATED, true(c.member(slot_for(c, hashed), 0)), false(recall(c, "is_trial")))
     _solve(kit, c, intent, draft, refusal)
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
+
+
+def _screening(kit: Kit, intent: Intent) -> Function:
+    """Runs `solve` up to its first write, and gives whether a policy forbids that. Most draws end here."""
+
+    def judge(tool: Tool, c: Compiler, *arguments: int) -> int:
+        c.give(forbidden := tools.forbidden_by(c, tool, list(arguments)))
+        return forbidden
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        if isinstance(node, tree.CallTool) and node.tool.writes:
+            return tracing.native(node, partial(judge, node.tool), *node.arguments)
+        return tree.Return(node.span, tree.Constant(node.span, types.INT, 0)) if isinstance(node, tree.Return) else node
+
+    return tracing.variant(kit, "screening", intent.solve, change)
 
 
 def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops: int, model: int) -> None:

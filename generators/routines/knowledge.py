@@ -7,9 +7,8 @@ import zlib
 from paracosm.engine.answers import NUMBER_WORDS
 from paracosm.engine.compiler import values, writer
 from paracosm.engine.compiler.assembler import Assembler, Label, Test, false, true
-from paracosm.engine.kernel.memory import HASH_SHIFT
 from paracosm.engine.kernel.opcodes import Match, Op
-from paracosm.engine.kernel.state import ROW_BITS
+from paracosm.engine.kernel.state import HASH_SHIFT, ROW_BITS
 from paracosm.engine.layout import Note
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit

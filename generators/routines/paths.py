@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import partial
 
 from paracosm.engine.compiler import storage, values
-from paracosm.engine.compiler.assembler import Assembler, Test, false, opposite, true
+from paracosm.engine.compiler.assembler import Assembler, Test, opposite, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Merge, Op
+from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import ROW_BITS
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
@@ -42,11 +42,8 @@ def as_rows(a: Assembler, value: int, type_: Type) -> int:
     return rows
 
 
-def same_rows(a: Assembler, left: int, right: int) -> Test:
-    same = a.variable(0)
-    with a.when((Op.IF_EQUAL, a.length(left), a.length(right))):
-        a.move(same, a.flag(false(a.length(a.compute(Op.MERGE, left, right, 2 * Merge.DIFFERENCE)))))
-    return true(same)
+def same_rows(left: int, right: int) -> Test:
+    return Op.IF_SAME_WORDS, left, right, 1
 
 
 def about_step(kit: Kit, a: Assembler, step: int, fact: Callable[[Step], int]) -> int:
@@ -129,12 +126,12 @@ def check(kit: Kit, c: Compiler, path: int, entity: int, target: int) -> None:
         with c.when((Op.IF_SOME, clause)):
             entities = [kit.steps.number_of(field.entity) for field in kit.steps.filters]
             insist(c, (Op.IF_EQUAL, c.look_up(entities, clause), at), Drop.AMBIGUOUS)
-            drop(c, Drop.NEEDLESS_FILTER, same_rows(c, reached, rows))
+            drop(c, Drop.NEEDLESS_FILTER, same_rows(reached, rows))
             c.move(reached, c.call(kit.routine(narrow, 3), clause, reached, rows))
-        insist(c, same_rows(c, reached, rows), Drop.AMBIGUOUS)
+        insist(c, same_rows(reached, rows), Drop.AMBIGUOUS)
         c.move(previous, first(c, rows))
     insist(c, (Op.IF_EQUAL, at, entity), Drop.AMBIGUOUS)
-    insist(c, same_rows(c, reached, target), Drop.AMBIGUOUS)
+    insist(c, same_rows(reached, target), Drop.AMBIGUOUS)
     with c.when((Op.IF_LESS, c.constant(2), c.length(path))):
         _require_every_part(kit, c, path, target)
 
@@ -153,7 +150,7 @@ def _require_every_part(kit: Kit, c: Compiler, path: int, target: int) -> None:
         with c.count(last, c.add(resumed.item, -1)) as rest:
             c.jump(resumed.next, (Op.IF_IS_NOT, c.length(reached), 1))
             c.move(reached, c.call(kit.routine(_follow, 2), hop_at(rest.item), first(c, reached)))
-        drop(c, Drop.LOOP, same_rows(c, reached, target))
+        drop(c, Drop.LOOP, same_rows(reached, target))
 
 
 def inquire(kit: Kit, c: Compiler, path: int) -> None:

@@ -37,7 +37,7 @@ def _gist(kit: Kit, intent: Intent, ask: Wording, c: Compiler, givens: int) -> i
 
 
 def check_ambiguity(kit: Kit, intent: Intent, c: Compiler, givens: int, chosen: int) -> None:
-    """A row that is drawn but not referred to must be the only one that would give this prompt."""
+    """A given that is drawn but only described must be the only one that would give this prompt."""
 
     def check(ask: Wording) -> None:
         for position in roles.described(intent, ask):

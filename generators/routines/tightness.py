@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from paracosm.engine.compiler import judging, tools
+from paracosm.engine.compiler import judging, tools, values
 from paracosm.engine.compiler.assembler import Loop, false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import pick_row
@@ -42,6 +42,10 @@ def _others(c: Compiler, value: int, type_: Type, chosen: bool) -> int:
                 with c.each(_others(c, c.compute(Op.ITEM, value, c.constant(-1)), element, chosen)) as loop:
                     add(changed := c.duplicate(value))
                     c.emit(Op.SET_ITEM, loop.item, changed, c.constant(-1))
+                    if isinstance(type_, types.Set):
+                        c.jump(loop.next, (Op.IF_IS_NOT, values.position(c, value, loop.item, element), -1))
+                    add(longer := c.duplicate(value))
+                    c.emit(Op.APPEND, longer, loop.item)
             with c.when(false(c.length(value))):
                 _add_any(c, single := c.list_of(), element)
                 with c.when(true(c.length(single))):
@@ -172,9 +176,10 @@ def _vary_arguments(
                 if not role.chosen:
                     c.jump(judged, true(strays))
                 elif is_row:
-                    # A tie in the same cells is fair, so one sample is enough for the tally.
+                    # A tie in the same cells is fair, so only a trial judges one, for its tally.
                     with c.when(false(strays)):
                         c.jump(judged, (Op.IF_IS_NOT, went_through, 1))
+                        c.jump(judged, false(recall(c, "is_trial")))
                 with c.when(true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))), then=judged):
                     c.assign(failed, 1)
                 c.assign(scored, 1)

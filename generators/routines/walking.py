@@ -37,7 +37,7 @@ def _index_sources(kit: Kit, c: Compiler, step: int) -> int:
     index = c.list_of()
     with c.count(paths.by_step(kit, c, step, lambda each: storage.last_row(c, each.target))):
         c.emit(Op.APPEND, index, c.compute(Op.NEW_LIST, 1))
-    starts = paths.by_step(kit, c, step, lambda each: each.source and storage.all_rows(c, each.source))
+    starts = paths.by_step(kit, c, step, lambda each: storage.all_rows(c, each.source) if each.source else None)
     with c.each(starts) as start, c.each(c.call(kit.routine(paths.select, 3), step, start.item, starts)) as end:
         c.emit(Op.APPEND, c.compute(Op.ITEM, index, c.add(end.item, -1)), start.item)
     return index
@@ -101,7 +101,7 @@ class _Walk:
         kit, c, steps = self.kit, self.c, self.kit.steps
         clause, reached = c.variable(NONE), c.call(kit.routine(paths.select, 3), step, previous, self.rows)
         with c.block() as end:
-            with c.when(paths.same_rows(c, reached, self.rows), then=end), c.when(true(self.model)):
+            with c.when(paths.same_rows(reached, self.rows), then=end), c.when(true(self.model)):
                 c.jump(retry, (Op.IF_SOME, self._choose(FILTER, reached, retry)))
             c.jump(retry, false(self.may_filter))
             c.jump(retry, false(about_step(kit, c, step, lambda s: bool(s.source) and s.is_open_ended)))
@@ -116,7 +116,7 @@ class _Walk:
             with c.each(self.open_choices) as outer:
                 c.jump(retry, (Op.IF_IS_NOT, c.compute(Op.POSITION, rivals, outer.item, 0), -1))
             narrowed = c.call(kit.routine(paths.narrow, 3), clause, reached, self.rows)
-            c.jump(retry, opposite(paths.same_rows(c, narrowed, self.rows)))
+            c.jump(retry, opposite(paths.same_rows(narrowed, self.rows)))
             c.move(self.rivals, rivals)
             c.assign(self.may_filter, 0)
         return clause

@@ -72,6 +72,9 @@ def as_set(value: Expression) -> Expression:
 
 
 def union_of(items: Expression, step: Callable[[Expression], Expression]) -> Expression:
+    if not isinstance(items, tree.Local):
+        # One step after another, so that a long chain doesn't compile as loops within loops.
+        return bind(items, lambda held: union_of(held, step))
     assert isinstance(items.type, Collection)
     span = items.span
     outer = tree.Variable("", items.type.element)

@@ -1,0 +1,41 @@
+"""Compiles the machine with Numba, and writes it to standard output as one object file."""
+
+from __future__ import annotations
+
+import sys
+
+import llvmlite.binding as llvm
+import numba
+
+from paracosm.engine.kernel import entries
+from paracosm.engine.kernel.library import PREFIX, target_machine
+from paracosm.engine.kernel.machine import execute
+from paracosm.engine.kernel.native import OPTIONS
+
+_ENTRY_POINTS = (execute, entries.transact, entries.transact_many, entries.copy_journal, entries.seal_constant)
+
+
+def build() -> bytes:
+    module = llvm.parse_assembly("")
+    module.triple = llvm.get_process_triple()
+    for function in _ENTRY_POINTS:
+        compiled = numba.cfunc(numba.int64(*[numba.int64] * function.__code__.co_argcount), **OPTIONS)(function)
+        part = llvm.parse_assembly(compiled.inspect_llvm())
+        part.get_function(compiled.native_name).name = PREFIX + function.__name__
+        module.link_in(part)
+    for each in module.functions:
+        if not each.is_declaration and not each.name.startswith(PREFIX):
+            each.linkage = "internal"
+    machine = target_machine()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+    # Code that could raise would call into Numba's runtime, which is not there when the machine runs.
+    needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py"))]
+    if needed:
+        sys.exit(f"the kernel must not raise or allocate, but it calls {', '.join(needed)}")
+    content: bytes = machine.emit_object(module)
+    return content
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(build())
