@@ -65,6 +65,7 @@ class Builder:
     today = _node(s.Today)
     inverse = _node(s.Inverse)
     says = _gather(s.Says)
+    article = _node(s.Article)
     forbid = _node(s.Forbid)
     example = _node(s.Example)
     ask = _node(s.Ask)

@@ -11,6 +11,9 @@ from paracosm.grammar.diagnostics import Diagnostic, Span
 from paracosm.grammar.types import NEVER, Entity, Type
 
 
+ARTICLE = "article"  # The derived field that holds a row's page.
+
+
 class Effect(Flag):
     """What code does besides reading the current state."""
 
@@ -157,6 +160,8 @@ class Program:
     services: list[Service] = field(default_factory=list)
     entities: list[Entity] = field(default_factory=list)
     tools: dict[str, Tool] = field(default_factory=dict)
+    articles: dict[Entity, Function] = field(default_factory=dict)
+    article_tools: dict[str, Tool] = field(default_factory=dict)  # `search` and `read`, whatever they are called.
     data: list[Function] = field(default_factory=list)
     invariants: dict[Entity, list[Function]] = field(default_factory=dict)
     policies: list[Policy] = field(default_factory=list)

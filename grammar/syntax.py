@@ -308,6 +308,11 @@ class Routine(Named):
 
 
 @dataclass
+class Article(Named):
+    body: list[Statement]
+
+
+@dataclass
 class Forbid(Node):
     tools: list[Name]
     condition: Expression | None

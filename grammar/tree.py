@@ -72,6 +72,7 @@ class Builtin(Enum):
     TODAY = auto()
     SIZE = auto()
     USER = auto()
+    PHRASING = auto()  # (row, site, count): a number below the count, fixed for each universe, row and site.
     DRAW_BETWEEN = auto()
     DRAW_ONE = auto()
     DRAW_SAMPLE = auto()  # (items, count)

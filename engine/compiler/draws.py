@@ -137,6 +137,11 @@ def _fake(c: Compiler, node: Apply, provider: tree.Constant) -> int:
     return pick(c, c.constant(c.code.table([c.code.text(text) for text in pool(str(provider.value))])))
 
 
+def _phrasing(c: Compiler, node: Apply, row: Expression, site: Expression, count: Expression) -> int:
+    mixed = c.compute(Op.MIX, c.compute(Op.MIX, storage.about_universe(c, "key"), c.value(row)), c.value(site))
+    return c.compute(Op.MODULO, mixed, c.value(count))
+
+
 VALUES: dict[Builtin, Callable[..., int]] = {
     Builtin.DRAW_ONE: _one,
     Builtin.DRAW_SAMPLE: _sample,
@@ -144,5 +149,6 @@ VALUES: dict[Builtin, Callable[..., int]] = {
     Builtin.INVENT_WORD: _word,
     Builtin.INVENT_GIVEN_NAME: _any_name("given"),
     Builtin.INVENT_FAMILY_NAME: _any_name("family"),
+    Builtin.PHRASING: _phrasing,
     Builtin.FAKE: _fake,
 }

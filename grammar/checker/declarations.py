@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, types
-from paracosm.grammar.checker import functions, schema
+from paracosm.grammar.checker import articles, functions, schema
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
@@ -35,6 +36,8 @@ class WorldChecker:
             for file in files:
                 self._declare(file)
                 self._check(file)
+            if self.program.articles and not self.checking.problems:
+                articles.add_tools(self.everything())
         except RecursionError:
             start = Span(file.source, 0, 1)
             self.checking.problems.append(Diagnostic("definitions here nest too deeply", start, "flatten them"))
@@ -131,6 +134,9 @@ class WorldChecker:
                 if isinstance(node, s.Derive):
                     field = schema.declare_derive(scope, node)
                     postpone(field, node.name.span, partial(schema.check_derive, scope, node, field))
+                elif isinstance(node, s.Article):
+                    field = schema.declare_article(scope, node)
+                    postpone(field, node.name.span, partial(articles.check_article, scope, node, field))
                 elif isinstance(node, s.User):
                     self._user(scope, node)
         for subject, span in later:
@@ -167,6 +173,7 @@ class WorldChecker:
     def everything(self) -> Scope:
         """A scope that sees every service, for checking a query."""
         scope = Scope(Checking(), "", set())
+        scope.checking.program = replace(self.program, warnings=[])
         for each in self.scopes.values():
             include(scope, each)
         scope.names |= {entity.name: [entity] for entity in self.program.entities}

@@ -121,6 +121,8 @@ class Expressions(Context):
                 field = self.scope.field(entity, name)
                 if field.function:
                     self.note(field.function.effects, name.span, field.function.depth)
+                if field.function and field.function is self.scope.checking.program.articles.get(entity):
+                    return tree.Call(span, TEXT, field.function, [owner])  # What it shows, a tool shows.
                 return tree.Get(span, field.type, owner, field)
             case Struct(names=names) if names is not None:
                 return self._member(owner, name.text, name.span, span)

@@ -11,7 +11,7 @@ from paracosm.grammar.checker import functions
 from paracosm.grammar.checker.scope import Record, Scope
 from paracosm.grammar.diagnostics import mistake
 from paracosm.grammar.limits import MAX_TYPE_SIZE
-from paracosm.grammar.program import Field, Phrase
+from paracosm.grammar.program import ARTICLE, Field, Phrase
 from paracosm.grammar.types import Entity, Type
 
 _AGREEMENT = re.compile(r"\[([^][|]*)\|([^][|]*)\]")
@@ -113,6 +113,13 @@ def _add_inverse(scope: Scope, line: s.Inverse, field: Field) -> None:
 
 def declare_derive(scope: Scope, node: s.Derive) -> Field:
     return _add(scope, Field(scope.entity(node.entity), node.name.text, scope.service, node.name.span, "derived"))
+
+
+def declare_article(scope: Scope, node: s.Article) -> Field:
+    entity = scope.entity(node.name)
+    if entity in scope.checking.program.articles:
+        raise mistake(f"{entity} already has an article", node.name.span, "add these lines to it")
+    return _add(scope, Field(entity, ARTICLE, scope.service, node.name.span, "derived"))
 
 
 def check_derive(scope: Scope, node: s.Derive, field: Field) -> None:
