@@ -15,10 +15,11 @@ import pyarrow.parquet as pq
 
 from paracosm.engine import columns
 from paracosm.engine.store import FACTS
-from paracosm.engine.task import Call, Task
+from paracosm.engine.task import Call
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import Externals, Name, World, from_texts
-from paracosm.generators import manifest
+from paracosm.generators import forms, manifest
+from paracosm.generators.facts import Task
 
 _SHARDS_KEPT = 32
 
@@ -67,9 +68,10 @@ class ShardReader:
                 name: record[name]
                 for name in ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users")
             },
-            services=[name for name in self.world.services if name in used],
+            services=[name for name in self.world.services if name in used and name != forms.SERVICE],
             system=self._briefing.system(record["intent"], universe.today, record["user"]),
             solution=solution,
+            evidence=record["evidence"],
             max_calls=self._briefing.max_calls(len(solution)),
             max_refusals=self._briefing.max_refusals,
             universe=universe,

@@ -25,6 +25,7 @@ class Drop(IntEnum):
     PARTLY_FORBIDDEN = "policies forbid only part of it, or forbid it twice"
     NO_TWIN = "a refusal has no allowed twin"
     TOO_LONG = "the solution needs too many calls"
+    COMMA = "the answer has a comma, on which some trainers split"
     REFUSED = "a call was refused", "solvable"
     FAULT = "the world's code failed, as on an empty list", "solvable"
     BREAKS_POLICY = "the solution breaks a policy", "solvable"

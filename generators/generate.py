@@ -14,6 +14,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import paracosm
+from paracosm.engine.store import Store
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
 from paracosm.generators import manifest, probing, quotas
@@ -22,6 +23,7 @@ from paracosm.generators.dataset import Dataset
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import kit_of
 from paracosm.generators.options import DEFAULT_HOPS, Options
+from paracosm.generators.questions import with_questions
 from paracosm.generators.shards import Job, Written, write_shard
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -40,6 +42,7 @@ def generate(
     size: int = DEFAULT_SIZE,
     kinds: str | Iterable[str] | Mapping[str, int] | None = None,
     hops: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    questions: str | Iterable[str] | Mapping[str, int] | None = None,
     universes: int | None = None,
     workers: int | None = None,
     overwrite: bool = False,
@@ -54,7 +57,14 @@ def generate(
     if given and universes not in (None, 1):
         raise ParacosmError("your own data is one universe, so leave `universes` out")
     options = Options.checked(
-        tasks=tasks, seed=seed, split=split, size=size, kinds=kinds, hops=hops, universes=1 if given else universes
+        tasks=tasks,
+        seed=seed,
+        split=split,
+        size=size,
+        kinds=kinds,
+        hops=hops,
+        questions=questions,
+        universes=1 if given else universes,
     )
     if workers is not None and workers not in range(1, MAX_WORKERS + 1):
         raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
@@ -64,7 +74,7 @@ def generate(
         job = _prepare(loaded, options, given)
         written = _write_shards(job, staging, workers or cores(), progress)
         _describe(job, written, staging)
-    dataset = Dataset(folder, loaded)
+    dataset = Dataset(folder, job.world)
     if out is None:
         weakref.finalize(dataset, _remove_as, os.getpid(), folder)
     return dataset
@@ -108,10 +118,13 @@ def _staging(folder: Path, overwrite: bool) -> Iterator[Path]:
 
 
 def _prepare(world: World, options: Options, given: Universe | None) -> Job:
+    trials = [given] if given else probing.trial_universes(world, options.size)
+    world = with_questions(trials[0], options.forms)
+    trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
+    given = given and trials[0]
     # A service that is only used lends its data and tools, not its tasks.
     requested = {service.name for service in world.program.services if service.requested}
     intents = [intent for intent in kit_of(world).intents if intent.service in requested]
-    trials = [given] if given else probing.trial_universes(world, options.size)
     probe = probing.probe(trials, options.hops or DEFAULT_HOPS, intents)
     shares = quotas.shares_of(options, probe)
     return Job(world, options, quotas.Plan.of(options, shares), {quota: probe.able[quota] for quota in shares}, given)
@@ -137,8 +150,9 @@ def _describe(job: Job, written: list[Written], folder: Path) -> None:
         (folder / manifest.WORLD / f"{name}.world").write_bytes(text.encode())
         sources[f"{name}.world"] = manifest.digest(text.encode())
     tasks: dict[str, dict[int, int]] = {}
-    for (kind, hops), count in sorted(job.plan.before(job.plan.universes).items()):
-        tasks.setdefault(kind, {})[hops] = count
+    for quota, count in sorted(job.plan.before(job.plan.universes).items(), key=lambda item: item[0][::-1]):
+        by_hops = tasks.setdefault(quotas.kind_of(quota), {})
+        by_hops[quota[1]] = by_hops.get(quota[1], 0) + count
     intents: Counter[str] = sum((each.intents for each in written), Counter())
     drops: Counter[Drop] = sum((each.drops for each in written), Counter())
     description = manifest.Manifest(
@@ -148,7 +162,7 @@ def _describe(job: Job, written: list[Written], folder: Path) -> None:
         sources=sources,
         briefing=briefing_for(world.program, [each for each in kit_of(world).intents if each.name in intents]),
         statistics=manifest.Statistics(
-            tasks=tasks,
+            tasks=dict(sorted(tasks.items())),
             intents=dict(sorted(intents.items())),
             universes=sum(each.shard.universes for each in written),
             dropped={str(drop): count for drop, count in drops.most_common()},

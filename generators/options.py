@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from paracosm.engine.limits import MAX_SIZE
 from paracosm.engine.world import DEFAULT_SIZE
+from paracosm.generators.forms import DEFAULT_FORMS
 from paracosm.generators.steps import MAX_HOPS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
@@ -44,7 +45,7 @@ def _require_known(value: Any, known: Iterable[str]) -> Any:
 
 
 class Options(BaseModel):
-    """All that decides which tasks a world gives. Kinds and hops map to their shares of the tasks."""
+    """All that decides which tasks a world gives. Kinds, hops and questions map to their shares of the tasks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -54,12 +55,22 @@ class Options(BaseModel):
     size: int = Field(DEFAULT_SIZE, ge=1, le=MAX_SIZE)
     kinds: dict[str, Share] | None = Field(None, min_length=1)
     hops: dict[int, Share] | None = Field(None, min_length=1)
+    questions: dict[str, Share] | None = Field(None, min_length=1)
     universes: int | None = Field(None, ge=1)
 
     @field_validator("kinds", mode="before")
     @classmethod
     def _kinds(cls, value: Any) -> Any:
         return _require_known(shares(value, DEFAULT_SHARES), DEFAULT_SHARES)
+
+    @field_validator("questions", mode="before")
+    @classmethod
+    def _questions(cls, value: Any) -> Any:
+        return _require_known(shares(value, DEFAULT_FORMS), DEFAULT_FORMS)
+
+    @property
+    def forms(self) -> dict[str, int]:
+        return {} if self.kinds and "question" not in self.kinds else self.questions or DEFAULT_FORMS
 
     @field_validator("hops", mode="before")
     @classmethod

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.engine.world import World, stream_key
-from paracosm.generators import roles
+from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
 from paracosm.generators.routines import filling
@@ -39,18 +39,21 @@ def trial_universes(world: World, size: int) -> list[Universe]:
     return [world.populate_from(stream_key("trial", index), min(size, _LARGEST)) for index in range(_UNIVERSES)]
 
 
-def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[Intent]) -> Probe:
+def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent]) -> Probe:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
     kit, found = kit_of(universes[0].world), Probe()
     problems: list[Diagnostic] = []
     for intent in intents:
-        lengths = sorted({0, *hops}) if any(ask.referenced for ask in intent.wordings) else [0]
-        quotas = [(kind, length) for kind in kinds_of(intent) for length in lengths]
+        # An author's intent is always tried at no hops, where its bugs show soonest.
+        authored, form = not forms.is_generated(intent), forms.form_of(intent)
+        lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
+        kinds = [f"{kind}:{form}" if kind == "question" else kind for kind in kinds_of(intent)]
+        quotas = [(kind, length) for kind in kinds for length in lengths]
         bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), is_trial=True)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
-                wanted = {q: _TASKS if q == quotas[0] else int(not made[q]) for q in quotas}
+                wanted = {q: _TASKS if authored and q == quotas[0] else int(not made[q]) for q in quotas}
                 made += Counter(wanted) - Counter(bench.fill(universe, wanted, universe.store.header.key).short)
         except WorldError as error:
             problems += error.diagnostics
@@ -67,7 +70,7 @@ def probe(universes: Sequence[Universe], hops: Iterable[int], intents: Iterable[
             case [tree.Return(value=tree.Sort() as ordered)]:
                 fix = "any order will score; ask for the first or the last"
                 found.warnings.append(Diagnostic("an answer's order is not judged", ordered.span, fix, "warning"))
-        if not made:
+        if authored and not made:
             found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:
         raise WorldError(problems)

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
 
 from paracosm.generators.drops import Drop
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
@@ -13,7 +18,7 @@ from paracosm.generators.workbench import Quota
 from paracosm.grammar.diagnostics import ParacosmError
 
 TASKS_IN_UNIVERSE = 100
-_PARTS = 12
+_LONGEST_CYCLE = 6_000
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 
@@ -25,30 +30,74 @@ def unmet(problem: str, drops: Mapping[Drop, int], advice: str) -> ParacosmError
     )
 
 
+def _name(kind: str) -> str:
+    kind, _, form = kind.partition(":")
+    return f"`{form}` questions" if form else f"{kind} tasks"
+
+
 def describe(quota: Quota) -> str:
-    return f"{quota[0]} tasks of {quota[1]} hop{'s' * (quota[1] != 1)}"
+    return f"{_name(quota[0])} of {quota[1]} hop{'s' * (quota[1] != 1)}"
+
+
+def kind_of(quota: Quota) -> str:
+    return quota[0].partition(":")[0]
+
+
+def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> None:
+    """What was asked for by name must be possible. What was left to the defaults is used where it is."""
+    groups = {_name(kind): [quota for quota in every if kind_of(quota) == kind] for kind in options.kinds or ()}
+    groups |= {_name(f":{form}"): [q for q in every if q[0].endswith(f":{form}")] for form in options.questions or ()}
+    for hops in options.hops or ():
+        groups[f"tasks of {hops} hops"] = [quota for quota in every if quota[1] == hops]
+        for kind in options.kinds or ():
+            groups[describe((kind, hops))] = [quota for quota in every if (kind_of(quota), quota[1]) == (kind, hops)]
+    for what, group in (groups | {"tasks": every}).items():
+        if not any(probe.able.get(quota) for quota in group):
+            drops: Counter[Drop] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
+            needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
+            raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
 
 
 def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
-    """What was asked for by name must be possible. What was left to the defaults is used where it is."""
-    kinds, hops = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS
-    every = {(kind, length): kinds[kind] * hops[length] for kind in kinds for length in hops}
-    groups = [[quota for quota in every if quota[0] == kind] for kind in options.kinds or ()]
-    groups += [[quota for quota in every if quota[1] == length] for length in options.hops or ()]
-    for group in [[quota] for quota in every] if options.kinds and options.hops else [*groups, list(every)]:
-        if not any(probe.able.get(quota) for quota in group):
-            drops: Counter[Drop] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
-            names = [{quota[at] for quota in group} for at in (0, 1)]
-            what = describe(group[0]) if len(group) == 1 else f"{group[0][0]} tasks" if len(names[0]) == 1 else "tasks"
-            what += f" of {group[0][1]} hops" * (len(names[0]) > 1 and len(names[1]) == 1)
-            needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
-            raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
-    able = {quota: len(probe.able[quota]) for quota in every if probe.able.get(quota)}
-    if options.hops:
-        return {quota: every[quota] for quota in able}
-    # Lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
-    in_kind = {kind: sum(count for quota, count in able.items() if quota[0] == kind) for kind in kinds}
-    return {quota: max(1, round(_PARTS * kinds[quota[0]] * count / in_kind[quota[0]])) for quota, count in able.items()}
+    """Kinds share out the tasks, hops share out each kind, and forms share out the questions of each length."""
+    kinds, hops, forms = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, options.forms
+    named = {**dict.fromkeys(kinds, 1), **{f"question:{form}": forms[form] for form in forms if "question" in kinds}}
+    every = [(kind, length) for kind in named for length in hops if kind != "question"]
+    _require_possible(options, probe, every)
+    able = [quota for quota in every if probe.able.get(quota)]
+    weights: dict[Quota, Fraction] = {}
+    for kind in kinds:
+        groups = {length: [quota for quota in able if (kind_of(quota), quota[1]) == (kind, length)] for length in hops}
+        # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
+        lengths = {
+            n: hops[n] if options.hops else sum(len(probe.able[q]) for q in group)
+            for n, group in groups.items()
+            if group
+        }
+        for length, weight in lengths.items():
+            share, forms_in_all = (
+                Fraction(kinds[kind] * weight, sum(lengths.values())),
+                sum(named[q[0]] for q in groups[length]),
+            )
+            weights |= {quota: share * named[quota[0]] / forms_in_all for quota in groups[length]}
+    scale = min(
+        Fraction(math.lcm(*(weight.denominator for weight in weights.values()))), _LONGEST_CYCLE / sum(weights.values())
+    )
+    return {quota: max(1, round(weight * scale)) for quota, weight in weights.items()}
+
+
+_GROUPINGS: Sequence[Callable[[Quota], object]] = (kind_of, lambda quota: quota[1], lambda quota: quota)
+
+
+def _mixed(shares: list[tuple[int, tuple[Quota, int]]], groupings: Sequence[Callable[[Quota], object]]) -> list[int]:
+    """Each quota's number as often as its share, spread evenly by kind, then by hops, then by form."""
+    if not groupings:
+        return [number for number, (_, share) in shares for _ in range(share)]
+    groups: dict[object, list[tuple[int, tuple[Quota, int]]]] = {}
+    for entry in shares:
+        groups.setdefault(groupings[0](entry[1][0]), []).append(entry)
+    runs = [_mixed(group, groupings[1:]) for group in groups.values()]
+    return [number for _, number in sorted(((at + 0.5) / len(run), n) for run in runs for at, n in enumerate(run))]
 
 
 @dataclass(frozen=True)
@@ -58,19 +107,17 @@ class Plan:
     tasks: int
     universes: int
     universes_in_shard: int
-    prefixes: list[Counter[Quota]]
+    quotas: list[Quota]
+    prefixes: NDArray[np.int64]  # For each place in the cycle, how often each quota has come before it.
 
     @classmethod
     def of(cls, options: Options, shares: dict[Quota, int]) -> Plan:
         universes = options.universes or -(-options.tasks // TASKS_IN_UNIVERSE)
         in_shard = max(1, min(_TASKS_IN_SHARD * universes // options.tasks, _SIZE_IN_SHARD // options.size))
-        cycle = sorted(
-            ((turn + 0.5) / share, quota[1], quota) for quota, share in shares.items() for turn in range(share)
-        )
-        prefixes: list[Counter[Quota]] = [Counter()]
-        for *_, quota in cycle:
-            prefixes.append(prefixes[-1] + Counter([quota]))
-        return cls(options.tasks, universes, in_shard, prefixes)
+        cycle = _mixed(list(enumerate(shares.items())), _GROUPINGS)
+        prefixes = np.zeros((len(cycle) + 1, len(shares)), np.int64)
+        prefixes[np.arange(len(cycle)) + 1, cycle] = 1
+        return cls(options.tasks, universes, in_shard, list(shares), prefixes.cumsum(0))
 
     @property
     def shards(self) -> int:
@@ -81,7 +128,7 @@ class Plan:
 
     def before(self, universe: int) -> dict[Quota, int]:
         cycles, rest = divmod(self.tasks * universe // self.universes, len(self.prefixes) - 1)
-        return {quota: cycles * count + self.prefixes[rest][quota] for quota, count in self.prefixes[-1].items()}
+        return dict(zip(self.quotas, (cycles * self.prefixes[-1] + self.prefixes[rest]).tolist(), strict=True))
 
     def wanted_from(self, universe: int) -> dict[Quota, int]:
         before = self.before(universe)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import multiprocessing
 import signal
 from collections.abc import Iterator
@@ -11,14 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from paracosm.engine.arguments import encode
 from paracosm.engine.kernel.state import Status
-from paracosm.engine.task import Task
 from paracosm.engine.workspace import Failure
 from paracosm.generators.dataset import Dataset, ShardReader
 from paracosm.generators.drops import Drop
+from paracosm.generators.facts import Task
 from paracosm.generators.kit import kit_of
-from paracosm.generators.routines import filling
 from paracosm.generators.workbench import Workbench, kinds_of
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -55,24 +52,21 @@ def _verify_shard(dataset: Dataset, shard: int) -> tuple[int, list[Fault]]:
     first = sum(each.tasks for each in dataset.described.shards[:shard])
     for index, record in enumerate(reader.tasks.to_pylist(), first):
         try:
-            found = check_task(bench, reader.task(record), record["evidence"])
+            found = check_task(bench, reader.task(record))
         except (ParacosmError, LookupError, TypeError, ValueError) as error:
             found = "readable", f"{type(error).__name__}: {error}"
         faults += [Fault(index, record["id"], *found)] if found else []
     return reader.tasks.num_rows, faults
 
 
-def check_task(bench: Workbench, task: Task, evidence: str) -> tuple[str, str] | None:
+def check_task(bench: Workbench, task: Task) -> tuple[str, str] | None:
     """The first check that a task fails and how, if it fails one."""
-    return _recertify(bench, task, evidence) or _replay(task)
+    return _recertify(bench, task) or _replay(task)
 
 
-def _recertify(bench: Workbench, task: Task, evidence: str) -> tuple[str, str] | None:
-    calls = [[call.name, encode(call.arguments)] for call in task.solution[:-1]]
-    source = f"[{task.givens},{task.users},{evidence},{encode([task.prompt, task.withheld, calls])[1:]}"
-    routine = bench.kit.routine(filling.recertify, 2, task.definition)
+def _recertify(bench: Workbench, task: Task) -> tuple[str, str] | None:
     try:
-        hops, finish = json.loads(bench.run(task.universe, routine, task.kind == "refusal", source=source.encode()))
+        hops, finish, _ = task.recertify(bench)
     except Failure as failure:
         if failure.status != Status.STOPPED:
             return Drop.REFUSED.check, failure.message

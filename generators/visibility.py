@@ -20,6 +20,7 @@ class Getter:
     tool: Tool
     takes_row: bool
     parent: Field | None = None
+    by_key: Field | None = None  # It takes this key of the row, and finds the row itself.
 
 
 def needed(tool: Tool) -> list[Parameter]:
@@ -93,8 +94,30 @@ def fields_behind(function: Function) -> set[Field]:
     return {node.field for node in reads if node.field.kind == "stored" and not node.field.key}
 
 
+def _names_each(loop: tree.For, shown: set[tree.Node]) -> bool:
+    """Whether a loop writes a sentence that shows its item, on every turn."""
+    item = {node.variable for node in loop.body[:1] if isinstance(node, tree.Assign)}
+    parts = list(tree.walk(*loop.body))
+    skips = any(isinstance(part, tree.Break | tree.Continue) for part in parts)
+    tested = tree.variables(*(part.condition for part in parts if isinstance(part, tree.Branch)))
+    return not skips and not item & tested and bool(item & tree.variables(*(part for part in parts if part in shown)))
+
+
+def _told_by_silence(article: Function, shown: set[tree.Node]) -> Iterator[tree.Node]:
+    """An article lists all there are. So `if self.sisters:` over a sentence about them also tells that there are none."""
+    for node in tree.walk(*article.body):
+        if isinstance(node, tree.For) and _names_each(node, shown):
+            shown.add(node.source)
+    for node in tree.walk(*article.body):
+        if isinstance(node, tree.If):
+            stated = {part.field for part in tree.walk(node) if part in shown and isinstance(part, tree.Get)}
+            tested = tree.walk(*(branch.condition for branch in node.branches))
+            yield from (part for part in tested if isinstance(part, tree.Get) and part.field in stated)
+
+
 class Visibility:
     def __init__(self, program: Program) -> None:
+        self._articles = program.articles
         self._revealed: dict[Function, set[Field | Entity]] = {}
         self._learnable: dict[Field, bool] = {}
         self.getters: dict[Field | Entity, list[Getter]] = {}
@@ -102,14 +125,25 @@ class Visibility:
         for tool in program.tools.values():
             if not tool.writes and not tool.external and len(needed(tool)) <= 1:
                 self._add(tool)
+        for article in program.articles.values():
+            for field in self.revealed(article):
+                if isinstance(field, Field) and field.entity is article.parameters[0].type:
+                    self.look_ups.setdefault(field, program.article_tools["search"])
         for getters in self.getters.values():
             getters.sort(key=lambda getter: (not getter.takes_row, getter.parent is not None))
+
+    def shown(self, function: Function) -> set[tree.Node]:
+        """The expressions whose values a function's result tells."""
+        found = reaching_result(function)
+        if function in self._articles.values():
+            found |= {*_told_by_silence(function, found)}
+        return found
 
     def revealed(self, function: Function) -> set[Field | Entity]:
         """The fields, and the whole tables, that may show in a function's result."""
         if function not in self._revealed:
             found: set[Field | Entity] = set()
-            for node in reaching_result(function):
+            for node in self.shown(function):
                 if isinstance(node, tree.Call):
                     found |= self.revealed(node.function)
                 elif isinstance(node, tree.Rows):
@@ -127,6 +161,8 @@ class Visibility:
                 getters.append(Getter(tool, takes_row=False))
             elif isinstance(shown, Field) and shown.entity is taken:
                 getters.append(Getter(tool, takes_row=True))
+            elif isinstance(shown, Field) and shown.entity in _found_by(tool):
+                getters.append(Getter(tool, takes_row=True, by_key=shown.entity.keys[0]))
             elif isinstance(shown, Field):
                 parents = [field for field in shown.entity.stored if field.type is taken]
                 getters += [Getter(tool, True, parent) for parent in parents]
@@ -153,6 +189,15 @@ def implied_by(field: Field) -> Field | None:
         if field.kind == "inverse" and field.opposite and types.is_scalar(types.required(field.opposite.type))
         else None
     )
+
+
+def _found_by(tool: Tool) -> set[Entity]:
+    """The entities in which a tool looks for the row whose key is its one argument."""
+    parameter = tool.function.parameters[tool.parameters.index(needed(tool)[0])]
+    finds = (node for node in tree.walk(*tool.function.body) if isinstance(node, tree.Find) and len(node.keys) == 1)
+    return {
+        node.entity for node in finds if isinstance(node.keys[0], tree.Local) and node.keys[0].variable is parameter
+    }
 
 
 def _compared_with(function: Function, parameter: tree.Variable) -> Iterator[Field]:

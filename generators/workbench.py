@@ -24,7 +24,7 @@ from paracosm.generators.routines.desk import Cell, Desk
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
-Quota = tuple[str, int]  # A kind and a number of hops.
+Quota = tuple[str, int]  # A kind, which for a question goes on `:form`, and a number of hops.
 PATIENCE = 1_000
 
 

@@ -60,7 +60,6 @@ class Builder:
     hole = default = returns = withheld = string = _child
 
     service = _node(s.Service)
-    use = _node(s.Use)
     user = _node(s.User)
     today = _node(s.Today)
     inverse = _node(s.Inverse)
@@ -106,6 +105,11 @@ class Builder:
 
     def name(self, span: Span, word: Token) -> s.Name:
         return s.Name(span, str(word))
+
+    def use(self, span: Span, name: s.Name | s.String) -> s.Use:
+        if isinstance(name, s.String) and any(mark in name.body.text for mark in "/\\:\0"):
+            raise mistake("`use` takes a file's name, not a path", name.span, "put the file beside this one")
+        return s.Use(span, s.Name(name.span, name.body.text) if isinstance(name, s.String) else name)
 
     def enum(self, span: Span, name: s.Name, *members: Any) -> s.Enum:
         return s.Enum(span, name, [*members])

@@ -10,7 +10,6 @@ from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, Span
 from paracosm.grammar.types import NEVER, Entity, Type
 
-
 ARTICLE = "article"  # The derived field that holds a row's page.
 
 

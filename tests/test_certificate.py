@@ -210,7 +210,7 @@ def stored(harbour):
         def recheck(path=lambda hops: None, **changes):
             changed = json.loads(evidence)
             path(changed["references"][0]["path"])
-            return verifying.check_task(bench, dataclasses.replace(task, **changes), json.dumps(changed))
+            return verifying.check_task(bench, dataclasses.replace(task, **changes, evidence=json.dumps(changed)))
 
         assert recheck() is None
         return task, recheck

@@ -8,9 +8,9 @@ from functools import partial
 from paracosm.engine.compiler import judging, storage, tools, values, writer
 from paracosm.engine.compiler.assembler import Test, false, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Match, Op
 from paracosm.engine.kernel.state import Status
-from paracosm.generators import roles
+from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import knowledge, paths, rivals, ties, tightness, tracing
@@ -198,6 +198,15 @@ def _check_answer(kit: Kit, c: Compiler, intent: Intent, givens: int, hops: int)
     def require_untold(value: int, kind: types.Type) -> None:
         drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, value, kind))
 
+    def require_no_comma(value: int, kind: types.Type) -> None:
+        with c.writing() as words:
+            writer.put_words(c, value, kind)
+        drop(c, Drop.COMMA, true(c.compute(Op.TEXT_MATCH, words, c.text(","), Match.ANYWHERE)))
+
+    if forms.is_generated(intent):
+        values.visit(
+            c, answer, type_, lambda part: part == types.TEXT or not isinstance(part, types.Basic), require_no_comma
+        )
     # A comparison names its candidates, and a yes or no is in no prompt.
     candidates = [g for g in intent.givens if g.variable.type is element and roles.is_drawn(g)]
     if len(candidates) < 2:

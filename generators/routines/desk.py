@@ -37,6 +37,7 @@ class Desk(Block):
     writes: int
     declined: int
     seen_rows: int
+    facts: int  # If they are being kept: a list of the facts that the certificate needed.
     culprit: int  # The intent that missed these goals:
     missed: int
 

@@ -9,13 +9,14 @@ from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import below, pick
 from paracosm.engine.kernel.opcodes import Op
-from paracosm.generators import roles
+from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, walking, wording
 from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch, word_at
-from paracosm.generators.routines.givens import draw_all
+from paracosm.generators.routines.givens import draw_all, draw_one, draw_users
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
+from paracosm.generators.routines.wandering import wander
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent, Tool, Wording
 from paracosm.grammar.types import Entity
@@ -25,14 +26,16 @@ _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, model: int) -> int:
     """A certified draft. With a `model`, one that has its wording and the shape of its references."""
-    givens = c.call(kit.routine(draw_all, 0, intent))
-    if roles.can_be_refused(intent):
-        with c.when(true(refusal)):
-            insist(
-                c, true(c.call(c.routine(_screening(kit, intent)), *judging.spread(c, intent, givens))), Drop.ALLOWED
-            )
-            restart(c)
-    draft = c.build(givens, recall(c, "users"), *[c.constant(0)] * (len(Draft) - 2))
+    draft = c.build(*[c.constant(0)] * len(Draft))
+    if forms.is_generated(intent):
+        _draw_question(kit, c, intent, draft, hops)
+    else:
+        c.emit(Op.SET_MEMBER, draft, givens := c.call(kit.routine(draw_all, 0, intent)), Draft.GIVENS)
+        if roles.can_be_refused(intent):
+            with c.when(true(refusal)):
+                forbidden = c.call(c.routine(_screening(kit, intent)), *judging.spread(c, intent, givens))
+                insist(c, true(forbidden), Drop.ALLOWED)
+                restart(c)
     chosen, seed = c.new(), below(c, c.constant(2**53))
     with c.block() as settled:
         with c.when(true(model), then=settled):
@@ -41,18 +44,47 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
         with_references = [number for number, ask in enumerate(intent.wordings) if ask.referenced]
         options = [kit.code.table(range(len(intent.wordings))), kit.code.table(with_references)]
         c.move(chosen, pick(c, c.look_up(options, c.flag(true(hops)))))
-    c.emit(Op.SET_MEMBER, draft, chosen, Draft.WORDING)
-    c.emit(Op.SET_MEMBER, draft, seed, Draft.SEED)
-    cases = {
-        at: partial(c.call, kit.routine(_word, 3, intent, ask), draft, hops, model)
-        for at, ask in enumerate(intent.wordings)
-    }
-    switch(c, chosen, cases)
+    for member, value in {Draft.USERS: recall(c, "users"), Draft.WORDING: chosen, Draft.SEED: seed}.items():
+        c.emit(Op.SET_MEMBER, draft, value, member)
+    words = [kit.routine(_word, 3, intent, ask) for ask in intent.wordings]
+    switch(c, chosen, {at: partial(c.call, routine, draft, hops, model) for at, routine in enumerate(words)})
     c.emit(Op.SET_MEMBER, draft, hashed := _identity(kit, c, intent, draft), Draft.IDENTITY)
     drop(c, Drop.REPEATED, true(c.member(slot_for(c, hashed), 0)), false(recall(c, "is_trial")))
     _solve(kit, c, intent, draft, refusal)
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
+
+
+def _share_out(c: Compiler, hops: int, count: int) -> list[int]:
+    """The hops of each of several references."""
+    if count < 2:
+        return [hops] * count
+    shares = c.list_of(*[c.constant(0)] * count)
+    with c.count(hops):
+        at = below(c, c.constant(count))
+        c.emit(Op.SET_ITEM, c.add(c.compute(Op.ITEM, shares, at), 1), shares, at)
+    return [c.compute(Op.ITEM, shares, c.constant(at)) for at in range(count)]
+
+
+def _draw_question(kit: Kit, c: Compiler, intent: Intent, draft: int, hops: int) -> None:
+    """Here the references come first, and the givens are wherever they lead."""
+    draw_users(kit, c)
+    referenced, left = intent.wordings[0].referenced, c.add(hops, -forms.extra_hops(intent))
+    drop(c, Drop.NO_PATH, (Op.IF_LESS, left, c.constant(0)))
+    shares = dict(zip(referenced, _share_out(c, left, len(referenced)), strict=True))
+    givens, references = c.build(*[c.constant(0)] * len(intent.givens)), c.list_of()
+    for position, given in enumerate(intent.givens):
+        if position in shares:
+            type_ = given.variable.type
+            path = c.call(kit.routine(wander, 1, type_, *forms.start_of(intent)), shares[position])
+            c.emit(Op.APPEND, references, c.build(c.constant(position), path))
+            rows = c.member(c.compute(Op.ITEM, path, c.constant(-1)), ROWS)
+            value = paths.first(c, rows) if isinstance(type_, Entity) else rows
+        else:
+            value = c.call(kit.routine(draw_one, 1, intent, position), givens)
+        c.emit(Op.SET_MEMBER, givens, value, position)
+    c.emit(Op.SET_MEMBER, draft, givens, Draft.GIVENS)
+    c.emit(Op.SET_MEMBER, draft, references, Draft.REFERENCES)
 
 
 def _screening(kit: Kit, intent: Intent) -> Function:
@@ -70,28 +102,34 @@ def _screening(kit: Kit, intent: Intent) -> Function:
     return tracing.variant(kit, "screening", intent.solve, change)
 
 
-def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops: int, model: int) -> None:
-    givens, references = c.member(draft, Draft.GIVENS), c.list_of()
-    arguments, found = judging.spread(c, intent, givens), []
-    shares = c.list_of(*[c.constant(0)] * len(ask.referenced))
-    with c.count(hops):
-        at = below(c, c.length(shares))
-        c.emit(Op.SET_ITEM, c.add(c.compute(Op.ITEM, shares, at), 1), shares, at)
+def _find_references(kit: Kit, c: Compiler, intent: Intent, ask: Wording, givens: int, hops: int, model: int) -> int:
+    references, shares = c.list_of(), _share_out(c, hops, len(ask.referenced))
     for at, position in enumerate(ask.referenced):
         type_ = intent.givens[position].variable.type
         entity = types.innermost(type_)
         assert isinstance(entity, Entity)
-        share, pattern = c.compute(Op.ITEM, shares, c.constant(at)), c.variable(0)
+        share, pattern = c.copy(shares[at]), c.variable(0)
         with c.when(true(model)):
-            c.move(pattern, c.member(c.compute(Op.ITEM, c.member(model, Draft.REFERENCES), c.constant(at)), PATH))
+            c.move(pattern, _path_at(c, c.member(model, Draft.REFERENCES), at))
             c.move(share, paths.hops_in(kit, c, pattern))
-        target = c.constant(kit.steps.number_of(entity)), paths.as_rows(c, arguments[position], type_)
-        found.append(c.call(kit.routine(walking.find_path, 4), *target, share, pattern))
-        c.emit(Op.APPEND, references, c.build(c.constant(position), found[-1]))
+        target = c.constant(kit.steps.number_of(entity)), paths.as_rows(c, c.member(givens, position), type_)
+        path = c.call(kit.routine(walking.find_path, 4), *target, share, pattern)
+        c.emit(Op.APPEND, references, c.build(c.constant(position), path))
+    return references
+
+
+def _path_at(c: Compiler, references: int, position: int) -> int:
+    return c.member(c.compute(Op.ITEM, references, c.constant(position)), PATH)
+
+
+def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops: int, model: int) -> None:
+    givens = c.member(draft, Draft.GIVENS)
+    if not forms.is_generated(intent):
+        c.emit(Op.SET_MEMBER, draft, _find_references(kit, c, intent, ask, givens, hops, model), Draft.REFERENCES)
+    references, arguments = c.member(draft, Draft.REFERENCES), judging.spread(c, intent, givens)
     # Phrases are picked by the draft's own seed, so that a twin picks the same ones.
     c.set("random", c.compute(Op.MIX, c.member(draft, Draft.SEED), c.constant(1)))
-    phrases = [c.call(kit.routine(wording.phrase, 1), path) for path in found]
-    c.emit(Op.SET_MEMBER, draft, references, Draft.REFERENCES)
+    phrases = [c.call(kit.routine(wording.phrase, 1), _path_at(c, references, at)) for at in range(len(ask.referenced))]
     c.emit(Op.SET_MEMBER, draft, c.invoke(ask.function, [*arguments, *phrases]), Draft.PROMPT)
     c.emit(Op.SET_MEMBER, draft, wording.withheld(c, intent, ask, givens, vary=True), Draft.WITHHELD)
 

@@ -8,14 +8,14 @@ from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import pick
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import Episode, Status
-from paracosm.generators import roles
+from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, drafting, paths
 from paracosm.generators.routines.desk import Cell, Draft, bump, drop, recall, remember, word_at
 from paracosm.generators.routines.paths import FILTER, PATH, STEP
 from paracosm.grammar import types
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Field, Intent
 from paracosm.grammar.types import INT, TEXT, Struct
 
 # A task's record is these numbers, and then the address at which each of these texts ends.
@@ -145,9 +145,11 @@ def make_once(kit: Kit, intent: Intent, c: Compiler, desk: int) -> None:
     c.call(kit.routine(make, 1, intent), paths.first(c, recall(c, "cells")))
 
 
-def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int) -> None:
-    """Reads `[givens, users, evidence, prompt, withheld, calls]`, and writes the hops and the arguments of `finish`."""
+def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int, with_facts: int) -> None:
+    """Reads `[givens, users, evidence, prompt, withheld, calls]`, and writes `[hops, finish's arguments, facts]`."""
     _sit_at(c, desk)
+    facts = c.list_of()
+    remember(c, "facts", c.compute(Op.MULTIPLY, facts, with_facts))
     stored = Struct((judging.givens_type(intent), kit.users, _evidence_type(kit), TEXT, TEXT, kit.calls))
     task = reader.read_json(c, stored, numbered=True)
     givens, users, evidence, *rest = (c.member(task, at) for at in range(len(stored.members)))
@@ -156,9 +158,14 @@ def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int) ->
     counts = [len(ask.referenced) for ask in intent.wordings]
     drop(c, Drop.AMBIGUOUS, (Op.IF_UNEQUAL, c.look_up(counts, c.member(evidence, 1)), c.length(references)))
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
-    hops = c.variable(0)
+    hops = c.variable(forms.extra_hops(intent))
     with c.each(references) as loop:
         c.emit(Op.ADD, hops, hops, paths.hops_in(kit, c, c.member(loop.item, PATH)))
-    writer.put_json(c, c.build(hops, c.member(draft, Draft.FINISH)), Struct((INT, types.JSON)))
+    written = Struct((INT, types.JSON, types.List(Struct((INT, INT)))))
+    writer.put_json(c, c.build(hops, c.member(draft, Draft.FINISH), facts), written)
     c.emit(Op.ROLLBACK, c.constant(0))
     c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(0), slot(Episode, "text_top"))
+
+
+def show_fact(kit: Kit, field: Field, c: Compiler, desk: int, row: int) -> None:
+    writer.put_json(c, c.build(row, c.read(row, field)), Struct((field.entity, field.type)))

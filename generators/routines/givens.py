@@ -122,11 +122,16 @@ def _route_to(start: Entity, user: Entity) -> list[Field] | None:
     return None
 
 
-def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
-    """Gives the givens, and leaves the episode at its start with the users set."""
+def draw_users(kit: Kit, c: Compiler) -> int:
     users = c.build(*(pick_row(c, entity) for entity in kit.program.users))
     remember(c, "users", users)
     restart(c)
+    return users
+
+
+def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
+    """Gives the givens, and leaves the episode at its start with the users set."""
+    users = draw_users(kit, c)
     givens = c.build(*[c.constant(0)] * len(intent.givens))
     for position in range(len(intent.givens)):
         c.emit(Op.SET_MEMBER, givens, c.call(kit.routine(draw_one, 1, intent, position), givens), position)

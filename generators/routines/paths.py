@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from paracosm.engine.compiler import storage, values
+from paracosm.engine.compiler import storage, values, writer
 from paracosm.engine.compiler.assembler import Assembler, Test, opposite, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Op
@@ -19,6 +19,7 @@ from paracosm.generators.kit import Kit
 from paracosm.generators.routines import knowledge, tracing
 from paracosm.generators.routines.desk import drop, insist, recall, remember, switch
 from paracosm.generators.steps import Step
+from paracosm.generators.visibility import needed
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import Type
@@ -166,12 +167,17 @@ def inquire(kit: Kit, c: Compiler, path: int) -> None:
         value = c.read(first(c, rows), step.field)
         with c.block() as found:
             with c.when(planning, then=found):
-                tracing.call(kit, c, step.look_up, tracing.with_defaults(c, step.look_up, value))
+                with c.writing() as words:
+                    writer.put_words(c, value, step.field.type)
+                query = words if needed(step.look_up)[0].type == types.TEXT else value
+                tracing.call(kit, c, step.look_up, tracing.with_defaults(c, step.look_up, query))
             knowledge.require_available(c, value, step.field.type, must_be_told=True)
             with c.block() as missing:
                 knowledge.unless_seen(c, rows, types.Set(step.target), missing)
                 c.jump(found)
             remember(c, "unknown", c.constant(1))
+        if step.look_up.external:  # A search only suggests the row; its article must say that it has the value.
+            tracing.learn(kit, c, step.field, first(c, rows))
 
     def compare(field: Field, candidates: int, rows: int) -> None:
         with c.when(opposite(planning)):

@@ -19,7 +19,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import knowledge
 from paracosm.generators.routines.desk import MAX_SOLUTION_CALLS, drop, recall, remember
-from paracosm.generators.visibility import Getter, is_worked_out, needed, reaching_result
+from paracosm.generators.visibility import Getter, is_worked_out, needed
 from paracosm.grammar import tree
 from paracosm.grammar.program import Effect, Field, Function, Tool
 from paracosm.grammar.tree import Builtin
@@ -46,7 +46,9 @@ def native(node: tree.Expression, emit: Callable[..., int], *arguments: tree.Exp
     return Native(node.span, node.type, emit, list(arguments))
 
 
-def revealing(kit: Kit, function: Function) -> Function:
+def revealing(kit: Kit, function: Function, silent: bool = False) -> Function:
+    """A `silent` variant notes what its sentences show but doesn't write them, for when nothing uses the text."""
+
     def shown_field(field: Field, c: Compiler, row: int) -> int:
         value = c.read(row, field)
         knowledge.reveal(kit, c, field, row, value)
@@ -82,12 +84,21 @@ def revealing(kit: Kit, function: Function) -> Function:
                 return native(rendered, partial(shown_json, inner), inner)
             case tree.Format() as text:
                 text.parts = [part if isinstance(part, tree.Constant) else _seen(kit, part) for part in text.parts]
+                if silent and is_article:
+                    noted: list[tree.Statement] = [
+                        tree.Evaluate(p.span, p) for p in text.parts if isinstance(p, Native)
+                    ]
+                    return tree.Block(text.span, text.type, noted, tree.Constant(text.span, text.type, ""))
+            case tree.Apply(builtin=Builtin.JOIN) as joined if silent and is_article:
+                return tree.Constant(joined.span, joined.type, "")
             case tree.Call(function=callee) as call:
-                return native(call, lambda c, *given: c.invoke(revealing(kit, callee), list(given)), *call.arguments)
+                inner = partial(revealing, kit, callee, silent and callee in kit.program.articles.values())
+                return native(call, lambda c, *given: c.invoke(inner(), list(given)), *call.arguments)
         return node
 
-    shown = set() if ("revealing", function) in kit.variants else reaching_result(function)
-    return variant(kit, "revealing", function, change)
+    name, is_article = "silent" if silent else "revealing", function in kit.program.articles.values()
+    shown = set() if (name, function) in kit.variants else kit.visibility.shown(function)
+    return variant(kit, name, function, change)
 
 
 def _seen(kit: Kit, part: tree.Expression) -> Native:
@@ -125,10 +136,15 @@ def inquiring(kit: Kit, function: Function) -> Function:
 
 
 def learn(kit: Kit, c: Compiler, fact: Field | Entity, row: int) -> None:
-    if not (isinstance(fact, Field) and fact.key):
-        with c.block() as known:
-            c.jump(known, knowledge.is_known(kit, c, fact, row))
-            c.call(kit.routine(_learn, 1, fact), row)
+    if isinstance(fact, Field) and fact.key:
+        return
+    with c.block() as end:
+        with c.when(knowledge.is_known(kit, c, fact, row), then=end):
+            facts = recall(c, "facts")
+            c.jump(end, false(facts))
+            c.jump(end, true(recall(c, "may_look_up")))
+            c.emit(Op.APPEND, facts, c.build(c.constant(kit.facts[fact]), row))
+        c.call(kit.routine(_learn, 1, fact), row)
 
 
 def _learn(kit: Kit, fact: Field | Entity, c: Compiler, row: int) -> None:
@@ -154,6 +170,8 @@ def _try_getter(kit: Kit, c: Compiler, getter: Getter, fact: Field | Entity, row
     with c.block() as useless:
         argument = storage.load(c, row, getter.parent) if getter.parent else row
         if getter.takes_row:
+            if getter.by_key:
+                argument = storage.load(c, row, getter.by_key)
             knowledge.unless_seen(c, argument, needed(getter.tool)[0].type, useless)
         calls = recall(c, "calls")
         count, checkpoint = c.length(calls), c.compute(Op.CHECKPOINT)
@@ -229,8 +247,9 @@ def _observed_body(kit: Kit, tool: Tool, c: Compiler, forbidden: int, *arguments
         # A forbidden call must be one that would go through, but the solver never sees its result.
         with c.when(true(forbidden)):
             c.give(c.call(tools.performer(kit.code, tool), *arguments))
+    silent = tool is kit.program.article_tools.get("read")  # No `solve` can call it.
     with tools.transaction(c, tool, forbidden):
-        result = tools.result_of(c, tool, list(arguments), revealing(kit, tool.function))
+        result = tools.result_of(c, tool, list(arguments), revealing(kit, tool.function, silent))
     knowledge.see(kit, c, result, tool.function.returns)
     if tool.writes:
         remember(c, "writes", c.add(recall(c, "writes"), 1))

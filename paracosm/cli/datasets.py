@@ -33,6 +33,9 @@ def generate(
         str | None, Option(help="Such as action,refusal or action=3,question=1.", show_default="all")
     ] = None,
     hops: Annotated[str | None, Option(help="Such as 2, 1-3 or 1=1,2-4=3.", show_default="0-3")] = None,
+    questions: Annotated[
+        str | None, Option(help="Forms of question, such as chain=3,count.", show_default="a mix of all")
+    ] = None,
     universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
     workers: Workers = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
@@ -49,6 +52,7 @@ def generate(
             split=split,
             kinds=kinds,
             hops=hops,
+            questions=questions,
             universes=universes,
             workers=workers,
             overwrite=overwrite,

@@ -1,0 +1,60 @@
+"""A task from a dataset, which can also tell the facts that it rests on."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from paracosm.engine import task
+from paracosm.engine.arguments import encode
+from paracosm.engine.workspace import Failure
+from paracosm.generators.kit import kit_of
+from paracosm.generators.routines import filling
+from paracosm.generators.workbench import Workbench
+from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.program import Field
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One field of one row, as plain JSON values."""
+
+    entity: str
+    row: Any
+    field: str
+    value: Any
+
+
+@dataclass(eq=False, repr=False)
+class Task(task.Task):
+    """One checked task."""
+
+    evidence: str  # JSON: the paths of its references, its wording and the seed of its certificate.
+
+    def recertify(self, bench: Workbench, with_facts: bool = False) -> Any:
+        """Its hops, the arguments of its `finish`, and the facts that were needed. Raises Failure."""
+        calls = [[call.name, encode(call.arguments)] for call in self.solution[:-1]]
+        source = f"[{self.givens},{self.users},{self.evidence},{encode([self.prompt, self.withheld, calls])[1:]}"
+        routine = bench.kit.routine(filling.recertify, 3, self.definition)
+        return json.loads(bench.run(self.universe, routine, self.kind == "refusal", with_facts, source=source.encode()))
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """What must be looked up to follow the references, apply the policies and work out the answer, in order."""
+        bench = Workbench(kit_of(self.universe.world), {})
+        fields, found = list(bench.kit.facts), []
+        try:
+            for number, row in dict.fromkeys(map(tuple, self.recertify(bench, with_facts=True)[2])):
+                field = fields[number]
+                if isinstance(field, Field) and row <= self.universe.store.count(
+                    bench.kit.code.layout.tables[field.entity]
+                ):
+                    key, value = json.loads(
+                        bench.run(self.universe, bench.kit.routine(filling.show_fact, 2, field), row)
+                    )
+                    found.append(Fact(field.entity.name, key, field.name, value))
+        except Failure as failure:
+            raise ParacosmError(f"task {self.id} no longer passes its certificate: {failure.message}") from None
+        return found
