@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,12 @@ from paracosm.engine.layout import Layout
 from paracosm.engine.workspace import Failure
 
 FACTS = ("key", "today", "size", "people", "words")
+_LIVE: WeakValueDictionary[int, Store] = WeakValueDictionary()
+
+
+def store_at(address: int) -> Store:
+    """For a callback, to which the machine gives only addresses."""
+    return _LIVE[address]
 
 
 @dataclass
@@ -50,6 +57,7 @@ class Store:
         self._columns["cells"] = cells.ctypes.data + 8 * self.starts
         self.header = state.Universe(self._columns.ctypes.data, text.ctypes.data, 0, len(text) - SLACK)
         self.address = ctypes.addressof(self.header)
+        _LIVE[self.address] = self
 
     @classmethod
     def build(cls, code: Code, room: Room, facts: dict[str, int], fuel: int, routine: Routine, argument: int) -> Store:

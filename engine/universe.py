@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import datetime
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from paracosm.engine import corpus
 from paracosm.engine.episode import Episode
 from paracosm.engine.store import Store
 from paracosm.grammar.checker.builtins import EPOCH
@@ -50,6 +52,11 @@ class Universe:
     def state(self) -> dict[str, list[BaseModel]]:
         """Every row, as an instance of its entity's model."""
         return self.start().state()
+
+    def articles(self) -> Iterator[tuple[str, str]]:
+        """Each article's title and text. They are rendered as they are asked for, and not kept."""
+        texts = corpus.texts(self.world.code, self.store)
+        return zip(texts, texts, strict=True)
 
     def write(self, directory: str | os.PathLike[str], format: str = "jsonl", *, overwrite: bool = False) -> None:
         """One "csv", "jsonl" or "parquet" table for each entity, which `World.read` reads back."""

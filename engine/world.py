@@ -6,7 +6,7 @@ import array
 import copy
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,10 @@ from paracosm.engine.compiler import inspection, tables, tools
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import new_code
 from paracosm.engine.compiler.disassembler import disassemble
+from paracosm.engine.externals import with_retriever
 from paracosm.engine.kernel.state import Kind
 from paracosm.engine.layout import Layout
+from paracosm.engine.search import Retriever
 from paracosm.engine.store import Room, Store
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
@@ -36,7 +38,7 @@ _FIRST_DAY, _DAYS = 21_915, 3_652  # Unless a world fixes `today`, it falls in t
 _TRIAL_SIZE = 2_000
 
 Name = str | os.PathLike[str]
-Externals = Mapping[str, Callable[..., Any]]
+Externals = externals.Externals
 
 
 def stream_key(*parts: object) -> int:
@@ -44,9 +46,10 @@ def stream_key(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little", signed=True)
 
 
-def load(names: Name | Sequence[Name], externals: Externals | None = None) -> World:
+def load(names: Name | Sequence[Name], externals: Externals | None = None, *, retriever: Retriever | None = None) -> World:
     """Load a shipped world by name, a .world file by path, or a list of them as one world."""
-    return World(loader.load_files([names] if isinstance(names, str | os.PathLike) else names), externals)
+    files = loader.load_files([names] if isinstance(names, str | os.PathLike) else names)
+    return World(files, with_retriever(externals, retriever))
 
 
 @lru_cache(maxsize=16)
@@ -71,6 +74,7 @@ class World:
         self.layout = Layout(self.program)
         self.externals = externals.Answerer(self.program, answerers or {})
         self.code = new_code(self.layout, self.externals.address)
+        self.externals.attach(self.code)
         self.entries: dict[str, int] = {}  # For each tool that has been called, what `transact` runs.
         self._rooms: dict[int, Room] = {}
         self.compile_query = lru_cache(maxsize=64)(self._compile_query)

@@ -77,7 +77,7 @@ class _Writer:
         nouns = [entity.noun for entity in program.entities]
         # A name that two services share can't be written in a third.
         self.nameable = [entity for entity in program.entities if entity.keys and nouns.count(entity.noun) == 1]
-        self.subjects = [entity for entity in self.nameable if entity.service in requested]
+        self.subjects = [entity for entity in self.nameable if entity.service in requested] or self.nameable
 
     def declarations(self, forms: Collection[str]) -> Iterator[str]:
         for entity in self.subjects:
