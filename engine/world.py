@@ -46,7 +46,9 @@ def stream_key(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest(), "little", signed=True)
 
 
-def load(names: Name | Sequence[Name], externals: Externals | None = None, *, retriever: Retriever | None = None) -> World:
+def load(
+    names: Name | Sequence[Name], externals: Externals | None = None, *, retriever: Retriever | None = None
+) -> World:
     """Load a shipped world by name, a .world file by path, or a list of them as one world."""
     files = loader.load_files([names] if isinstance(names, str | os.PathLike) else names)
     return World(files, with_retriever(externals, retriever))
