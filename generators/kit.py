@@ -53,12 +53,27 @@ class Kit:
             if self.roles[intent].of(tool, position).chosen
             for part in types.parts(tool.parameters[position].type)
         }
+        # Only values that a call may have to find in a result are worth noting as seen.
+        unstated = [
+            parameter.type
+            for tool in self.tools
+            for position, parameter in enumerate(tool.parameters)
+            if any(self._may_seek(intent, tool, position) for intent in self.intents)
+        ]
+        keys = [key.type for entity in program.entities for key in entity.keys]
+        self.sought = {part for type_ in [*unstated, *keys] for part in types.parts(type_)}
         self.users = inspection.users_type(program)
         self.tool_names = _enum([*program.tools, "ask_user"])
         step, clause = _enum([s.label for s in self.steps.all]), _enum([str(f) for f in self.steps.filters])
         hop = Struct((step, types.Optional(clause), types.List(INT)), ("step", "whose", "rows"))
         self.references = types.List(Struct((INT, types.List(hop)), ("given", "path")))
         self.calls = types.List(Struct((self.tool_names, TEXT)))
+
+    def _may_seek(self, intent: Intent, tool: Tool, position: int) -> bool:
+        if all(call.tool is not tool for call in roles.calls_in(intent)):
+            return False
+        role = self.roles[intent].of(tool, position)
+        return not (role.stated or role.trusted or role.free)
 
     def routine(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> Routine:
         """The routine that `build(kit, *subjects, compiler, *registers)` writes."""

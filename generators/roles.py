@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool, Wording
@@ -23,6 +24,7 @@ class Role:
     free: bool = False
 
 
+@lru_cache(maxsize=256)
 def calls_in(intent: Intent) -> list[tree.CallTool]:
     found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
     return sorted(found, key=lambda call: call.span.start)

@@ -105,7 +105,7 @@ def _universe_table(universes: list[Universe]) -> Any:
 
 def write_shard(job: Job, index: int, dataset: Path) -> Written:
     kit = kit_of(job.world)
-    bench = Workbench(kit, job.intents)
+    bench = Workbench(kit, job.intents, has_spares=not job.options.universes)
     made = _draw(job, index, bench)
     universes, tasks = [universe for universe, _ in made], _task_table(kit, made)
     tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}

@@ -26,6 +26,7 @@ from paracosm.grammar.program import Intent
 
 Quota = tuple[str, int]  # A kind, which for a question goes on `:form`, and a number of hops.
 PATIENCE = 1_000
+_PATIENCE_WITH_SPARES = 150  # When another universe can make up the rest, an exhausted one is soon left.
 
 
 def kinds_of(intent: Intent) -> list[str]:
@@ -45,7 +46,9 @@ class Batch:
 class Workbench:
     """One thread's. It keeps count of drops and tallies across universes."""
 
-    def __init__(self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False) -> None:
+    def __init__(
+        self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False, has_spares: bool = False
+    ) -> None:
         self.kit = kit
         self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
         self.tallies = np.zeros((len(kit.arguments) + 1, 2), np.int64)
@@ -59,7 +62,11 @@ class Workbench:
             cell.makers, cell.drops = self._list(makers), self._drops[row].ctypes.data
             if kind == "refusal" and ("action", hops) in self._cells:
                 cell.twins = ctypes.addressof(self._cells["action", hops])
-        self.desk = Desk(patience=PATIENCE, is_trial=is_trial, tallies=self.tallies.ctypes.data)
+        self.desk = Desk(
+            patience=_PATIENCE_WITH_SPARES if has_spares else PATIENCE,
+            is_trial=is_trial,
+            tallies=self.tallies.ctypes.data,
+        )
         self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
         self._journal = Journal(0, 1024, 4096)
 

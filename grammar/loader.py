@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from paracosm import worlds
@@ -62,6 +63,11 @@ def _read(path: Path) -> str:
         raise ParacosmError(f"can't read {path}: {error.strerror}") from None
 
 
+# A world is often loaded again with one more file, and syntax trees are never changed.
+_source = lru_cache(maxsize=64)(Source)
+_parsed = lru_cache(maxsize=64)(parse_file)
+
+
 class _Loader:
     def __init__(self, texts: Mapping[str, str] | None) -> None:
         self.texts = texts
@@ -87,9 +93,9 @@ class _Loader:
         if len(self.paths) > MAX_FILES or len(users) > MAX_CALL_DEPTH:
             raise ParacosmError(f"a world has at most {MAX_FILES:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
         text = _read(path) if self.texts is None else self.texts[name]
-        file = File(name, Source(path.name if path.parent == SHIPPED else str(path), text), [])
+        file = File(name, _source(path.name if path.parent == SHIPPED else str(path), text), [])
         try:
-            file.declarations = parse_file(file.source)
+            file.declarations = _parsed(file.source)
             if not file.declarations:
                 raise mistake("this file declares nothing", Span(file.source, 0, 1), "begin with `service NAME`")
             for use in file.declarations:

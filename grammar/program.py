@@ -126,15 +126,18 @@ class Given:
     withheld: list[Function] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Wording:
     """One `ask`. After the givens, its function takes the phrase for each given in `referenced`."""
 
     function: Function
     referenced: list[int]
 
+    def __repr__(self) -> str:
+        return str(self.function.span.start)
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, repr=False)
 class Intent:
     name: str
     service: str
@@ -145,6 +148,9 @@ class Intent:
     goals: list[Function]
     answer: Function | None
     free: list[Field]
+
+    def __repr__(self) -> str:
+        return self.name
 
 
 @dataclass(eq=False)

@@ -29,6 +29,7 @@ class Desk(Block):
     sources: int  # For each step, once it is needed: the rows that lead to each row.
 
     heap: int  # Below this, the heap outlives a draw.
+    drops: int  # The counters of the cell that is being filled.
     users: int
     calls: int
     told: int

@@ -13,7 +13,7 @@ from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, walking, wording
-from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch, word_at
+from paracosm.generators.routines.desk import Draft, bump, drop, recall, restart, switch, word_at
 from paracosm.generators.routines.givens import draw_all, draw_one, draw_users
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
 from paracosm.generators.routines.wandering import wander
@@ -21,21 +21,17 @@ from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent, Tool, Wording
 from paracosm.grammar.types import Entity
 
+_DRAWS_FOR_A_REFUSAL = 12
 _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 
 def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, model: int) -> int:
     """A certified draft. With a `model`, one that has its wording and the shape of its references."""
-    draft = c.build(*[c.constant(0)] * len(Draft))
+    draft = c.compute(Op.ALLOCATE, len(Draft))
     if forms.is_generated(intent):
         _draw_question(kit, c, intent, draft, hops)
     else:
-        c.emit(Op.SET_MEMBER, draft, givens := c.call(kit.routine(draw_all, 0, intent)), Draft.GIVENS)
-        if roles.can_be_refused(intent):
-            with c.when(true(refusal)):
-                forbidden = c.call(c.routine(_screening(kit, intent)), *judging.spread(c, intent, givens))
-                insist(c, true(forbidden), Drop.ALLOWED)
-                restart(c)
+        c.emit(Op.SET_MEMBER, draft, _draw_givens(kit, c, intent, refusal), Draft.GIVENS)
     chosen, seed = c.new(), below(c, c.constant(2**53))
     with c.block() as settled:
         with c.when(true(model), then=settled):
@@ -53,6 +49,21 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
     _solve(kit, c, intent, draft, refusal)
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
+
+
+def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
+    """Few requests are forbidden, so those for a refusal are drawn in a tight loop of their own."""
+    draw = kit.routine(draw_all, 0, intent)
+    givens = c.copy(c.call(draw))
+    if roles.can_be_refused(intent):
+        with c.when(true(refusal)):
+            with c.count(c.constant(_DRAWS_FOR_A_REFUSAL)) as tries:
+                c.jump(tries.done, true(c.invoke(_screening(kit, intent), judging.spread(c, intent, givens))))
+                drop(c, Drop.ALLOWED, (Op.IF_IS, tries.item, _DRAWS_FOR_A_REFUSAL))
+                bump(c, recall(c, "drops"), Drop.ALLOWED)
+                c.move(givens, c.call(draw))
+            restart(c)
+    return givens
 
 
 def _share_out(c: Compiler, hops: int, count: int) -> list[int]:

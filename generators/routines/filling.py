@@ -24,7 +24,7 @@ TEXTS = ("prompt", "withheld", "solution", "shape", "user", "users", "givens", "
 RECORD_WORDS = len(NUMBERS) + len(TEXTS)
 
 _DRAWS_FOR_A_TWIN = 60
-_DRAWS_BEFORE_ANOTHER_INTENT = 40
+_DRAWS_BEFORE_ANOTHER_INTENT = 25
 
 
 def _evidence_type(kit: Kit) -> Struct:
@@ -92,6 +92,7 @@ def make(kit: Kit, intent: Intent, c: Compiler, cell: int) -> None:
     """Add one task to a cell, or drop the draw."""
     refusal, hops, zero = c.member(cell, slot(Cell, "refusal")), c.member(cell, slot(Cell, "hops")), c.constant(0)
     draft_task, write = kit.routine(drafting.draft_task, 3, intent), kit.routine(_write, 3, intent)
+    remember(c, "drops", c.member(cell, slot(Cell, "drops")))
     draft = c.call(draft_task, refusal, hops, zero)
     if roles.can_be_refused(intent):
         with c.when(true(refusal)):

@@ -55,7 +55,9 @@ def see(kit: Kit, a: Assembler, value: int, type_: Type) -> None:
         for plain, plain_type in _each_plain(a, part, kind):
             a.note(_SEEN[plain_type], _subject(a, plain, plain_type), a.constant(1))
 
-    values.visit(a, value, type_, is_nameable, see_one)
+    values.visit(
+        a, value, type_, lambda kind: is_nameable(kind) and (kind in kit.sought or isinstance(kind, Entity)), see_one
+    )
 
 
 def unless_seen(a: Assembler, value: int, type_: Type, label: Label) -> None:

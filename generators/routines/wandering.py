@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from paracosm.engine.compiler.assembler import false
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.compiler.draws import pick, pick_row
+from paracosm.engine.compiler.draws import below, pick, pick_row
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import NONE
 from paracosm.generators.drops import Drop
@@ -15,7 +15,7 @@ from paracosm.generators.steps import MAX_HOPS, Step
 from paracosm.grammar import types
 from paracosm.grammar.types import Entity, Type
 
-_TRIES_FOR_A_HOP = 12
+_STRIDE = 7_919  # A prime, so that going round a hop's options tries each once.
 _LARGEST_SET = 12
 
 
@@ -56,8 +56,11 @@ def wander(kit: Kit, wanted: Type, by_value: bool, may_stay: bool, c: Compiler, 
         c.jump(walking.done, false(left))
         options = c.compute(Op.ITEM, c.look_up(by_hops, left), entity)
         c.increment(left, -1)
-        with c.count(c.constant(_TRIES_FOR_A_HOP)) as tries:
-            c.move(step, pick(c, options))
+        count = c.length(options)
+        at = c.copy(below(c, count))
+        with c.count(count) as tries:
+            c.emit(Op.MODULO, at, c.add(at, _STRIDE), count)
+            c.move(step, c.compute(Op.ITEM, options, at))
             reached, target = c.call(select, step, row, none), paths.target_of(kit, c, step)
             with c.block() as fits:
                 if not isinstance(wanted, Entity):
