@@ -6,9 +6,10 @@ import datetime
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from paracosm.engine.arguments import BadCall, parse
@@ -22,6 +23,7 @@ _DATE_SPELLINGS = ("%Y-%m-%d", "%Y/%m/%d", "%B %d %Y", "%d %B %Y", "%b %d %Y", "
 _TIME_SPELLINGS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%I %p", "%I%p")
 _DATE_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|,|\bof |^(mon|tues|wednes|thurs|fri|satur|sun)day,? ")
 _KEY_SEPARATORS = (" / ", ", ", " and ", "/", ",", " ")
+_ITEM_SEPARATOR = re.compile(r"([,;\n](?: ?and )?| and )")
 # Models often write typographic hyphens and apostrophes, even inside ids and dates.
 _PLAIN = str.maketrans("\u2010\u2012\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
 
@@ -48,6 +50,41 @@ def is_right(given: Any, right: Any, type_: Type) -> bool:
         gather(next((each for each in _meanings(item, element) if each in wanted), None) for item in items) == wanted
         for items in _readings(given)
     )
+
+
+def f1(given: Any, right: Any, type_: Type) -> float:
+    """Only a list or set earns part of the reward. Otherwise naming every candidate would pay better than a guess."""
+    if is_right(given, right, type_):
+        return 1.0
+    if given is None or not right or not isinstance(types.required(type_), types.Collection):
+        return 0.0
+    element = types.innermost(type_)
+    wanted = Counter(_canonical(item, element) for item in right)
+
+    def meaning(item: Any) -> Hashable:
+        return next((each for each in _meanings(item, element) if each in wanted), _canonical(item, element))
+
+    if isinstance(parsed := _as_json(given), str):
+        # Commas may also part a key's members, a date's or a number's.
+        longest = max(len(_ITEM_SEPARATOR.findall(fold(item))) for item in right) + len(_leaves(element)) + 3
+        found = Counter(_items(parsed, cache(meaning), wanted, longest))
+    else:
+        found = Counter(map(meaning, parsed if isinstance(parsed, list) else [parsed]))
+    if isinstance(types.required(type_), types.Set):
+        found, wanted = Counter(set(found)), Counter(set(wanted))
+    return 2 * (found & wanted).total() / (found.total() + wanted.total())
+
+
+def _items(text: str, meaning: Callable[[str], Hashable], wanted: Counter[Hashable], most: int) -> Iterator[Hashable]:
+    """Split at every separator, except within a right item of up to `most` pieces, so that no guess is free."""
+    parts, at = _ITEM_SEPARATOR.split(text), 0
+    while at < len(parts):
+        end = at + 1
+        if parts[at].strip():
+            ends = reversed(range(at + 3, min(at + 2 * most, len(parts) + 1), 2))
+            end = next((each for each in ends if meaning("".join(parts[at:each])) in wanted), end)
+            yield meaning("".join(parts[at:end]))
+        at = end + 1
 
 
 def _as_json(given: Any) -> Any:

@@ -131,16 +131,17 @@ def call_many(
     return Results([*chain.from_iterable(p.ok for p in parts)], [*chain.from_iterable(p.text for p in parts)])
 
 
-def _score_chunk(episodes: Sequence[TaskEpisode]) -> list[Score]:
+def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
     extra = [number for task in tasks for number in (task.footprint.buffer_info()[0], task.kind == "refusal")]
     routines = [task.universe.world.code.link(task.report) for task in tasks]
     statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
     return [
-        e.score() if status else e._judge(report) for e, status, report in zip(episodes, statuses, reports, strict=True)
+        e.score(f1=f1) if status else e._judge(report, f1)
+        for e, status, report in zip(episodes, statuses, reports, strict=True)
     ]
 
 
-def score_many(episodes: Sequence[TaskEpisode], workers: int = 1) -> list[Score]:
+def score_many(episodes: Sequence[TaskEpisode], workers: int = 1, *, f1: bool = False) -> list[Score]:
     """Score each episode, as `TaskEpisode.score` would."""
-    return [*chain.from_iterable(_in_chunks(lambda at: _score_chunk(episodes[at]), episodes, workers))]
+    return [*chain.from_iterable(_in_chunks(lambda at: _score_chunk(episodes[at], f1), episodes, workers))]

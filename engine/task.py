@@ -72,7 +72,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Score:
-    """`reward` is 1 or 0. `rubric` says whether each whole step was done, and `reasons` why the reward is 0."""
+    """`reward` is 1 or 0, or an F1. `rubric` says whether each whole step was done, and `reasons` why one wasn't."""
 
     reward: float
     rubric: dict[str, bool]
@@ -232,13 +232,16 @@ class TaskEpisode(Episode):
         header.progress = Progress.FINISHED
         return Result(True, '"Finished."')
 
-    def score(self) -> Score:
-        """Score the episode as it stands. This changes nothing, and no tool reveals it."""
+    def score(self, *, f1: bool = False) -> Score:
+        """Score the episode as it stands. This changes nothing, and no tool reveals it.
+
+        With `f1`, an episode whose only fault is its list of answers gets that list's F1.
+        """
         task = self.task
         report = self._run(task.report, task.footprint.buffer_info()[0], task.kind == "refusal", source=task.givens)
-        return self._judge(report.decode())
+        return self._judge(report.decode(), f1)
 
-    def _judge(self, report: str) -> Score:
+    def _judge(self, report: str, f1: bool) -> Score:
         task = self.task
         right, missed, policy, strays, *answer = _parse_exactly(report)
         reasons = [] if right else self._faults(missed, policy, strays)
@@ -250,10 +253,13 @@ class TaskEpisode(Episode):
             )
             reasons.append(wrong if task.kind == "refusal" else "an allowed request was declined")
         asked = None if task.kind == "refusal" else task.definition.answer
+        reward = float(bool(right) and not reasons)
         if asked and not (answer and answers.is_right(self._answer, answer[0], asked.returns)):
-            reasons.append("no answer was given" if self._answer is None else "the answer is wrong")
+            reward = answers.f1(self._answer, answer[0], asked.returns) if f1 and reward and answer else 0.0
+            if reward < 1:
+                reasons.append("no answer was given" if self._answer is None else "the answer is wrong")
         done = bool(right) and not reasons
-        return Score(float(done), {task.intent: done}, reasons)
+        return Score(reward, {task.intent: done}, reasons)
 
     def _faults(self, missed: int, policy: int, strays: list[int]) -> list[str]:
         layout = self.universe.world.layout

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.task import Call, Score, Task, TaskEpisode
+    from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
     from paracosm.generators.dataset import Dataset, open_dataset
@@ -27,6 +28,7 @@ __all__ = [
     "Score",
     "Task",
     "TaskEpisode",
+    "TextEpisode",
     "Universe",
     "World",
     "WorldError",
@@ -37,11 +39,12 @@ __all__ = [
     "score_many",
 ]
 
-# Numba and Arrow take most of a second to import, so each name is imported when it is first used.
+# NumPy and Arrow are slow to import, so each name is imported when it is first used.
 _HOMES = {
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.task": ("Call", "Score", "Task", "TaskEpisode"),
+    "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),
     "generators.dataset": ("Dataset", "open_dataset"),
