@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,8 +15,8 @@ from paracosm.engine.world import World
 from paracosm.generators import roles
 from paracosm.generators.steps import Steps
 from paracosm.generators.visibility import Visibility
-from paracosm.grammar import types
-from paracosm.grammar.program import Field, Function, Intent, Tool
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Effect, Field, Function, Intent, Tool
 from paracosm.grammar.types import INT, TEXT, Entity, Struct
 
 _kits: WeakKeyDictionary[World, Kit] = WeakKeyDictionary()
@@ -74,6 +75,15 @@ class Kit:
             return False
         role = self.roles[intent].of(tool, position)
         return not (role.stated or role.trusted or role.free)
+
+    def variant(self, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
+        """A function with its tree rewritten. As a caller of tools it gives no heap back, so what it records lasts."""
+        if (name, function) not in self.variants:
+            body, effects = [tree.rewrite(each, change) for each in function.body], function.effects | Effect.TOOL
+            self.variants[name, function] = replace(
+                function, name=f"{name} {function.name}", body=body, effects=effects
+            )
+        return self.variants[name, function]
 
     def routine(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> Routine:
         """The routine that `build(kit, *subjects, compiler, *registers)` writes."""

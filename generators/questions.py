@@ -49,8 +49,7 @@ def _opening(form: str) -> str | None:
 def _identify(entity: Entity, subject: str) -> str:
     if not has_proper_name(entity):
         return f'"What is the {" and ".join(types.noun(key.name) for key in entity.keys)} of {subject}?"'
-    first = f"Who is {subject}?" if entity.noun == "person" else f"Which {entity.noun} is {subject}?"
-    return f'"{first}" | "What is the name of {subject}?"'
+    return f'"Who is {subject}?" | ' * (entity.noun == "person") + f'"What is the name of {subject}?"'
 
 
 def _intent(name: str, *lines: str) -> str:
@@ -156,7 +155,10 @@ class _Writer:
         return [field for field, holds in zip(fields, several, strict=True) if holds]
 
     def _count(self, entity: Entity, name: str) -> Iterator[str]:
-        asks: dict[str, Choices] = {'"How many {what} does {row} have?"': {}, '"How many {what} {row} are there?"': {}}
+        asks: dict[str, Choices] = {
+            '"How many {what} does {row} have?"': {},
+            '"What is the number of {what} {row}?"': {},
+        }
         owned, other = asks.values()
         for field in self._countable(entity):
             for phrase in field.says:
@@ -207,7 +209,7 @@ class _Writer:
 
     def _constraint(self, entity: Entity, name: str) -> Iterator[str]:
         fields = [f for f in self._attributes(entity) if f in self.kit.steps.filters and types.is_scalar(f.type)]
-        question = "whose {what} is {value}" if entity.noun == "person" else "which has the {what} {value}"
+        question = ("whose" if entity.noun == "person" else "which one's") + " {what} is {value}"
         for menu, alike in self._by_type(fields * self._is_reached(entity, many=True), name):
             yield _menu(menu, entity, {str(noun_of(field)): f"row.{field.name}" for field in alike})
             yield _intent(

@@ -97,7 +97,10 @@ def _mixed(shares: list[tuple[int, tuple[Quota, int]]], groupings: Sequence[Call
     for entry in shares:
         groups.setdefault(groupings[0](entry[1][0]), []).append(entry)
     runs = [_mixed(group, groupings[1:]) for group in groups.values()]
-    return [number for _, number in sorted(((at + 0.5) / len(run), n) for run in runs for at, n in enumerate(run))]
+    # Forms are staggered, or a small dataset would lack the same rare ones at every length.
+    phases = [0.5 if groupings[1:] else (0.618 * (run[0] + 1)) % 1 for run in runs]
+    places = [((at + phase) / len(run), n) for run, phase in zip(runs, phases, strict=True) for at, n in enumerate(run)]
+    return [number for _, number in sorted(places)]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import array
 import ctypes
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.journal import Journal
-from paracosm.engine.kernel.state import Status
+from paracosm.engine.kernel.state import MEMO_SLOTS, Status
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure, workspace
 from paracosm.generators import roles
@@ -25,6 +26,7 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
 Quota = tuple[str, int]  # A kind, which for a question goes on `:form`, and a number of hops.
+_MEMO_WORDS = 2**18
 PATIENCE = 1_000
 _PATIENCE_WITH_SPARES = 150  # When another universe can make up the rest, an exhausted one is soon left.
 
@@ -68,6 +70,8 @@ class Workbench:
             tallies=self.tallies.ctypes.data,
         )
         self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
+        self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
+        self._memo[: 2 * MEMO_SLOTS] = 0
         self._journal = Journal(0, 1024, 4096)
 
     def _list(self, items: list[int]) -> int:
@@ -81,9 +85,22 @@ class Workbench:
         counts = zip(self.quotas, self._drops.tolist(), strict=True)
         return {quota: Counter({drop: row[drop] for drop in Drop if row[drop]}) for quota, row in counts}
 
-    def run(self, universe: Universe, routine: Routine, *arguments: int, source: bytes = b"") -> bytes:
+    @contextmanager
+    def _working_on(self, universe: Universe) -> Iterator[None]:
+        """What the machine keeps is of one universe, so each run starts with an empty memo."""
         self._journal.header.universe = universe.store.address
-        return self._journal.output(self.kit.code, routine, ctypes.addressof(self.desk), *arguments, source=source)
+        m, table = workspace().machine, self._memo.ctypes.data
+        room = table + 16 * MEMO_SLOTS
+        m.memo, m.memo_top, m.memo_end = table, room, room + 8 * _MEMO_WORDS
+        try:
+            yield
+        finally:
+            if m.memo_top > room:
+                self._memo[: 2 * MEMO_SLOTS] = 0
+
+    def run(self, universe: Universe, routine: Routine, *arguments: int, source: bytes = b"") -> bytes:
+        with self._working_on(universe):
+            return self._journal.output(self.kit.code, routine, ctypes.addressof(self.desk), *arguments, source=source)
 
     def fill(self, universe: Universe, wanted: Mapping[Quota, int], key: int, routine: Routine | None = None) -> Batch:
         """Raises WorldError for a bug in the world. With its own `routine`, it raises that one's Failure."""
@@ -97,8 +114,9 @@ class Workbench:
             desk.slots, desk.key = len(taken), key
             for quota, cell in self._cells.items():
                 cell.wanted = wanted.get(quota, 0)
-            self._journal.header.universe, space.arguments[0] = universe.store.address, ctypes.addressof(desk)
-            size = space.transact(space.address, self._journal.address, address, b"", 0)
+            space.arguments[0] = ctypes.addressof(desk)
+            with self._working_on(universe):
+                size = space.transact(space.address, self._journal.address, address, b"", 0)
             if size >= 0:
                 break
             failure = space.failure(code, -size)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from paracosm.engine.kernel.chance import chance_operation
 from paracosm.engine.kernel.lists import list_operation
+from paracosm.engine.kernel.memo import kept, memo_operation
 from paracosm.engine.kernel.memory import allocate, append, item_of, length_of, new_list, same_bytes, same_text
 from paracosm.engine.kernel.native import (
     add_overflows,
@@ -150,6 +151,9 @@ def execute(machine: int, function: int, frame: int) -> int:
         elif op == Op.NOTED:
             r[a] = noted(m, c, r[b])
             continue
+        elif op == Op.KEPT:
+            r[a] = kept(m, r[b], c)
+            continue
         elif op == Op.CHAIN:
             r[a] = chain(m, r[b], c, instruction[4])
         elif op == Op.ALLOCATE:
@@ -229,8 +233,10 @@ def execute(machine: int, function: int, frame: int) -> int:
             list_operation(m, op, r, a, b, c, instruction[4])
         elif op < Op.OPEN:
             string_operation(m, op, r, a, b, c, instruction[4])
-        elif op < Op.BETWEEN:
+        elif op < Op.KEEP:
             read_operation(m, op, r, a, b, c)
+        elif op < Op.BETWEEN:
+            memo_operation(m, op, r, a, b, c)
         else:
             chance_operation(m, op, r, a, b, c, instruction[4])
         if m.status or m.fuel < 0:

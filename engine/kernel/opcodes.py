@@ -47,6 +47,7 @@ class Op(IntEnum):
     LOAD = "rrc"
     NOTE = "rrk"  # Subject, value, kind.
     NOTED = "rrk"
+    KEPT = "rrk"
     CHAIN = "rrcc"
     ALLOCATE = "rk"
     MEMBER = "rrk"
@@ -124,6 +125,11 @@ class Op(IntEnum):
     TAKE_WORD = "r"
     TAKE_TEXT = "r"
     EXTERNAL = "rrk"  # Ask Python: the arguments as JSON, and the tool's position.
+
+    # memo.py
+    KEEP = "rrk"  # List, row, number.
+    NOTES_SINCE = "rr"  # What was noted since a checkpoint, by code that writes nothing.
+    NOTE_AGAIN = "r"
 
     # chance.py
     BETWEEN = "rrr"

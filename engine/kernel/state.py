@@ -102,6 +102,9 @@ class Machine(Block):
     detail: int
     failed_at: int
     random: int
+    memo: int  # A table of kept lists, and the room that is left for them.
+    memo_top: int
+    memo_end: int
     context: int  # For generated code, which keeps its own state.
 
 
@@ -158,6 +161,7 @@ ENTRY_BYTES = ctypes.sizeof(Entry)
 ROW_BITS = 40
 ROW_MASK: int = 2**ROW_BITS - 1
 SLACK = 64  # Bytes past the end of every region, so that short copies can move whole chunks.
+MEMO_SLOTS = 16_381
 HASH_SHIFT = 36  # Where a text's hash begins in its handle.
 OFFSET_MASK: int = 2**33 - 1
 CASED_CODE_POINTS = 0x1F000

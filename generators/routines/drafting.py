@@ -110,7 +110,7 @@ def _screening(kit: Kit, intent: Intent) -> Function:
             return tracing.native(node, partial(judge, node.tool), *node.arguments)
         return tree.Return(node.span, tree.Constant(node.span, types.INT, 0)) if isinstance(node, tree.Return) else node
 
-    return tracing.variant(kit, "screening", intent.solve, change)
+    return kit.variant("screening", intent.solve, change)
 
 
 def _find_references(kit: Kit, c: Compiler, intent: Intent, ask: Wording, givens: int, hops: int, model: int) -> int:

@@ -14,7 +14,7 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import paths
+from paracosm.generators.routines import memo, paths
 from paracosm.generators.routines.desk import drop, remember, restart, switch
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
@@ -72,7 +72,7 @@ def _draw_set(kit: Kit, c: Compiler, entity: Entity) -> int:
 
     def reach(step: Step) -> int:
         assert step.source and step.field
-        return paths.as_rows(c, c.read(pick_row(c, step.source), step.field), step.field.type)
+        return paths.as_rows(c, memo.read(kit, c, pick_row(c, step.source), step.field), step.field.type)
 
     many = [step for step in kit.steps.all if step.target is entity and step.leads_to_many]
     if not many:

@@ -16,7 +16,7 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import ROW_BITS
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import knowledge, tracing
+from paracosm.generators.routines import knowledge, memo, tracing
 from paracosm.generators.routines.desk import drop, insist, recall, remember, switch
 from paracosm.generators.steps import Step
 from paracosm.generators.visibility import needed
@@ -87,7 +87,7 @@ def select(kit: Kit, c: Compiler, step: int, previous: int, rows: int) -> int:
         if each.field is None:
             return rows
         if each.source:
-            return as_rows(c, c.read(previous, each.field), each.field.type)
+            return as_rows(c, memo.read(kit, c, previous, each.field), each.field.type)
         if not each.field.unique:
             return _alike(c, each.field, storage.all_rows(c, each.target), first(c, rows))
         return _alike(c, each.field, rows, first(c, rows))

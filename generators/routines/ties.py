@@ -10,7 +10,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines.desk import insist
 from paracosm.generators.routines.rivals import same_answer
-from paracosm.generators.routines.tracing import native, variant
+from paracosm.generators.routines.tracing import native
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
 from paracosm.grammar.tree import Builtin
@@ -39,7 +39,7 @@ def _contrary(kit: Kit, function: Function) -> Function:
             return through(node, node.field.function, node.row)
         return node
 
-    return variant(kit, "contrary", function, change)
+    return kit.variant("contrary", function, change)
 
 
 def check_givens(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:

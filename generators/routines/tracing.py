@@ -7,7 +7,6 @@ or a `solve` makes sure of each fact before reading it: it looks the fact up if 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from paracosm.engine.compiler import storage, tools, writer
@@ -17,11 +16,11 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import NONE, Status
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import knowledge
+from paracosm.generators.routines import knowledge, memo
 from paracosm.generators.routines.desk import MAX_SOLUTION_CALLS, drop, recall, remember
 from paracosm.generators.visibility import Getter, is_worked_out, needed
 from paracosm.grammar import tree
-from paracosm.grammar.program import Effect, Field, Function, Tool
+from paracosm.grammar.program import Field, Function, Tool
 from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import Entity, Type
 
@@ -33,15 +32,6 @@ def begin(c: Compiler, may_look_up: bool) -> None:
         remember(c, name, c.constant(number))
 
 
-def variant(kit: Kit, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
-    if (name, function) not in kit.variants:
-        body = [tree.rewrite(statement, change) for statement in function.body]
-        # As a caller of tools it gives no heap back, which keeps the calls that it records alive.
-        effects = function.effects | Effect.TOOL
-        kit.variants[name, function] = replace(function, name=f"{name} {function.name}", body=body, effects=effects)
-    return kit.variants[name, function]
-
-
 def native(node: tree.Expression, emit: Callable[..., int], *arguments: tree.Expression) -> Native:
     return Native(node.span, node.type, emit, list(arguments))
 
@@ -50,7 +40,7 @@ def revealing(kit: Kit, function: Function, silent: bool = False) -> Function:
     """A `silent` variant notes what its sentences show but doesn't write them, for when nothing uses the text."""
 
     def shown_field(field: Field, c: Compiler, row: int) -> int:
-        value = c.read(row, field)
+        value = memo.read(kit, c, row, field)
         knowledge.reveal(kit, c, field, row, value)
         return value
 
@@ -63,6 +53,14 @@ def revealing(kit: Kit, function: Function, silent: bool = False) -> Function:
         with c.writing() as text:
             writer.put_json(c, value, inner.type)
         return text
+
+    def glance(article: Function, c: Compiler, row: int) -> int:
+        noting = revealing(kit, article, silent=True)
+        if any(isinstance(part, Entity) for part in kit.chosen_from):  # Then it also lists the rows that it meets.
+            c.call(c.routine(noting), row)
+        else:
+            memo.note_as_before(kit, c, row, articles[article], noting)
+        return c.text("")
 
     def worked_out(type_: Type, c: Compiler, value: int) -> int:
         knowledge.mark_worked_out(c, value, type_)
@@ -91,14 +89,16 @@ def revealing(kit: Kit, function: Function, silent: bool = False) -> Function:
                     return tree.Block(text.span, text.type, noted, tree.Constant(text.span, text.type, ""))
             case tree.Apply(builtin=Builtin.JOIN) as joined if silent and is_article:
                 return tree.Constant(joined.span, joined.type, "")
+            case tree.Call(function=callee, arguments=[row]) as call if silent and callee in articles:
+                return native(call, partial(glance, callee), row)
             case tree.Call(function=callee) as call:
-                inner = partial(revealing, kit, callee, silent and callee in kit.program.articles.values())
-                return native(call, lambda c, *given: c.invoke(inner(), list(given)), *call.arguments)
+                return native(call, lambda c, *given: c.invoke(revealing(kit, callee), list(given)), *call.arguments)
         return node
 
-    name, is_article = "silent" if silent else "revealing", function in kit.program.articles.values()
+    articles = {article: entity for entity, article in kit.program.articles.items()}
+    name, is_article = "silent" if silent else "revealing", function in articles
     shown = set() if (name, function) in kit.variants else kit.visibility.shown(function)
-    return variant(kit, name, function, change)
+    return kit.variant(name, function, change)
 
 
 def _seen(kit: Kit, part: tree.Expression) -> Native:
@@ -112,7 +112,7 @@ def _seen(kit: Kit, part: tree.Expression) -> Native:
 def inquiring(kit: Kit, function: Function) -> Function:
     def field_of(field: Field, c: Compiler, row: int) -> int:
         learn(kit, c, field, row)
-        return c.read(row, field)
+        return memo.read(kit, c, row, field)
 
     def table(entity: Entity, c: Compiler) -> int:
         learn(kit, c, entity, c.constant(0))
@@ -132,7 +132,7 @@ def inquiring(kit: Kit, function: Function) -> Function:
                 return native(node, lambda c, *given: call(kit, c, tool, list(given)), *node.arguments)
         return node
 
-    return variant(kit, "inquiring", function, change)
+    return kit.variant("inquiring", function, change)
 
 
 def learn(kit: Kit, c: Compiler, fact: Field | Entity, row: int) -> None:
@@ -153,6 +153,10 @@ def _learn(kit: Kit, fact: Field | Entity, c: Compiler, row: int) -> None:
             _try_getter(kit, c, getter, fact, row)
     if isinstance(fact, Field) and fact.function:
         c.call(c.routine(inquiring(kit, fact.function)), row)
+        with c.when(
+            false(recall(c, "unknown")), false(recall(c, "facts")), false(c.get("dirty")), false(c.get("in_past"))
+        ):
+            knowledge.mark_known(kit, c, fact, row)
     else:
         remember(c, "unknown", c.constant(1))
 

@@ -11,6 +11,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths
 from paracosm.generators.routines.desk import drop
+from paracosm.generators.routines.paths import ROWS, STEP
 from paracosm.generators.steps import MAX_HOPS, Step
 from paracosm.grammar import types
 from paracosm.grammar.types import Entity, Type
@@ -73,6 +74,12 @@ def wander(kit: Kit, wanted: Type, by_value: bool, may_stay: bool, c: Compiler, 
                     tries.next,
                     (Op.IF_IS_NOT, c.compute(Op.POSITION, visited, paths.place(c, target, each.item), 0), -1),
                 )
+            # The certificate would reject a step that leads here from an earlier row too, but only after much work.
+            with c.each(path) as earlier:
+                c.jump(earlier.done, (Op.IF_EQUAL, earlier.position, c.length(path)))
+                c.jump(earlier.next, (Op.IF_UNEQUAL, paths.target_of(kit, c, c.member(earlier.item, STEP)), entity))
+                shortcut = c.call(select, step, paths.first(c, c.member(earlier.item, ROWS)), none)
+                c.jump(tries.next, paths.same_rows(shortcut, reached))
             c.move(row, paths.first(c, reached))
             c.move(entity, target)
             c.emit(Op.APPEND, visited, paths.place(c, entity, row))
