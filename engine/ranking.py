@@ -7,8 +7,6 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from bm25s import scoring
 from numpy.typing import NDArray
 
@@ -17,6 +15,8 @@ from paracosm.engine.compiler.articles import END
 MAX_QUERY_WORDS = 64  # Each word costs a pass over the corpus.
 _K1, _B, _METHOD = 1.5, 0.75, "lucene"  # The defaults of bm25s.
 _term_weight, _rarity = scoring._select_tfc_scorer(_METHOD), scoring._select_idf_scorer(_METHOD)
+
+Places = NDArray[np.intp]
 
 _BREAK = b"\x01"  # A word of its own after each title and text, so that no phrase runs across them.
 _ASCII = bytes(range(128))
@@ -40,47 +40,65 @@ def spaced(content: bytes) -> bytes:
 
 
 class Index:
-    """The corpus as numbered words. A word is weighed when it is first asked for, as most never are."""
+    """The corpus, and where its words start. A word is found and weighed when first asked for, as most never are."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._numbers = {_BREAK: 0}
-        self._words = np.concatenate([np.empty(0, np.int32), *map(self._number, filter(None, chunks))])
-        self._ends = (self._words == 0).nonzero()[0][1::2]
+        content, starts, heads = bytearray(), bytearray(), bytearray()  # These grow without a second copy.
+        for chunk in chunks:
+            words = b" " + spaced(chunk)
+            in_word = np.frombuffer(words, np.uint8) != ord(" ")
+            at = (in_word[1:] > in_word[:-1]).nonzero()[0] + 1
+            heads += np.ndarray(len(words) - 1, "<u2", words, strides=1)[at].tobytes()
+            starts += (at + len(content)).tobytes()
+            content += words
+        content += bytes(8)
+        self._starts, self._heads = np.frombuffer(starts, np.intp), np.frombuffer(heads, "<u2")
+        self._eights = np.ndarray(len(content) - 7, "<u8", content, strides=1)  # The bytes from each place on.
+        self._ends = self._beginning_like(_BREAK)[1::2]
         self._lengths = np.diff(self._ends, prepend=-1) - 2
         self._mean_length = self._lengths.sum() / max(len(self._lengths), 1)
-        self._weights: dict[int, tuple[NDArray[np.intp], NDArray[np.float32]]] = {}
+        self._weights: dict[bytes, tuple[Places, NDArray[np.float32]]] = {}
 
-    def _number(self, chunk: bytes) -> NDArray[np.int32]:
-        content, numbers = spaced(chunk).strip(), self._numbers
-        offsets = pa.py_buffer(np.array([0, len(content)], np.int32))
-        whole = pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(content)])
-        encoded = pc.ascii_split_whitespace(whole).values.view(pa.binary()).dictionary_encode()
-        known = [numbers.setdefault(word, len(numbers)) for word in encoded.dictionary.to_pylist()]
-        return np.array(known, np.int32).take(np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded)))
+    def _beginning_like(self, word: bytes) -> Places:
+        """The places, counted in words, of those that have the same first two bytes."""
+        places: Places = (self._heads == int.from_bytes((word + b" ")[:2], "little")).nonzero()[0]
+        return places
 
-    def _weigh(self, word: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    def _having(self, word: bytes, places: Places, offset: int = 0) -> Places:
+        """Those of the places that have this word `offset` words further on."""
+        for at in range(0, len(word) + 1, 8):
+            if not len(places):
+                break
+            piece = (word + b" ")[at : at + 8]
+            held = self._eights[self._starts.take(places + offset, mode="wrap") + at]
+            places = places[held & np.uint64(256 ** len(piece) - 1) == np.uint64(int.from_bytes(piece, "little"))]
+        return places
+
+    def _weigh(self, word: bytes) -> tuple[Places, NDArray[np.float32]]:
         """The articles that hold a word, and what it adds to each one's score."""
         if word not in self._weights:
-            counts = np.bincount(self._ends.searchsorted((self._words == word).nonzero()[0]))
+            counts = np.bincount(self._ends.searchsorted(self._having(word, self._beginning_like(word))))
             holders = counts.nonzero()[0]
+            if not len(holders):  # It isn't kept, as there is no end to such words.
+                return holders, np.empty(0, np.float32)
             weights = _term_weight(counts[holders], self._lengths[holders], self._mean_length, _K1, _B)
             self._weights[word] = holders, (_rarity(len(holders), len(self._ends)) * weights).astype(np.float32)
         return self._weights[word]
 
-    def _holding(self, phrase: list[int]) -> NDArray[np.intp]:
-        rarest = min(range(len(phrase)), key=lambda at: len(self._weigh(phrase[at])[0]))
-        starts = (self._words == phrase[rarest]).nonzero()[0] - rarest
-        for offset, word in enumerate(phrase):
-            starts = starts[self._words.take(starts + offset, mode="wrap") == word]
-        return self._ends.searchsorted(starts)
+    def _holding(self, phrase: list[bytes]) -> Places:
+        rarest = min(range(len(phrase)), key=lambda at: len(self._weights[phrase[at]][0]))
+        places = self._having(phrase[rarest], self._beginning_like(phrase[rarest]))
+        for at, word in enumerate(phrase):
+            if at != rarest:
+                places = self._having(word, places, at - rarest)
+        return self._ends.searchsorted(places)
 
     def __call__(self, query: str, count: int) -> list[int]:
-        asked = spaced(query.encode()).split()[:MAX_QUERY_WORDS]
-        words = [self._numbers[word] for word in asked if word in self._numbers]
+        words = spaced(query.encode()).split()[:MAX_QUERY_WORDS]
         scores = np.zeros(len(self._ends))
         for holders, weights in map(self._weigh, words):
             scores[holders] += weights
-        if len(words) == len(asked) > 1:
+        if len(words) > 1 and all(word in self._weights for word in words):
             scores[self._holding(words)] += scores.max()
         found = scores.nonzero()[0]
         if len(found) > max(count, 1000):

@@ -113,7 +113,7 @@ class Searcher:
         if self._retriever:
             texts = list(corpus.texts(self._code, store))
             return self._retriever(texts[::2], texts[1::2])
-        from paracosm.engine.ranking import Index  # bm25s and Arrow are slow to import.
+        from paracosm.engine.ranking import Index  # bm25s is slow to import.
 
         return Index(corpus.chunks(self._code, store))
 
