@@ -309,3 +309,19 @@ def test_a_missing_goal_is_reported(removed, argument, tmp_path):
     )
     with pytest.raises(paracosm.WorldError, match=f"no goal .* `{argument}`"):
         paracosm.generate(world, 10)
+
+
+def test_a_longer_list_is_tried_too():
+    crate = "entity Crate:\n    key code: id 'C-{3}'\n    held: set[Box]\ndata crates:\n    create Crate()\n"
+    tool = "tool pack(bs: set[Box]):\n    only(Crate).held = bs\n"
+    lines = "given bs: set[Box]", 'ask "Pack {bs}."', solve("pack(bs)")
+    made, drops = drawn(intent(*lines, "goal g: all(b in only(Crate).held for b in bs)", before=crate + tool))
+    assert made == 0 and drops[Drop.LOOSE_ARGUMENT] > 0
+    assert drawn(intent(*lines, "goal g: only(Crate).held == bs", before=crate + tool))[0] == 10
+
+
+def test_a_value_that_is_only_hinted_at_is_ambiguous():
+    lines = ANY_BOX, "given n = draw.int(10, 29)", solve("get_box(box)"), "answer box.weight + n"
+    made, drops = drawn(intent(*lines, 'ask "Add about {n // 10} tens to the weight of {box}."'), "question")
+    assert made < 10 * drops[Drop.AMBIGUOUS] / 100
+    assert drawn(intent(*lines, 'ask "Add {n} to the weight of {box}."'), "question")[0] == 10
