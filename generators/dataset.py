@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine import columns
+from paracosm.engine.externals import with_retriever
+from paracosm.engine.search import Retriever
 from paracosm.engine.store import FACTS
 from paracosm.engine.task import Call
 from paracosm.engine.universe import Universe
@@ -24,9 +26,9 @@ from paracosm.generators.facts import Task
 _SHARDS_KEPT = 32
 
 
-def open_dataset(path: Name, externals: Externals | None = None) -> Dataset:
+def open_dataset(path: Name, externals: Externals | None = None, *, retriever: Retriever | None = None) -> Dataset:
     """Open a folder that `generate` wrote."""
-    return Dataset(Path(path), None, externals)
+    return Dataset(Path(path), None, with_retriever(externals, retriever))
 
 
 class ShardReader:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
-    from paracosm.engine.task import Call, Score, Task, TaskEpisode
+    from paracosm.engine.task import Call, Score, TaskEpisode
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
     from paracosm.generators.dataset import Dataset, open_dataset
+    from paracosm.generators.facts import Fact, Task
     from paracosm.generators.generate import generate
     from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
@@ -22,6 +23,7 @@ __all__ = [
     "Change",
     "Dataset",
     "Episode",
+    "Fact",
     "ParacosmError",
     "Result",
     "Results",
@@ -43,7 +45,8 @@ __all__ = [
 _HOMES = {
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
-    "engine.task": ("Call", "Score", "Task", "TaskEpisode"),
+    "engine.task": ("Call", "Score", "TaskEpisode"),
+    "generators.facts": ("Fact", "Task"),
     "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),

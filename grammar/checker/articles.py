@@ -52,13 +52,15 @@ def _collecting(body: list[s.Statement], lines: s.Name, sites: Iterator[int]) ->
     for node in body:
         span = node.span
         if isinstance(node, s.Evaluate) and isinstance((options := _phrasings(node.value))[0], s.String):
-            *others, last = [[s.Evaluate(span, _method(lines, "append", option))] for option in options]
+            sentences: list[list[s.Statement]] = [[s.Evaluate(span, _method(lines, "append", o))] for o in options]
+            *others, last = sentences
             numbers = [s.Constant(span, next(sites)), s.Constant(span, len(options))]
             which = s.Name(span, "@which")
-            tests = [s.Comparison(span, [which, s.Constant(span, at)], ["=="]) for at in range(len(others))]
+            tests: list[s.Expression] = [
+                s.Comparison(span, [which, s.Constant(span, at)], ["=="]) for at in range(len(others))
+            ]
             pick = s.Assign(span, which, s.Call(span, s.Name(span, PHRASING), [s.Name(span, "self"), *numbers], []))
-            branches = [(test, [*block]) for test, block in zip(tests, others, strict=True)]
-            found += [pick, s.If(span, branches, [*last])] if others else last
+            found += [pick, s.If(span, list(zip(tests, others, strict=True)), last)] if others else last
         elif isinstance(node, s.If):
             blocks = [(test, _collecting(block, lines, sites)) for test, block in node.branches]
             found.append(s.If(span, blocks, _collecting(node.otherwise, lines, sites)))
