@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
@@ -64,7 +65,17 @@ class Layout:
             if entity.keys:
                 self.keys[entity] = self.cells[single] if single else self._add(Column(table, Role.HIDDEN, True), True)
         self.owners: dict[int, Entity | Field] = {at: each for each, at in (self.tables | self.cells).items()}
-        rows = [(0, 0, column.role, column.is_text, column.table) for column in self.columns]
+        # Each table is one block of memory, and so is each column of hash heads. A block goes by its first column.
+        blocks = [position if column.buckets else column.table for position, column in enumerate(self.columns)]
+        widths: Counter[int] = Counter()
+        slots = []
+        for block in blocks:
+            slots.append(widths[block])
+            widths[block] += 1
+        self.blocks, self.slots = np.array(blocks, np.int64), np.array(slots, np.int64)
+        rows = [
+            (0, widths[block], 0, c.role, c.is_text, c.table) for block, c in zip(blocks, self.columns, strict=True)
+        ]
         self.text_fields = [field for field, column in self.cells.items() if self.columns[column].is_text]
         self.buckets = np.array([column.buckets for column in self.columns], bool)
         self.description = np.array(rows, np.dtype(state.Column))

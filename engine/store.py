@@ -1,4 +1,4 @@
-"""The memory of one universe: all its columns in one array, and its text."""
+"""The memory of one universe: all its tables in one array, and its text."""
 
 from __future__ import annotations
 
@@ -49,11 +49,16 @@ class Room:
 
 
 class Store:
-    def __init__(self, layout: Layout, cells: NDArray[np.int64], sizes: list[int], text: NDArray[np.uint8]) -> None:
-        self.layout, self.cells, self.sizes, self.text = layout, cells, sizes, text
+    def __init__(
+        self, layout: Layout, cells: NDArray[np.int64] | None, sizes: NDArray[np.int64], text: NDArray[np.uint8]
+    ) -> None:
+        """`sizes` has the rows that each column has room for. Without `cells`, the tables are empty."""
         self._columns = layout.description.copy()
         self._columns["rows"] = sizes
-        self.starts = np.cumsum(self._columns["rows"]) - self._columns["rows"]
+        words = np.where(layout.slots == 0, sizes * self._columns["stride"], 0)
+        cells = np.zeros(words.sum(), np.int64) if cells is None else cells
+        self.layout, self.cells, self.sizes, self.text = layout, cells, sizes, text
+        self.starts = (words.cumsum() - words)[layout.blocks] + layout.slots
         self._columns["cells"] = cells.ctypes.data + 8 * self.starts
         self.header = state.Universe(self._columns.ctypes.data, text.ctypes.data, 0, len(text) - SLACK)
         self.address = ctypes.addressof(self.header)
@@ -64,12 +69,9 @@ class Store:
         """Run a routine that fills the tables, and again with more room for as long as it lacks some."""
         layout = code.layout
         while True:
-            sizes = [room.tables.get(column.table, room.rows) + 1 for column in layout.columns]
-            sizes = [
-                1 << (size - 1).bit_length() if c.buckets else size
-                for size, c in zip(sizes, layout.columns, strict=True)
-            ]
-            store = cls(layout, np.zeros(sum(sizes), np.int64), sizes, np.zeros(room.text + SLACK, np.uint8))
+            sizes = np.array([room.tables.get(column.table, room.rows) + 1 for column in layout.columns], np.int64)
+            sizes[layout.buckets] = [1 << (size - 1).bit_length() for size in sizes[layout.buckets].tolist()]
+            store = cls(layout, None, sizes, np.zeros(room.text + SLACK, np.uint8))
             header = store.header
             for name, value in facts.items():
                 setattr(header, name, value)
@@ -94,8 +96,8 @@ class Store:
         return int(self.cells[self.starts[table]])
 
     def column(self, column: int) -> NDArray[np.int64]:
-        start = self.starts[column] + 1
-        return self.cells[start : start + self.count(self.layout.columns[column].table)]
+        rows = self.cells[self.starts[column] :: self._columns["stride"][column]]
+        return rows[1 : 1 + self.count(self.layout.columns[column].table)]
 
     def scaled_room(self, factor: float) -> Room:
         tables = {column.table for column in self.layout.columns}

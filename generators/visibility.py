@@ -104,7 +104,7 @@ def _names_each(loop: tree.For, shown: set[tree.Node]) -> bool:
 
 
 def _told_by_silence(article: Function, shown: set[tree.Node]) -> Iterator[tree.Node]:
-    """An article lists all there are. So `if self.sisters:` over a sentence about them also tells that there are none."""
+    """An article lists all there are. So `if self.sisters:` over a sentence on them also tells when there are none."""
     for node in tree.walk(*article.body):
         if isinstance(node, tree.For) and _names_each(node, shown):
             shown.add(node.source)

@@ -211,11 +211,8 @@ def test_no_chain_revisits_anyone_or_can_be_cut_short(solved):
             for start, end in combinations(range(len(nouns) + 1), 2):
                 people = walk.reached[start]
                 for noun in nouns[end:]:
-                    if len(people) > 1:
-                        break  # The shorter question would be ambiguous.
                     people = solver.follow(people, noun)
-                else:
-                    assert people != walk.reached[len(nouns)], (task.prompt, nouns[start:end])
+                assert people != walk.reached[len(nouns)], (task.prompt, nouns[start:end])
 
 
 def test_no_comparison_is_tied(solved):

@@ -118,7 +118,7 @@ def read(m: Machine, column: int, row: int) -> int:
             return written
     stored = column_of(m, column)
     if below(row, stored.rows):
-        value = words(stored.cells)[row]
+        value = words(stored.cells)[row * stored.stride]
     elif m.in_past:
         m.status = Status.NOT_YET_CREATED
     return value
@@ -135,7 +135,7 @@ def write(m: Machine, column: int, row: int, value: int) -> None:
     if universe_at(m.universe).building:
         stored = column_of(m, column)
         if below(row, stored.rows):
-            words(stored.cells)[row] = value
+            words(stored.cells)[row * stored.stride] = value
         else:
             m.status, m.detail = Status.TABLE_FULL, stored.table
     else:
@@ -194,4 +194,4 @@ def change_in(m: Machine, number: int, listing: int) -> int:
         if stored.role == Role.FIELD:
             return entry.cell if listing == Listing.DIGEST else 0
         return entry.cell - row * (listing == Listing.UNNUMBERED) if entry.value else 0
-    return 0 if same(m, words(stored.cells)[row], entry.value, stored.is_text) else entry.cell
+    return 0 if same(m, words(stored.cells)[row * stored.stride], entry.value, stored.is_text) else entry.cell

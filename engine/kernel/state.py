@@ -110,6 +110,7 @@ class Machine(Block):
 
 class Column(Block):
     cells: int
+    stride: int  # In words. A table's columns are interleaved, so that one row lies in a cache line or two.
     rows: int
     role: int
     is_text: int

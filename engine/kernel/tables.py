@@ -49,7 +49,8 @@ def _seek(m: Machine, column: int, row: int, last: int, text: int) -> int:
     if m.dirty >> (column & 63) & 1 or text & WIDE:
         return row
     cells, first, end = words(stored.cells), row, min(last + 1, stored.rows)
-    while row < end and (cells[row] ^ text) & (-1 << HASH_SHIFT) and not cells[row] & WIDE:
+    stride = stored.stride
+    while row < end and (cells[row * stride] ^ text) & (-1 << HASH_SHIFT) and not cells[row * stride] & WIDE:
         row += 1
     m.fuel -= (row - first) >> 2
     return row

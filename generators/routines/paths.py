@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import partial
 
 from paracosm.engine.compiler import storage, values, writer
-from paracosm.engine.compiler.assembler import Assembler, Test, opposite, true
+from paracosm.engine.compiler.assembler import Assembler, Test, false, opposite, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Merge, Op
 from paracosm.engine.kernel.state import ROW_BITS
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
@@ -26,6 +26,7 @@ from paracosm.grammar.types import Type
 
 STEP, FILTER, ROWS = range(3)
 GIVEN, PATH = range(2)
+_WIDEST_SHORTCUT = 200  # A way through more rows than this saves an agent nothing.
 
 
 def first(a: Assembler, items: int) -> int:
@@ -99,9 +100,14 @@ def narrow(kit: Kit, c: Compiler, clause: int, candidates: int, rows: int) -> in
     return by_filter(kit, c, clause, lambda field: _alike(c, field, candidates, first(c, rows)))
 
 
-def _follow(kit: Kit, c: Compiler, hop: int, previous: int) -> int:
-    rows = c.member(hop, ROWS)
-    reached = c.call(kit.routine(select, 3), c.member(hop, STEP), previous, rows)
+def _follow(kit: Kit, c: Compiler, hop: int, starts: int) -> int:
+    """Where a hop leads from any of these rows."""
+    rows, reached = c.member(hop, ROWS), c.variable(0)
+    with c.each(starts) as start:
+        more = c.call(kit.routine(select, 3), c.member(hop, STEP), start.item, rows)
+        with c.when(false(reached), then=start.next):
+            c.move(reached, more)
+        c.emit(Op.MERGE, reached, reached, more, 2 * Merge.UNION)
     with c.when((Op.IF_SOME, c.member(hop, FILTER))):
         c.give(c.call(kit.routine(narrow, 3), c.member(hop, FILTER), reached, rows))
     return reached
@@ -149,8 +155,9 @@ def _require_every_part(kit: Kit, c: Compiler, path: int, target: int) -> None:
         c.jump(resumed.next, (Op.IF_UNEQUAL, source_of(kit, c, step), target_of(kit, c, c.member(before.item, STEP))))
         reached = c.copy(c.member(before.item, ROWS))
         with c.count(last, c.add(resumed.item, -1)) as rest:
-            c.jump(resumed.next, (Op.IF_IS_NOT, c.length(reached), 1))
-            c.move(reached, c.call(kit.routine(_follow, 2), hop_at(rest.item), first(c, reached)))
+            c.jump(resumed.next, false(c.length(reached)))
+            c.jump(resumed.next, (Op.IF_LESS, c.constant(_WIDEST_SHORTCUT), c.length(reached)))
+            c.move(reached, c.call(kit.routine(_follow, 2), hop_at(rest.item), reached))
         drop(c, Drop.LOOP, same_rows(reached, target))
 
 
