@@ -12,6 +12,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,8 @@ from plain_retail import Retail
 
 import paracosm
 
-ROUNDS = 15
+ROUNDS = 25
+POOL = ThreadPoolExecutor(2)
 COPIES = 32  # Of the recorded episodes, in one batch.
 Script = list[tuple[str, str]]
 
@@ -74,6 +76,14 @@ def require_agreement(universe: paracosm.Universe, plain: Retail, scripts: list[
             assert result.ok == ok and (not ok or json.loads(result.text) == json.loads(text)), (name, arguments)
 
 
+def machine_alone(universe: paracosm.Universe, threads: int) -> float:
+    """Seconds for one long query, with so many running at once. It shows what the hardware allows two threads."""
+    query = "sum(len(order.items) + len(order.payments) for _ in range(1000) for order in Order)"
+    started = time.perf_counter()
+    list(POOL.map(universe.query, [query] * threads))
+    return (time.perf_counter() - started) / threads
+
+
 def compare_calls(folder: Path) -> None:
     episodes = map(json.loads, (folder / "episodes.jsonl").read_text(encoding="utf-8").splitlines())
     scripts = [[(call["name"], json.dumps(call["arguments"])) for call in each["calls"]] for each in episodes]
@@ -90,13 +100,17 @@ def compare_calls(folder: Path) -> None:
             "one call": lambda: one_by_one(episode, scripts),
             "batch, 1 thread": batched(universe, scripts, 1),
             "batch, 2 threads": batched(universe, scripts, 2),
+            "alone": lambda: machine_alone(universe, 1),
+            "together": lambda: machine_alone(universe, 2),
         }
     )
+    ceiling = times.pop("alone") / times.pop("together")
     print(f"{sum(map(len, scripts)):,} calls in {len(scripts)} episodes; all results agree")
     for name, seconds in times.items():
         ratios = [times[baseline] / seconds for baseline in ("Python, json", "Python, orjson")]
         print(f"  {name:<17} {seconds * 1e6:6.2f} µs a call  {ratios[0]:5.2f}x json  {ratios[1]:5.2f}x orjson")
     print(f"  two threads are {times['batch, 1 thread'] / times['batch, 2 threads']:.2f}x one")
+    print(f"  with no Python at all, they are {ceiling:.2f}x")
 
 
 def solved(task: paracosm.Task) -> paracosm.TaskEpisode:

@@ -56,15 +56,10 @@ def parse(arguments: Any) -> Any:
         raise BadCall(f"The arguments are not valid JSON: {error}. Send one JSON object.") from None
     level = [value]
     for _ in range(MAX_ARGUMENT_NESTING):
-        level = [
-            item
-            for each in level
-            if isinstance(each, list | dict)
-            for item in (each.values() if isinstance(each, dict) else each)
-        ]
-    if level:
-        raise too_deep
-    return value
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, list | dict)]
+        if not (level := [item for items in nested for item in items]):
+            return value
+    raise too_deep
 
 
 def require_members(value: Any, name: str, known: Collection[str], needed: Collection[str]) -> None:

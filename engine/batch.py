@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-import array
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
+from operator import attrgetter
 from os import getpid
 from typing import Any, TypeVar
 
+import pyarrow as pa
+
 from paracosm.engine.arguments import encode
 from paracosm.engine.episode import NEEDS_CARE, Episode, Result
+from paracosm.engine.kernel.state import Status
+from paracosm.engine.limits import MAX_ERROR_LENGTH
 from paracosm.engine.task import Score, TaskEpisode
 from paracosm.engine.workspace import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
 
 _CHUNK = 512  # Its results still fit in the processor's cache when Python reads them.
 T = TypeVar("T")
+
+# What runs under the GIL limits how threads scale, so loops over a batch are left to C.
+_address_of, _entries_of = attrgetter("_journal.address"), attrgetter("_entries")
+_IS_FAILURE = bytes([0, *[1] * 255])
+_REFUSED = int(Status.REFUSED)
 
 
 @dataclass(frozen=True)
@@ -67,14 +77,14 @@ def _in_chunks(work: Callable[[slice], T], episodes: Sequence[Episode], workers:
 
 
 def _run(episodes: Sequence[Episode], routines: list[int], inputs: bytes, extra: list[int]) -> tuple[bytes, list[str]]:
-    """Each one's status and output. Inputs and outputs are ended by NUL, which JSON never holds."""
+    """Each one's status and output. Inputs are ended by NUL, which JSON never holds."""
     space, count = workspace(), len(routines)
-    table = array.array("q", [*(episode._journal.address for episode in episodes), *routines, *extra])
-    statuses = array.array("B", bytes(count))
-    size = space.transact_many(
-        space.address, table.buffer_info()[0], count, bool(extra), inputs, statuses.buffer_info()[0]
-    )
-    return statuses.tobytes(), str(memoryview(space.out)[:size], "utf-8").split("\0")[:count]
+    table = struct.pack(f"{2 * count + len(extra)}q", *map(_address_of, episodes), *routines, *extra)
+    outcomes = pa.py_buffer(bytearray(9 * count + 8))
+    space.transact_many(space.address, table, count, bool(extra), inputs, outcomes.address)
+    # Arrow makes the strings three times as fast as `str.split` does.
+    texts: list[str] = pa.LargeStringArray.from_buffers(count, outcomes, pa.py_buffer(space.out)).to_pylist()
+    return outcomes[8 * count + 8 :].to_pybytes(), texts
 
 
 def _inputs(arguments: Sequence[Any]) -> bytes | None:
@@ -94,7 +104,7 @@ def _inputs(arguments: Sequence[Any]) -> bytes | None:
 def _call_chunk(episodes: Sequence[Episode], names: Sequence[str], arguments: Sequence[Any]) -> Results:
     inputs = _inputs(arguments)
     try:
-        routines = [episode._entries.get(name, 0) for episode, name in zip(episodes, names, strict=True)]
+        routines = [*map(dict.get, map(_entries_of, episodes), names, repeat(0))]
     except TypeError:
         inputs = None
     if inputs is None:
@@ -106,16 +116,15 @@ def _call_chunk(episodes: Sequence[Episode], names: Sequence[str], arguments: Se
     failed = statuses.translate(_IS_FAILURE)
     at = failed.find(1)
     while at >= 0:
-        if statuses[at] in NEEDS_CARE:
+        if statuses[at] == _REFUSED and len(texts[at]) <= MAX_ERROR_LENGTH:
+            ok[at] = False
+        elif statuses[at] in NEEDS_CARE:
             result = episodes[at]._careful_call(names[at], arguments[at])
             ok[at], texts[at] = result.ok, result.text
         else:
             ok[at], texts[at] = False, for_agent(statuses[at], texts[at])
         at = failed.find(1, at + 1)
     return Results(ok, texts)
-
-
-_IS_FAILURE = bytes([0, *[1] * 255])
 
 
 def call_many(
@@ -128,7 +137,11 @@ def call_many(
     if not len(episodes) == len(names) == len(arguments):
         raise ParacosmError(f"there are {len(episodes)} episodes, {len(names)} names and {len(arguments)} arguments")
     parts = _in_chunks(lambda at: _call_chunk(episodes[at], names[at], arguments[at]), episodes, workers)
-    return Results([*chain.from_iterable(p.ok for p in parts)], [*chain.from_iterable(p.text for p in parts)])
+    results = Results([], [])
+    for part in parts:
+        results.ok.extend(part.ok)
+        results.text.extend(part.text)
+    return results
 
 
 def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:

@@ -58,7 +58,6 @@ def for_agent(status: int, message: str) -> str:
     """`message` is a refusal's own."""
     if status != Status.REFUSED:
         return f"The call failed and changed nothing: {_FAULTS[Status(status)][0]}."
-    message = message.replace("\0", " ")
     return message if len(message) <= limits.MAX_ERROR_LENGTH else message[: limits.MAX_ERROR_LENGTH] + "…"
 
 

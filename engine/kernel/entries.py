@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from paracosm.engine.kernel.memory import bytes_of, seal, size_at
+from paracosm.engine.kernel.memory import seal
 from paracosm.engine.kernel.native import (
     address_of,
     call_address,
@@ -15,7 +15,7 @@ from paracosm.engine.kernel.native import (
     universe_at,
     words,
 )
-from paracosm.engine.kernel.output import put_byte, put_bytes
+from paracosm.engine.kernel.output import put_text
 from paracosm.engine.kernel.overlay import entry_of, push, rollback, text_of
 from paracosm.engine.kernel.state import Kind, Machine, Progress, Segment, Status
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES
@@ -70,19 +70,11 @@ def seal_constant(code: int, address: int, size: int) -> int:
     return seal(code, Segment.CODE, address, size)
 
 
-@helper
-def _put_message(m: Machine) -> None:
-    source = bytes_of(m, m.message)
-    start = m.out_top
-    if put_bytes(m, source, size_at(source)):
-        for at in range(size_at(source)):
-            octets(start)[at] = octets(start)[at] or 32
+def transact_many(machine: int, table: int, count: int, has_arguments: int, source: int, outcomes: int) -> int:
+    """The table holds the episodes, their routines, and perhaps two arguments for each. Every input ends with NUL.
 
-
-def transact_many(machine: int, table: int, count: int, has_arguments: int, source: int, statuses: int) -> int:
-    """The table holds the episodes, their routines, and perhaps two arguments for each.
-
-    Every input, and every output or refusal, ends with NUL. What is skipped gets the status BAD_JSON.
+    `outcomes` gets where each output or refusal ends, after a first 0, and then a byte for each status. What is skipped
+    has the status BAD_JSON.
     """
     m = machine_at(machine)
     m.out_top = m.out
@@ -95,9 +87,8 @@ def transact_many(machine: int, table: int, count: int, has_arguments: int, sour
                 copy_bytes(m.stack, table + 16 * (count + at), 16)
             status = max(0, -_transact(m, words(table)[at], routine, source, size))
         if status == Status.REFUSED:
-            _put_message(m)
-        octets(statuses)[at] = status
-        put_byte(m, 0)
+            put_text(m, m.message)
+        words(outcomes)[at + 1] = m.out_top - m.out
+        octets(outcomes + 8 * (count + 1))[at] = status
         source += size + 1
-    written: int = m.out_top - m.out
-    return written
+    return 0

@@ -45,7 +45,7 @@ class Library:
         self._engine.finalize_object()
         self.execute: int = self._address("execute")
         self.transact = self._function("transact", _WORD, _WORD, _WORD, _BYTES, _WORD)
-        self.transact_many = self._function("transact_many", _WORD, _WORD, _WORD, _WORD, _BYTES, _WORD)
+        self.transact_many = self._function("transact_many", _WORD, _BYTES, _WORD, _WORD, _BYTES, _WORD)
         self.copy_journal = self._function("copy_journal", _WORD, _WORD, _WORD, _WORD)
         self.seal_constant = self._function("seal_constant", _WORD, _WORD, _WORD)
         self._engine.detach()  # Never freed: a thread may still be running the machine when Python shuts down.
