@@ -45,23 +45,35 @@ def one_by_one(environment: Any, scripts: list[Script]) -> float:
     return spent / sum(map(len, scripts))
 
 
-def batched(universe: paracosm.Universe, scripts: list[Script], workers: int) -> Callable[[], float]:
-    """All episodes advance together, one call a step, as in a trainer."""
-    scripts = scripts * COPIES
-    episodes, steps = [universe.start() for _ in scripts], []
-    for step in range(max(map(len, scripts))):
-        live = [
-            (episode, *script[step]) for episode, script in zip(episodes, scripts, strict=True) if step < len(script)
-        ]
-        steps.append([list(column) for column in zip(*live, strict=True)])
+def lockstep(universe: paracosm.Universe, scripts: list[Script]) -> list[Any]:
+    """The arguments of `call_many` for each step, where all episodes advance together as in a trainer."""
+    playing = [(universe.start(), script) for script in scripts]
+    steps = [
+        [(episode, *script[at]) for episode, script in playing if at < len(script)]
+        for at in range(max(map(len, scripts)))
+    ]
+    return [[list(column) for column in zip(*step, strict=True)] for step in steps]
 
-    def run() -> float:
-        for episode in episodes:
-            episode.reset()
-        started = time.perf_counter()
+
+def batched(
+    universe: paracosm.Universe, scripts: list[Script], threads: int = 1, workers: int = 1
+) -> Callable[[], float]:
+    """`threads` of the caller's each step their share of the episodes; `workers` is left to `call_many`."""
+    shares = [lockstep(universe, scripts * (COPIES // threads)) for _ in range(threads)]
+
+    def play(steps: list[Any]) -> None:
         for step in steps:
             paracosm.call_many(*step, workers=workers)
-        return (time.perf_counter() - started) / sum(map(len, scripts))
+
+    def run() -> float:
+        for episode in (episode for steps in shares for episode in steps[0][0]):
+            episode.reset()
+        started = time.perf_counter()
+        others = [POOL.submit(play, steps) for steps in shares[1:]]
+        play(shares[0])
+        for other in others:
+            other.result()
+        return (time.perf_counter() - started) / sum(map(len, scripts)) / COPIES
 
     return run
 
@@ -98,8 +110,9 @@ def compare_calls(folder: Path) -> None:
             "Python, json": lambda: one_by_one(plain, scripts),
             "Python, orjson": lambda: one_by_one(quick, scripts),
             "one call": lambda: one_by_one(episode, scripts),
-            "batch, 1 thread": batched(universe, scripts, 1),
-            "batch, 2 threads": batched(universe, scripts, 2),
+            "batch, 1 thread": batched(universe, scripts),
+            "batch, 2 threads": batched(universe, scripts, threads=2),
+            "batch, workers=2": batched(universe, scripts, workers=2),
             "alone": lambda: machine_alone(universe, 1),
             "together": lambda: machine_alone(universe, 2),
         }
@@ -109,8 +122,9 @@ def compare_calls(folder: Path) -> None:
     for name, seconds in times.items():
         ratios = [times[baseline] / seconds for baseline in ("Python, json", "Python, orjson")]
         print(f"  {name:<17} {seconds * 1e6:6.2f} µs a call  {ratios[0]:5.2f}x json  {ratios[1]:5.2f}x orjson")
-    print(f"  two threads are {times['batch, 1 thread'] / times['batch, 2 threads']:.2f}x one")
-    print(f"  with no Python at all, they are {ceiling:.2f}x")
+    for name in ("batch, 2 threads", "batch, workers=2"):
+        print(f"  {name} is {times['batch, 1 thread'] / times[name]:.2f}x one thread")
+    print(f"  two threads that run no Python at all are {ceiling:.2f}x one")
 
 
 def solved(task: paracosm.Task) -> paracosm.TaskEpisode:

@@ -15,8 +15,15 @@ import sys
 import tempfile
 import time
 
-ROUNDS = 5
-JOBS = {"harbour": ["harbour", "--hops", "0-3"]}
+ROUNDS = 3
+NAMED = "chain=4,list=2,attribute=3,count=2,comparison=2,superlative,constraint=2,none"
+JOBS = {
+    "harbour, one worker": ["harbour", "--hops=0-3", "--workers=1"],
+    "harbour, every core": ["harbour", "--hops=0-3"],
+    "retail, one worker": ["retail", "--workers=1"],
+    "kinship, one worker": ["kinship", "--hops=1-6", "--workers=1"],
+    "kinship from names alone, one worker": ["kinship", "--hops=1-6", f"--questions={NAMED}", "--workers=1"],
+}
 _GYM = """
 import time, reasoning_gym
 questions = reasoning_gym.create_dataset("family_relationships", size=40_000, seed=1)
@@ -41,19 +48,21 @@ def generate(arguments: list[str], tasks: int) -> tuple[float, float, float]:
         return usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1000
 
 
+def report(name: str, tasks: int, gym: float, cpu: float, wall: float, memory: float) -> None:
+    rate = tasks / cpu
+    print(f"{name}, {tasks:,} tasks: {rate:,.0f} a CPU-second, {rate / gym:.2f}x; {wall:.1f} s, {memory:.0f} MB")
+
+
 def main(tasks: int) -> None:
-    generate(JOBS["harbour"], 1)  # Compiles the machine, if it has to.
-    print(f"one task, from a cold process: {min(generate(JOBS['harbour'], 1)[1] for _ in range(3)):.2f} s")
-    rounds = [(gym_rate(), {name: generate(job, tasks) for name, job in JOBS.items()}) for _ in range(ROUNDS)]
-    gym = statistics.median(rate for rate, _ in rounds)
-    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (the median of {ROUNDS} rounds, as below)")
-    for name, job in JOBS.items():
-        cpu, wall, memory = map(statistics.median, zip(*(runs[name] for _, runs in rounds), strict=True))
-        for count, figures in ((tasks, (cpu, wall, memory)), (10 * tasks, generate(job, 10 * tasks))):
-            rate = count / figures[0]
-            print(
-                f"{name}, {count:,} tasks: {rate:,.0f} a CPU-second, {rate / gym:.2f}x; {figures[1]:.1f} s, {figures[2]:.0f} MB"
-            )
+    harbour = JOBS["harbour, one worker"]
+    generate(harbour, 1)  # Compiles the machine, if it has to.
+    print(f"one task, from a cold process: {min(generate(harbour, 1)[1] for _ in range(3)):.2f} s")
+    rounds = [{name: (gym_rate(), *generate(job, tasks)) for name, job in JOBS.items()} for _ in range(ROUNDS)]
+    gym = statistics.median(runs[0] for each in rounds for runs in each.values())
+    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (a median, as are the next {len(JOBS)} lines)")
+    for name in JOBS:
+        report(name, tasks, gym, *map(statistics.median, zip(*(each[name][1:] for each in rounds), strict=True)))
+    report("harbour, one worker", 10 * tasks, gym, *generate(harbour, 10 * tasks))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ from paracosm.engine.task import Score, TaskEpisode
 from paracosm.engine.workspace import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
 
-_CHUNK = 512  # Its results still fit in the processor's cache when Python reads them.
+# Each chunk passes the GIL between threads twice, which is slow, so there are few.
+_SMALLEST_CHUNK, _LARGEST_CHUNK = 256, 8192
 T = TypeVar("T")
 
 # What runs under the GIL limits how threads scale, so loops over a batch are left to C.
@@ -57,7 +58,8 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
 def _in_chunks(work: Callable[[slice], T], episodes: Sequence[Episode], workers: int) -> list[T]:
     if len(set(episodes)) < len(episodes):
         raise ParacosmError("an episode stands twice in this batch; give each one call at a time")
-    chunks = [slice(start, start + _CHUNK) for start in range(0, len(episodes), _CHUNK)]
+    size = min(max(-(-len(episodes) // max(workers, 1)), _SMALLEST_CHUNK), _LARGEST_CHUNK)
+    chunks = [slice(start, start + size) for start in range(0, len(episodes), size)]
     if workers < 2 or len(chunks) < 2:
         return [work(chunk) for chunk in chunks]
     done: list[Any] = [None] * len(chunks)

@@ -79,7 +79,7 @@ def tasks(harbour, office):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(batch, "_CHUNK", 4)
+    monkeypatch.setattr(batch, "_LARGEST_CHUNK", 4)
 
 
 def step_both(batched, single, calls, workers=1):
