@@ -177,7 +177,7 @@ class _Writer:
 
     def _ranks(self, entity: Entity, words: dict[str, tuple[str, str]]) -> Choices:
         """For each phrase such as `latest arrival date`, a number that is least for the row meant."""
-        choices = {}
+        choices: Choices = {}
         for field in self._attributes(entity):
             if field.type in _AS_NUMBER and (noun := noun_of(field)):
                 least, most = words["when" if field.type in (DATE, TIME) else "how much"]

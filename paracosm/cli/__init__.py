@@ -48,6 +48,7 @@ def main() -> None:
             app()
         finally:
             print(end="", flush=True)
+            gc.freeze()  # Or Python would look through every object once more as it exits.
     except KeyboardInterrupt:
         sys.exit(130)
     except paracosm.ParacosmError as error:
