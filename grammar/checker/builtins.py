@@ -279,13 +279,12 @@ def _mentions(site: Site) -> Expression:
     return site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.LOWER, TEXT, side) for side in sides))
 
 
-def _phrasing(site: Site) -> Expression:
+def phrasing(site: Site) -> Expression:
     return site.result(Builtin.PHRASING, INT, *map(site.context.check, site.take(3)))
 
 
 PHRASING = "@phrasing"  # Articles call it; no world can spell it.
 FUNCTIONS: dict[str, Callable[[Site], Expression]] = {
-    PHRASING: _phrasing,
     "abs": _abs,
     "all": _quantifier(Builtin.ALL),
     "any": _quantifier(Builtin.ANY),

@@ -24,6 +24,8 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
         return _method(context, node, callee, expected)
     if not isinstance(callee, s.Name):
         raise mistake("this can't be called", callee.span, "call a def, a tool or a built-in by its name")
+    if callee.text == builtins.PHRASING:
+        return builtins.phrasing(builtins.Site(context, node, expected))
     found = context.scope.lookup(callee)
     if found is None and callee.text in builtins.FUNCTIONS:
         return builtins.FUNCTIONS[callee.text](builtins.Site(context, node, expected))
