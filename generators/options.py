@@ -19,6 +19,7 @@ DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
 MAX_TASKS = 1_000_000_000
 MAX_TASKS_IN_UNIVERSE = 500_000
 MAX_SHARE = 100
+LARGEST_TRIAL = 2_000
 
 Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
 
@@ -70,7 +71,11 @@ class Options(BaseModel):
 
     @property
     def forms(self) -> dict[str, int]:
-        return {} if self.kinds and "question" not in self.kinds else self.questions or DEFAULT_FORMS
+        if self.kinds and "question" not in self.kinds:
+            return {}
+        # Trials are no larger than this, so they can't tell whether some value still belongs to just one row.
+        unsure = ["described"] * (self.size > LARGEST_TRIAL)
+        return self.questions or {form: share for form, share in DEFAULT_FORMS.items() if form not in unsure}
 
     @field_validator("hops", mode="before")
     @classmethod

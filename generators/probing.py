@@ -13,6 +13,7 @@ from paracosm.engine.world import World, stream_key
 from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.routines import filling
 from paracosm.generators.workbench import Quota, Workbench, kinds_of
 from paracosm.grammar import tree
@@ -20,7 +21,6 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
 _UNIVERSES = 4
-_LARGEST = 2_000
 _TASKS = 25  # From each universe, at no hops. One is enough at other lengths.
 _ENOUGH_DRAWS = 20
 _NEARLY_ALWAYS = 0.9
@@ -36,7 +36,7 @@ class Probe:
 
 
 def trial_universes(world: World, size: int) -> list[Universe]:
-    return [world.populate_from(stream_key("trial", index), min(size, _LARGEST)) for index in range(_UNIVERSES)]
+    return [world.populate_from(stream_key("trial", index), min(size, LARGEST_TRIAL)) for index in range(_UNIVERSES)]
 
 
 def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent]) -> Probe:

@@ -25,6 +25,8 @@ from paracosm.grammar.program import Intent
 
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
 _FRUITLESS_UNIVERSES = 20
+# The draws that one task may take. An exhausted universe is soon left, if another can make up the rest.
+_PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,9 @@ def _universe_table(universes: list[Universe]) -> Any:
 
 def write_shard(job: Job, index: int, dataset: Path) -> Written:
     kit = kit_of(job.world)
-    bench = Workbench(kit, job.intents, has_spares=not job.options.universes)
+    bench = Workbench(
+        kit, job.intents, patience=_PATIENCE_WITHOUT_SPARES if job.options.universes else _PATIENCE_WITH_SPARES
+    )
     made = _draw(job, index, bench)
     universes, tasks = [universe for universe, _ in made], _task_table(kit, made)
     tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}

@@ -27,8 +27,7 @@ from paracosm.grammar.program import Intent
 
 Quota = tuple[str, int]  # A kind, which for a question goes on `:form`, and a number of hops.
 _MEMO_WORDS = 2**18
-PATIENCE = 1_000
-_PATIENCE_WITH_SPARES = 150  # When another universe can make up the rest, an exhausted one is soon left.
+PATIENCE = 1_000  # The draws that one task may take.
 
 
 def kinds_of(intent: Intent) -> list[str]:
@@ -49,7 +48,7 @@ class Workbench:
     """One thread's. It keeps count of drops and tallies across universes."""
 
     def __init__(
-        self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False, has_spares: bool = False
+        self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False, patience: int = PATIENCE
     ) -> None:
         self.kit = kit
         self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
@@ -65,7 +64,7 @@ class Workbench:
             if kind == "refusal" and ("action", hops) in self._cells:
                 cell.twins = ctypes.addressof(self._cells["action", hops])
         self.desk = Desk(
-            patience=_PATIENCE_WITH_SPARES if has_spares else PATIENCE,
+            patience=patience,
             is_trial=is_trial,
             tallies=self.tallies.ctypes.data,
         )
