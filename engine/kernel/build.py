@@ -22,6 +22,9 @@ def build() -> bytes:
         compiled = numba.cfunc(numba.int64(*[numba.int64] * function.__code__.co_argcount), **OPTIONS)(function)
         part = llvm.parse_assembly(compiled.inspect_llvm())
         part.get_function(compiled.native_name).name = PREFIX + function.__name__
+        for each in part.functions:
+            if compiled.native_name == f"cfunc.{each.name}":
+                each.add_function_attribute("alwaysinline")  # Or each call of a routine would be two native calls.
         module.link_in(part)
     for each in module.functions:
         if not each.is_declaration and not each.name.startswith(PREFIX):

@@ -5,12 +5,20 @@ from __future__ import annotations
 from paracosm.engine.kernel.chance import chance_operation
 from paracosm.engine.kernel.lists import list_operation
 from paracosm.engine.kernel.memo import kept, memo_operation
-from paracosm.engine.kernel.memory import allocate, append, item_of, length_of, new_list, same_bytes, same_text
+from paracosm.engine.kernel.memory import (
+    allocate,
+    append,
+    copy_chunks,
+    item_of,
+    length_of,
+    new_list,
+    same_bytes,
+    same_text,
+)
 from paracosm.engine.kernel.native import (
     add_overflows,
     below,
     call_address,
-    copy_bytes,
     episode_at,
     halves,
     jump,
@@ -25,7 +33,7 @@ from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.output import output_operation, put_bytes, put_escaped, put_number, put_text
 from paracosm.engine.kernel.overlay import note_cell, noted, read, record, rollback
 from paracosm.engine.kernel.reading import accept, read_operation
-from paracosm.engine.kernel.state import NONE, Machine, Status
+from paracosm.engine.kernel.state import HASH_SHIFT, NONE, Machine, Status
 from paracosm.engine.kernel.strings import string_operation
 from paracosm.engine.kernel.tables import chain, table_operation
 
@@ -39,8 +47,7 @@ def execute(machine: int, function: int, frame: int) -> int:
         return m.status
     pc = function + HEADER_BYTES
     constants = halves(function)[3]
-    if constants:
-        copy_bytes(frame + 8 * halves(function)[2], function - 8 * constants, 8 * constants)
+    copy_chunks(frame + 8 * halves(function)[2], function - 8 * constants, 8 * constants)
     while True:
         here, instruction = pc, halves(pc)
         op, a, b, c = instruction[0], instruction[1], instruction[2], instruction[3]
@@ -138,6 +145,9 @@ def execute(machine: int, function: int, frame: int) -> int:
                 m.status = Status.DIVIDED_BY_ZERO
             else:
                 r[a] = r[b] // r[c] if op == Op.DIVIDE else r[b] % r[c]
+        elif op == Op.HASH_OF:
+            r[a] = r[b] >> HASH_SHIFT
+            continue
         elif op == Op.IN_CALENDAR:
             if b <= r[a] <= c:
                 continue

@@ -110,9 +110,9 @@ def size_at(address: int) -> int:
 @inline
 def copy_chunks(target: int, source: int, count: int) -> None:
     """Faster than an exact copy for short texts. It runs into both regions' slack."""
-    copy_bytes(target, source, 32)
-    if count > 32:
-        copy_bytes(target + 32, source + 32, count - 32)
+    copy_bytes(target, source, 64)
+    if count > 64:
+        copy_bytes(target + 64, source + 64, count - 64)
 
 
 @helper

@@ -43,6 +43,7 @@ class Op(IntEnum):
     MULTIPLY = "rrr"
     DIVIDE = "rrr"
     MODULO = "rrr"
+    HASH_OF = "rr"  # The part of a text's handle that equal texts share.
     IN_CALENDAR = "rkk"  # Fail unless it is within these bounds.
     LOAD = "rrc"
     NOTE = "rrk"  # Subject, value, kind.

@@ -8,7 +8,7 @@ from paracosm.engine.answers import NUMBER_WORDS
 from paracosm.engine.compiler import values, writer
 from paracosm.engine.compiler.assembler import Assembler, Label, Test, false, true
 from paracosm.engine.kernel.opcodes import Match, Op
-from paracosm.engine.kernel.state import HASH_SHIFT, ROW_BITS
+from paracosm.engine.kernel.state import ROW_BITS
 from paracosm.engine.layout import Note
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
@@ -26,7 +26,7 @@ _FIRST_FACT = _WORKED_OUT + 1
 
 
 def digest(a: Assembler, text: int) -> int:
-    return a.compute(Op.DIVIDE, text, a.constant(1 << HASH_SHIFT))
+    return a.compute(Op.HASH_OF, text)
 
 
 def is_nameable(type_: Type) -> bool:
