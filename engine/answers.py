@@ -103,6 +103,10 @@ def _readings(given: Any) -> Iterator[list[Any]]:
     if isinstance(given, str):
         for separator in (r"[;\n]", r"[,;\n]", r"[,;\n](?: ?and )?| and ", r"(?:, |[;\n])(?: ?and )?| and "):
             yield [item for item in re.split(separator, given) if item.strip()]
+        if len(bullets := re.split(r"(?m)^ *(?:[-*\u2022]|[0-9]+[.)]) +", given.strip())) > 1 and not bullets[0]:
+            yield bullets[1:]
+        if bracketed := re.fullmatch(r"\s*\[(.+)\]\s*", given, re.DOTALL):
+            yield bracketed[1].split(",")
 
 
 def _leaves(type_: Type) -> list[Type]:

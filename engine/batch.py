@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
@@ -53,6 +53,13 @@ class Results:
 def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     """Threads don't survive a fork, so each process has its own."""
     return ThreadPoolExecutor(workers, "paracosm")
+
+
+def _require_all(episodes: Sequence[Any], wanted: type) -> None:
+    kinds = set(map(type, episodes)) if isinstance(episodes, Sequence) else {Iterator}
+    for kind in kinds:
+        if not issubclass(kind, wanted):
+            raise ParacosmError(f"a batch is a list of {wanted.__name__}, which `start` gives; not of {kind.__name__}")
 
 
 def _in_chunks(work: Callable[[slice], T], episodes: Sequence[Episode], workers: int) -> list[T]:
@@ -136,6 +143,9 @@ def call_many(
     workers: int = 1,
 ) -> Results:
     """Make one call in each episode, as `Episode.call` would. The machine runs them without the GIL."""
+    _require_all(episodes, Episode)
+    if isinstance(names, str) or not isinstance(names, Sized) or not isinstance(arguments, Sized):
+        raise ParacosmError("give a list of names and a list of arguments, with one of each for every episode")
     if not len(episodes) == len(names) == len(arguments):
         raise ParacosmError(f"there are {len(episodes)} episodes, {len(names)} names and {len(arguments)} arguments")
     parts = _in_chunks(lambda at: _call_chunk(episodes[at], names[at], arguments[at]), episodes, workers)
@@ -159,4 +169,5 @@ def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
 
 def score_many(episodes: Sequence[TaskEpisode], workers: int = 1, *, f1: bool = False) -> list[Score]:
     """Score each episode, as `TaskEpisode.score` would."""
+    _require_all(episodes, TaskEpisode)
     return [*chain.from_iterable(_in_chunks(lambda at: _score_chunk(episodes[at], f1), episodes, workers))]

@@ -20,6 +20,7 @@ class Note(IntEnum):
 
     USER = 1
     CALLED = auto()
+    GAVE = auto()
     VIOLATED = auto()
     FIRST_FREE = auto()
 

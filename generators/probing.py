@@ -62,10 +62,10 @@ def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterabl
         for quota, drops in bench.drops.items():
             found.drops.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
-        for store in roles.unjudged(intent):
-            message = f"`{intent.name}` may change {store.field}, but none of its goals reads it"
-            fix = f"any value here would score; add a goal, or `free {store.field}`"
-            found.warnings.append(Diagnostic(message, store.span, fix, "warning"))
+        for written, span in roles.unjudged(kit.program, intent).items() if authored else ():
+            message = f"`{intent.name}` may change {written}, but none of its goals reads it"
+            fix = f"any value here would score; add a goal, or `free {written}`"
+            found.warnings.append(Diagnostic(message, span, fix, "warning"))
         match intent.answer.body if intent.answer else None:
             case [tree.Return(value=tree.Sort() as ordered)]:
                 fix = "any order will score; ask for the first or the last"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from paracosm.grammar import tree, types
+from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool, Wording
 from paracosm.grammar.tree import Builtin
 
@@ -102,15 +103,21 @@ def depends_on(given: Given, variables: set[tree.Variable]) -> bool:
     return any(tree.variables(*function.body) & variables for function in (given.value, given.condition) if function)
 
 
-def unjudged(intent: Intent) -> list[tree.Store]:
-    """Writes of the solution's tools to fields that no goal reads, so that any value there would score."""
+def unjudged(program: Program, intent: Intent) -> dict[Field, Span]:
+    """Fields that the solution sets, an agent could set otherwise, and no goal reads: any value there would score."""
     outcomes = [node for function in [*intent.goals, intent.answer] if function for node in function.body]
     read = {node.field for node in tree.reach(*outcomes) if isinstance(node, tree.Get)}
     held = {*read, *(field.opposite for field in read), *intent.free}
-    parts = tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body))
-    return list(
-        {node.field: node for node in parts if isinstance(node, tree.Store) and node.field not in held}.values()
-    )
+    everything = tree.reach(*(node for tool in program.tools.values() for node in tool.function.body))
+    changeable = {node.field for node in everything if isinstance(node, tree.Store)}
+    found: dict[Field, Span] = {}
+    for node in tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body)):
+        if isinstance(node, tree.Store):
+            found[node.field] = node.span
+        elif isinstance(node, tree.Create):
+            pairs = zip(node.fields, node.values, strict=True)
+            found |= {field: value.span for field, value in pairs if field in changeable and value.span != node.span}
+    return {field: span for field, span in found.items() if field not in held}
 
 
 def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:

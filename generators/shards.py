@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from paracosm.grammar.program import Intent
 
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
 _FRUITLESS_UNIVERSES = 20
+_RESHARINGS = 8
 # The draws that one task may take. An exhausted universe is soon left, if another can make up the rest.
 _PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 
@@ -49,6 +51,28 @@ class Written:
     drops: Counter[Drop]
 
 
+def _fill(job: Job, bench: Workbench, universe: Universe, wanted: Counter[Quota], key: int) -> Batch:
+    """With no spare universe, a form of question that runs out passes its rest to the others, unless it was named."""
+    batch, spent = bench.fill(universe, wanted, key), set[Quota]()
+    for _ in range(_RESHARINGS if job.options.universes and not job.options.questions else 0):
+        if not batch.short:
+            break
+        spent |= batch.short.keys()
+        wanted = wanted.copy()
+        for quota, count in batch.short.items():
+            alike = [
+                q
+                for q in job.intents
+                if q not in spent and (quotas.kind_of(q), q[1]) == (quotas.kind_of(quota), quota[1])
+            ]
+            if not alike:
+                return batch
+            wanted[quota] -= count
+            wanted.update(islice(cycle(alike), count))
+        batch = bench.fill(universe, wanted, key)
+    return batch
+
+
 def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]]:
     """What one universe can't give is asked of the next."""
     planned, made = job.plan.universes_of(index), []
@@ -62,11 +86,11 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
         if position < len(planned):
             short.update(job.plan.wanted_from(planned[position]))
         key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
-        batch = bench.fill(universe, short, key)
+        batch = _fill(job, bench, universe, short, key)
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():
-        advice = "Ask for fewer tasks or hops, or for more or larger universes."
+        advice = "Ask for fewer tasks, other kinds or hops, or more or larger universes."
         raise quotas.unmet(f"{count:,} more {quotas.describe(quota)} could not be made", bench.drops[quota], advice)
     return made
 

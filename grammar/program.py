@@ -8,7 +8,7 @@ from typing import Literal
 
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, Span
-from paracosm.grammar.types import NEVER, Entity, Type
+from paracosm.grammar.types import NEVER, TEXT, Entity, Type, is_scalar, required
 
 ARTICLE = "article"  # The derived field that holds a row's page.
 
@@ -89,6 +89,12 @@ class Tool:
     @property
     def writes(self) -> bool:
         return Effect.WRITE in self.function.effects
+
+    @property
+    def has_plain_result(self) -> bool:
+        """Whether its result is one word, which `called` can remember."""
+        returns = required(self.function.returns)
+        return is_scalar(returns) and returns not in (TEXT, NEVER)
 
     @property
     def subject(self) -> int | None:

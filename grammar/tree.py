@@ -234,6 +234,7 @@ class Refused(Expression):
 @dataclass(eq=False)
 class Called(Expression):
     tool: Tool
+    result: Expression | None
 
 
 @dataclass(eq=False)

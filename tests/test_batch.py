@@ -166,3 +166,12 @@ def test_episodes_survive_a_fork_after_threads_have_run(tasks, pad, small_chunks
     assert os.waitpid(child, 0)[1] == 0
     assert len(writer.changes()) == 2 and not any(episode.finished for episode in episodes)
     assert set(solve(episodes, 2)) == {1}
+
+
+def test_a_batch_of_the_wrong_things_is_named(harbour):
+    task = harbour[0]
+    for episodes in ([task], [task.universe.start()], (each for each in [task.start()])):
+        with pytest.raises(paracosm.ParacosmError, match="a batch is a list of TaskEpisode"):
+            paracosm.score_many(episodes)
+    with pytest.raises(paracosm.ParacosmError, match="a list of names"):
+        paracosm.call_many([task.start()], "finish", [{}])

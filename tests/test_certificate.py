@@ -325,3 +325,28 @@ def test_a_value_that_is_only_hinted_at_is_ambiguous():
     made, drops = drawn(intent(*lines, 'ask "Add about {n // 10} tens to the weight of {box}."'), "question")
     assert made < 10 * drops[Drop.AMBIGUOUS] / 100
     assert drawn(intent(*lines, 'ask "Add {n} to the weight of {box}."'), "question")[0] == 10
+
+
+def test_a_new_rows_field_that_no_goal_reads_is_warned_of():
+    tools = """
+entity Tag:
+    key code: id "T-{4}"
+    box: Box
+    live: bool
+tool tag(box: Box):
+    return create Tag(box=box, live=True)
+tool void(tag: Tag):
+    tag.live = False
+"""
+    for goal, warnings in (("", 1), (" and only(created(Tag)).live", 0)):
+        source = intent(ANY_BOX, ASK, solve("tag(box)"), f"goal g: only(created(Tag)).box == box{goal}", before=tools)
+        found = checking.check(boxes(source)).diagnostics
+        assert sum("may change Tag.live" in each.message for each in found) == warnings
+
+
+def test_a_request_that_is_forbidden_in_two_ways_is_dropped():
+    tools = "tool tell(keeper: Keeper):\n    for box in keeper.boxes:\n        box.count += 1\n"
+    tools += 'policy never "Change nothing.":\n    forbid mark, tell\n'
+    source = intent(ANY_BOX, ASK, solve("mark(box)", "tell(box.owner)"), "goal g: box.done", before=tools)
+    made, drops = drawn(source, "refusal")
+    assert made == 0 and drops[Drop.PARTLY_FORBIDDEN] > 0 and not drops[Drop.NO_TWIN]

@@ -119,3 +119,18 @@ tool get_jar(jar: Jar):
 def test_a_datasets_own_world_generates_the_same_again(asked):
     again = paracosm.generate(asked.world, 520, kinds="question", hops="1-2")
     assert [task.prompt for task in again] == [task.prompt for task in asked]
+
+
+@pytest.mark.parametrize("spell", ["\n".join, lambda keys: "".join(f"- {key}\n" for key in keys), repr])
+def test_a_list_may_be_lines_bullets_or_pythons(asked, spell):
+    task = next(task for task in asked if form(task) == "list")
+    for keys, reward in ((answer(task), 1), (answer(task)[1:], 0)):
+        episode = task.start()
+        episode.call("finish", {"answer": spell(keys)})
+        assert episode.score().reward == reward
+
+
+def test_a_form_that_one_universe_runs_out_of_passes_its_share_on():
+    tasks = paracosm.generate("harbour", 200, kinds="question", hops=0, size=40, universes=1)
+    forms = Counter(map(form, tasks))
+    assert len(tasks) == 200 and 0 < forms["intent"] <= 20

@@ -165,3 +165,24 @@ def test_every_intent_gives_tasks_that_verify(universe, tmp_path):
         assert {(name, kind) for kind in (["question"] if intent.answer else ["action", "refusal"])} <= made
     checked = list(verifying.verify(dataset))
     assert sum(count for count, _ in checked) == 400 and not any(faults for _, faults in checked)
+
+
+def test_looking_up_somebody_else_does_not_identify_the_user():
+    for task in paracosm.generate("retail", 20, kinds="action", hops=0):
+        user = task.start().query("user{first_name, last_name, zip}")
+        stranger = task.start().query("first(each.email for each in User if each != user)")
+        ways = {0: ("find_user_id_by_email", {"email": stranger}), 1: ("find_user_id_by_name_zip", user)}
+        for reward, instead in ways.items():
+            episode = task.start()
+            for call in task.solution:
+                assert episode.call(
+                    *instead if call.name == "find_user_id_by_email" else (call.name, call.arguments)
+                ).ok
+            assert episode.score().reward == reward
+
+
+def test_a_twin_names_its_user_as_a_refusal_names_another():
+    tasks = {task.id: task for task in paracosm.generate("retail", 300, kinds="action,refusal", hops=1)}
+    twins = [tasks[task.twin] for task in tasks.values() if task.twin]
+    assert twins and not any(" my order" in twin.prompt for twin in twins)
+    assert any(" my order" in task.prompt for task in tasks.values())

@@ -262,6 +262,8 @@ class Compiler(Assembler):
         return self.flag(true(self.attempt(routine, *(self.locals[name] for name in names))))
 
     def _called(self, node: tree.Called) -> int:
+        if node.result:
+            return self.noted(Note.GAVE, tools.outcome(self, node.tool, self.value(node.result)))
         return self.noted(Note.CALLED, self.constant(tools.number_of(self.layout, node.tool)))
 
     def _old(self, node: tree.Old) -> int:

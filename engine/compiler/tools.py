@@ -83,9 +83,19 @@ def transaction(c: Compiler, tool: Tool, forbidden: int) -> Iterator[None]:
             c.note(Note.CALLED, number, c.constant(1))
 
 
+def outcome(a: Assembler, tool: Tool, result: int) -> int:
+    """The subject of the note that a tool gave this result."""
+    return a.compute(Op.MIX, result, a.constant(number_of(a.layout, tool)))
+
+
 def result_of(c: Compiler, tool: Tool, arguments: list[int], body: Function | None = None) -> int:
-    if not tool.external:
-        return c.invoke(body or tool.function, arguments)
+    result = _ask_python(c, tool, arguments) if tool.external else c.invoke(body or tool.function, arguments)
+    if tool.watched and tool.has_plain_result:
+        c.note(Note.GAVE, outcome(c, tool, result), c.constant(1))
+    return result
+
+
+def _ask_python(c: Compiler, tool: Tool, arguments: list[int]) -> int:
     with c.writing() as request:
         put_arguments(c, tool, arguments)
     c.set("external", c.constant(c.code.external))
@@ -119,7 +129,7 @@ def entry(code: Code, tool: Tool) -> Routine:
         c.may_reclaim = True
         arguments = read_arguments(c, tool)
         with transaction(c, tool, _watch(c, tool, arguments)):
-            if tool.external:
+            if tool.external or (tool.watched and tool.has_plain_result):
                 writer.put_json(c, result_of(c, tool, arguments), tool.function.returns)
             else:
                 c.invoke_as_json(tool.function, arguments)

@@ -37,6 +37,7 @@ class Desk(Block):
     unknown: int  # Whether a fact was needed that no result had shown.
     writes: int
     declined: int
+    declined_tool: int
     seen_rows: int
     facts: int  # If they are being kept: a list of the facts that the certificate needed.
     culprit: int  # The intent that missed these goals:

@@ -140,7 +140,14 @@ def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops:
     references, arguments = c.member(draft, Draft.REFERENCES), judging.spread(c, intent, givens)
     # Phrases are picked by the draft's own seed, so that a twin picks the same ones.
     c.set("random", c.compute(Op.MIX, c.member(draft, Draft.SEED), c.constant(1)))
-    phrases = [c.call(kit.routine(wording.phrase, 1), _path_at(c, references, at)) for at in range(len(ask.referenced))]
+    # Half the time, and always in a twin, the user is named like anyone else. Otherwise a name would mean "decline".
+    may_say_my = c.compute(Op.MODULO, c.member(draft, Draft.SEED), c.constant(2))
+    with c.when(true(model)):
+        c.assign(may_say_my, 0)
+    phrases = [
+        c.call(kit.routine(wording.phrase, 2), _path_at(c, references, at), may_say_my)
+        for at in range(len(ask.referenced))
+    ]
     c.emit(Op.SET_MEMBER, draft, c.invoke(ask.function, [*arguments, *phrases]), Draft.PROMPT)
     c.emit(Op.SET_MEMBER, draft, wording.withheld(c, intent, ask, givens, vary=True), Draft.WITHHELD)
 

@@ -242,7 +242,14 @@ def _judge(kit: Kit, c: Compiler, tool: Tool, arguments: list[int]) -> int:
         if tool.subject is not None:
             with c.when(false(recall(c, "may_look_up"))):
                 knowledge.require_available(c, arguments[tool.subject], tool.parameters[tool.subject].type)
-        c.emit(Op.APPEND, recall(c, "declined"), pair)
+        # Which steps a request takes is `solve`'s own choice, so an agent can't be asked to decline two kinds.
+        declined, own = recall(c, "declined"), c.constant(kit.tools.index(tool))
+        is_new = Op.IF_IS, c.compute(Op.POSITION, declined, pair, 1), -1
+        drop(
+            c, Drop.PARTLY_FORBIDDEN, true(c.length(declined)), is_new, (Op.IF_UNEQUAL, recall(c, "declined_tool"), own)
+        )
+        remember(c, "declined_tool", own)
+        c.emit(Op.APPEND, declined, pair)
     return forbidden
 
 

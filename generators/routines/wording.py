@@ -65,7 +65,7 @@ def _put_step(c: Compiler, inner: int, is_me: int, rows: int, step: Step) -> Non
                 writer.put_one_of(c, form, [after for _, after in forms])
 
 
-def phrase(kit: Kit, c: Compiler, path: int) -> int:
+def phrase(kit: Kit, c: Compiler, path: int, may_say_my: int) -> int:
     inner, is_me = c.variable(0), c.variable(0)
     with c.each(path) as loop:
         step, clause, rows = (c.member(loop.item, member) for member in (STEP, FILTER, ROWS))
@@ -76,7 +76,7 @@ def phrase(kit: Kit, c: Compiler, path: int) -> int:
         c.move(inner, outer)
         c.assign(is_me, 0)
         for position, entity in enumerate(kit.program.users):
-            with c.when((Op.IF_IS, step, kit.steps.all.index(Step(entity)))):
+            with c.when(true(may_say_my), (Op.IF_IS, step, kit.steps.all.index(Step(entity)))):
                 c.move(is_me, c.flag((Op.IF_EQUAL, first(c, rows), c.member(recall(c, "users"), position))))
     return inner
 

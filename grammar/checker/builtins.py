@@ -260,10 +260,19 @@ def _created(site: Site) -> Expression:
 
 
 def _called(site: Site) -> Expression:
-    site.context.note(Effect.CALLED, site.node.callee.span)
-    tool = site.context.scope.tool(_name(site))
+    context, (name, *wanted) = site.context, site.take(1, 2)
+    context.note(Effect.CALLED, site.node.callee.span)
+    if not isinstance(name, s.Name):
+        raise mistake("`called` takes a tool's name", name.span, "write just the name")
+    tool = context.scope.tool(name)
     tool.watched = True
-    return tree.Called(site.span, BOOL, tool)
+    if not wanted:
+        return tree.Called(site.span, BOOL, tool, None)
+    context.scope.checking.complete(tool, name.span)
+    if not tool.has_plain_result:
+        fix = "a result can be asked about if it is one row, number, date, time, bool or enum member"
+        raise mistake(f"`{name.text}` gives {tool.function.returns}", wanted[0].span, fix)
+    return tree.Called(site.span, BOOL, tool, context.expect(wanted[0], tool.function.returns))
 
 
 def _refused(site: Site) -> Expression:

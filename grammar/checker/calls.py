@@ -46,6 +46,9 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
             return tree.Build(node.span, found.type, _arguments(context, node, found.parameters))
         case Entity():
             raise mistake(f"`{found}` is an entity", callee.span, f"write `create {found}(…)` or `{found}[key]`")
+    if callee.text in ("read", "search"):
+        fix = "use `row.article`; a solution gets the calls that it needs by itself"
+        raise mistake(f"only an agent can call `{callee.text}`", callee.span, fix)
     fix = did_you_mean(callee.text, [*context.scope.names, *builtins.FUNCTIONS], "declare it with `def`")
     raise mistake(f"there is no function `{callee.text}`", callee.span, fix)
 
