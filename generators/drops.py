@@ -18,6 +18,7 @@ class Drop(IntEnum):
         return member
 
     NO_GIVEN = "no row satisfies a given"
+    NO_USER = "no row satisfies the condition on the user"
     NO_PATH = "no reference of that length was found"
     REPEATED = "the universe already has this task"
     ALLOWED = "a refusal was wanted, but no policy forbids it"

@@ -25,6 +25,7 @@ _TERMINAL_NAMES = {
     "_DEDENT": "the end of the block",
     "$END": "the end of the file",
     "NAME": "a name",
+    "UPDATE": "`+=` and the like",
     "STRING": "a string in quotes",
 }
 _CHARACTER_FIXES = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import Literal
@@ -143,6 +144,14 @@ class Wording:
         return str(self.function.span.start)
 
 
+@dataclass(eq=False)
+class Yield:
+    """A named value of the final state. With a phrase, a later step of a workflow can take it."""
+
+    function: Function
+    says: list[str]
+
+
 @dataclass(eq=False, repr=False)
 class Intent:
     name: str
@@ -154,6 +163,7 @@ class Intent:
     goals: list[Function]
     answer: Function | None
     free: list[Field]
+    yields: dict[str, Yield]
 
     def __repr__(self) -> str:
         return self.name
@@ -164,6 +174,7 @@ class Service:
     name: str
     description: str
     requested: bool
+    uses: list[str]
 
 
 @dataclass(eq=False)
@@ -179,5 +190,13 @@ class Program:
     intents: dict[str, Intent] = field(default_factory=dict)
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
+    user_conditions: list[Function] = field(default_factory=list)
     today: int | None = None
     warnings: list[Diagnostic] = field(default_factory=list)
+
+    def with_used(self, names: Iterable[str]) -> set[str]:
+        """These services, and all that they use, however indirectly."""
+        found = set(names)
+        for service in reversed(self.services):
+            found.update(service.uses if service.name in found else ())
+        return found

@@ -243,6 +243,7 @@ class Use(Named):
 @dataclass
 class User(Node):
     type: TypeName
+    condition: Expression | None
 
 
 @dataclass

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from paracosm.engine.compiler import judging, storage
-from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.assembler import Test, false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import below, pick, pick_row
 from paracosm.engine.kernel.opcodes import Op
@@ -15,7 +15,7 @@ from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import memo, paths
-from paracosm.generators.routines.desk import drop, remember, restart, switch
+from paracosm.generators.routines.desk import drop, recall, remember, restart, switch
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Field, Given, Intent
@@ -23,6 +23,7 @@ from paracosm.grammar.types import Entity
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
+_TRIES_FOR_A_USER = 1_000
 _LARGEST_SET = 12
 
 
@@ -123,10 +124,35 @@ def _route_to(start: Entity, user: Entity) -> list[Field] | None:
 
 
 def draw_users(kit: Kit, c: Compiler) -> int:
-    users = c.build(*(pick_row(c, entity) for entity in kit.program.users))
-    remember(c, "users", users)
-    restart(c)
-    return users
+    def draw() -> None:
+        remember(c, "users", c.build(*(pick_row(c, entity) for entity in kit.program.users)))
+        restart(c)
+
+    if not kit.program.user_conditions:
+        draw()
+        return recall(c, "users")
+    with c.block() as found:
+        with c.count(c.constant(_TRIES_FOR_A_USER)):
+            draw()
+            with c.when(*_fit_users(kit, c)):
+                c.jump(found)
+        drop(c, Drop.NO_USER)
+    return recall(c, "users")
+
+
+def _fit_users(kit: Kit, c: Compiler) -> list[Test]:
+    return [true(c.invoke(condition, [])) for condition in kit.program.user_conditions]
+
+
+def _try_as_user(kit: Kit, c: Compiler, users: int, position: int, row: int) -> None:
+    with c.block() as settled:
+        drawn = c.member(users, position)
+        c.emit(Op.SET_MEMBER, users, row, position)
+        restart(c)
+        with c.when(*_fit_users(kit, c)):
+            c.jump(settled)
+        c.emit(Op.SET_MEMBER, users, drawn, position)
+        restart(c)
 
 
 def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
@@ -145,6 +171,5 @@ def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
                     row = c.member(givens, 0)
                     for field in route:
                         row = c.read(row, field)
-                    c.emit(Op.SET_MEMBER, users, row, position)
-                    restart(c)
+                    _try_as_user(kit, c, users, position, row)
     return givens

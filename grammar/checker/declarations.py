@@ -19,7 +19,7 @@ from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definitio
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, mistake
 from paracosm.grammar.limits import MAX_ERRORS
 from paracosm.grammar.loader import File
-from paracosm.grammar.program import Service, Tool
+from paracosm.grammar.program import Effect, Service, Tool
 
 TASK_TOOLS = ("finish", "ask_user")
 
@@ -81,7 +81,7 @@ class WorldChecker:
         description = ""
         with self.checking.reporting():
             description = templates.plain(headers[0].description) if headers and headers[0].description else ""
-        self.program.services.append(Service(name, description, file.requested))
+        self.program.services.append(Service(name, description, file.requested, [self.scopes[each].service for each in file.uses]))
         return name
 
     def _public_name(self, scope: Scope, node: s.Named) -> str:
@@ -158,6 +158,10 @@ class WorldChecker:
         match node:
             case s.Today():
                 functions.check_today(scope, node)
+            case s.User(condition=s.Node() as written) if scope.user:
+                name = s.Name(node.span, "user")
+                condition = functions.formula(scope, "`where`", Effect.USER, name, [], lambda c: c.condition(written))
+                self.program.user_conditions.append(condition)
             case s.Routine(kind="data"):
                 functions.check_data(scope, node)
             case s.Routine(kind="invariant"):

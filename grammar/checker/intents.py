@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TypeVar
 
 from paracosm.grammar import syntax as s
-from paracosm.grammar import tree, types
+from paracosm.grammar import templates, tree, types
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, require_keys
 from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import mistake
 from paracosm.grammar.limits import MAX_GIVENS, MAX_GOALS
-from paracosm.grammar.program import Effect, Function, Given, Intent, Wording
+from paracosm.grammar.program import Effect, Function, Given, Intent, Wording, Yield
 from paracosm.grammar.tree import Builtin, Expression
 from paracosm.grammar.types import NEVER, TEXT, Entity, Type
 
@@ -57,8 +57,7 @@ class IntentChecker:
         with checking.reporting():
             body = [statement for line in self._lines(s.Solve, 1) for statement in line.body]
             check_body(self.scope, "`solve`", Effect.TOOL | Effect.USER, solve, body)
-        for yields in self._lines(s.Yields):
-            self._yield(yields)
+        yields = {line.name.text: self._yield(line) for line in self._lines(s.Yields)}
         for goal in self._lines(s.Goal, MAX_GOALS):
             with checking.reporting():
                 goals.append(self._outcome(goal.name, goal.condition, "a goal"))
@@ -68,7 +67,7 @@ class IntentChecker:
         free = [self.scope.field(self.scope.entity(line.entity), line.name) for line in self._lines(s.Free)]
         if len(checking.problems) > before or not wordings or not solve.body:
             raise already_reported()
-        intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free)
+        intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         _require_outcome(intent)
         _require_stated(intent)
         return intent
@@ -140,21 +139,27 @@ class IntentChecker:
         def check(context: Expressions) -> Expression:
             context.flow.variables |= {each.variable.name: each.variable for each in self.yields}
             value = context.condition(written) if place == "a goal" else context.check(written)
-            needed = tree.variables(value)
-            before: list[tree.Statement] = []
-            for each in reversed(self.yields if place != "`yields`" else []):
-                if each.variable in needed:
-                    needed |= tree.variables(each.value)
-                    before.insert(0, each)
-            return tree.Block(value.span, value.type, before, value) if before else value
+            return value if place == "`yields`" else self._after_yields(value)
 
         return formula(self.scope, place, Effect.PAST | Effect.USER, name, self.variables, check)
 
-    def _yield(self, line: s.Yields) -> None:
+    def _after_yields(self, value: Expression) -> Expression:
+        needed = tree.variables(value)
+        before: list[tree.Statement] = []
+        for each in reversed(self.yields):
+            if each.variable in needed:
+                needed |= tree.variables(each.value)
+                before.insert(0, each)
+        return tree.Block(value.span, value.type, before, value) if before else value
+
+    def _yield(self, line: s.Yields) -> Yield:
         self._fresh(line.name)
-        (result,) = self._outcome(line.name, line.value, "`yields`").body
+        function = self._outcome(line.name, line.value, "`yields`")
+        (result,) = function.body
         assert isinstance(result, tree.Return)
         self.yields.append(tree.Assign(line.span, tree.Variable(line.name.text, result.value.type), result.value))
+        function.body = [tree.Return(result.span, self._after_yields(result.value))]
+        return Yield(function, [templates.plain(phrase) for phrase in line.says.phrases] if line.says else [])
 
 
 def _require_answer_type(answer: Function) -> None:
