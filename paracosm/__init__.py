@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
+    from paracosm.engine.groups import advantages, completion_rewards
     from paracosm.engine.task import Call, Score, TaskEpisode
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
@@ -34,7 +35,9 @@ __all__ = [
     "Universe",
     "World",
     "WorldError",
+    "advantages",
     "call_many",
+    "completion_rewards",
     "generate",
     "load",
     "open_dataset",
@@ -45,6 +48,7 @@ __all__ = [
 _HOMES = {
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
+    "engine.groups": ("advantages", "completion_rewards"),
     "engine.task": ("Call", "Score", "TaskEpisode"),
     "generators.facts": ("Fact", "Task"),
     "engine.text_protocol": ("TextEpisode",),

@@ -1,0 +1,1 @@
+"""MCP, trainers, model endpoints and exports."""
