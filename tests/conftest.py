@@ -6,7 +6,8 @@ import pytest
 
 import paracosm
 
-collect_ignore = ["test_install.py"]  # It takes minutes, so it runs only when named: `make test-install`.
+# These take minutes, so they run only when named: `make test-install` and `make test-integrations`.
+collect_ignore = ["test_install.py", "integrations"]
 
 
 @pytest.fixture(scope="session")

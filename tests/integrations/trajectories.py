@@ -1,0 +1,55 @@
+"""One seeded task, played right and wrong through the plain API. Every adapter must give exactly the same."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import paracosm
+from paracosm import Call
+
+NAMES = ["right", "wrong"]
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """`observations` and `oks` have an item for each call. The last call is `finish`."""
+
+    calls: list[Call]
+    observations: list[str]
+    oks: list[bool]
+    reward: float
+
+
+@cache
+def dataset():
+    """Its folder, `dataset().path`, lasts as long as this process."""
+    return paracosm.generate("harbour", 60, seed=1, hops="1-2", workers=1)
+
+
+@cache
+def index():
+    """A booking, which has look-ups, `ask_user` and a write that makes a row. It isn't task 0, the usual default."""
+    wanted = {"ask_user", "book_stay"}
+    return next(at for at, each in enumerate(dataset()) if at and wanted <= {call.name for call in each.solution})
+
+
+def task():
+    return dataset()[index()]
+
+
+def play(task, calls):
+    episode = task.start()
+    results = [episode.call(call.name, call.arguments) for call in calls]
+    return Trajectory(calls, [each.text for each in results], [each.ok for each in results], episode.score().reward)
+
+
+@cache
+def trajectory(name):
+    """The wrong one fits the tools' schemas, but asks for a ship that doesn't exist and books a night too many."""
+    calls = list(task().solution)
+    if name == "wrong":
+        *before, booking, finish = calls
+        longer = Call("book_stay", booking.arguments | {"nights": booking.arguments["nights"] + 1})
+        calls = [Call("get_ship", {"ship": "SH-0"}), *before, longer, finish]
+    played = play(task(), calls)
+    assert (played.reward, played.oks.count(False)) == {"right": (1, 0), "wrong": (0, 1)}[name], played
+    return played
