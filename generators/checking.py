@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from paracosm.engine.compiler.compiler import routine_of
 from paracosm.engine.journal import Journal
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.engine.world import DEFAULT_SIZE, World
-from paracosm.generators import probing
+from paracosm.generators import mutating, probing
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Function
 
@@ -18,23 +18,28 @@ from paracosm.grammar.program import Function
 @dataclass
 class Findings:
     diagnostics: list[Diagnostic]
+    mutants: dict[str, mutating.Tally] = field(default_factory=dict)  # By service, if bugs were planted.
 
     @property
     def ok(self) -> bool:
         return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
 
 
-def check(world: World, universes: Sequence[Universe] | None = None) -> Findings:
-    """Make the data, try every intent, and run the examples."""
+def check(world: World, universes: Sequence[Universe] | None = None, mutate: bool = False) -> Findings:
+    """Make the data, try every intent, and run the examples. With `mutate`, if all that passes, plant bugs."""
     found = list(world.program.warnings)
     try:
         universes = universes or probing.trial_universes(world, DEFAULT_SIZE)
-        found += probing.probe(universes, [0], world.program.intents.values()).warnings
+        probe = probing.probe(universes, [0], world.program.intents.values())
+        found += probe.warnings
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():
         found += _run(example, universes or ())
-    return Findings(found)
+    if not (mutate and universes and Findings(found).ok):
+        return Findings(found)
+    survivors, tallies = mutating.mutate(universes, dict.fromkeys(i for able in probe.able.values() for i in able))
+    return Findings(found + survivors, tallies)
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:
