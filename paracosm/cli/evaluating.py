@@ -1,0 +1,115 @@
+"""The command that measures a model behind an endpoint."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import paracosm
+from paracosm.cli.output import counted, progress, say
+from paracosm.cli.parameters import AsJson, Folder
+
+_REASONS_SHOWN = 12
+
+
+class Protocol(StrEnum):
+    TOOLS = "tools"
+    TEXT = "text"
+
+
+def evaluate(
+    folder: Folder,
+    base_url: Annotated[str, Option(metavar="URL", help="Such as http://127.0.0.1:8000/v1.")],
+    model: Annotated[str, Option(metavar="NAME", help="The endpoint's name for the model.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where episodes are saved.", show_default="DIR-NAME.jsonl")
+    ] = None,
+    tasks: Annotated[int | None, Option(min=1, max=10**9, help="Only the first so many.", show_default="all")] = None,
+    trials: Annotated[int, Option(min=1, max=256, help="Episodes for each task: the k of pass^k.")] = 1,
+    protocol: Annotated[Protocol, Option(help="Tool calls, or <search> and <answer> tags.")] = Protocol.TOOLS,
+    concurrency: Annotated[int, Option(min=1, max=1000, help="Episodes at a time.")] = 8,
+    temperature: Annotated[float | None, Option(min=0, show_default="the endpoint's")] = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="For each reply.", show_default="the endpoint's")] = None,
+    extra_body: Annotated[str, Option(metavar="JSON", help="More members for each request.")] = "{}",
+    timeout: Annotated[float, Option(min=0.01, max=86_400, help="Seconds to wait for a reply.")] = 300,
+    retries: Annotated[int, Option(min=0, max=100, help="For each request that the endpoint fails.")] = 5,
+    api_key_env: Annotated[
+        str | None, Option(metavar="VARIABLE", help="Where the key is.", show_default="OPENAI_API_KEY")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model at an OpenAI-compatible endpoint. The same command resumes a run."""
+    from paracosm.adapters import records, summary
+    from paracosm.adapters.endpoint import Endpoint
+    from paracosm.adapters.evaluation import Evaluation
+
+    if not math.isfinite(timeout + (temperature or 0)):
+        raise paracosm.ParacosmError("--temperature and --timeout must be finite numbers")
+    if not model or not model.isprintable():
+        raise paracosm.ParacosmError("--model needs a name")
+    endpoint, dataset = Endpoint(base_url, api_key_env, timeout, retries), paracosm.open_dataset(folder)
+    options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
+    run = records.Run(dataset=records.fingerprint(dataset), model=model, protocol=protocol.value, options=options)
+    out = out or Path(re.sub(r"[^\w.]+", "-", f"{folder.resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
+    evaluation = Evaluation(dataset, run, out, tasks, trials)
+    if evaluation.scored:
+        say(f"{out} already has {evaluation.scored:,} of {counted(evaluation.total, 'episode')}.", stderr=True)
+    if missing := evaluation.total - evaluation.scored:
+        with progress("evaluating", missing) as advance:
+            evaluation.complete(endpoint, concurrency, advance)
+    if not evaluation.scored:
+        cause = next(iter(evaluation.latest.values())).error
+        raise paracosm.ParacosmError(f"the endpoint failed every episode, the first with {cause}")
+    figures = summary.summarise(evaluation.latest.values())
+    if as_json:
+        print(json.dumps({"model": model, "out": str(out)} | figures, indent=1))
+    else:
+        _show(figures, trials)
+        say(f"\nThe episodes are in {out}.")
+
+
+def _options(extra_body: str, **named: Any) -> dict[str, Any]:
+    from paracosm.adapters.conversations import as_object
+
+    if (extra := as_object(extra_body)) is None:
+        raise paracosm.ParacosmError('--extra-body must be a JSON object, such as {"top_p": 0.9}')
+    if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
+        raise paracosm.ParacosmError(f"--extra-body can't set {taken[0]}")
+    return {name: value for name, value in named.items() if value is not None} | extra
+
+
+def _rate(estimate: dict[str, Any] | None) -> str:
+    if estimate is None:
+        return ""
+    return f"{estimate['value']:.1%} ({100 * estimate['low']:.1f}-{100 * estimate['high']:.1f})"
+
+
+def _show(figures: dict[str, Any], trials: int) -> None:
+    rows = {"all": figures["all"]}
+    rows |= {f"{by} {name}": row for by in ("kind", "hops", "service") for name, row in figures[by].items()}
+    width, columns = max(map(len, rows)), {"1": "success (95%)"}
+    columns.setdefault(str(trials), f"pass^{trials} (95%)")
+    say(f"{'':<{width}}{'tasks':>9}{'episodes':>10}" + "".join(f"{title:>22}" for title in columns.values()), "bold")
+    for name, row in rows.items():
+        rates = "".join(f"{_rate(row['pass^k'].get(k)):>22}" for k in columns)
+        say(f"{name:<{width}}{row['tasks']:>9,}{row['episodes']:>10,}{rates}")
+    say(f"\n{figures['refused_calls']:,} of {counted(figures['calls'], 'call')} were refused.")
+    if figures["failed"]:
+        _list(f"Why {counted(figures['failed'], 'episode')} failed (one may have several reasons):", figures["reasons"])
+    if lost := sum(figures["endpoint_failures"].values()):
+        title = f"The endpoint failed {counted(lost, 'episode')}, left out above. Run the same command to try again:"
+        _list(title, figures["endpoint_failures"])
+
+
+def _list(title: str, counts: dict[str, int]) -> None:
+    say(f"\n{title}", "bold")
+    for reason, count in list(counts.items())[:_REASONS_SHOWN]:
+        say(f"{count:>9,}  {reason}")
+    if len(counts) > _REASONS_SHOWN:
+        say(f"{'':>9}  and {len(counts) - _REASONS_SHOWN:,} more, which --json lists")
