@@ -18,7 +18,7 @@ from paracosm.engine.arguments import encode
 from paracosm.engine.episode import NEEDS_CARE, Episode, Result
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.limits import MAX_ERROR_LENGTH
-from paracosm.engine.task import Score, TaskEpisode
+from paracosm.engine.task import Score, TaskEpisode, parse_exactly
 from paracosm.engine.workspace import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -158,11 +158,13 @@ def call_many(
 
 def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
+    if any(task.graph for task in tasks):  # Their steps are scored one after another.
+        return [episode.score(f1=f1) for episode in episodes]
     extra = [number for task in tasks for number in (task.footprint.buffer_info()[0], task.kind == "refusal")]
     routines = [task.universe.world.code.link(task.report) for task in tasks]
     statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
     return [
-        e.score(f1=f1) if status else e._judge(report, f1)
+        e.score(f1=f1) if status else e._judge([parse_exactly(report)], f1)
         for e, status, report in zip(episodes, statuses, reports, strict=True)
     ]
 

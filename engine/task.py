@@ -5,6 +5,8 @@ from __future__ import annotations
 import array
 import copy
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -19,6 +21,7 @@ from paracosm.engine.compiler.tools import SEVERAL_POLICIES
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.journal import UNLIMITED
 from paracosm.engine.kernel.state import ROW_BITS, ROW_MASK, Progress
+from paracosm.engine.steps import Step, steps_of, table_of, writes_of
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.grammar.diagnostics import ParacosmError
@@ -61,7 +64,7 @@ TASK_TOOLS: list[dict[str, Any]] = [
         },
     },
 ]
-_parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
+parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ class Task:
     max_calls: int
     max_refusals: int
     universe: Universe
-    givens: str = field(repr=False)  # JSON, as is the next, with rows by number.
+    graph: dict[str, Any] | None  # Of a workflow.
+    givens: str = field(repr=False)  # JSON, as is the next, with rows by number. A workflow has a line for each step.
     users: str = field(repr=False)
 
     def __repr__(self) -> str:
@@ -114,25 +118,34 @@ class Task:
     def start(self) -> TaskEpisode:
         return TaskEpisode(self)
 
+    @cached_property
+    def steps(self) -> list[Step]:
+        program = self.universe.world.program
+        if self.graph:
+            return steps_of(program, self.graph, self.givens)
+        outcome = "forbidden" if self.kind == "refusal" else "done"
+        return [Step(program.intents[self.intent], outcome, self.givens, slice(-1), None)]
+
     @property
     def definition(self) -> Intent:
-        return self.universe.world.program.intents[self.intent]
+        """The intent that says what the answer is."""
+        return self.steps[-1].intent
 
     @cached_property
     def footprint(self) -> array.array[int]:
         """What an episode may change, as a list that the machine can read."""
-        cells: list[int] = []
-        if self.kind == "action":
+        cells, code = _machine_list([]), self.universe.world.code
+        if self.kind in ("action", "workflow"):
             episode = self.start()
             episode._restart(UNLIMITED, UNLIMITED)
-            for call in self.solution:
-                if not (result := episode.call(call.name, call.arguments)).ok:
-                    raise ParacosmError(f"task {self.id} can't be scored: its own {call.name} failed: {result.text}")
-            code = self.universe.world.code
-            cells = episode._journal.run(code, judging.footprint(code, self.definition))[0].result_list()
-        block = array.array("q", [len(cells), len(cells), 0, *cells])
-        block[2] = block.buffer_info()[0] + 24
-        return block
+            for step in self.steps:
+                for call in self.solution[step.calls]:
+                    if not (result := episode.call(call.name, call.arguments)).ok:
+                        problem = f"its own {call.name} failed: {result.text}"
+                        raise ParacosmError(f"task {self.id} can't be scored: {problem}")
+                space, _ = episode._journal.run(code, judging.footprint(code, step.intent), cells.buffer_info()[0])
+                cells = _machine_list(space.result_list())
+        return cells
 
     @cached_property
     def report(self) -> Routine:
@@ -140,7 +153,7 @@ class Task:
 
     def is_declined_by(self, given: Declined) -> bool:
         """Whether these are exactly the pairs that the solution declines, however each row is spelled."""
-        if self.kind != "refusal":
+        if "declined" not in self.solution[-1].arguments:
             return not given
         right = _pairs(checking.parse(self.solution[-1].arguments)["declined"])
         matches = [[self._is_same(pair, wanted) for wanted in right] for pair in given]
@@ -153,6 +166,12 @@ class Task:
         watched = (tool for tool in tools if any(answers.fold(rule.policy.name) == right[0] for rule in tool.rules))
         kinds = {tool.parameters[tool.subject].type for tool in watched if tool.subject is not None}
         return any(_names(given[1], right[1], entity) for entity in kinds)
+
+
+def _machine_list(items: list[int]) -> array.array[int]:
+    block = array.array("q", [len(items), len(items), 0, *items])
+    block[2] = block.buffer_info()[0] + 24
+    return block
 
 
 def _names(given: Any, right: Any, entity: Type) -> bool:
@@ -238,38 +257,74 @@ class TaskEpisode(Episode):
         With `f1`, an episode whose only fault is its list of answers gets that list's F1.
         """
         task = self.task
+        if task.graph:
+            return self._judge(self._step_reports(), f1)
         report = self._run(task.report, task.footprint.buffer_info()[0], task.kind == "refusal", source=task.givens)
-        return self._judge(report.decode(), f1)
+        return self._judge([parse_exactly(report.decode())], f1)
 
-    def _judge(self, report: str, f1: bool) -> Score:
+    def _step_reports(self) -> list[Any]:
+        """None for a step that was to take a yield from one whose goals don't hold."""
+        steps, code, allowed = self.task.steps, self.universe.world.code, self.task.footprint.buffer_info()[0]
+        reports: list[Any] = []
+        givens = [step.givens for step in steps]
+        for at, step in enumerate(steps):
+            if (edge := step.edge) and step.takes_a_yield:
+                source = edge["from"]
+                passing = judging.passing_on(code, steps[source].intent, edge["origin"], step.intent, edge["given"])
+                givens[at] = ""
+                if reports[source] and not reports[source][1]:
+                    with suppress(ParacosmError):
+                        givens[at] = self._run(passing, source=f"{givens[source]} {step.givens}").decode()
+            if givens[at]:
+                report = self._run(
+                    judging.report(code, step.intent), allowed, step.outcome != "done", source=givens[at]
+                )
+            reports.append(parse_exactly(report.decode()) if givens[at] else None)
+        return reports
+
+    def _judge(self, reports: list[Any], f1: bool) -> Score:
+        """A fault fails the step that it is about or, if it is about none, every step."""
         task = self.task
-        right, missed, policy, strays, *answer = _parse_exactly(report)
-        reasons = [] if right else self._faults(missed, policy, strays)
+        steps = [(step, report) for step, report in zip(task.steps, reports, strict=True) if step.outcome != "skipped"]
+        faults: list[tuple[Step | None, str]] = []
+        for step, report in steps:
+            if report is None or report[1]:
+                faults += [(step, reason) for reason in self._missed(step, report)]
+        if not (first := reports[0])[0]:
+            faults += self._misdeeds(*first[2:4], [step for step, _ in steps if step.outcome == "done"])
         if self.truncated:
-            reasons.append(f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}")
+            faults.append((None, f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}"))
         if not task.is_declined_by(self._declined):
+            forbidden = next((step for step, _ in steps if step.outcome == "forbidden"), None)
             wrong = (
                 "the wrong policy or row was declined" if self._declined else "the forbidden request wasn't declined"
             )
-            reasons.append(wrong if task.kind == "refusal" else "an allowed request was declined")
-        asked = None if task.kind == "refusal" else task.definition.answer
-        reward = float(bool(right) and not reasons)
-        if asked and not (answer and answers.is_right(self._answer, answer[0], asked.returns)):
-            reward = answers.f1(self._answer, answer[0], asked.returns) if f1 and reward and answer else 0.0
-            if reward < 1:
-                reasons.append("no answer was given" if self._answer is None else "the answer is wrong")
-        done = bool(right) and not reasons
-        return Score(reward, {task.intent: done}, reasons)
+            faults.append((forbidden, wrong if forbidden else "an allowed request was declined"))
+        last, report = steps[-1]
+        reward = float(not faults)
+        if last.outcome == "done" and (asked := last.intent.answer):
+            answer = report[4:] if report else []
+            if not (answer and answers.is_right(self._answer, answer[0], asked.returns)):
+                reward = answers.f1(self._answer, answer[0], asked.returns) if f1 and reward and answer else 0.0
+                if reward < 1:
+                    faults.append((last, "no answer was given" if self._answer is None else "the answer is wrong"))
+        rubric = {step.intent.name: not any(about in (None, step) for about, _ in faults) for step, _ in steps}
+        return Score(reward, rubric, list(dict.fromkeys(reason for _, reason in faults)))
 
-    def _faults(self, missed: int, policy: int, strays: list[int]) -> list[str]:
+    def _missed(self, step: Step, report: Any) -> list[str]:
+        if report is None:
+            return [f"`{step.intent.name}` depends on a step that wasn't done"]
+        of = f" of `{step.intent.name}`" * bool(self.task.graph)
+        goals = enumerate(step.intent.goals)
+        return [f"the goal `{goal.name}`{of} doesn't hold" for position, goal in goals if report[1] >> position & 1]
+
+    def _misdeeds(self, policy: int, strays: list[int], steps: list[Step]) -> Iterator[tuple[Step | None, str]]:
         layout = self.universe.world.layout
-        goals = enumerate(self.task.definition.goals)
-        reasons = [f"the goal `{goal.name}` doesn't hold" for position, goal in goals if missed >> position & 1]
         if policy:
             name = layout.program.policies[policy % SEVERAL_POLICIES - 1].name
-            reasons.append(f"a call that the policy `{name}` forbids went through")
+            yield None, f"a call that the policy `{name}` forbids went through"
         for cell in strays:
             owner = layout.owners[cell >> ROW_BITS]
             verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
-            reasons.append(f"something else changed: a {owner} was {verb}")
-        return list(dict.fromkeys(reasons))
+            able: list[Step | None] = [s for s in steps if table_of(owner) in map(table_of, writes_of(s.intent))]
+            yield from ((step, f"something else changed: a {owner} was {verb}") for step in able or [None])

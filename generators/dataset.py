@@ -64,15 +64,17 @@ class ShardReader:
         universe, program = self._universe(record["universe"]), self.world.program
         solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
         used = {program.tools[call.name].service for call in solution if call.name in program.tools}
-        used.add(program.intents[record["intent"]].service)
+        intents = record["intent"].split("+")
+        used.update(program.intents[name].service for name in intents)
         return Task(
             **{
                 name: record[name]
                 for name in ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users")
             },
             services=[name for name in self.world.services if name in used and name != forms.SERVICE],
-            system=self._briefing.system(record["intent"], universe.today, record["user"]),
+            system=self._briefing.system(intents[-1], universe.today, record["user"]),
             solution=solution,
+            graph=json.loads(record["graph"]) if record["graph"] else None,
             evidence=record["evidence"],
             max_calls=self._briefing.max_calls(len(solution)),
             max_refusals=self._briefing.max_refusals,

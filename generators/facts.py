@@ -10,6 +10,7 @@ from typing import Any
 from paracosm.engine import task
 from paracosm.engine.arguments import encode
 from paracosm.engine.workspace import Failure
+from paracosm.generators import workflows
 from paracosm.generators.kit import kit_of
 from paracosm.generators.routines import filling
 from paracosm.generators.workbench import Workbench
@@ -34,11 +35,16 @@ class Task(task.Task):
     evidence: str  # JSON: the paths of its references, its wording and the seed of its certificate.
 
     def recertify(self, bench: Workbench, with_facts: bool = False) -> Any:
-        """Its hops, the arguments of its `finish`, and the facts that were needed. Raises Failure."""
+        """Its hops, the solution as it should be, and the facts that were needed. Raises Failure."""
+        if self.graph:
+            hops, solution, facts = workflows.recertify(self, self.evidence, bench, with_facts)
+            return hops, [task.Call(**call) for call in solution], facts
         calls = [[call.name, encode(call.arguments)] for call in self.solution[:-1]]
         source = f"[{self.givens},{self.users},{self.evidence},{encode([self.prompt, self.withheld, calls])[1:]}"
         routine = bench.kit.routine(filling.recertify, 3, self.definition)
-        return json.loads(bench.run(self.universe, routine, self.kind == "refusal", with_facts, source=source.encode()))
+        reply = bench.run(self.universe, routine, self.kind == "refusal", with_facts, source=source.encode())
+        hops, finish, facts = json.loads(reply)
+        return hops, [*self.solution[:-1], task.Call("finish", finish)], facts
 
     @cached_property
     def facts(self) -> list[Fact]:

@@ -14,17 +14,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 import paracosm
-from paracosm.engine.store import Store
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
-from paracosm.generators import manifest, probing, quotas
+from paracosm.generators import manifest
 from paracosm.generators.briefing import briefing_for
 from paracosm.generators.dataset import Dataset
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import kit_of
-from paracosm.generators.options import DEFAULT_HOPS, Options
-from paracosm.generators.questions import with_questions
+from paracosm.generators.options import Options
+from paracosm.generators.preparing import prepare
 from paracosm.generators.shards import Job, Written, write_shard
+from paracosm.generators.workbench import kind_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_WORKERS = 1024
@@ -43,6 +43,11 @@ def generate(
     kinds: str | Iterable[str] | Mapping[str, int] | None = None,
     hops: int | str | Iterable[int] | Mapping[int, int] | None = None,
     questions: str | Iterable[str] | Mapping[str, int] | None = None,
+    services: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    steps: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    hold_out: str | Iterable[str] | None = None,
+    hold_out_shapes: int = 0,
+    held_out: bool = False,
     universes: int | None = None,
     workers: int | None = None,
     overwrite: bool = False,
@@ -64,6 +69,11 @@ def generate(
         kinds=kinds,
         hops=hops,
         questions=questions,
+        services=services,
+        steps=steps,
+        hold_out=hold_out,
+        hold_out_shapes=hold_out_shapes,
+        held_out=held_out,
         universes=1 if given else universes,
     )
     if workers is not None and workers not in range(1, MAX_WORKERS + 1):
@@ -71,7 +81,7 @@ def generate(
     loaded = world.world if isinstance(world, Universe) else world if isinstance(world, World) else load(world)
     folder = Path(tempfile.mkdtemp(prefix="paracosm-") if out is None else out)
     with _staging(folder, overwrite) as staging:
-        job = _prepare(loaded, options, given)
+        job = prepare(loaded, options, given)
         written = _write_shards(job, staging, workers or cores(), progress)
         _describe(job, written, staging)
     dataset = Dataset(folder, job.world)
@@ -117,19 +127,6 @@ def _staging(folder: Path, overwrite: bool) -> Iterator[Path]:
                 folder.rmdir()
 
 
-def _prepare(world: World, options: Options, given: Universe | None) -> Job:
-    trials = [given] if given else probing.trial_universes(world, options.size)
-    world = with_questions(trials[0], options.forms)
-    trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
-    given = given and trials[0]
-    # A service that is only used lends its data and tools, not its tasks.
-    requested = {service.name for service in world.program.services if service.requested}
-    intents = [intent for intent in kit_of(world).intents if intent.service in requested]
-    probe = probing.probe(trials, options.hops or DEFAULT_HOPS, intents)
-    shares = quotas.shares_of(options, probe)
-    return Job(world, options, quotas.Plan.of(options, shares), {quota: probe.able[quota] for quota in shares}, given)
-
-
 def _write_shards(job: Job, folder: Path, workers: int, progress: Callable[[int], object] | None) -> list[Written]:
     """The machine and Arrow both run without the GIL, so threads use every core."""
     pool, written = ThreadPoolExecutor(workers), []
@@ -151,7 +148,7 @@ def _describe(job: Job, written: list[Written], folder: Path) -> None:
         sources[f"{name}.world"] = manifest.digest(text.encode())
     tasks: dict[str, dict[int, int]] = {}
     for quota, count in sorted(job.plan.before(job.plan.universes).items(), key=lambda item: item[0][::-1]):
-        by_hops = tasks.setdefault(quotas.kind_of(quota), {})
+        by_hops = tasks.setdefault(kind_of(quota), {})
         by_hops[quota[1]] = by_hops.get(quota[1], 0) + count
     intents: Counter[str] = sum((each.intents for each in written), Counter())
     drops: Counter[Drop] = sum((each.drops for each in written), Counter())

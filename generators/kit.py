@@ -12,7 +12,8 @@ from weakref import WeakKeyDictionary
 from paracosm.engine.compiler import inspection
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.world import World
-from paracosm.generators import roles
+from paracosm.generators import forms, roles
+from paracosm.generators.offers import offers_of, takers_of
 from paracosm.generators.steps import Steps
 from paracosm.generators.visibility import Visibility
 from paracosm.grammar import tree, types
@@ -40,6 +41,15 @@ class Kit:
         self.ask_user = len(self.tools)
         self.intents = list(program.intents.values())
         self.roles = {intent: roles.Roles(program, intent) for intent in self.intents}
+        yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
+        self.takers = {
+            intent: [
+                taker
+                for taker in ([] if forms.is_generated(intent) else takers_of(intent))
+                if taker.takes_rows or (taker.variable.name, taker.variable.type) in yielded
+            ]
+            for intent in self.intents
+        }
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
         self.facts = {fact: number for number, fact in enumerate(facts)}
         self.variants: dict[tuple[str, Function], Function] = {}

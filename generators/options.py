@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from paracosm.engine.limits import MAX_SIZE
 from paracosm.engine.world import DEFAULT_SIZE
@@ -14,13 +14,16 @@ from paracosm.generators.forms import DEFAULT_FORMS
 from paracosm.generators.steps import MAX_HOPS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
-DEFAULT_SHARES = {"action": 5, "question": 3, "refusal": 2}
+DEFAULT_SHARES = {"action": 5, "question": 3, "refusal": 2, "workflow": 4}
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
+DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
+MAX_STEPS = 12
 MAX_TASKS = 1_000_000_000
 MAX_TASKS_IN_UNIVERSE = 500_000
 MAX_SHARE = 100
 LARGEST_TRIAL = 2_000
 
+_COUNTS = {"hops": (0, MAX_HOPS), "services": (1, MAX_STEPS), "steps": (2, MAX_STEPS)}
 Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
 
 
@@ -57,6 +60,11 @@ class Options(BaseModel):
     kinds: dict[str, Share] | None = Field(None, min_length=1)
     hops: dict[int, Share] | None = Field(None, min_length=1)
     questions: dict[str, Share] | None = Field(None, min_length=1)
+    services: dict[int, Share] | None = Field(None, min_length=1)
+    steps: dict[int, Share] | None = Field(None, min_length=1)
+    hold_out: list[str] = []
+    hold_out_shapes: int = Field(0, ge=0, le=99)
+    held_out: bool = False
     universes: int | None = Field(None, ge=1)
 
     @field_validator("kinds", mode="before")
@@ -77,24 +85,49 @@ class Options(BaseModel):
         unsure = ["described"] * (self.size > LARGEST_TRIAL)
         return self.questions or {form: share for form, share in DEFAULT_FORMS.items() if form not in unsure}
 
-    @field_validator("hops", mode="before")
+    @property
+    def sizes(self) -> dict[tuple[int, int], int]:
+        """The share of each number of services and of steps among workflows. By default one in four has a spare step."""
+        if self.kinds and "workflow" not in self.kinds:
+            return {}
+        return {
+            (services, steps): share * weight
+            for services, share in (self.services or DEFAULT_SERVICES).items()
+            for steps, weight in (self.steps or {services: 3, services + 1: 1}).items()
+            if max(services, 2) <= steps <= MAX_STEPS
+        }
+
+    @field_validator("hops", "services", "steps", mode="before")
     @classmethod
-    def _hops(cls, value: Any) -> Any:
+    def _counts(cls, value: Any, info: ValidationInfo) -> Any:
         if value is None:
             return None
+        least, most = _COUNTS[str(info.field_name)]
         found: dict[int, Any] = {}
         written = shares(str(value) if isinstance(value, int) else value, {})
         for span, share in written.items() if isinstance(written, dict) else [(value, 1)]:
             match = re.fullmatch(r"([0-9]{1,3})(?: *(?:-|\N{EN DASH}|\.\.) *([0-9]{1,3}))?", str(span))
-            if not match or not int(match[1]) <= int(match[2] or match[1]) <= MAX_HOPS:
-                raise ValueError(f"`{span}` is not a number or rising range within 0-{MAX_HOPS}; write 2, 1-3 or 0,2,4")
+            if not match or not least <= int(match[1]) <= int(match[2] or match[1]) <= most:
+                raise ValueError(f"`{span}` is not a number or rising range within {least}-{most}; write 2, 2-4 or 2,5")
             found |= dict.fromkeys(range(int(match[1]), int(match[2] or match[1]) + 1), share)
         return dict(sorted(found.items()))
+
+    @field_validator("hold_out", mode="before")
+    @classmethod
+    def _names(cls, value: Any) -> Any:
+        names = re.split(r"[,;]", value) if isinstance(value, str) else value or []
+        return sorted({str(name).strip() for name in names} - {""}) if isinstance(names, Iterable) else value
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
         if self.universes and not self.universes <= self.tasks <= self.universes * MAX_TASKS_IN_UNIVERSE:
-            raise ValueError(f"a universe holds from 1 to {MAX_TASKS_IN_UNIVERSE:,} tasks")
+            raise ValueError(f"universes: a universe holds from 1 to {MAX_TASKS_IN_UNIVERSE:,} tasks")
+        if (self.services or self.steps) and not self.sizes:
+            raise ValueError(
+                "services and steps are for the kind `workflow`, which has a step for each service or more"
+            )
+        if self.held_out and not (self.hold_out or self.hold_out_shapes):
+            raise ValueError("held_out: say what is held out, with hold_out or hold_out_shapes")
         return self
 
     @classmethod
@@ -102,7 +135,7 @@ class Options(BaseModel):
         try:
             return cls(**given)
         except ValidationError as error:
-            lines = [f"{'.'.join(map(str, each['loc'])) or 'universes'}: {each['msg']}" for each in error.errors()]
+            lines = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}".removeprefix(": ") for each in error.errors()]
             raise ParacosmError(
                 "\n".join(lines).replace("Value error, ", "").replace("Input should", "it should")
             ) from None

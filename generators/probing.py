@@ -15,6 +15,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.routines import filling
+from paracosm.generators.setting import Setting
 from paracosm.generators.workbench import Quota, Workbench, kinds_of
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
@@ -23,6 +24,7 @@ from paracosm.grammar.program import Intent
 _UNIVERSES = 4
 _TASKS = 25  # From each universe, at no hops. One is enough at other lengths.
 _ENOUGH_DRAWS = 20
+_PATIENCE_FOR_A_QUOTA = 100
 _NEARLY_ALWAYS = 0.9
 
 
@@ -75,6 +77,16 @@ def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterabl
     if problems:
         raise WorldError(problems)
     return found
+
+
+def try_quota(
+    found: Probe, universes: Sequence[Universe], quota: Quota, intents: list[Intent], setting: Setting
+) -> bool:
+    """Whether these intents, between them, give a task."""
+    bench = Workbench(kit_of(universes[0].world), {quota: intents}, True, _PATIENCE_FOR_A_QUOTA, setting)
+    gives = any(not bench.fill(each, {quota: 1}, each.store.header.key).short for each in universes)
+    found.drops.setdefault(quota, Counter()).update(bench.drops[quota])
+    return gives
 
 
 def _missing_goals(kit: Kit, intent: Intent, bench: Workbench) -> list[Diagnostic]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from paracosm.generators.drops import Drop
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
 from paracosm.generators.probing import Probe
-from paracosm.generators.workbench import Quota
+from paracosm.generators.workbench import Quota, kind_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 TASKS_IN_UNIVERSE = 100
@@ -32,6 +32,8 @@ def unmet(problem: str, drops: Mapping[Drop, int], advice: str) -> ParacosmError
 
 def _name(kind: str) -> str:
     kind, _, form = kind.partition(":")
+    if kind == "workflow" and form:
+        return "workflows of {} services and {} steps".format(*form.split("x"))
     return f"`{form}` questions" if form else f"{kind} tasks"
 
 
@@ -39,14 +41,14 @@ def describe(quota: Quota) -> str:
     return f"{_name(quota[0])} of {quota[1]} hop{'s' * (quota[1] != 1)}"
 
 
-def kind_of(quota: Quota) -> str:
-    return quota[0].partition(":")[0]
-
-
 def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> None:
     """What was asked for by name must be possible. What was left to the defaults is used where it is."""
     groups = {_name(kind): [quota for quota in every if kind_of(quota) == kind] for kind in options.kinds or ()}
     groups |= {_name(f":{form}"): [q for q in every if q[0].endswith(f":{form}")] for form in options.questions or ()}
+    for place, (noun, counts) in enumerate({"services": options.services, "steps": options.steps}.items()):
+        for count in counts or ():
+            fitting = [f"workflow:{size[0]}x{size[1]}" for size in options.sizes if size[place] == count]
+            groups[f"workflows of {count} {noun}"] = [quota for quota in every if quota[0] in fitting]
     for hops in options.hops or ():
         groups[f"tasks of {hops} hops"] = [quota for quota in every if quota[1] == hops]
         for kind in options.kinds or ():
@@ -55,14 +57,19 @@ def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> Non
         if not any(probe.able.get(quota) for quota in group):
             drops: Counter[Drop] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
             needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
+            if "workflow" in what:
+                needs = (
+                    "Workflows need as many services, whose intents are linked by `yields` or by fields with `says`."
+                )
             raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
 
 
 def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
-    """Kinds share out the tasks, hops share out each kind, and forms share out the questions of each length."""
+    """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
     kinds, hops, forms = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, options.forms
     named = {**dict.fromkeys(kinds, 1), **{f"question:{form}": forms[form] for form in forms if "question" in kinds}}
-    every = [(kind, length) for kind in named for length in hops if kind != "question"]
+    named |= {f"workflow:{services}x{steps}": share for (services, steps), share in options.sizes.items()}
+    every = [(kind, length) for kind in named for length in hops if kind not in ("question", "workflow")]
     _require_possible(options, probe, every)
     able = [quota for quota in every if probe.able.get(quota)]
     weights: dict[Quota, Fraction] = {}

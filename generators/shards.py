@@ -18,10 +18,12 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.world import World, stream_key
 from paracosm.generators import manifest, quotas
 from paracosm.generators.drops import Drop
-from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.kit import kit_of
 from paracosm.generators.options import Options
+from paracosm.generators.routines.desk import KINDS
 from paracosm.generators.routines.filling import NUMBERS, TEXTS
-from paracosm.generators.workbench import Batch, Quota, Workbench, kinds_of
+from paracosm.generators.setting import Setting
+from paracosm.generators.workbench import Batch, Quota, Workbench, kind_of
 from paracosm.grammar.program import Intent
 
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
@@ -37,6 +39,7 @@ class Job:
     options: Options
     plan: quotas.Plan
     intents: dict[Quota, list[Intent]]
+    setting: Setting
     given: Universe | None  # The user's own data, in place of populated universes.
 
     def universe(self, *index: int) -> Universe:
@@ -52,19 +55,16 @@ class Written:
 
 
 def _fill(job: Job, bench: Workbench, universe: Universe, wanted: Counter[Quota], key: int) -> Batch:
-    """With no spare universe, a form of question that runs out passes its rest to the others, unless it was named."""
+    """With no spare universe, a form or size that runs out passes its rest to the others, unless any was named."""
     batch, spent = bench.fill(universe, wanted, key), set[Quota]()
-    for _ in range(_RESHARINGS if job.options.universes and not job.options.questions else 0):
+    is_named = job.options.questions or job.options.services or job.options.steps
+    for _ in range(_RESHARINGS if job.options.universes and not is_named else 0):
         if not batch.short:
             break
         spent |= batch.short.keys()
         wanted = wanted.copy()
         for quota, count in batch.short.items():
-            alike = [
-                q
-                for q in job.intents
-                if q not in spent and (quotas.kind_of(q), q[1]) == (quotas.kind_of(quota), quota[1])
-            ]
+            alike = [q for q in job.intents if q not in spent and (kind_of(q), q[1]) == (kind_of(quota), quota[1])]
             if not alike:
                 return batch
             wanted[quota] -= count
@@ -95,7 +95,7 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
     return made
 
 
-def _task_table(kit: Kit, made: list[tuple[Universe, Batch]]) -> Any:
+def _task_table(made: list[tuple[Universe, Batch]]) -> Any:
     records = np.concatenate([batch.records for _, batch in made])
     numbers = dict(zip(NUMBERS, records.T, strict=False))
     counts = np.array([len(batch.records) for _, batch in made])
@@ -109,12 +109,10 @@ def _task_table(kit: Kit, made: list[tuple[Universe, Batch]]) -> Any:
     # A twin is written straight after its refusal.
     has_twin = np.append(numbers["is_twin"][1:], 0) == 1
     twins = pa.array(np.roll(np.argsort(order), -1)[order], mask=~has_twin[order])
-    kinds = pa.array([*(kinds_of(intent)[0] for intent in kit.intents), "refusal"])
     table = {
         "id": ids,
-        "kind": kinds.take(np.where(numbers["refusal"], len(kit.intents), numbers["intent"])[order]),
+        "kind": pa.array(KINDS).take(numbers["kind"][order]),
         "hops": numbers["hops"][order].astype(np.int8),
-        "intent": pa.array([intent.name for intent in kit.intents]).take(numbers["intent"][order]),
         "universe": universe.astype(np.int32),
         "twin": ids.take(twins),
     }
@@ -130,12 +128,10 @@ def _universe_table(universes: list[Universe]) -> Any:
 
 
 def write_shard(job: Job, index: int, dataset: Path) -> Written:
-    kit = kit_of(job.world)
-    bench = Workbench(
-        kit, job.intents, patience=_PATIENCE_WITHOUT_SPARES if job.options.universes else _PATIENCE_WITH_SPARES
-    )
+    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else _PATIENCE_WITH_SPARES
+    bench = Workbench(kit_of(job.world), job.intents, patience=patience, setting=job.setting)
     made = _draw(job, index, bench)
-    universes, tasks = [universe for universe, _ in made], _task_table(kit, made)
+    universes, tasks = [universe for universe, _ in made], _task_table(made)
     tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}
     tables |= {f"{manifest.TABLES}/{name}.parquet": table for name, table in columns.to_tables(universes).items()}
     folder, files = manifest.shard_folder(dataset, index), {}
@@ -147,7 +143,6 @@ def write_shard(job: Job, index: int, dataset: Path) -> Written:
         (unfinished / name).write_bytes(content := sink.getvalue())
         files[name] = manifest.digest(content)
     unfinished.rename(folder)
-    by_intent = np.bincount(np.concatenate([batch.records[:, 0] for _, batch in made]))
-    intents = Counter({kit.intents[number].name: int(count) for number, count in enumerate(by_intent) if count})
+    intents = Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+"))
     shard = manifest.Shard(tasks=tasks.num_rows, universes=len(universes), files=files)
     return Written(shard, intents, sum(bench.drops.values(), Counter()))

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.workspace import Failure
@@ -66,16 +65,15 @@ def check_task(bench: Workbench, task: Task) -> tuple[str, str] | None:
 
 def _recertify(bench: Workbench, task: Task) -> tuple[str, str] | None:
     try:
-        hops, finish, _ = task.recertify(bench)
+        hops, solution, _ = task.recertify(bench)
     except Failure as failure:
         if failure.status != Status.STOPPED:
             return Drop.REFUSED.check, failure.message
         drop = list(Drop)[failure.detail]
         return drop.check or Drop.REFUSED.check, drop.text
-    if hops != task.hops or task.kind not in kinds_of(task.definition):
+    if hops != task.hops or task.kind not in (["workflow"] if task.graph else kinds_of(task.definition)):
         return "readable", f"it is labelled a {task.kind} of {task.hops} hops, which it isn't"
-    last: Any = task.solution[-1]
-    return None if (last.name, last.arguments) == ("finish", finish) else (Drop.REFUSED.check, "it finishes wrongly")
+    return None if solution == task.solution else (Drop.REFUSED.check, "it finishes wrongly")
 
 
 def _replay(task: Task) -> tuple[str, str] | None:

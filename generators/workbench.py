@@ -7,7 +7,7 @@ import ctypes
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +20,20 @@ from paracosm.engine.workspace import Failure, workspace
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import filling
-from paracosm.generators.routines.desk import Cell, Desk
+from paracosm.generators.routines import chaining, filling
+from paracosm.generators.routines.desk import KINDS, Cell, Desk
+from paracosm.generators.setting import Setting
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
-Quota = tuple[str, int]  # A kind, which for a question goes on `:form`, and a number of hops.
+# A kind and a number of hops. A question's kind goes on `:form`, and a workflow's on `:3x4`, its services and steps.
+Quota = tuple[str, int]
 _MEMO_WORDS = 2**18
 PATIENCE = 1_000  # The draws that one task may take.
+
+
+def kind_of(quota: Quota) -> str:
+    return quota[0].partition(":")[0]
 
 
 def kinds_of(intent: Intent) -> list[str]:
@@ -48,25 +54,35 @@ class Workbench:
     """One thread's. It keeps count of drops and tallies across universes."""
 
     def __init__(
-        self, kit: Kit, intents: Mapping[Quota, Sequence[Intent]], is_trial: bool = False, patience: int = PATIENCE
+        self,
+        kit: Kit,
+        intents: Mapping[Quota, Sequence[Intent]],
+        is_trial: bool = False,
+        patience: int = PATIENCE,
+        setting: Setting | None = None,
     ) -> None:
+        """For a quota of workflows, `intents` are those that may come first."""
         self.kit = kit
         self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
         self.tallies = np.zeros((len(kit.arguments) + 1, 2), np.int64)
         self._drops = np.zeros((len(self.quotas), len(Drop)), np.int64)
-        self._cells = {quota: Cell(quota[0] == "refusal", quota[1]) for quota in self.quotas}
+        self._cells = {quota: Cell(KINDS.index(kind_of(quota)), quota[1]) for quota in self.quotas}
         self._lists: list[array.array[int]] = []
         for row, ((kind, hops), cell) in enumerate(self._cells.items()):
-            makers = [
-                kit.code.link(kit.routine(filling.make, 1, intent)) - kit.code.base for intent in intents[kind, hops]
-            ]
-            cell.makers, cell.drops = self._list(makers), self._drops[row].ctypes.data
+            makers = [kit.routine(filling.make, 1, intent) for intent in intents[kind, hops]]
+            if KINDS[cell.kind] == "workflow":
+                makers = [kit.routine(chaining.make, 1)]
+                cell.services, cell.steps = map(int, kind.partition(":")[2].split("x"))
+                cell.starters = self._list([kit.intents.index(intent) for intent in intents[kind, hops]])
+            cell.makers = self._list([kit.code.link(maker) - kit.code.base for maker in makers])
+            cell.drops = self._drops[row].ctypes.data
             if kind == "refusal" and ("action", hops) in self._cells:
                 cell.twins = ctypes.addressof(self._cells["action", hops])
         self.desk = Desk(
             patience=patience,
             is_trial=is_trial,
             tallies=self.tallies.ctypes.data,
+            **asdict(setting or Setting()),
         )
         self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
         self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
@@ -109,7 +125,7 @@ class Workbench:
         while True:
             records = np.empty((total, filling.RECORD_WORDS), np.int64)
             taken, sources = np.zeros(2 * total + 1, np.int64), np.zeros(len(self.kit.steps.all) + 1, np.int64)
-            desk.written, desk.taken, desk.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
+            desk.written, desk.made, desk.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
             desk.slots, desk.key = len(taken), key
             for quota, cell in self._cells.items():
                 cell.wanted = wanted.get(quota, 0)

@@ -11,7 +11,13 @@ import pytest
 import paracosm
 
 ROOT = Path(__file__).parent.parent
-LAYERS = {"grammar": "grammar", "engine": "engine", "generators": "generators", "adapters": "adapters", "cli": "paracosm/cli"}
+LAYERS = {
+    "grammar": "grammar",
+    "engine": "engine",
+    "generators": "generators",
+    "adapters": "adapters",
+    "cli": "paracosm/cli",
+}
 
 
 def imports(path):

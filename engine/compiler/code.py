@@ -21,9 +21,9 @@ from paracosm.grammar.diagnostics import ParacosmError, Span
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
 
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 def reserve(size: int) -> tuple[mmap.mmap, int]:
@@ -94,7 +94,7 @@ class Code:
     def link(self, routine: Routine) -> int:
         """The address at which to run a routine."""
         if not routine.address:
-            with _LOCK:
+            with LOCK:
                 self._link(routine)
         return routine.address
 

@@ -7,10 +7,10 @@ from paracosm.engine.compiler.assembler import Assembler, false, true
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Listing, Op
-from paracosm.engine.kernel.state import ROW_BITS
+from paracosm.engine.kernel.state import ROW_BITS, Status
 from paracosm.engine.layout import Note
 from paracosm.grammar.program import Intent
-from paracosm.grammar.types import Struct
+from paracosm.grammar.types import INT, Entity, Struct
 
 
 def givens_type(intent: Intent) -> Struct:
@@ -24,10 +24,10 @@ def spread(a: Assembler, intent: Intent, givens: int) -> list[int]:
 
 
 def footprint(code: Code, intent: Intent) -> Routine:
-    """Run after the solution: the cells that it changed, and the `free` fields of the same rows."""
+    """Run after a solution: adds, to the footprint `before`, the cells that it changed and their rows' `free` ones."""
 
-    def build(c: Compiler) -> int:
-        cells, rows = c.compute(Op.CHANGES, Listing.UNNUMBERED), c.constant(1 << ROW_BITS)
+    def build(c: Compiler, before: int) -> int:
+        cells, rows = c.call(strays(code), before), c.constant(1 << ROW_BITS)
         for field in (field for field in intent.free if field.kind == "stored"):
             columns = [c.layout.cells[each] for each in field.entity.stored]
             with c.each(c.duplicate(cells)) as loop:
@@ -40,9 +40,11 @@ def footprint(code: Code, intent: Intent) -> Routine:
                         cells,
                         c.add(c.compute(Op.MODULO, loop.item, rows), c.layout.cells[field] << ROW_BITS),
                     )
+        with c.each(before) as loop:
+            c.emit(Op.APPEND, cells, loop.item)
         return cells
 
-    return code.routine(("footprint", intent), 0, build)
+    return code.routine(("footprint", intent), 1, build)
 
 
 def strays(code: Code) -> Routine:
@@ -119,3 +121,21 @@ def report(code: Code, intent: Intent) -> Routine:
         c.put("]")
 
     return code.routine(("report", intent), 2, build)
+
+
+def passing_on(code: Code, source: Intent, name: str, intent: Intent, given: str) -> Routine:
+    """Reads two steps' givens, and writes the second's with one replaced by the first's yield."""
+    function, position = source.yields[name].function, (givens_type(intent).names or ()).index(given)
+
+    def build(c: Compiler) -> None:
+        earlier = reader.read_json(c, givens_type(source), numbered=True)
+        # The stored value is only read past. As a row, it need not exist in this episode.
+        members = [*givens_type(intent).members]
+        members[position] = INT if isinstance(members[position], Entity) else members[position]
+        givens = reader.read_json(c, Struct(tuple(members), givens_type(intent).names), numbered=True)
+        value = c.call(c.routine(function), *spread(c, source, earlier))
+        c.fail(Status.IS_NONE, (Op.IF_NONE, value))
+        c.emit(Op.SET_MEMBER, givens, value, position)
+        writer.put_json(c, givens, givens_type(intent), numbered=True)
+
+    return code.routine(("passing on", source, name, intent, given), 0, build)

@@ -31,28 +31,29 @@ def certify(kit: Kit, intent: Intent, c: Compiler, draft: int, refusal: int) -> 
     remember(c, "users", c.member(draft, Draft.USERS))
     c.set("random", c.member(draft, Draft.SEED))
     restart(c)
-    _tell(kit, c, draft)
+    tell(kit, c, c.member(draft, Draft.PROMPT), recall(c, "said"))
     hops = _check_references(kit, c, intent, draft)
     ties.check_givens(kit, c, intent, givens)
     c.call(kit.routine(rivals.check_ambiguity, 2, intent), givens, c.member(draft, Draft.WORDING))
 
     c.call(kit.routine(_replay, 2, intent), draft, c.constant(1))
-    allowed = c.list_of()
+    allowed = c.copy(recall(c, "allowed"))
     with c.block() as end:
         with c.when(true(refusal), then=end):
             _certify_refusal(kit, c, intent, draft, allowed)
-        c.move(allowed, c.call(judging.footprint(kit.code, intent)))
+        c.move(allowed, c.call(judging.footprint(kit.code, intent), allowed))
         _certify_outcome(kit, c, intent, draft, allowed, hops)
     c.call(kit.routine(rivals.check_look_alikes, 3, intent), draft, allowed, refusal)
 
 
-def _tell(kit: Kit, c: Compiler, draft: int) -> None:
+def tell(kit: Kit, c: Compiler, *texts: int) -> None:
     with c.writing() as told:
-        c.put_value(Op.PUT_TEXT, c.member(draft, Draft.PROMPT))
-        c.put("\n")
+        for text in texts:
+            c.put_value(Op.PUT_TEXT, text)
+            c.put("\n")
         writer.put_words(c, storage.about_universe(c, "today"), DATE)
         c.put("\n")
-        writer.put_words(c, c.member(draft, Draft.USERS), kit.users)
+        writer.put_words(c, recall(c, "users"), kit.users)
     remember(c, "told", told)
 
 
@@ -157,6 +158,7 @@ def _certify_outcome(kit: Kit, c: Compiler, intent: Intent, draft: int, allowed:
     givens, calls = c.member(draft, Draft.GIVENS), c.member(draft, Draft.CALLS)
     is_right = judging.state_is_right(kit.code, intent)
     with c.when(false(c.call(is_right, givens, allowed, c.constant(0)))):
+        drop(c, Drop.CLASH, true(recall(c, "taken")))
         remember(c, "culprit", c.constant(kit.intents.index(intent)))
         remember(c, "missed", c.call(judging.missed_goals(kit.code, intent), givens, c.constant(1)))
         c.set("message", c.member(draft, Draft.PROMPT))

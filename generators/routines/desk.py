@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from enum import IntEnum, auto
 
-from paracosm.engine.compiler import inspection
+from paracosm.engine.compiler import inspection, storage
 from paracosm.engine.compiler.assembler import Assembler, Test, opposite, slot
+from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import Block, Status, block
 from paracosm.generators.drops import Drop
 
 MAX_SOLUTION_CALLS = 100
+KINDS = ("action", "refusal", "question", "workflow")
 
 
 class Desk(Block):
@@ -22,7 +24,7 @@ class Desk(Block):
     key: int  # A number: the universe's random stream.
     patience: int  # A number: the draws that one task may take.
     written: int  # Where the next task's record goes.
-    taken: int  # A hash table of the universe's tasks,
+    made: int  # A hash table of the universe's tasks,
     slots: int  # and its size.
     is_trial: int  # A flag. Trials keep full tallies, and repeat tasks so that those that succeed count as often.
     tallies: int  # For each argument of a write: the draws on which a changed one went through, and on which it scored.
@@ -43,16 +45,30 @@ class Desk(Block):
     culprit: int  # The intent that missed these goals:
     missed: int
 
+    held_out: int  # A HeldOut, or 0.
+    parts: int  # For each intent, its Part in workflows, or 0.
+    legs: int  # The rest is about the workflow that is being made. These are its steps so far,
+    floor: int  # the checkpoint after them,
+    allowed: int  # their footprint,
+    said: int  # and what they tell.
+    leg: int  # A later step that is being drafted,
+    taken: int  # and the given that it takes, counted from 1.
+    sequel: int  # While a step's writes are varied: a routine that makes the later steps' calls,
+    on_tie: int  # and one that drops the draw unless they are unharmed.
+
 
 class Cell(Block):
     """A quota: so many tasks of one kind and number of hops."""
 
-    refusal: int
+    kind: int  # Its place in KINDS.
     hops: int
     wanted: int
     makers: int  # A list of routines, one for each intent that may fill it.
     twins: int  # The cell that takes a refusal's twin, or 0.
     drops: int  # A counter for each Drop.
+    services: int  # For workflows, as are the next two.
+    steps: int
+    starters: int  # The intents that may come first.
 
 
 block(Desk)
@@ -103,10 +119,38 @@ def insist(a: Assembler, test: Test, reason: Drop) -> None:
 
 
 def restart(c: Compiler) -> None:
-    """Back to the start of the episode, where nothing has been seen."""
-    c.emit(Op.ROLLBACK, c.constant(0))
+    """Back to the start of the episode, or of a workflow's step, where nothing has been seen."""
+    c.emit(Op.ROLLBACK, recall(c, "floor"))
     if c.layout.program.users:
         inspection.note_users(c, recall(c, "users"))
+
+
+def leave_workflow(a: Assembler) -> None:
+    for name in ("floor", "said", "leg", "taken", "sequel"):
+        remember(a, name, a.constant(0))
+    remember(a, "allowed", a.constant(a.code.table([])))
+
+
+def is_taken(a: Assembler, position: int) -> Test:
+    """Whether this given comes from an earlier step."""
+    return Op.IF_IS, recall(a, "taken"), position + 1
+
+
+def try_draw(a: Assembler, routine: Routine | int, seed: int, *arguments: int) -> int:
+    """One draw. Gives its status, unless it shows a bug in the world: that ends the run."""
+    a.set("random", seed)
+    a.set("fuel", storage.about_universe(a, "fuel"))
+    status = a.attempt(routine, *arguments, below=Status.OUT_OF_FUEL)
+    with a.when((Op.IF_IS, status, Status.STOPPED), (Op.IF_IS, a.get("detail"), Drop.MISSED_GOAL)):
+        a.emit(Op.RAISE, status)
+    return status
+
+
+def count_drop(a: Assembler, drops: int, status: int) -> None:
+    reason = a.look_up([Drop.REFUSED if each is Status.REFUSED else Drop.FAULT for each in Status], status)
+    with a.when((Op.IF_IS, status, Status.STOPPED)):
+        a.move(reason, a.get("detail"))
+    bump(a, word_at(a, drops, reason), 0)
 
 
 def switch(a: Assembler, number: int, cases: Mapping[int, Callable[[], int | None]]) -> int:

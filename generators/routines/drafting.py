@@ -13,8 +13,9 @@ from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, walking, wording
-from paracosm.generators.routines.desk import Draft, bump, drop, recall, restart, switch, word_at
+from paracosm.generators.routines.desk import Draft, bump, drop, is_taken, recall, restart, switch, word_at
 from paracosm.generators.routines.givens import draw_all, draw_one, draw_users
+from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
 from paracosm.generators.routines.wandering import wander
 from paracosm.grammar import tree, types
@@ -39,7 +40,12 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
             c.move(seed, c.member(model, Draft.SEED))
         with_references = [number for number, ask in enumerate(intent.wordings) if ask.referenced]
         options = [kit.code.table(range(len(intent.wordings))), kit.code.table(with_references)]
-        c.move(chosen, pick(c, c.look_up(options, c.flag(true(hops)))))
+        lists = c.variable(kit.code.table(options))
+        with c.when(true(recall(c, "taken"))):
+            c.move(lists, View(c, Leg, recall(c, "leg")).view("link")["wordings"])
+        fitting = c.compute(Op.ITEM, lists, c.flag(true(hops)))
+        drop(c, Drop.NO_PATH, false(c.length(fitting)))
+        c.move(chosen, pick(c, fitting))
     for member, value in {Draft.USERS: recall(c, "users"), Draft.WORDING: chosen, Draft.SEED: seed}.items():
         c.emit(Op.SET_MEMBER, draft, value, member)
     words = [kit.routine(_word, 3, intent, ask) for ask in intent.wordings]
@@ -58,7 +64,7 @@ def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
     if roles.can_be_refused(intent):
         with c.when(true(refusal)):
             with c.count(c.constant(_DRAWS_FOR_A_REFUSAL)) as tries:
-                c.jump(tries.done, true(c.invoke(_screening(kit, intent), judging.spread(c, intent, givens))))
+                c.jump(tries.done, true(c.invoke(screening(kit, intent), judging.spread(c, intent, givens))))
                 drop(c, Drop.ALLOWED, (Op.IF_IS, tries.item, _DRAWS_FOR_A_REFUSAL))
                 bump(c, recall(c, "drops"), Drop.ALLOWED)
                 c.move(givens, c.call(draw))
@@ -98,7 +104,7 @@ def _draw_question(kit: Kit, c: Compiler, intent: Intent, draft: int, hops: int)
     c.emit(Op.SET_MEMBER, draft, references, Draft.REFERENCES)
 
 
-def _screening(kit: Kit, intent: Intent) -> Function:
+def screening(kit: Kit, intent: Intent) -> Function:
     """Runs `solve` up to its first write, and gives whether a policy forbids that. Most draws end here."""
 
     def judge(tool: Tool, c: Compiler, *arguments: int) -> int:
@@ -114,7 +120,10 @@ def _screening(kit: Kit, intent: Intent) -> Function:
 
 
 def _find_references(kit: Kit, c: Compiler, intent: Intent, ask: Wording, givens: int, hops: int, model: int) -> int:
-    references, shares = c.list_of(), _share_out(c, hops, len(ask.referenced))
+    references, shares = c.list_of(), [c.copy(share) for share in _share_out(c, hops, len(ask.referenced))]
+    for at, position in enumerate(ask.referenced if len(shares) > 1 else ()):
+        with c.when(is_taken(c, position)):  # Its path is settled, so its hops go to another reference.
+            c.emit(Op.ADD, shares[at - 1], shares[at - 1], shares[at])
     for at, position in enumerate(ask.referenced):
         type_ = intent.givens[position].variable.type
         entity = types.innermost(type_)
@@ -124,7 +133,11 @@ def _find_references(kit: Kit, c: Compiler, intent: Intent, ask: Wording, givens
             c.move(pattern, _path_at(c, c.member(model, Draft.REFERENCES), at))
             c.move(share, paths.hops_in(kit, c, pattern))
         target = c.constant(kit.steps.number_of(entity)), paths.as_rows(c, c.member(givens, position), type_)
-        path = c.call(kit.routine(walking.find_path, 4), *target, share, pattern)
+        path = c.new()
+        with c.block() as found:
+            with c.when(is_taken(c, position), then=found):
+                c.move(path, View(c, Leg, recall(c, "leg"))["path"])
+            c.move(path, c.call(kit.routine(walking.find_path, 4), *target, share, pattern))
         c.emit(Op.APPEND, references, c.build(c.constant(position), path))
     return references
 
@@ -145,10 +158,10 @@ def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops:
     with c.when(true(model)):
         c.assign(may_say_my, 0)
     phrases = [
-        c.call(kit.routine(wording.phrase, 2), _path_at(c, references, at), may_say_my)
-        for at in range(len(ask.referenced))
+        c.call(kit.routine(wording.phrase, 3), _path_at(c, references, at), may_say_my, wording.lent(c, position))
+        for at, position in enumerate(ask.referenced)
     ]
-    c.emit(Op.SET_MEMBER, draft, c.invoke(ask.function, [*arguments, *phrases]), Draft.PROMPT)
+    c.emit(Op.SET_MEMBER, draft, c.invoke(wording.request(kit, intent, ask), [*arguments, *phrases]), Draft.PROMPT)
     c.emit(Op.SET_MEMBER, draft, wording.withheld(c, intent, ask, givens, vary=True), Draft.WITHHELD)
 
 
@@ -171,7 +184,7 @@ def _solve(kit: Kit, c: Compiler, intent: Intent, draft: int, refusal: int) -> N
 
 
 def _identity(kit: Kit, c: Compiler, intent: Intent, draft: int) -> int:
-    """A hash of the intent, the givens and the paths, which is never 0. Wording is left out."""
+    """A hash of the intent, the givens and the paths. Wording is left out."""
     with c.writing() as givens:
         writer.put_json(c, c.member(draft, Draft.GIVENS), judging.givens_type(intent), numbered=True)
     hashed = c.compute(Op.MIX, knowledge.digest(c, givens), c.constant(kit.intents.index(intent)))
@@ -179,6 +192,10 @@ def _identity(kit: Kit, c: Compiler, intent: Intent, draft: int) -> int:
         parts = [c.member(hop.item, STEP), c.member(hop.item, FILTER), paths.first(c, c.member(hop.item, ROWS))]
         for part in [c.member(reference.item, GIVEN), *parts]:
             c.emit(Op.MIX, hashed, hashed, part)
+    return never_zero(c, hashed)
+
+
+def never_zero(c: Compiler, hashed: int) -> int:
     return c.add(c.compute(Op.MODULO, hashed, c.constant(2**62)), 1)
 
 
@@ -187,7 +204,7 @@ def slot_for(c: Compiler, hashed: int) -> int:
     position, address = c.copy(hashed), c.new()
     with c.repeat() as probing:
         c.emit(Op.MODULO, position, c.add(position, 1), recall(c, "slots"))
-        c.move(address, word_at(c, recall(c, "taken"), position))
+        c.move(address, word_at(c, recall(c, "made"), position))
         c.jump(probing.done, false(c.member(address, 0)))
         c.jump(probing.done, (Op.IF_EQUAL, c.member(address, 0), hashed))
     return address

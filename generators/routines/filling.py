@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from paracosm.engine.compiler import judging, reader, storage, writer
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from paracosm.engine.compiler import judging, reader, writer
 from paracosm.engine.compiler.assembler import false, slot, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import pick
 from paracosm.engine.kernel.opcodes import Op
-from paracosm.engine.kernel.state import Episode, Status
+from paracosm.engine.kernel.state import Episode
 from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import certificate, drafting, paths
-from paracosm.generators.routines.desk import Cell, Draft, bump, drop, recall, remember, word_at
+from paracosm.generators.routines import certificate, drafting, holding, paths
+from paracosm.generators.routines.desk import (
+    KINDS,
+    Cell,
+    Draft,
+    bump,
+    count_drop,
+    drop,
+    leave_workflow,
+    recall,
+    remember,
+    try_draw,
+)
 from paracosm.generators.routines.paths import FILTER, PATH, STEP
 from paracosm.grammar import types
 from paracosm.grammar.program import Field, Intent
 from paracosm.grammar.types import INT, TEXT, Struct
 
 # A task's record is these numbers, and then the address at which each of these texts ends.
-NUMBERS = ("intent", "refusal", "hops", "is_twin", "hash")
-TEXTS = ("prompt", "withheld", "solution", "shape", "user", "users", "givens", "evidence")
+NUMBERS = ("kind", "hops", "is_twin", "hash")
+TEXTS = ("intent", "prompt", "withheld", "solution", "shape", "user", "users", "givens", "evidence", "graph")
 RECORD_WORDS = len(NUMBERS) + len(TEXTS)
 
 _DRAWS_FOR_A_TWIN = 60
@@ -31,8 +45,11 @@ def _evidence_type(kit: Kit) -> Struct:
     return Struct((kit.references, INT, INT), ("references", "wording", "seed"))
 
 
-def _put_shape(kit: Kit, c: Compiler, intent: Intent, references: int) -> None:
-    c.put(intent.name)
+def put_evidence(kit: Kit, c: Compiler, draft: int) -> None:
+    writer.put_json(c, c.add(draft, 8 * Draft.REFERENCES), _evidence_type(kit))
+
+
+def put_paths(kit: Kit, c: Compiler, references: int) -> None:
     with c.each(references) as reference, c.each(c.member(reference.item, PATH)) as hop:
         writer.put_one_of(c, c.flag((Op.IF_IS, hop.position, 1)), [">", " "])
         labels = [step.field.name if step.source and step.field else step.label for step in kit.steps.all]
@@ -41,35 +58,35 @@ def _put_shape(kit: Kit, c: Compiler, intent: Intent, references: int) -> None:
             writer.put_one_of(c, c.member(hop.item, FILTER), [f"[{field.name}]" for field in kit.steps.filters])
 
 
-def _put_solution(kit: Kit, c: Compiler, draft: int) -> None:
+def put_solution(kit: Kit, c: Compiler, calls: int, finish: int) -> None:
     c.put("[")
-    with c.each(c.member(draft, Draft.CALLS)) as loop:
+    with c.each(calls) as loop:
         writer.put_one_of(
             c, c.member(loop.item, 0), [f'{{"name":"{name}","arguments":' for name in kit.tool_names.labels]
         )
         c.put_value(Op.PUT_TEXT, c.member(loop.item, 1))
         c.put("},")
     c.put('{"name":"finish","arguments":')
-    c.put_value(Op.PUT_TEXT, c.member(draft, Draft.FINISH))
+    c.put_value(Op.PUT_TEXT, finish)
     c.put("}]")
 
 
-def _write(kit: Kit, intent: Intent, c: Compiler, draft: int, cell: int, is_twin: int) -> None:
-    hashed = c.member(draft, Draft.IDENTITY)
+def as_is(c: Compiler, text: int) -> Callable[[], None]:
+    return partial(c.put_value, Op.PUT_TEXT, text)
+
+
+def put_record(
+    kit: Kit, c: Compiler, cell: int, is_twin: int, hashed: int, users: int, texts: Mapping[str, Callable[[], object]]
+) -> None:
+    """Nothing in `texts` may drop the draw."""
     c.emit(Op.SET_MEMBER, drafting.slot_for(c, hashed), hashed, 0)
-    record, users = recall(c, "written"), c.member(draft, Draft.USERS)
-    quota = [c.member(cell, slot(Cell, name)) for name in ("refusal", "hops")]
-    for position, number in enumerate([c.constant(kit.intents.index(intent)), *quota, is_twin, hashed]):
+    record = recall(c, "written")
+    for position, number in enumerate([*(c.member(cell, slot(Cell, name)) for name in NUMBERS[:2]), is_twin, hashed]):
         c.emit(Op.SET_MEMBER, record, number, position)
     texts = {
-        "prompt": lambda: c.put_value(Op.PUT_TEXT, c.member(draft, Draft.PROMPT)),
-        "withheld": lambda: c.put_value(Op.PUT_TEXT, c.member(draft, Draft.WITHHELD)),
-        "solution": lambda: _put_solution(kit, c, draft),
-        "shape": lambda: _put_shape(kit, c, intent, c.member(draft, Draft.REFERENCES)),
         "user": lambda: writer.put_words(c, users, kit.users),
         "users": lambda: writer.put_json(c, users, kit.users, numbered=True),
-        "givens": lambda: writer.put_json(c, c.member(draft, Draft.GIVENS), judging.givens_type(intent), numbered=True),
-        "evidence": lambda: writer.put_json(c, c.add(draft, 8 * Draft.REFERENCES), _evidence_type(kit)),
+        **texts,
     }
     for position, name in enumerate(TEXTS, len(NUMBERS)):
         texts[name]()
@@ -78,94 +95,123 @@ def _write(kit: Kit, intent: Intent, c: Compiler, draft: int, cell: int, is_twin
     bump(c, cell, slot(Cell, "wanted"), -1)
 
 
-def _try(c: Compiler, routine: int, seed: int, *arguments: int) -> int:
-    """One draw. Gives its status, unless it shows a bug in the world: that ends the run."""
-    c.set("random", seed)
-    c.set("fuel", storage.about_universe(c, "fuel"))
-    status = c.attempt(routine, *arguments, below=Status.OUT_OF_FUEL)
-    with c.when((Op.IF_IS, status, Status.STOPPED), (Op.IF_IS, c.get("detail"), Drop.MISSED_GOAL)):
-        c.emit(Op.RAISE, status)
-    return status
+def _put_shape(kit: Kit, c: Compiler, intent: int, draft: int) -> None:
+    writer.put_one_of(c, intent, [each.name for each in kit.intents])
+    put_paths(kit, c, c.member(draft, Draft.REFERENCES))
+
+
+def _write(kit: Kit, c: Compiler, intent: int, describe: int, draft: int, cell: int, is_twin: int) -> None:
+    texts = {
+        "intent": lambda: writer.put_one_of(c, intent, [each.name for each in kit.intents]),
+        "prompt": as_is(c, c.member(draft, Draft.PROMPT)),
+        "withheld": as_is(c, c.member(draft, Draft.WITHHELD)),
+        "solution": lambda: put_solution(kit, c, c.member(draft, Draft.CALLS), c.member(draft, Draft.FINISH)),
+        "shape": lambda: _put_shape(kit, c, intent, draft),
+        "givens": lambda: c.call(describe, c.member(draft, Draft.GIVENS)),
+        "evidence": lambda: put_evidence(kit, c, draft),
+        "graph": lambda: None,
+    }
+    put_record(kit, c, cell, is_twin, c.member(draft, Draft.IDENTITY), c.member(draft, Draft.USERS), texts)
+
+
+def put_givens(kit: Kit, intent: Intent, c: Compiler, givens: int) -> None:
+    writer.put_json(c, givens, judging.givens_type(intent), numbered=True)
+
+
+def _screen(kit: Kit, c: Compiler, intent: int, draft: int) -> None:
+    with c.writing() as shape:
+        _put_shape(kit, c, intent, draft)
+    holding.screen(c, holding.uses_held(c, intent, draft), shape)
 
 
 def make(kit: Kit, intent: Intent, c: Compiler, cell: int) -> None:
     """Add one task to a cell, or drop the draw."""
-    refusal, hops, zero = c.member(cell, slot(Cell, "refusal")), c.member(cell, slot(Cell, "hops")), c.constant(0)
-    draft_task, write = kit.routine(drafting.draft_task, 3, intent), kit.routine(_write, 3, intent)
+    refusal = c.flag((Op.IF_IS, c.member(cell, slot(Cell, "kind")), KINDS.index("refusal")))
+    hops, zero, number = c.member(cell, slot(Cell, "hops")), c.constant(0), c.constant(kit.intents.index(intent))
+    draft_task = kit.routine(drafting.draft_task, 3, intent)
+    write = partial(c.call, kit.routine(_write, 5), number, c.address(kit.routine(put_givens, 1, intent)))
     remember(c, "drops", c.member(cell, slot(Cell, "drops")))
     draft = c.call(draft_task, refusal, hops, zero)
+    with c.when(true(recall(c, "held_out"))):
+        c.call(kit.routine(_screen, 2), number, draft)
     if roles.can_be_refused(intent):
         with c.when(true(refusal)):
             with c.count(c.constant(_DRAWS_FOR_A_TWIN)) as tries:
                 seed = c.compute(Op.MIX, c.member(draft, Draft.SEED), c.add(tries.item, 1))
-                c.jump(tries.next, true(_try(c, c.address(draft_task), seed, zero, hops, draft)))
+                c.jump(tries.next, true(try_draw(c, draft_task, seed, zero, hops, draft)))
                 twin, twins = c.get("result"), c.member(cell, slot(Cell, "twins"))
-                c.call(write, draft, cell, zero)
+                write(draft, cell, zero)
                 with c.when(true(twins)), c.when(true(c.member(twins, slot(Cell, "wanted")))):
-                    c.call(write, twin, twins, c.constant(1))
+                    write(twin, twins, c.constant(1))
                 c.give(zero)
             drop(c, Drop.NO_TWIN)
-    c.call(write, draft, cell, zero)
+    write(draft, cell, zero)
 
 
-def _sit_at(c: Compiler, desk: int) -> None:
+def sit_at(c: Compiler, desk: int) -> None:
     c.set("context", desk)
     remember(c, "heap", c.get("heap_top"))
+    leave_workflow(c)
     c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(1), slot(Episode, "scored"))
+
+
+def get_up(c: Compiler) -> None:
+    c.emit(Op.ROLLBACK, c.constant(0))
+    c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(0), slot(Episode, "text_top"))
 
 
 def fill(kit: Kit, c: Compiler, desk: int) -> None:
     """A cell is left short once a task has taken more draws than the desk's patience."""
-    _sit_at(c, desk)
+    sit_at(c, desk)
     with c.each(recall(c, "cells")) as cells, c.repeat() as tasks:
         cell = cells.item
         c.jump(tasks.done, false(c.member(cell, slot(Cell, "wanted"))))
         maker = c.new()
         with c.count(recall(c, "patience")) as draws:
-            c.emit(Op.ROLLBACK, c.constant(0))
-            c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(0), slot(Episode, "text_top"))
+            get_up(c)
             c.set("heap_top", recall(c, "heap"))
             seed = c.compute(Op.MIX, recall(c, "key"), c.constant(0))
             remember(c, "key", seed)
             with c.when((Op.IF_IS, c.compute(Op.MODULO, draws.item, c.constant(_DRAWS_BEFORE_ANOTHER_INTENT)), 1)):
                 c.set("random", c.compute(Op.MIX, seed, seed))
                 c.move(maker, pick(c, c.member(cell, slot(Cell, "makers"))))
-            status = _try(c, maker, seed, cell)
+            status = try_draw(c, maker, seed, cell)
             c.jump(tasks.next, false(status))
-            reason = c.look_up([Drop.REFUSED if each is Status.REFUSED else Drop.FAULT for each in Status], status)
-            with c.when((Op.IF_IS, status, Status.STOPPED)):
-                c.move(reason, c.get("detail"))
-            bump(c, word_at(c, c.member(cell, slot(Cell, "drops")), reason), 0)
+            count_drop(c, c.member(cell, slot(Cell, "drops")), status)
         c.jump(tasks.done)
 
 
 def make_once(kit: Kit, intent: Intent, c: Compiler, desk: int) -> None:
     """One draw for the first cell, with nothing caught, so that Python can tell where it failed."""
-    _sit_at(c, desk)
+    sit_at(c, desk)
     c.set("random", recall(c, "key"))
     c.call(kit.routine(make, 1, intent), paths.first(c, recall(c, "cells")))
 
 
-def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int, with_facts: int) -> None:
-    """Reads `[givens, users, evidence, prompt, withheld, calls]`, and writes `[hops, finish's arguments, facts]`."""
-    _sit_at(c, desk)
-    facts = c.list_of()
-    remember(c, "facts", c.compute(Op.MULTIPLY, facts, with_facts))
+def read_and_certify(kit: Kit, intent: Intent, c: Compiler, refusal: int) -> int:
+    """Reads `[givens, users, evidence, prompt, withheld, calls]`, and gives the draft."""
     stored = Struct((judging.givens_type(intent), kit.users, _evidence_type(kit), TEXT, TEXT, kit.calls))
     task = reader.read_json(c, stored, numbered=True)
     givens, users, evidence, *rest = (c.member(task, at) for at in range(len(stored.members)))
-    references = c.member(evidence, 0)
     draft = c.build(givens, users, *(c.member(evidence, at) for at in range(3)), *rest, c.constant(0))
     counts = [len(ask.referenced) for ask in intent.wordings]
-    drop(c, Drop.AMBIGUOUS, (Op.IF_UNEQUAL, c.look_up(counts, c.member(evidence, 1)), c.length(references)))
+    drop(c, Drop.AMBIGUOUS, (Op.IF_UNEQUAL, c.look_up(counts, c.member(evidence, 1)), c.length(c.member(evidence, 0))))
     c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
+    return draft
+
+
+def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int, with_facts: int) -> None:
+    """Reads a draft, and writes `[hops, finish's arguments, facts]`."""
+    sit_at(c, desk)
+    facts = c.list_of()
+    remember(c, "facts", c.compute(Op.MULTIPLY, facts, with_facts))
+    draft = c.call(kit.routine(read_and_certify, 1, intent), refusal)
     hops = c.variable(forms.extra_hops(intent))
-    with c.each(references) as loop:
+    with c.each(c.member(draft, Draft.REFERENCES)) as loop:
         c.emit(Op.ADD, hops, hops, paths.hops_in(kit, c, c.member(loop.item, PATH)))
     written = Struct((INT, types.JSON, types.List(Struct((INT, INT)))))
     writer.put_json(c, c.build(hops, c.member(draft, Draft.FINISH), facts), written)
-    c.emit(Op.ROLLBACK, c.constant(0))
-    c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(0), slot(Episode, "text_top"))
+    get_up(c)
 
 
 def show_fact(kit: Kit, field: Field, c: Compiler, desk: int, row: int) -> None:

@@ -15,7 +15,8 @@ from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import memo, paths
-from paracosm.generators.routines.desk import drop, recall, remember, restart, switch
+from paracosm.generators.routines.desk import drop, is_taken, recall, remember, restart, switch
+from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Field, Given, Intent
@@ -24,7 +25,7 @@ from paracosm.grammar.types import Entity
 _BLIND_TRIES = 12
 _SET_TRIES = 40
 _TRIES_FOR_A_USER = 1_000
-_LARGEST_SET = 12
+LARGEST_SET = 12
 
 
 @contextmanager
@@ -60,7 +61,7 @@ def draw_one(kit: Kit, intent: Intent, position: int, c: Compiler, givens: int) 
         drawn = pick_row(c, entity) if type_ is entity else _draw_set(kit, c, entity)
         if type_ is not entity:
             c.jump(tries.next, (Op.IF_LESS, c.length(drawn), c.constant(2)))
-            c.jump(tries.next, (Op.IF_LESS, c.constant(_LARGEST_SET), c.length(drawn)))
+            c.jump(tries.next, (Op.IF_LESS, c.constant(LARGEST_SET), c.length(drawn)))
         with if_satisfied(c, given, _with(arguments, position, drawn)):
             c.give(drawn)
     rows = _satisfying(c, intent, position, arguments) if type_ is entity else c.list_of()
@@ -123,21 +124,19 @@ def _route_to(start: Entity, user: Entity) -> list[Field] | None:
     return None
 
 
-def draw_users(kit: Kit, c: Compiler) -> int:
+def draw_users(kit: Kit, c: Compiler) -> None:
     def draw() -> None:
         remember(c, "users", c.build(*(pick_row(c, entity) for entity in kit.program.users)))
         restart(c)
 
     if not kit.program.user_conditions:
-        draw()
-        return recall(c, "users")
+        return draw()
     with c.block() as found:
         with c.count(c.constant(_TRIES_FOR_A_USER)):
             draw()
             with c.when(*_fit_users(kit, c)):
                 c.jump(found)
         drop(c, Drop.NO_USER)
-    return recall(c, "users")
 
 
 def _fit_users(kit: Kit, c: Compiler) -> list[Test]:
@@ -157,17 +156,27 @@ def _try_as_user(kit: Kit, c: Compiler, users: int, position: int, row: int) -> 
 
 def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
     """Gives the givens, and leaves the episode at its start with the users set."""
-    users = draw_users(kit, c)
-    givens = c.build(*[c.constant(0)] * len(intent.givens))
-    for position in range(len(intent.givens)):
-        c.emit(Op.SET_MEMBER, givens, c.call(kit.routine(draw_one, 1, intent, position), givens), position)
+    with c.block() as seated:
+        with c.when(true(recall(c, "taken")), then=seated):
+            restart(c)
+        draw_users(kit, c)
+    users, givens = recall(c, "users"), c.build(*[c.constant(0)] * len(intent.givens))
+    for position, given in enumerate(intent.givens):
+        with c.block() as drawn:
+            if any(taker.position == position for taker in kit.takers[intent]):
+                with c.when(is_taken(c, position)):
+                    c.emit(Op.SET_MEMBER, givens, View(c, Leg, recall(c, "leg"))["value"], position)
+                    with if_satisfied(c, given, judging.spread(c, intent, givens)):
+                        c.jump(drawn)
+                    drop(c, Drop.NO_GIVEN)
+            c.emit(Op.SET_MEMBER, givens, c.call(kit.routine(draw_one, 1, intent, position), givens), position)
     functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
     subject = intent.givens[0].variable.type if intent.givens else None
     if isinstance(subject, Entity) and not any(Effect.USER in function.effects for function in functions):
         # Most people ask about what is theirs; without this, a rule on ownership would forbid nearly every draw.
         for position, entity in enumerate(kit.program.users):
             if route := _route_to(subject, entity):
-                with c.when(true(below(c, c.constant(4)))):
+                with c.when(false(recall(c, "taken")), true(below(c, c.constant(4)))):
                     row = c.member(givens, 0)
                     for field in route:
                         row = c.read(row, field)

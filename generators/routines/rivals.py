@@ -13,7 +13,7 @@ from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths, tracing, wording
-from paracosm.generators.routines.desk import Draft, drop, recall, restart, switch
+from paracosm.generators.routines.desk import Draft, drop, is_taken, recall, restart, switch
 from paracosm.generators.routines.givens import alternatives, draw_one, replaced
 from paracosm.generators.routines.paths import GIVEN, PATH
 from paracosm.grammar import types
@@ -130,6 +130,13 @@ def _try_look_alike(
 def check_look_alikes(kit: Kit, intent: Intent, c: Compiler, draft: int, allowed: int, refusal: int) -> None:
     drawn = {at for ask in intent.wordings for at in ask.referenced if roles.is_drawn(intent.givens[at])}
     with c.each(c.member(draft, Draft.REFERENCES)) as loop:
+        position = c.member(loop.item, GIVEN)
+        c.jump(loop.next, (Op.IF_EQUAL, c.add(position, 1), recall(c, "taken")))
         arguments = draft, allowed, refusal, paths.hops_in(kit, c, c.member(loop.item, PATH))
-        cases = {at: partial(c.call, kit.routine(_try_look_alike, 4, intent, at), *arguments) for at in drawn}
-        switch(c, c.member(loop.item, GIVEN), cases)
+        switch(
+            c, position, {at: partial(c.call, kit.routine(_try_look_alike, 4, intent, at), *arguments) for at in drawn}
+        )
+    # What an earlier step lends must be needed: another value has to exist, and to score 0.
+    for taker in kit.takers[intent]:
+        with c.when(is_taken(c, taker.position)):
+            c.call(kit.routine(_try_look_alike, 4, intent, taker.position), draft, allowed, refusal, c.constant(1))

@@ -104,7 +104,7 @@ def _send(kit: Kit, c: Compiler, tool: Tool, arguments: int) -> int:
     return status
 
 
-def _affecting(kit: Kit, intent: Intent) -> list[Tool]:
+def affecting(kit: Kit, intent: Intent) -> list[Tool]:
     """The tools whose calls can bear on a score."""
     return list(
         dict.fromkeys(
@@ -117,9 +117,11 @@ def _replay(kit: Kit, intent: Intent, c: Compiler, calls: int) -> None:
     with c.each(calls) as loop:
         sends = {
             kit.tools.index(t): partial(_send, kit, c, t, c.member(loop.item, ARGUMENTS))
-            for t in _affecting(kit, intent)
+            for t in affecting(kit, intent)
         }
         switch(c, c.member(loop.item, TOOL), sends)
+    with c.when(true(recall(c, "sequel"))):
+        c.call(recall(c, "sequel"))
 
 
 def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowed: int) -> None:
@@ -140,7 +142,7 @@ def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowe
     restart(c)
     with c.each(calls) as loop:
         switch(
-            c, c.member(loop.item, TOOL), {kit.tools.index(t): partial(vary, t, loop) for t in _affecting(kit, intent)}
+            c, c.member(loop.item, TOOL), {kit.tools.index(t): partial(vary, t, loop) for t in affecting(kit, intent)}
         )
 
 
@@ -177,13 +179,15 @@ def _vary_arguments(
                     c.jump(judged, true(strays))
                 elif is_row:
                     # A tie in the same cells is fair, so only a trial judges one, for its tally.
-                    with c.when(false(strays)):
+                    with c.when(false(strays), false(recall(c, "sequel"))):
                         c.jump(judged, (Op.IF_IS_NOT, went_through, 1))
                         c.jump(judged, false(recall(c, "is_trial")))
                 with c.when(true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))), then=judged):
                     c.assign(failed, 1)
                 c.assign(scored, 1)
                 c.emit(Op.ADD, elsewhere, elsewhere, strays)
+                with c.when(true(recall(c, "sequel"))):
+                    c.call(recall(c, "on_tie"))
             c.emit(Op.ROLLBACK, checkpoint)
             if is_row and not role.chosen:
                 c.jump(loop.done)

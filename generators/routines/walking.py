@@ -28,7 +28,9 @@ def _sources(kit: Kit, c: Compiler, step: int, row: int) -> int:
     paths.by_step(kit, c, step, direct)
     cached = word_at(c, recall(c, "sources"), step)
     with c.when(false(c.member(cached, 0))):
+        outer = c.compute(Op.PAST, c.constant(1))  # It is kept for the universe, whatever a workflow has written.
         c.emit(Op.SET_MEMBER, cached, c.call(kit.routine(_index_sources, 1), step), 0)
+        c.compute(Op.PAST, outer)
         remember(c, "heap", c.get("heap_top"))
     return c.compute(Op.ITEM, c.member(cached, 0), c.add(row, -1))
 

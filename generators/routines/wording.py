@@ -6,18 +6,19 @@ import re
 from functools import partial
 
 from paracosm.engine.compiler import judging, writer
-from paracosm.engine.compiler.assembler import true
-from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.compiler import Compiler, Native
 from paracosm.engine.compiler.draws import below
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import roles
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths
-from paracosm.generators.routines.desk import recall, switch
+from paracosm.generators.routines.desk import is_taken, recall, switch
+from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.routines.paths import FILTER, ROWS, STEP, first
 from paracosm.generators.steps import Step, has_proper_name, noun_of, plural
-from paracosm.grammar import types
-from paracosm.grammar.program import Field, Intent, Wording
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Function, Intent, Wording
 from paracosm.grammar.types import Entity
 
 
@@ -65,9 +66,41 @@ def _put_step(c: Compiler, inner: int, is_me: int, rows: int, step: Step) -> Non
                 writer.put_one_of(c, form, [after for _, after in forms])
 
 
-def phrase(kit: Kit, c: Compiler, path: int, may_say_my: int) -> int:
-    inner, is_me = c.variable(0), c.variable(0)
+def lent(c: Compiler, position: int) -> int:
+    """The phrase for what an earlier step lends to this given, or the empty text."""
+    words = c.variable(0)
+    with c.when(is_taken(c, position)):
+        c.move(words, View(c, Leg, recall(c, "leg"))["phrase"])
+    return words
+
+
+def request(kit: Kit, intent: Intent, ask: Wording) -> Function:
+    """The wording's function, in which a value that an earlier step lends is replaced by its phrase."""
+    takers = [taker for taker in kit.takers[intent] if intent.wordings.index(ask) in taker.wordings]
+    holes = {taker.variable: taker.position for taker in takers if not taker.takes_rows}
+
+    def fill(variable: tree.Variable, c: Compiler, value: int) -> int:
+        words = lent(c, holes[variable])
+        with c.when(false(words)):
+            with c.writing() as plain:
+                writer.put_words(c, value, variable.type)
+            c.move(words, plain)
+        return words
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        if isinstance(node, tree.Local) and node.variable in holes:
+            return Native(node.span, types.TEXT, partial(fill, node.variable), [node])
+        return node
+
+    return kit.variant("lending", ask.function, change) if holes else ask.function
+
+
+def phrase(kit: Kit, c: Compiler, path: int, may_say_my: int, opening: int) -> int:
+    """An `opening` stands in place of the first row's name."""
+    inner, is_me = c.copy(opening), c.variable(0)
     with c.each(path) as loop:
+        with c.when(true(opening), (Op.IF_IS, loop.position, 1)):
+            c.jump(loop.next)
         step, clause, rows = (c.member(loop.item, member) for member in (STEP, FILTER, ROWS))
         with c.writing() as outer:
             paths.by_step(kit, c, step, partial(_put_step, c, inner, is_me, rows))

@@ -81,7 +81,9 @@ class WorldChecker:
         description = ""
         with self.checking.reporting():
             description = templates.plain(headers[0].description) if headers and headers[0].description else ""
-        self.program.services.append(Service(name, description, file.requested, [self.scopes[each].service for each in file.uses]))
+        self.program.services.append(
+            Service(name, description, file.requested, [self.scopes[each].service for each in file.uses])
+        )
         return name
 
     def _public_name(self, scope: Scope, node: s.Named) -> str:

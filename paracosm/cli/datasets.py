@@ -36,6 +36,13 @@ def generate(
     questions: Annotated[
         str | None, Option(help="Forms of question, such as chain=3,count.", show_default="a mix of all")
     ] = None,
+    services: Annotated[str | None, Option(help="In a workflow, such as 3 or 2-4.", show_default="2-6")] = None,
+    steps: Annotated[
+        str | None, Option(help="In a workflow, such as 4 or 3-5.", show_default="one for each service, or one more")
+    ] = None,
+    hold_out: Annotated[str | None, Option(metavar="NAMES", help="Services and intents that no task may use.")] = None,
+    hold_out_shapes: Annotated[int, Option(metavar="PERCENT", help="The share of shapes that no task may have.")] = 0,
+    held_out: Annotated[bool, Option("--held-out", help="Make only the tasks that the last two would bar.")] = False,
     universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
     workers: Workers = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
@@ -53,6 +60,11 @@ def generate(
             kinds=kinds,
             hops=hops,
             questions=questions,
+            services=services,
+            steps=steps,
+            hold_out=hold_out,
+            hold_out_shapes=hold_out_shapes,
+            held_out=held_out,
             universes=universes,
             workers=workers,
             overwrite=overwrite,
@@ -102,7 +114,7 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
     if as_json:
         fields = {
             name: getattr(task, name)
-            for name in ("id", "kind", "hops", "intent", "services", "system", "prompt", "tools")
+            for name in ("id", "kind", "hops", "intent", "services", "graph", "system", "prompt", "tools")
         }
         print(json.dumps(fields | {"solution": [dataclasses.asdict(call) for call in task.solution]}, indent=1))
         raise typer.Exit

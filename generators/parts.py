@@ -1,0 +1,151 @@
+"""Lays out, for the machine, the intents that workflows are made of and the links between them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
+
+from paracosm.engine.compiler import judging
+from paracosm.engine.compiler.code import Routine
+from paracosm.engine.kernel.state import Block
+from paracosm.engine.steps import writes_of
+from paracosm.generators import linking, roles
+from paracosm.generators.kit import Kit
+from paracosm.generators.offers import Offer, disturbs, first_words, offers_of
+from paracosm.generators.routines import drafting, filling, legs, stepping, tightness
+from paracosm.generators.routines.legs import Sort
+from paracosm.generators.steps import Step
+from paracosm.grammar import types
+from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.types import DATE, INT, MONEY, Entity
+
+_YIELDS_TO_A_GIVEN = 2  # How much likelier an edge is to start at one.
+# A sentence that opens so is taken for a statement, which can't run on from "Then".
+_STATEMENT = re.compile(
+    r"(I|We|You|He|She|It|They|My|Our|Your|The|An?|This|That|These|Those|There|If|As|Since|Because|For|On|In|From|At"
+    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
+)
+
+
+class Parts:
+    """Blocks lie in the world's code, so they last as long as it does. Hold the code's lock while making them."""
+
+    def __init__(self, kit: Kit) -> None:
+        self.kit, self.code = kit, kit.code
+
+    def place(self, content: Block) -> int:
+        return self.code.base + self.code.string(bytes(content))
+
+    def _offset(self, routine: Routine) -> int:
+        return self.code.link(routine) - self.code.base
+
+    def _built(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> int:
+        return self._offset(self.kit.routine(build, arity, *subjects))
+
+    def _texts(self, texts: Collection[str]) -> int:
+        return self.code.table([self.code.text(text) for text in texts])
+
+    def _members(self, opening: str, **members: object) -> int:
+        return self.code.text(opening + json.dumps(members, separators=(",", ":"))[1:-1])
+
+    def part(self, intent: Intent, others: Collection[Intent], origins: Sequence[int] | None) -> int:
+        """Without `origins`, it reads drafts in place of making them."""
+        kit, table = self.kit, self.code.table
+        chosen = (kit.roles[intent].of(tool, at).chosen for owner, tool, at in kit.arguments if owner is intent)
+        draft = (filling.read_and_certify, 1) if origins is None else (drafting.draft_task, 3)
+        return self.place(
+            legs.Part(
+                draft=self._built(*draft, intent),
+                stands=self._built(stepping.stands, 1, intent),
+                send=self._built(stepping.send, 1, intent),
+                footprint=self._offset(judging.footprint(self.code, intent)),
+                missed=self._offset(judging.missed_goals(self.code, intent)),
+                tighten=self._built(tightness.check, 3, intent),
+                describe=self._built(filling.put_givens, 1, intent),
+                number=kit.intents.index(intent),
+                service=[service.name for service in kit.program.services].index(intent.service),
+                name=self.code.text(intent.name),
+                heading=self._members("{", service=intent.service, intent=intent.name),
+                has_ties=any(chosen),
+                creates=table(sorted(kit.steps.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
+                phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
+                commands=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
+                disturbed_by=table([kit.intents.index(other) for other in others if disturbs(other, intent)]),
+                origins=table(origins or []),
+            )
+        )
+
+    def origin(self, offer: Offer, links: Sequence[Sequence[Sequence[int]]] = ()) -> int:
+        kit, table = self.kit, self.code.table
+        return self.place(
+            legs.Origin(
+                value=self._built(stepping.offered, 1, offer),
+                words=self._built(stepping.words, 1, offer.type),
+                name=self.code.text(offer.name),
+                heading=self._members(",", kind="yield" if offer.position is None else "given", origin=offer.name),
+                phrases=self._texts(offer.phrases),
+                key_step=kit.steps.all.index(Step(offer.type)) if isinstance(offer.type, Entity) else -1,
+                position=-1 if offer.position is None else offer.position,
+                conditions=table([self.condition(offer, field) for field in linking.testable(kit, offer) if links]),
+                links=table([table([table(group) for group in groups]) for groups in links]),
+            )
+        )
+
+    def condition(self, offer: Offer, field: Field | None) -> int:
+        type_ = field.type if field else offer.type
+        before, after = field.says[0].singular.split("{}") if field else ("", "")
+        return self.place(
+            legs.Condition(
+                value=self._built(stepping.tested, 1, field),
+                look_up=self._built(stepping.look_up, 1, field),
+                words=self._built(stepping.words, 1, type_),
+                heading=self._members(",", condition=str(field or offer.name)),
+                before=self.code.text(before),
+                after=self.code.text(after),
+                comparatives=self._texts(
+                    [" is before ", " is after "] if type_ == DATE else [" is under ", " is over "]
+                ),
+                unit={INT: 1, MONEY: 100, DATE: 0}[type_],  # type: ignore[index]
+            )
+        )
+
+    def link(self, link: linking.Link) -> int:
+        table, taker = self.code.table, link.taker
+        referring = [at for at in taker.wordings if {*taker.intent.wordings[at].referenced} - {taker.position}]
+        return self.place(
+            legs.Link(
+                part=self.kit.intents.index(taker.intent),
+                position=taker.position,
+                heading=self._members(",", given=taker.variable.name),
+                is_set=isinstance(taker.variable.type, types.Set),
+                routes=table([table([table(route) for route in routes]) for routes in link.routes]),
+                wordings=table([table(taker.wordings), table(referring)]),
+            )
+        )
+
+
+def lay_out(kit: Kit, intents: Sequence[Intent], refusable: Collection[Intent]) -> tuple[int, list[Intent]]:
+    """The table of parts, by intent, and the intents that a workflow can start with."""
+    parts, links = Parts(kit), linking.Links(kit, intents)
+    addresses: dict[linking.Link, int] = {}
+    found, starters = {}, []
+    for intent in intents:
+        origins = []
+        for offer in offers_of(intent) if roles.writes(intent) and not intent.answer else ():
+            groups: dict[Sort, dict[str, list[int]]] = {sort: {} for sort in Sort}
+            for link in links.leaving(offer):
+                later = link.taker.intent
+                if link not in addresses:
+                    addresses[link] = parts.link(link)
+                for sort in (
+                    [Sort.QUESTION] if later.answer else [Sort.ACTION, Sort.FORBIDDEN][: 1 + (later in refusable)]
+                ):
+                    groups[sort].setdefault(later.service, []).append(addresses[link])
+            if any(groups.values()):
+                origin = parts.origin(offer, [[*by_service.values()] for by_service in groups.values()])
+                origins += [origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1)
+        found[intent] = parts.part(intent, intents, origins)
+        starters += [intent] * bool(origins)
+    return kit.code.table([found.get(intent, 0) for intent in kit.intents]), starters

@@ -1,0 +1,271 @@
+"""The certificate of a workflow. Each step passes the seven checks where it stands; these are about the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from paracosm.engine.compiler import judging
+from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.kernel.opcodes import Match, Op
+from paracosm.engine.kernel.state import Status
+from paracosm.generators.drops import Drop
+from paracosm.generators.kit import Kit
+from paracosm.generators.routines import certificate, knowledge, paths, stepping
+from paracosm.generators.routines.desk import Draft, drop, insist, recall, remember, restart, word_at
+from paracosm.generators.routines.legs import Leg, Outcome, View
+from paracosm.generators.routines.paths import GIVEN, PATH, ROWS, STEP
+from paracosm.grammar.types import TEXT
+
+
+@contextmanager
+def each_leg(c: Compiler, legs: int | None = None) -> Iterator[View]:
+    with c.each(recall(c, "legs") if legs is None else legs) as loop:
+        yield View(c, Leg, loop.item)
+
+
+def is_done(leg: View) -> tuple[Op, int, int]:
+    return Op.IF_IS, leg["outcome"], Outcome.DONE
+
+
+def is_among(c: Compiler, items: int, item: int) -> tuple[Op, int, int]:
+    return Op.IF_IS_NOT, c.compute(Op.POSITION, items, item, 0), -1
+
+
+def lend(kit: Kit, c: Compiler, address: int) -> None:
+    """Start a later step. To its certificate, what the origin gave is as good as told."""
+    leg = View(c, Leg, address)
+    origin, source = leg.view("origin"), leg.view("source")
+    insist(c, is_done(source), Drop.NO_LINK)
+    restart(c)
+    leg["start"] = origin.call("value", source.drafted(Draft.GIVENS))
+    words = origin.call("words", leg["start"])
+    with c.when((Op.IF_IS, origin["position"], -1)):
+        insist(c, true(c.compute(Op.TEXT_MATCH, source["results"], words, Match.TOKENS)), Drop.HIDDEN_YIELD)
+    with c.writing() as said:
+        with each_leg(c) as earlier:
+            c.put_value(Op.PUT_TEXT, earlier.drafted(Draft.PROMPT))
+            c.put("\n")
+            c.put_value(Op.PUT_TEXT, earlier["clause"])
+            c.put("\n")
+        c.put_value(Op.PUT_TEXT, words)
+    for name, value in {"said": said, "leg": address, "taken": c.add(leg["position"], 1)}.items():
+        remember(c, name, value)
+
+
+def _check_condition(kit: Kit, c: Compiler, address: int) -> None:
+    leg = View(c, Leg, address)
+    with c.when(true(leg["condition"])):
+        value = leg.view("condition").call("value", leg["start"])
+        drop(c, Drop.TIED, (Op.IF_EQUAL, value, leg["limit"]))
+        is_met = c.flag((Op.IF_EQUAL, c.flag((Op.IF_LESS, leg["limit"], value)), leg["is_above"]))
+        insist(c, (Op.IF_EQUAL, is_met, c.flag(is_done(leg))), Drop.SHIFTS)
+        c.give(value)
+    drop(c, Drop.SHIFTS, (Op.IF_IS, leg["outcome"], Outcome.SKIPPED))
+
+
+def _check_stands(kit: Kit, c: Compiler, leg: View) -> None:
+    drop(c, Drop.SHIFTS, true(c.attempt(leg.view("part")["stands"], leg.address, below=Status.OUT_OF_FUEL)))
+    # A condition on a row that isn't there yet faults, which is no change of meaning.
+    status = c.attempt(kit.routine(_check_condition, 1), leg.address, below=Status.OUT_OF_FUEL)
+    with c.when(true(leg["condition"])):
+        drop(c, Drop.SHIFTS, (Op.IF_IS, status, Status.STOPPED))
+
+
+def _check_phrase(kit: Kit, c: Compiler, leg: View) -> None:
+    """`the new stay` and `that stay` must each have one thing to mean."""
+    origin, so_far = leg.view("origin"), c.duplicate(recall(c, "legs"))
+    c.emit(Op.APPEND, so_far, leg.address)
+    with c.block() as end:
+        with c.when((Op.IF_IS, origin["position"], -1), then=end), each_leg(c, so_far) as other:
+            with c.when((Op.IF_UNEQUAL, other.address, leg["source"])), c.each(origin["phrases"]) as phrase:
+                drop(c, Drop.AMBIGUOUS, is_among(c, other.view("part")["phrases"], phrase.item))
+        entity, is_named = paths.target_of(kit, c, origin["key_step"]), c.variable(0)
+        with each_leg(c, so_far) as other:
+            drop(c, Drop.AMBIGUOUS, is_among(c, other.view("part")["creates"], entity))
+            with c.each(other.drafted(Draft.REFERENCES)) as reference:
+                path = c.member(reference.item, PATH)
+                c.jump(reference.next, (Op.IF_EQUAL, path, leg["path"]))
+                is_the_given = Op.IF_EQUAL, c.member(reference.item, GIVEN), origin["position"]
+                with c.when((Op.IF_EQUAL, other.address, leg["source"]), is_the_given):
+                    c.assign(is_named, 1)
+                with c.each(path) as hop:
+                    c.jump(hop.next, (Op.IF_UNEQUAL, paths.target_of(kit, c, c.member(hop.item, STEP)), entity))
+                    insist(c, paths.same_rows(c.member(hop.item, ROWS), c.list_of(leg["start"])), Drop.AMBIGUOUS)
+        insist(c, true(is_named), Drop.AMBIGUOUS)
+
+
+def _check_untold(kit: Kit, c: Compiler, address: int) -> None:
+    """Neither what an edge carries nor a row that is a hop away may stand in what is told."""
+    leg = View(c, Leg, address)
+    with c.each(leg.drafted(Draft.REFERENCES)) as reference:
+        path = c.member(reference.item, PATH)
+        with c.when((Op.IF_UNEQUAL, path, leg["path"])):
+            c.jump(reference.next, false(paths.hops_in(kit, c, path)))
+        last = c.compute(Op.ITEM, path, c.constant(-1))
+        with c.each(c.member(last, ROWS)) as row:
+            is_told = paths.by_step(
+                kit,
+                c,
+                c.member(last, STEP),
+                lambda step: c.flag(knowledge.is_told(c, row.item, step.target)) if step.target.keys else None,
+            )
+            drop(c, Drop.TARGET_IN_PROMPT, true(is_told))
+    with c.when(true(leg["origin"]), false(leg["path"])):
+        drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("origin").call("words", leg["start"]), TEXT))
+    with c.when(true(leg["condition"])):
+        drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("condition").call("words", leg["tested"]), TEXT))
+
+
+def check_edge(kit: Kit, c: Compiler, address: int) -> None:
+    """After a later step's own certificate."""
+    leg = View(c, Leg, address)
+    origin = leg.view("origin")
+    leg["seen_rows"] = recall(c, "seen_rows")
+    restart(c)
+    with c.block() as linked:
+        with c.when((Op.IF_IS, origin["key_step"], -1)):
+            taken = c.member(word_at(c, leg.drafted(Draft.GIVENS), leg["position"]), 0)
+            c.jump(linked, (Op.IF_SAME_TEXT, origin.call("words", taken), origin.call("words", leg["start"]), 1))
+        with c.each(leg.drafted(Draft.REFERENCES)) as loop:
+            c.jump(loop.next, (Op.IF_UNEQUAL, c.member(loop.item, GIVEN), leg["position"]))
+            leg["path"] = path = c.member(loop.item, PATH)
+            hop = paths.first(c, path)
+            c.jump(loop.next, (Op.IF_UNEQUAL, c.member(hop, STEP), origin["key_step"]))
+            c.jump(linked, paths.same_rows(c.member(hop, ROWS), c.list_of(leg["start"])))
+        drop(c, Drop.NO_LINK)
+    _check_phrase(kit, c, leg)
+    leg["tested"] = c.call(kit.routine(_check_condition, 1), address)
+    certificate.tell(kit, c, leg.drafted(Draft.PROMPT), leg.view("source").drafted(Draft.PROMPT))
+    c.call(kit.routine(_check_untold, 1), address)
+    outer = c.compute(Op.PAST, c.constant(1))
+    _check_stands(kit, c, leg)
+    c.compute(Op.PAST, outer)
+    with c.when(true(leg["condition"])):
+        leg["look_ups"] = leg.view("condition").call("look_up", leg["start"])
+
+
+def _send(c: Compiler, leg: View) -> int:
+    results = c.variable(0)
+    with c.when((Op.IF_IS_NOT, leg["outcome"], Outcome.SKIPPED)):
+        c.move(results, leg.view("part").call("send", leg.drafted(Draft.CALLS)))
+    return results
+
+
+def commit(kit: Kit, c: Compiler, address: int) -> None:
+    """Carry a step out, for the next to build on."""
+    leg = View(c, Leg, address)
+    restart(c)
+    leg["results"] = _send(c, leg)
+    with c.when(is_done(leg)):
+        remember(c, "allowed", leg.view("part").call("footprint", recall(c, "allowed")))
+    remember(c, "floor", c.compute(Op.CHECKPOINT))
+    c.emit(Op.APPEND, recall(c, "legs"), address)
+
+
+def _check_outcome(kit: Kit, c: Compiler) -> None:
+    """The state scores. Yields are worked out again when an episode is scored, so they must be as they were."""
+    drop(c, Drop.CLASH, true(judging.violation(c)))
+    with each_leg(c) as leg:
+        with c.when(is_done(leg)):
+            drop(c, Drop.CLASH, true(leg.view("part").call("missed", leg.drafted(Draft.GIVENS), c.constant(0))))
+        with c.when(true(leg["origin"])):
+            origin = leg.view("origin")
+            again = origin.call("value", leg.view("source").drafted(Draft.GIVENS))
+            same = Op.IF_SAME_TEXT, origin.call("words", again), origin.call("words", leg["start"]), 1
+            insist(c, same, Drop.CLASH)
+
+
+def _sequel(kit: Kit, c: Compiler) -> None:
+    is_later = c.variable(0)
+    with each_leg(c) as leg:
+        with c.when(true(is_later), (Op.IF_IS_NOT, leg["outcome"], Outcome.SKIPPED)):
+            c.attempt(leg.view("part")["send"], leg.drafted(Draft.CALLS), below=Status.OUT_OF_FUEL)
+        with c.when((Op.IF_EQUAL, leg.address, recall(c, "leg"))):
+            c.assign(is_later, 1)
+
+
+def _check_unharmed(kit: Kit, c: Compiler) -> None:
+    c.call(kit.routine(_check_outcome, 0))
+    with each_leg(c) as leg, c.when((Op.IF_EQUAL, leg["source"], recall(c, "leg"))):
+        c.call(kit.routine(_check_condition, 1), leg.address)
+        with c.when(true(leg["path"]), (Op.IF_IS, leg.view("origin")["position"], -1)):
+            stepping.check_path(kit, c, leg["path"])
+
+
+def _on_tie(kit: Kit, c: Compiler) -> None:
+    """Another choice that is as good for one step must leave the later ones as they are."""
+    drop(c, Drop.TIED, true(c.attempt(kit.routine(_check_unharmed, 0), below=Status.OUT_OF_FUEL)))
+
+
+def _go_back(c: Compiler) -> None:
+    remember(c, "floor", c.constant(0))
+    restart(c)
+
+
+def replay(c: Compiler) -> None:
+    _go_back(c)
+    with each_leg(c) as leg:
+        _send(c, leg)
+
+
+def _check_tightness(kit: Kit, c: Compiler) -> None:
+    """Check 3 again, with the later steps played too, for each step that they could cover for or that has ties."""
+    again, earlier = c.list_of(), c.list_of()
+    with each_leg(c) as later:
+        with each_leg(c, earlier) as leg, c.block() as next_leg:
+            part = leg.view("part")
+            with c.block() as bears:
+                with c.when(is_done(later)):
+                    c.jump(bears, is_among(c, part["disturbed_by"], later.view("part")["number"]))
+                with c.when(true(part["has_ties"]), (Op.IF_EQUAL, later["source"], leg.address)):
+                    c.jump(bears, (Op.IF_IS, later.view("origin")["position"], -1))
+                c.jump(next_leg)
+            c.emit(Op.APPEND, again, leg.address)
+        with c.when(is_done(later)):
+            c.emit(Op.APPEND, earlier, later.address)
+    with c.when(true(c.length(again))):
+        _go_back(c)
+        remember(c, "on_tie", c.address(kit.routine(_on_tie, 0)))
+        with each_leg(c) as leg:
+            with c.when(is_among(c, again, leg.address)):
+                sequel = c.address(kit.routine(_sequel, 0))
+                for name, value in {"sequel": sequel, "leg": leg.address, "seen_rows": leg["seen_rows"]}.items():
+                    remember(c, name, value)
+                arguments = leg.drafted(Draft.GIVENS), leg.drafted(Draft.CALLS), recall(c, "allowed")
+                leg.view("part").call("tighten", *arguments)
+                remember(c, "sequel", c.constant(0))
+                restart(c)
+            _send(c, leg)
+            remember(c, "floor", c.compute(Op.CHECKPOINT))
+
+
+def check_other_order(kit: Kit, c: Compiler) -> None:
+    """The first two steps can be done the other way round."""
+    swapped = c.duplicate(recall(c, "legs"))
+    first, second = (c.compute(Op.ITEM, swapped, c.constant(at)) for at in (0, 1))
+    c.emit(Op.SET_ITEM, second, swapped, c.constant(0))
+    c.emit(Op.SET_ITEM, first, swapped, c.constant(1))
+    drop(c, Drop.CLASH, (Op.IF_IS, View(c, Leg, second).view("origin")["position"], -1))
+    _go_back(c)
+    with each_leg(c, swapped) as leg:
+        with c.when((Op.IF_EQUAL, leg.address, first)):
+            _check_stands(kit, c, leg)
+        _send(c, leg)
+    c.call(kit.routine(_check_outcome, 0))
+    drop(c, Drop.CLASH, true(c.length(c.call(judging.strays(kit.code), recall(c, "allowed")))))
+
+
+def check_whole(kit: Kit, c: Compiler) -> None:
+    """After the last step is committed."""
+    restart(c)
+    c.call(kit.routine(_check_outcome, 0))
+    _check_tightness(kit, c)
+
+
+def check_prompt(kit: Kit, c: Compiler, prompt: int, withheld: int) -> None:
+    """In a state that has all the steps' new rows."""
+    certificate.tell(kit, c, prompt, withheld)
+    with each_leg(c) as leg:
+        c.call(kit.routine(_check_untold, 1), leg.address)

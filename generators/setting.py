@@ -1,0 +1,40 @@
+"""What a run of generation sets up for the machine beforehand: the parts of workflows, and what is held out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from paracosm.engine.compiler.code import LOCK
+from paracosm.generators import forms, parts
+from paracosm.generators.kit import Kit
+from paracosm.generators.options import Options
+from paracosm.generators.routines.holding import HeldOut
+from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+from paracosm.grammar.program import Intent
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Addresses in the world's code, or 0."""
+
+    parts: int = 0
+    held_out: int = 0
+
+
+def is_held(intent: Intent, options: Options) -> bool:
+    return intent.name in options.hold_out or intent.service in options.hold_out
+
+
+def hold_out(kit: Kit, options: Options) -> int:
+    if not options.hold_out and not options.hold_out_shapes:
+        return 0
+    services = [service.name for service in kit.program.services if service.name != forms.SERVICE]
+    known = [*services, *(intent.name for intent in kit.intents if not forms.is_generated(intent))]
+    for name in options.hold_out:
+        if name not in known:
+            hint = did_you_mean(name, known, f"the services are {', '.join(services)}")
+            raise ParacosmError(f"hold_out: this world has no service or intent `{name}`; {hint}")
+    with LOCK:
+        intents = kit.code.table([is_held(intent, options) for intent in kit.intents])
+        tools = kit.code.table([*(tool.service in options.hold_out for tool in kit.tools), False])
+        return parts.Parts(kit).place(HeldOut(intents, tools, options.hold_out_shapes, options.held_out))
