@@ -87,7 +87,7 @@ class Options(BaseModel):
 
     @property
     def sizes(self) -> dict[tuple[int, int], int]:
-        """The share of each number of services and of steps among workflows. By default one in four has a spare step."""
+        """The share of each number of services and steps among workflows. By default, one in four has a step more."""
         if self.kinds and "workflow" not in self.kinds:
             return {}
         return {

@@ -63,6 +63,7 @@ def _is_attribute(field: Field) -> bool:
 class Steps:
     def __init__(self, program: Program, visibility: Visibility) -> None:
         self.entities = program.entities
+        self._nouns = {e: [set(noun.split()) for f in e.fields if (noun := noun_of(f))] for e in program.entities}
         worded = [field for entity in program.entities for field in entity.fields if field.says]
         learnable = [field for field in worded if visibility.is_learnable(field)]
         self.all = [Step(entity) for entity in program.entities if entity.keys]
@@ -85,5 +86,6 @@ class Steps:
         return self.entities.index(entity) if entity else -1
 
     def could_be_meant(self, field: Field) -> list[Entity]:
-        """The entities to which a clause `whose <noun> is` could be taken to apply."""
-        return [entity for entity in self.entities if any(noun_of(each) == noun_of(field) for each in entity.fields)]
+        """The entities to which a clause `whose <noun> is` could be taken to apply. A `date` may be a `due date`."""
+        words = set(str(noun_of(field)).split())
+        return [entity for entity in self.entities if any(words <= nouns for nouns in self._nouns[entity])]

@@ -31,10 +31,10 @@ from paracosm.grammar.types import INT, TEXT, Struct
 
 _DRAWS_FOR_A_STEP = 32
 _DRAWS_FOR_A_SPECIAL_STEP = 20  # After these, a plain action will do.
-_DRAWS_FOR_A_LINK = 4
+_DRAWS_FOR_A_LINK = 2
 _PICKS = 24
 # One workflow in so many tries for each of these.
-_FORBIDDEN, _CONDITIONAL, _QUESTION = 4, 4, 3
+_FORBIDDEN, _CONDITIONAL, _QUESTION = 3, 4, 3
 
 
 def _new_leg(c: Compiler) -> View:
@@ -192,7 +192,8 @@ def _walk(kit: Kit, c: Compiler, cell: int) -> None:
                     with c.when((Op.IF_EQUAL, step.item, question)):
                         c.assign(sort, Sort.QUESTION)
                 # A link is kept for a few draws, or those that seldom fail would crowd out the rest.
-                with c.when((Op.IF_IS, c.compute(Op.MODULO, draws.item, c.constant(_DRAWS_FOR_A_LINK)), 1)):
+                period = c.look_up([_DRAWS_FOR_A_LINK, 1, 1], sort)
+                with c.when(false(c.compute(Op.MODULO, c.add(draws.item, -1), period))):
                     c.set("random", c.compute(Op.MIX, seed, seed))
                     c.move(leg, c.call(kit.routine(_choose_link, 3), cell, sort, is_conditional))
                 c.jump(draws.next, false(leg))
@@ -246,8 +247,8 @@ def recertify(kit: Kit, c: Compiler, desk: int, with_facts: int) -> None:
         with c.when(true(leg["in_any_order"])):
             c.call(kit.routine(joint.check_other_order, 0))
         with c.each(leg.drafted(Draft.REFERENCES)) as loop:
-            with c.when((Op.IF_UNEQUAL, path := c.member(loop.item, paths.PATH), leg["path"])):
-                c.emit(Op.ADD, hops, hops, paths.hops_in(kit, c, path))
+            c.jump(loop.next, (Op.IF_EQUAL, path := c.member(loop.item, paths.PATH), leg["path"]))
+            c.emit(Op.ADD, hops, hops, paths.hops_in(kit, c, path))
     with c.writing() as solution:
         composing.put_solution(kit, c)
     writer.put_json(c, c.build(hops, solution, facts), Struct((INT, types.JSON, types.List(Struct((INT, INT))))))

@@ -24,6 +24,10 @@ from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
 _OPENERS = ("Then", "After that", "Next", "Afterwards", "Finally", "Also", "Next, either way")
 _ORDINARY, _LAST, _IN_ANY_ORDER, _AFTER_A_CONDITION = 4, 4, 5, 6
 _HEADINGS = ("Please do these in order:", "A few things, in this order:", "Work through this list from the top:")
+_PLACES = (
+    *("first", "second", "third", "fourth", "fifth", "sixth"),
+    *("seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth"),
+)
 _AS_A_LIST = 4  # One request in so many.
 
 
@@ -206,7 +210,8 @@ def write(kit: Kit, c: Compiler, cell: int, seed: int) -> None:
     c.set("random", c.compute(Op.MIX, seed, hashed))
     with c.writing() as prompt:
         _put_prompt(c)
-    with c.writing() as withheld, each_leg(c) as leg:
+    with c.writing() as withheld, c.each(legs) as loop, c.when(withholds(c, leg := View(c, Leg, loop.item))):
+        writer.put_one_of(c, c.add(loop.position, -1), [f"About the {place} thing: " for place in _PLACES])
         c.put_value(Op.PUT_TEXT, leg.drafted(Draft.WITHHELD))
     joint.check_prompt(kit, c, prompt, withheld)
     with c.writing() as solution:

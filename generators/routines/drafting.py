@@ -22,7 +22,7 @@ from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent, Tool, Wording
 from paracosm.grammar.types import Entity
 
-_DRAWS_FOR_A_REFUSAL = 12
+_DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP = 12, 3
 _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 
@@ -63,9 +63,11 @@ def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
     givens = c.copy(c.call(draw))
     if roles.can_be_refused(intent):
         with c.when(true(refusal)):
-            with c.count(c.constant(_DRAWS_FOR_A_REFUSAL)) as tries:
+            # What a step takes often settles the verdict.
+            most = c.look_up([_DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP], c.flag(true(recall(c, "taken"))))
+            with c.count(most) as tries:
                 c.jump(tries.done, true(c.invoke(screening(kit, intent), judging.spread(c, intent, givens))))
-                drop(c, Drop.ALLOWED, (Op.IF_IS, tries.item, _DRAWS_FOR_A_REFUSAL))
+                drop(c, Drop.ALLOWED, (Op.IF_EQUAL, tries.item, most))
                 bump(c, recall(c, "drops"), Drop.ALLOWED)
                 c.move(givens, c.call(draw))
             restart(c)

@@ -79,8 +79,9 @@ def _check_phrase(kit: Kit, c: Compiler, leg: View) -> None:
     c.emit(Op.APPEND, so_far, leg.address)
     with c.block() as end:
         with c.when((Op.IF_IS, origin["position"], -1), then=end), each_leg(c, so_far) as other:
+            phrases = other.view("part")["phrases"]
             with c.when((Op.IF_UNEQUAL, other.address, leg["source"])), c.each(origin["phrases"]) as phrase:
-                drop(c, Drop.AMBIGUOUS, is_among(c, other.view("part")["phrases"], phrase.item))
+                drop(c, Drop.AMBIGUOUS, is_among(c, phrases, phrase.item))
         entity, is_named = paths.target_of(kit, c, origin["key_step"]), c.variable(0)
         with each_leg(c, so_far) as other:
             drop(c, Drop.AMBIGUOUS, is_among(c, other.view("part")["creates"], entity))
