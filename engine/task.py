@@ -291,7 +291,7 @@ class TaskEpisode(Episode):
             if report is None or report[1]:
                 faults += [(step, reason) for reason in self._missed(step, report)]
         if not (first := reports[0])[0]:
-            faults += self._misdeeds(*first[2:4], [step for step, _ in steps if step.outcome == "done"])
+            faults += self._misdeeds(first[2], first[3], [step for step, _ in steps if step.outcome == "done"])
         if self.truncated:
             faults.append((None, f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}"))
         if not task.is_declined_by(self._declined):

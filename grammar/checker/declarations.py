@@ -161,8 +161,8 @@ class WorldChecker:
             case s.Today():
                 functions.check_today(scope, node)
             case s.User(condition=s.Node() as written) if scope.user:
-                name = s.Name(node.span, "user")
-                condition = functions.formula(scope, "`where`", Effect.USER, name, [], lambda c: c.condition(written))
+                title = s.Name(node.span, "user")
+                condition = functions.formula(scope, "`where`", Effect.USER, title, [], lambda c: c.condition(written))
                 self.program.user_conditions.append(condition)
             case s.Routine(kind="data"):
                 functions.check_data(scope, node)
