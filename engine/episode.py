@@ -48,6 +48,11 @@ class Change:
     after: dict[str, Any]
 
 
+def unknown(noun: str, name: Any, names: list[str]) -> BadCall:
+    hint = did_you_mean(name if isinstance(name, str) else "", names, f"the {noun}s are {', '.join(names)[:300]}.")
+    return BadCall(f"There is no {noun} {checking.brief(name)}; {hint}")
+
+
 class Episode:
     """Made by `Universe.start` or `Task.start`. One thread at a time may use it."""
 
@@ -98,12 +103,16 @@ class Episode:
 
     def _careful_call(self, name: Any, arguments: Any) -> Result:
         """For a tool's first call, and for whatever the machine's own reader doesn't take."""
-        world, header = self.universe.world, self._journal.header
+        world = self.universe.world
         if isinstance(name, str) and name in world.program.tools and not (name in self._entries and local.workspace):
             # A reply must not depend on whether the tool has been called before, so it takes the usual path.
             world.entry(name)
             workspace()
             return self.call(name, arguments)
+        return self._capped_call(name, arguments)
+
+    def _capped_call(self, name: Any, arguments: Any) -> Result:
+        header = self._journal.header
         if header.progress == Progress.OPEN and header.calls_left == 0 and name != "finish":
             header.progress = Progress.TOO_MANY_CALLS
         if header.progress != Progress.OPEN:
@@ -120,11 +129,7 @@ class Episode:
     def _dispatch(self, name: Any, arguments: Any) -> Result:
         world = self.universe.world
         if not isinstance(name, str) or name not in world.program.tools:
-            names = self._tool_names()
-            hint = did_you_mean(
-                name if isinstance(name, str) else "", names, f"the tools are {', '.join(names)[:300]}."
-            )
-            raise BadCall(f"There is no tool {checking.brief(name)}; {hint}")
+            raise unknown("tool", name, self._tool_names())
         source = checking.respell(world.program.tools[name], arguments).encode()
         entry, space = world.entry(name), workspace()
         while (size := space.transact(space.address, self._journal.address, entry, source, len(source))) < 0:
