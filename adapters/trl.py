@@ -17,6 +17,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 with require("trl"):
     import datasets
     from accelerate.utils import gather_object
+    from huggingface_hub import constants
     from trl import GRPOConfig, GRPOTrainer
 
 __all__ = ["grpo_trainer"]
@@ -140,6 +141,7 @@ def grpo_trainer(
         log_metric("success", sum(score.reward == 1 for score in scores) / len(scores))
         return [score.reward for score in scores] if reward == "plain" else _completion_focused(environments, scores)
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Or TRL reports each new trainer to Hugging Face.
     args.remove_unused_columns = False
     rows = _rows(tasks, len(tasks)) if isinstance(tasks, Sequence) else _streamed(iter(tasks), args)
     first, others = rows[0]["environment"], arguments.pop("reward_funcs", [])

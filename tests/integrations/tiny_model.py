@@ -1,0 +1,50 @@
+"""A randomly initialised model with a real tokenizer, and tool calls as its chat template spells them."""
+
+import json
+import os
+from functools import cache
+from tempfile import TemporaryDirectory
+
+# These libraries report their use unless told not to. Import this file before any of them.
+os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+os.environ |= {"TRL_EXPERIMENTAL_SILENCE": "1", "WANDB_MODE": "disabled"}
+
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, set_seed
+from trl.chat_template_utils import qwen2_5_chat_template
+
+END = "<|im_end|>"
+_scratch = TemporaryDirectory()
+
+
+@cache
+def tokenizer():
+    loaded = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", model_max_length=16384)
+    loaded.chat_template = qwen2_5_chat_template  # Its own drops the tools.
+    return loaded
+
+
+@cache
+def folder():
+    set_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1}
+    tokens = {"eos_token_id": tokenizer().eos_token_id, "pad_token_id": tokenizer().pad_token_id}
+    config = LlamaConfig(vocab_size=len(tokenizer()), max_position_embeddings=16384, **sizes, **tokens)
+    LlamaForCausalLM(config).save_pretrained(_scratch.name)
+    tokenizer().save_pretrained(_scratch.name)
+    return _scratch.name
+
+
+def spelled(call):
+    return f"<tool_call>\n{json.dumps({'name': call.name, 'arguments': call.arguments})}\n</tool_call>"
+
+
+def next_turn(calls, ids):
+    """The tokens of the next of these calls, after a conversation so far."""
+    made = tokenizer().decode(ids).count("<tool_response>")
+    return tokenizer().encode((spelled(calls[made]) if made < len(calls) else "Done.") + END)
+
+
+def first_prompt(task):
+    messages = [{"role": "system", "content": task.system}, {"role": "user", "content": task.prompt}]
+    tools = [{"type": "function", "function": tool} for tool in task.tools]
+    return tokenizer().apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)
