@@ -45,6 +45,7 @@ def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterabl
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
     kit, found = kit_of(universes[0].world), Probe()
     problems: list[Diagnostic] = []
+    changeable = roles.changeable_fields(kit.program)
     for intent in intents:
         # An author's intent is always tried at no hops, where its bugs show soonest.
         authored, form = not forms.is_generated(intent), forms.form_of(intent)
@@ -64,7 +65,7 @@ def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterabl
         for quota, drops in bench.drops.items():
             found.drops.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
-        for written, span in roles.unjudged(kit.program, intent).items() if authored else ():
+        for written, span in roles.unjudged(intent, changeable).items() if authored else ():
             message = f"`{intent.name}` may change {written}, but none of its goals reads it"
             fix = f"any value here would score; add a goal, or `free {written}`"
             found.warnings.append(Diagnostic(message, span, fix, "warning"))

@@ -25,7 +25,7 @@ class Role:
     free: bool = False
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def calls_in(intent: Intent) -> list[tree.CallTool]:
     found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
     return sorted(found, key=lambda call: call.span.start)
@@ -64,6 +64,7 @@ def always_told(intent: Intent) -> set[tree.Variable]:
     return told | {given.variable for given in intent.givens if given.variable in shown_by(given.withheld)}
 
 
+@lru_cache(maxsize=1024)
 def to_work_out(intent: Intent) -> list[Given]:
     """The computed givens that the solution uses and the prompt doesn't tell."""
     used = tree.variables(*intent.solve.body, *(intent.answer.body if intent.answer else []))
@@ -75,6 +76,7 @@ def to_work_out(intent: Intent) -> list[Given]:
     return found[::-1]
 
 
+@lru_cache(maxsize=1024)
 def described(intent: Intent, ask: Wording) -> list[int]:
     """The drawn givens that bear on the score, and that this wording only describes: it doesn't name or state them."""
     outcomes = [intent.solve, *intent.goals, intent.answer, *(given.value for given in to_work_out(intent))]
@@ -103,13 +105,16 @@ def depends_on(given: Given, variables: set[tree.Variable]) -> bool:
     return any(tree.variables(*function.body) & variables for function in (given.value, given.condition) if function)
 
 
-def unjudged(program: Program, intent: Intent) -> dict[Field, Span]:
+def changeable_fields(program: Program) -> set[Field]:
+    everything = tree.reach(*(node for tool in program.tools.values() if tool.writes for node in tool.function.body))
+    return {node.field for node in everything if isinstance(node, tree.Store)}
+
+
+def unjudged(intent: Intent, changeable: set[Field]) -> dict[Field, Span]:
     """Fields that the solution sets, an agent could set otherwise, and no goal reads: any value there would score."""
     outcomes = [node for function in [*intent.goals, intent.answer] if function for node in function.body]
     read = {node.field for node in tree.reach(*outcomes) if isinstance(node, tree.Get)}
     held = {*read, *(field.opposite for field in read), *intent.free}
-    everything = tree.reach(*(node for tool in program.tools.values() for node in tool.function.body))
-    changeable = {node.field for node in everything if isinstance(node, tree.Store)}
     found: dict[Field, Span] = {}
     for node in tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body)):
         if isinstance(node, tree.Store):
@@ -138,6 +143,7 @@ def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
 class Roles:
     def __init__(self, program: Program, intent: Intent) -> None:
         self._intent = intent
+        self._known: dict[tuple[Tool, int], Role] = {}
         self._policies = " ".join(policy.text for policy in program.policies)
         self._givens = {given.variable: given for given in intent.givens}
         self._told = always_told(intent)
@@ -150,6 +156,11 @@ class Roles:
             self._values[given.variable] = [node.value for node in results if isinstance(node, tree.Return)]
 
     def of(self, tool: Tool, position: int) -> Role:
+        if (tool, position) not in self._known:
+            self._known[tool, position] = self._role_of(tool, position)
+        return self._known[tool, position]
+
+    def _role_of(self, tool: Tool, position: int) -> Role:
         values = [_bare(call.arguments[position]) for call in calls_in(self._intent) if call.tool is tool]
         if not values:
             return Role()

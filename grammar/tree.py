@@ -330,7 +330,11 @@ def walk(*nodes: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        pending.extend(children(node))
+        for value in vars(node).values():
+            if isinstance(value, Node):
+                pending.append(value)
+            elif type(value) is list:
+                pending += [item for item in value if isinstance(item, Node)]
 
 
 def reach(*nodes: Node) -> Iterator[Node]:

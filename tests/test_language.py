@@ -75,6 +75,13 @@ def test_python_expressions_mean_the_same(expression):
         ("'{Member}; {[1, 2]}'", "Ada, Bo and Çelik; 1 and 2"),
         ("['{n} [day|days]' for n in range(3)]", ["0 days", "1 day", "2 days"]),
         ("[mentions(t, 12) for t in ['Pay 12.', '12.50', 'ST-12', '120']]", [True, False, False, False]),
+        ("[mentions(t, 1234.50) for t in ['$1,234.50.', '1,234', '11,234.50', '1234.55']]", [True] + [False] * 3),
+        ("[mentions(t, 1200.00) for t in ['1200', '$1,200', '1,200.00', '1,200.10']]", [True] * 3 + [False]),
+        ("[mentions(t, 1234567) for t in ['1,234,567', '234,567']]", [True, False]),
+        (
+            "[mentions(t, date('2031-04-22')) for t in ['April 22nd, 2031', '22 apr 2031', '2 Apr 2031', 'Apr 22']]",
+            [True, True, False, False],
+        ),
         ("mentions('ask ADA, please', Member['Ada'])", True),
         ("'straße'.upper()", "STRAßE"),
         ("-9223372036854775807", 1 - 2**63),

@@ -7,6 +7,7 @@ from functools import partial
 
 from paracosm.engine.compiler import judging, storage, tools, values, writer
 from paracosm.engine.compiler.assembler import Test, false, true
+from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Match, Op
 from paracosm.engine.kernel.state import Status
@@ -97,11 +98,21 @@ def _audit(kit: Kit, intent: Intent | None, tool: Tool, c: Compiler, text: int) 
     tracing.observed_call(kit, c, tool, arguments)
 
 
+def _audit_look_up(kit: Kit, c: Compiler, number: int, text: int) -> None:
+    """A call that follows a reference or fetches a fact, which no intent makes itself."""
+    getters = {getter.tool for each in kit.visibility.getters.values() for getter in each}
+    usable = getters | set(kit.visibility.look_ups.values())
+
+    def make(tool: Tool) -> int:
+        c.call(kit.routine(_audit, 1, None, tool), text)
+        return c.constant(1)
+
+    insist(c, true(switch(c, number, {kit.tools.index(tool): partial(make, tool) for tool in usable})), Drop.REFUSED)
+
+
 def _replay(kit: Kit, intent: Intent, c: Compiler, draft: int, with_writes: int) -> None:
     """Checks 1 and 5. Without writes, it only brings back what the look-ups showed."""
     own = {call.tool for call in roles.calls_in(intent)}
-    getters = {getter.tool for each in kit.visibility.getters.values() for getter in each}
-    usable = own | getters | set(kit.visibility.look_ups.values())
     followed = c.variable(0)
 
     def follow_references() -> None:
@@ -109,15 +120,14 @@ def _replay(kit: Kit, intent: Intent, c: Compiler, draft: int, with_writes: int)
             c.assign(followed, 1)
             c.call(kit.routine(paths.inquire, 1), c.member(reference.item, PATH))
 
-    def make(tool: Tool, text: int) -> int:
-        audit = kit.routine(_audit, 1, intent if tool in own else None, tool)
+    def make(audit: Routine, writes: bool, *arguments: int) -> int:
         with c.block() as end:
             with c.when(true(with_writes), then=end):
-                if tool.writes:
+                if writes:
                     follow_references()
-                c.call(audit, text)
-            if not tool.writes:
-                c.attempt(audit, text, below=Status.OUT_OF_FUEL)
+                c.call(audit, *arguments)
+            if not writes:
+                c.attempt(audit, *arguments, below=Status.OUT_OF_FUEL)
         return c.constant(1)
 
     def ask_user() -> int:
@@ -131,9 +141,10 @@ def _replay(kit: Kit, intent: Intent, c: Compiler, draft: int, with_writes: int)
     restart(c)
     tracing.begin(c, may_look_up=False)
     with c.each(c.member(draft, Draft.CALLS)) as loop:
-        text = c.member(loop.item, ARGUMENTS)
-        cases = {kit.tools.index(tool): partial(make, tool, text) for tool in usable}
-        insist(c, true(switch(c, c.member(loop.item, TOOL), {**cases, kit.ask_user: ask_user})), Drop.REFUSED)
+        number, text = c.member(loop.item, TOOL), c.member(loop.item, ARGUMENTS)
+        cases = {kit.tools.index(t): partial(make, kit.routine(_audit, 1, intent, t), t.writes, text) for t in own}
+        with c.when(false(switch(c, number, {**cases, kit.ask_user: ask_user}))):
+            make(kit.routine(_audit_look_up, 2), False, number, text)
     follow_references()
     drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
     drop(c, Drop.BREAKS_POLICY, true(c.length(recall(c, "declined"))))

@@ -6,11 +6,12 @@ import datetime
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import coercion, operators
+from paracosm.grammar.checker import coercion, operators, spellings
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import set_of
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
@@ -283,9 +284,17 @@ def _refused(site: Site) -> Expression:
 
 
 def _mentions(site: Site) -> Expression:
-    text, value = site.take(2)
-    sides = [site.context.expect(text, TEXT), tree.Format(value.span, TEXT, [site.context.check(value)])]
-    return site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.LOWER, TEXT, side) for side in sides))
+    written, wanted = site.take(2)
+
+    def test(text: Expression, value: Expression) -> Expression:
+        sides = text, tree.Format(value.span, TEXT, [value])
+        plainly = site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.LOWER, TEXT, side) for side in sides))
+        if otherwise := spellings.respelled(site.context, value.type):
+            return site.result(Builtin.OR, BOOL, plainly, tree.Call(site.span, BOOL, otherwise, [text, value]))
+        return plainly
+
+    text, value = site.context.expect(written, TEXT), site.context.check(wanted)
+    return tree.bind(text, lambda held: tree.bind(value, partial(test, held)))
 
 
 def phrasing(site: Site) -> Expression:
