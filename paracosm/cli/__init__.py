@@ -11,15 +11,16 @@ from typing import Annotated, NoReturn
 import typer
 
 import paracosm
-from paracosm.cli import datasets, playing, universes, worlds
+from paracosm.cli import datasets, evaluating, exporting, playing, serving, universes, worlds
 from paracosm.cli.output import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play),
-    *(universes.query, universes.replay),
+    *(universes.query, universes.replay, serving.serve, exporting.export),
 ):
     app.command()(command)
+app.command("eval")(evaluating.evaluate)
 
 
 def _print_version(asked: bool) -> None:
