@@ -2,20 +2,37 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
+TORCH := torch==2.13.0
+integrations = $(patsubst %,tests/integrations/test_%.py,$1)
 
-.PHONY: demo test test-install lint
+.PHONY: demo machine test test-install test-integrations test-light test-trainers test-verifiers test-openenv lint
 
 demo: $(INSTALLED)
 	"$(BIN)/paracosm" generate harbour --tasks 1000 --hops 1-3 --out demo --overwrite
 	"$(BIN)/paracosm" show demo
 
 # The machine is compiled first, or every pytest worker would compile its own.
-test: $(INSTALLED)
+machine: $(INSTALLED)
 	"$(BIN)/python" -c 'import paracosm; paracosm.load("town").populate(size=1).start().fork()'
+
+test: machine
 	"$(BIN)/pytest" -q -n auto --maxprocesses 8
 
 test-install: $(INSTALLED)
 	"$(BIN)/pytest" -q tests/test_install.py
+
+# Python has to keep the bytecode of what it imports, since the installs below compile nothing.
+test-integrations:
+	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-light test-verifiers test-openenv
+
+test-light: machine
+	"$(BIN)/pytest" -q $(call integrations,eval gymnasium mcp)
+
+test-trainers: $(VENV)-trainers/.installed machine
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,exports_load trl verl)
+
+test-verifiers test-openenv: test-%: $(VENV)-%/.installed machine
+	"$(VENV)-$*/bin/pytest" -q $(call integrations,$*)
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .
@@ -26,4 +43,22 @@ $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv "$(VENV)"
 	"$(BIN)/python" -m pip install --quiet -e '.[dev]'
+	touch "$@"
+
+# These libraries' pins conflict, so each has an environment of its own. Most of their files are never imported.
+$(VENV)-%/.installed: PIP = "$(@D)/bin/python" -m pip install --quiet --no-compile
+
+$(VENV)-verifiers/.installed $(VENV)-openenv/.installed: $(VENV)-%/.installed: pyproject.toml
+	$(PYTHON) -m venv "$(@D)"
+	$(PIP) -e '.[$*]' pytest
+	touch "$@"
+
+# PyTorch comes first and stays pinned, so that nothing swaps a CPU build for a CUDA one.
+# Of verl's many dependencies, only those that its agent loop imports are installed.
+$(VENV)-trainers/.installed: pyproject.toml
+	$(PYTHON) -m venv "$(@D)"
+	$(PIP) $(TORCH)
+	$(PIP) $(TORCH) -e '.[trl,eval]' pytest aiohttp cachetools codetiming fastapi hydra-core peft pillow ray requests \
+		'tensordict<=0.10.0' torchdata uvicorn
+	$(PIP) --no-deps 'verl>=0.9,<0.10'
 	touch "$@"
