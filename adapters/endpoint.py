@@ -21,6 +21,9 @@ with require("eval"):
 USUAL_KEY = "OPENAI_API_KEY"
 _ERROR_LENGTH = 300
 _CONTEXT_FULL = re.compile(r"context[ _](length|size|window)|maximum model length|prompt is too long", re.I)
+_UNPARSED = re.compile(
+    r"could not parse region|tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)", re.I
+)
 _ADVICE = {401: "check the key", 403: "check the key", 404: "check --model, and that --base-url ends as /v1 does"}
 
 
@@ -34,6 +37,10 @@ class EndpointFailure(Exception):
 
 class ContextFull(EndpointFailure):
     """The conversation no longer fits the model."""
+
+
+class UnparsedCall(Exception):
+    """Some servers answer with an error when the model writes a malformed call. That failure is the model's."""
 
 
 class Function(BaseModel):
@@ -107,13 +114,25 @@ def _check(url: str) -> None:
         raise ParacosmError(f"--base-url can't hold a password or a query; put the key in {USUAL_KEY}")
 
 
+async def _allow_no_second_chance(response: Any) -> None:
+    """The client would retry a 500, and so sample again a model that wrote a malformed call."""
+    if response.status_code == 500:
+        await response.aread()
+        if _UNPARSED.search(response.text):
+            response.headers["x-should-retry"] = "false"
+
+
 class Endpoint:
     def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int) -> None:
         _check(url)
         self._key, self._retries = _key(key_variable), retries
         # The client insists on a key, though local servers need none.
         self.client = openai.AsyncOpenAI(
-            base_url=url, api_key=self._key or "none", timeout=timeout, max_retries=retries
+            base_url=url,
+            api_key=self._key or "none",
+            timeout=timeout,
+            max_retries=retries,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [_allow_no_second_chance]}),
         )
 
     async def reply(self, model: str, messages: list[Message], options: dict[str, Any]) -> Reply:
@@ -148,6 +167,8 @@ class Endpoint:
                 raise ParacosmError(
                     f"the endpoint gave HTTP {status}; {_ADVICE[status]}: {self._quote(text)}"
                 ) from None
+            if status in (400, 500) and _UNPARSED.search(text):
+                raise UnparsedCall(self._quote(text)) from None
             if status in (400, 413, 422) and _CONTEXT_FULL.search(text):
                 raise ContextFull("a prompt too long for the model", self._quote(text)) from None
             raise EndpointFailure(f"HTTP {status}", self._quote(text)) from None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset import Dataset
 
 MAX_LINE_BYTES = 2**26
-Ending = Literal["finished", "stopped", "capped", "tokens", "context", "endpoint"]
+Ending = Literal["finished", "stopped", "capped", "tokens", "context", "malformed", "endpoint"]
 _START = b'{"run":{"dataset":"'
 
 

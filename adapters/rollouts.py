@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from paracosm.adapters.conversations import Message, as_object, call_id, functions, opening, tool_call, tool_reply
-from paracosm.adapters.endpoint import Choice, ContextFull, Endpoint, EndpointFailure, Usage
+from paracosm.adapters.endpoint import Choice, ContextFull, Endpoint, EndpointFailure, UnparsedCall, Usage
 from paracosm.adapters.records import Ending, Record, Run
 from paracosm.engine.text_protocol import TextEpisode
 
@@ -32,6 +32,8 @@ async def play(endpoint: Endpoint, run: Run, task: Task, index: int, trial: int)
     )
     try:
         record.ending = await _converse(endpoint, episode, record)
+    except UnparsedCall as failure:
+        record.ending, record.error = "malformed", str(failure)
     except EndpointFailure as failure:
         # A model that fills its context has failed. A context too small for the first prompt is the server's fault.
         if not (isinstance(failure, ContextFull) and record.calls):

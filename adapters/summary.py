@@ -14,6 +14,7 @@ _Z = statistics.NormalDist().inv_cdf(0.975)
 _ENDINGS = {
     "stopped": "the model stopped without calling finish",
     "tokens": "a reply reached the limit on tokens",
+    "malformed": "the server couldn't parse the model's tool call",
     "context": "the conversation outgrew the model's context",
 }
 

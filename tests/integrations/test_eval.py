@@ -113,6 +113,7 @@ def test_episodes_run_at_once(evaluate, endpoint):
 
 OUTAGES = {
     "HTTP 429": (429, {"error": {"message": f"slow down, {KEY}"}}),
+    "HTTP 500": (500, {"error": "out of memory"}),
     "HTTP 503": (503, b"<html>down</html>"),
     "a time-out": HANG,
     "no connection": DROP,
@@ -125,9 +126,9 @@ OUTAGES = {
 def test_passing_outages_cost_nothing(evaluate, endpoint):
     left = dict(zip(endpoint.tasks, [*OUTAGES.values(), (200, {"choices": []}), (200, b"\xff[")], strict=False))
     endpoint.behave = lambda task, turn: left.pop(task) if turn == 1 and task in left else solving(task, turn)
-    figures = evaluate("--tasks", 9, "--timeout", 2)
+    figures = evaluate("--tasks", 10, "--timeout", 2)
     assert (left, figures["endpoint_failures"], figures["all"]["success"]["value"]) == ({}, {}, 1)
-    assert figures["calls"] == sum(len(task.solution) for task in endpoint.tasks[:9])
+    assert figures["calls"] == sum(len(task.solution) for task in endpoint.tasks[:10])
 
 
 def test_lasting_outages_are_not_the_models_and_are_tried_again(evaluate, endpoint):
@@ -135,11 +136,11 @@ def test_lasting_outages_are_not_the_models_and_are_tried_again(evaluate, endpoi
     endpoint.behave = lambda task, turn: broken[task] if turn and task in broken else solving(task, turn)
     figures = evaluate("--tasks", 10, "--timeout", 2, "--retries", 1)
     assert figures["endpoint_failures"] == dict.fromkeys(OUTAGES, 1)
-    assert (figures["all"]["episodes"], figures["all"]["success"]["value"], figures["failed"]) == (3, 1, 0)
+    assert (figures["all"]["episodes"], figures["all"]["success"]["value"], figures["failed"]) == (2, 1, 0)
     assert "slow down, [key]" in OUT.read_text()
     broken.clear()
     figures = evaluate("--tasks", 10)
-    assert (figures["all"]["episodes"], figures["endpoint_failures"], len(saved())) == (10, {}, 17)
+    assert (figures["all"]["episodes"], figures["endpoint_failures"], len(saved())) == (10, {}, 18)
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,8 @@ def test_lasting_outages_are_not_the_models_and_are_tried_again(evaluate, endpoi
         (completion("", tokens=1), "stopped"),
         (completion("Let me th", finish_reason="length"), "tokens"),
         ((400, {"error": {"message": "This model's maximum context length is 8192 tokens."}}), "context"),
+        ((400, {"detail": "json parser could not parse region as JSON."}), "malformed"),  # From `transformers serve`.
+        ((500, {"error": {"message": "Failed to parse tool call arguments as JSON"}}), "malformed"),
         (completion(calls=[("get_ship", '{"ship": ')]), "capped"),
         (completion(calls=[("finish", "[")]), "capped"),
     ],
@@ -157,6 +160,7 @@ def test_the_models_own_failures_count(evaluate, endpoint, answer, ending):
     endpoint.behave = lambda task, turn: answer if turn else solving(task, turn)
     figures = evaluate("--tasks", 1)
     assert (figures["failed"], figures["endpoint_failures"], saved()[0]["ending"]) == (1, {}, ending)
+    assert len(endpoint.requests) == 2 or ending == "capped", "the model got a second chance"
 
 
 def test_malformed_calls_are_refused_and_the_episode_goes_on(evaluate, endpoint, export):
