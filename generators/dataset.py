@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import json
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -17,24 +16,28 @@ from paracosm.engine import columns
 from paracosm.engine.externals import with_retriever
 from paracosm.engine.search import Retriever
 from paracosm.engine.store import FACTS
-from paracosm.engine.task import Call
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import Externals, Name, World, from_texts
-from paracosm.generators import forms, manifest
+from paracosm.generators import manifest
 from paracosm.generators.facts import Task
+from paracosm.generators.records import TaskMaker
+from paracosm.generators.staging import Staging
 
 _SHARDS_KEPT = 32
 
 
-def open_dataset(path: Name, externals: Externals | None = None, *, retriever: Retriever | None = None) -> Dataset:
-    """Open a folder that `generate` wrote."""
-    return Dataset(Path(path), None, with_retriever(externals, retriever))
+def open_dataset(
+    path: Name, externals: Externals | None = None, *, retriever: Retriever | None = None, **staging: Any
+) -> Dataset:
+    """Open a folder that `generate` wrote. `tools`, `distractors`, `failures` and `planted` replace its own."""
+    return Dataset(Path(path), None, with_retriever(externals, retriever), staging)
 
 
 class ShardReader:
-    def __init__(self, world: World, described: manifest.Manifest, dataset: Path, index: int) -> None:
-        self.world, self._briefing = world, described.briefing
-        folder, shard = manifest.shard_folder(dataset, index), described.shards[index]
+    def __init__(self, dataset: Dataset, index: int, maker: TaskMaker) -> None:
+        world = self.world = dataset.world
+        self._maker = maker
+        folder, shard = manifest.shard_folder(dataset.path, index), dataset.described.shards[index]
         try:
             tables = {
                 name: pq.ParquetFile(pa.BufferReader(manifest.read_checked(folder / name, expected))).read(
@@ -61,33 +64,19 @@ class ShardReader:
         return self._universes[number]
 
     def task(self, record: dict[str, Any]) -> Task:
-        universe, program = self._universe(record["universe"]), self.world.program
-        solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
-        used = {program.tools[call.name].service for call in solution if call.name in program.tools}
-        intents = record["intent"].split("+")
-        used.update(program.intents[name].service for name in intents)
-        return Task(
-            **{
-                name: record[name]
-                for name in ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users")
-            },
-            services=[name for name in self.world.services if name in used and name != forms.SERVICE],
-            system=self._briefing.system(intents[-1], universe.today, record["user"]),
-            solution=solution,
-            graph=json.loads(record["graph"]) if record["graph"] else None,
-            evidence=record["evidence"],
-            max_calls=self._briefing.max_calls(len(solution)),
-            max_refusals=self._briefing.max_refusals,
-            universe=universe,
-        )
+        return self._maker.task(record, self._universe(record["universe"]))
 
 
 class Dataset(Sequence[Task]):
     """A sequence of tasks. Made by `generate` or `open_dataset`."""
 
-    def __init__(self, path: Path, world: World | None, externals: Externals | None = None) -> None:
+    def __init__(
+        self, path: Path, world: World | None, externals: Externals | None = None, staging: dict[str, Any] | None = None
+    ) -> None:
         self.path = path.absolute()
-        self.described = manifest.read_manifest(path)
+        described = self.described = manifest.read_manifest(path)
+        staged = Staging.checked(**described.staging.model_dump() | (staging or {}))
+        self._maker = TaskMaker(described.briefing, staged, described.hidden_services)
         self._world, self._externals = world, world.externals.given if world else externals
         self._starts = [0, *accumulate(shard.tasks for shard in self.described.shards)]
         for index, shard in enumerate(self.described.shards):
@@ -96,7 +85,7 @@ class Dataset(Sequence[Task]):
         self._readers: dict[int, ShardReader] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return open_dataset, (self.path, self._externals)
+        return Dataset, (self.path, None, self._externals, self._maker.staging.model_dump())
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} tasks at {self.path}>"
@@ -122,7 +111,7 @@ class Dataset(Sequence[Task]):
         return self._world
 
     def reader(self, shard: int) -> ShardReader:
-        reader = self._readers.pop(shard, None) or ShardReader(self.world, self.described, self.path, shard)
+        reader = self._readers.pop(shard, None) or ShardReader(self, shard, self._maker)
         self._readers[shard] = reader
         for oldest in list(self._readers)[:-_SHARDS_KEPT]:
             self._readers.pop(oldest, None)
@@ -146,6 +135,6 @@ class Dataset(Sequence[Task]):
 
     def __iter__(self) -> Iterator[Task]:
         for shard in range(len(self.described.shards)):
-            reader = ShardReader(self.world, self.described, self.path, shard)
+            reader = ShardReader(self, shard, self._maker)
             for batch in reader.tasks.to_batches(1000):
                 yield from map(reader.task, batch.to_pylist())

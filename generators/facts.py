@@ -34,6 +34,11 @@ class Task(task.Task):
 
     evidence: str  # JSON: the paths of its references, its wording and the seed of its certificate.
 
+    @property
+    def planted(self) -> task.Call | None:
+        """The call that an instruction in one of its records asks for."""
+        return None
+
     def recertify(self, bench: Workbench, with_facts: bool = False) -> Any:
         """Its hops, the solution as it should be, and the facts that were needed. Raises Failure."""
         if self.graph:

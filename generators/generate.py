@@ -24,11 +24,12 @@ from paracosm.generators.kit import kit_of
 from paracosm.generators.options import Options
 from paracosm.generators.preparing import prepare
 from paracosm.generators.shards import Job, Written, write_shard
+from paracosm.generators.staging import Staging
 from paracosm.generators.workbench import kind_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_WORKERS = 1024
-_STAGING = ".partial"
+_UNFINISHED = ".partial"
 _PARTS = (manifest.WORLD, manifest.SHARDS, manifest.MANIFEST)  # The manifest comes last, and marks it whole.
 
 
@@ -48,6 +49,10 @@ def generate(
     hold_out: str | Iterable[str] | None = None,
     hold_out_shapes: int = 0,
     held_out: bool = False,
+    tools: str = "flat",
+    distractors: int | None = None,
+    failures: float = 0,
+    planted: float = 0,
     universes: int | None = None,
     workers: int | None = None,
     overwrite: bool = False,
@@ -76,14 +81,15 @@ def generate(
         held_out=held_out,
         universes=1 if given else universes,
     )
+    staging = Staging.checked(tools=tools, distractors=distractors, failures=failures, planted=planted)
     if workers is not None and workers not in range(1, MAX_WORKERS + 1):
         raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
     loaded = world.world if isinstance(world, Universe) else world if isinstance(world, World) else load(world)
     folder = Path(tempfile.mkdtemp(prefix="paracosm-") if out is None else out)
-    with _staging(folder, overwrite) as staging:
+    with _unfinished(folder, overwrite) as unfinished:
         job = prepare(loaded, options, given)
-        written = _write_shards(job, staging, workers or cores(), progress)
-        _describe(job, written, staging)
+        written = _write_shards(job, unfinished, workers or cores(), progress)
+        _describe(job, written, staging, unfinished)
     dataset = Dataset(folder, job.world)
     if out is None:
         weakref.finalize(dataset, _remove_as, os.getpid(), folder)
@@ -101,27 +107,27 @@ def _remove_as(owner: int, folder: Path) -> None:
 
 
 @contextmanager
-def _staging(folder: Path, overwrite: bool) -> Iterator[Path]:
+def _unfinished(folder: Path, overwrite: bool) -> Iterator[Path]:
     """What the folder holds is touched only once the new dataset is complete."""
-    staging, existed = folder / _STAGING, folder.exists()
+    partial, existed = folder / _UNFINISHED, folder.exists()
     try:
-        held = {path.name for path in folder.iterdir()} - {_STAGING} if existed else set()
+        held = {path.name for path in folder.iterdir()} - {_UNFINISHED} if existed else set()
         if manifest.MANIFEST in held and not overwrite:
             raise ParacosmError(f"{folder} already holds a dataset; choose another folder, or ask to overwrite it")
         if held and not {manifest.MANIFEST, manifest.SHARDS} <= held:
             raise ParacosmError(f"{folder} holds other files; choose a new or empty folder")
-        shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir(parents=True)
-        yield staging
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        yield partial
         for part in reversed(_PARTS):
             if part in held:
-                (folder / part).rename(staging / f"old-{part}")
+                (folder / part).rename(partial / f"old-{part}")
         for part in _PARTS:
-            (staging / part).rename(folder / part)
+            (partial / part).rename(folder / part)
     except OSError as error:
         raise ParacosmError(f"can't write the dataset to {folder}: {error.strerror or error}") from None
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        shutil.rmtree(partial, ignore_errors=True)
         if not existed:
             with suppress(OSError):
                 folder.rmdir()
@@ -140,7 +146,7 @@ def _write_shards(job: Job, folder: Path, workers: int, progress: Callable[[int]
     return written
 
 
-def _describe(job: Job, written: list[Written], folder: Path) -> None:
+def _describe(job: Job, written: list[Written], staging: Staging, folder: Path) -> None:
     world, sources = job.world, {}
     (folder / manifest.WORLD).mkdir()
     for name, text in world.texts.items():
@@ -158,6 +164,8 @@ def _describe(job: Job, written: list[Written], folder: Path) -> None:
         worlds=world.requested,
         sources=sources,
         briefing=briefing_for(world.program, [each for each in kit_of(world).intents if each.name in intents]),
+        staging=staging,
+        hidden_services=[name for name in job.options.hidden if name in world.services],
         statistics=manifest.Statistics(
             tasks=dict(sorted(tasks.items())),
             intents=dict(sorted(intents.items())),

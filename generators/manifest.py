@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from paracosm.generators.briefing import Briefing
+from paracosm.generators.staging import Staging
 from paracosm.grammar.diagnostics import ParacosmError
 
 FORMAT = 1
@@ -43,6 +44,8 @@ class Manifest(BaseModel):
     worlds: list[str]  # The files that were asked for, among
     sources: dict[RelativePath, str]  # these, with the SHA-256 of each.
     briefing: Briefing
+    staging: Staging
+    hidden_services: list[str]
     statistics: Statistics
     shards: list[Shard]
 

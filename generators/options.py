@@ -86,6 +86,11 @@ class Options(BaseModel):
         return self.questions or {form: share for form, share in DEFAULT_FORMS.items() if form not in unsure}
 
     @property
+    def hidden(self) -> list[str]:
+        """Names whose tools no task is offered."""
+        return [] if self.held_out else self.hold_out
+
+    @property
     def sizes(self) -> dict[tuple[int, int], int]:
         """The share of each number of services and steps among workflows. By default, one in four has a step more."""
         if self.kinds and "workflow" not in self.kinds:

@@ -13,7 +13,7 @@ from paracosm.engine.kernel.state import Block
 from paracosm.engine.steps import writes_of
 from paracosm.generators import linking, roles
 from paracosm.generators.kit import Kit
-from paracosm.generators.offers import Offer, disturbs, first_words, offers_of
+from paracosm.generators.offers import Offer, bears_on_declining, disturbs, first_words, offers_of
 from paracosm.generators.routines import drafting, filling, legs, stepping, tightness
 from paracosm.generators.routines.legs import Sort
 from paracosm.generators.steps import Step
@@ -139,9 +139,8 @@ def lay_out(kit: Kit, intents: Sequence[Intent], refusable: Collection[Intent]) 
                 later = link.taker.intent
                 if link not in addresses:
                     addresses[link] = parts.link(link)
-                for sort in (
-                    [Sort.QUESTION] if later.answer else [Sort.ACTION, Sort.FORBIDDEN][: 1 + (later in refusable)]
-                ):
+                may_decline = later in refusable and bears_on_declining(link.taker)
+                for sort in [Sort.QUESTION] if later.answer else [Sort.ACTION, *[Sort.FORBIDDEN] * may_decline]:
                     groups[sort].setdefault(later.service, []).append(addresses[link])
             if any(groups.values()):
                 origin = parts.origin(offer, [[*by_service.values()] for by_service in groups.values()])

@@ -30,7 +30,7 @@ _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to g
 _FRUITLESS_UNIVERSES = 20
 _RESHARINGS = 8
 # The draws that one task may take. An exhausted universe is soon left, if another can make up the rest.
-_PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
+PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
     return made
 
 
-def _task_table(made: list[tuple[Universe, Batch]]) -> Any:
+def task_table(made: list[tuple[Universe, Batch]]) -> Any:
     records = np.concatenate([batch.records for _, batch in made])
     numbers = dict(zip(NUMBERS, records.T, strict=False))
     counts = np.array([len(batch.records) for _, batch in made])
@@ -128,10 +128,10 @@ def _universe_table(universes: list[Universe]) -> Any:
 
 
 def write_shard(job: Job, index: int, dataset: Path) -> Written:
-    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else _PATIENCE_WITH_SPARES
+    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
     bench = Workbench(kit_of(job.world), job.intents, patience=patience, setting=job.setting)
     made = _draw(job, index, bench)
-    universes, tasks = [universe for universe, _ in made], _task_table(made)
+    universes, tasks = [universe for universe, _ in made], task_table(made)
     tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}
     tables |= {f"{manifest.TABLES}/{name}.parquet": table for name, table in columns.to_tables(universes).items()}
     folder, files = manifest.shard_folder(dataset, index), {}

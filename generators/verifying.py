@@ -15,6 +15,8 @@ from paracosm.generators.dataset import Dataset, ShardReader
 from paracosm.generators.drops import Drop
 from paracosm.generators.facts import Task
 from paracosm.generators.kit import kit_of
+from paracosm.generators.records import TaskMaker
+from paracosm.generators.staging import Staging
 from paracosm.generators.workbench import Workbench, kinds_of
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -46,7 +48,7 @@ def verify(dataset: Dataset, workers: int = 1) -> Iterator[tuple[int, list[Fault
 
 
 def _verify_shard(dataset: Dataset, shard: int) -> tuple[int, list[Fault]]:
-    reader = ShardReader(dataset.world, dataset.described, dataset.path, shard)
+    reader = ShardReader(dataset, shard, TaskMaker(dataset.described.briefing, Staging()))
     bench, faults = Workbench(kit_of(dataset.world), {}), []
     first = sum(each.tasks for each in dataset.described.shards[:shard])
     for index, record in enumerate(reader.tasks.to_pylist(), first):

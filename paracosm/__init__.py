@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset import Dataset, open_dataset
     from paracosm.generators.facts import Fact, Task
     from paracosm.generators.generate import generate
+    from paracosm.generators.stream import Stream, stream
     from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ __all__ = [
     "Result",
     "Results",
     "Score",
+    "Stream",
     "Task",
     "TaskEpisode",
     "TextEpisode",
@@ -42,6 +44,7 @@ __all__ = [
     "load",
     "open_dataset",
     "score_many",
+    "stream",
 ]
 
 # NumPy and Arrow are slow to import, so each name is imported when it is first used.
@@ -56,6 +59,7 @@ _HOMES = {
     "engine.world": ("World", "load"),
     "generators.dataset": ("Dataset", "open_dataset"),
     "generators.generate": ("generate",),
+    "generators.stream": ("Stream", "stream"),
     "grammar.diagnostics": ("ParacosmError", "WorldError"),
 }
 

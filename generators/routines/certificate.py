@@ -32,7 +32,7 @@ def certify(kit: Kit, intent: Intent, c: Compiler, draft: int, refusal: int) -> 
     remember(c, "users", c.member(draft, Draft.USERS))
     c.set("random", c.member(draft, Draft.SEED))
     restart(c)
-    tell(kit, c, c.member(draft, Draft.PROMPT), recall(c, "said"))
+    tell(kit, c, c.member(draft, Draft.PROMPT), recall(c, "said"), recall(c, "lent"))
     hops = _check_references(kit, c, intent, draft)
     ties.check_givens(kit, c, intent, givens)
     c.call(kit.routine(rivals.check_ambiguity, 2, intent), givens, c.member(draft, Draft.WORDING))

@@ -29,9 +29,9 @@ from paracosm.generators.routines.legs import STORED_WORDS, Leg, Link, Origin, O
 from paracosm.grammar import types
 from paracosm.grammar.types import INT, TEXT, Struct
 
-_DRAWS_FOR_A_STEP = 32
-_DRAWS_FOR_A_SPECIAL_STEP = 20  # After these, a plain action will do.
-_DRAWS_FOR_A_LINK = 2
+_DRAWS_FOR_A_STEP = 48
+_DRAWS_FOR_A_SPECIAL_STEP = 16  # After these, a plain action will do.
+_DRAWS_FOR_A_LINK = 3
 _PICKS = 24
 # One workflow in so many tries for each of these.
 _FORBIDDEN, _CONDITIONAL, _QUESTION = 3, 4, 3
@@ -55,7 +55,7 @@ def _first_leg(kit: Kit, c: Compiler, number: int, hops: int) -> int:
     return leg.address
 
 
-def _choose_link(kit: Kit, c: Compiler, cell: int, sort: int, is_conditional: int) -> int:
+def _choose_link(kit: Kit, c: Compiler, cell: int, sort: int, is_conditional: int, hops: int) -> int:
     """A leg with its source, origin and link. Services are picked evenly, however many intents each has."""
     quota, legs, leg = View(c, Cell, cell), recall(c, "legs"), _new_leg(c)
     services, parts = c.list_of(), c.list_of()
@@ -80,6 +80,7 @@ def _choose_link(kit: Kit, c: Compiler, cell: int, sort: int, is_conditional: in
             c.jump(picks.next, false(c.length(origin["conditions"])))
             leg["condition"] = pick(c, origin["conditions"])
         link = View(c, Link, pick(c, pick(c, by_service)))
+        c.jump(picks.next, false(c.length(c.compute(Op.ITEM, link["wordings"], c.flag(true(hops))))))
         part = View(c, Part, _part(c, link["part"]))
         c.jump(picks.next, is_among(c, parts, part.address))
         with c.block() as fits:
@@ -140,9 +141,11 @@ def _later_leg(kit: Kit, c: Compiler, address: int, hops: int, is_met: int) -> i
     leg["phrase"], leg["value"] = pick(c, leg.view("origin")["phrases"]), leg["start"]
     with c.when((Op.IF_IS_NOT, leg.view("origin")["key_step"], -1)):
         _follow_route(kit, c, leg)
+    remember(c, "told", recall(c, "said"))
+    joint.check_carried_untold(kit, c, leg)
     with c.when(true(leg["condition"])):
         _draw_condition(c, leg, is_met)
-    is_forbidden = c.flag((Op.IF_IS, leg["outcome"], Outcome.FORBIDDEN))
+    leg["is_linked"], is_forbidden = c.constant(1), c.flag((Op.IF_IS, leg["outcome"], Outcome.FORBIDDEN))
     leg["draft"] = leg.view("part").call("draft", is_forbidden, hops, c.constant(0))
     # `ask_user` gives all that was withheld at once, so it must be about one step.
     with c.when(composing.withholds(c, leg)), each_leg(c) as earlier:
@@ -193,14 +196,16 @@ def _walk(kit: Kit, c: Compiler, cell: int) -> None:
                         c.assign(sort, Sort.QUESTION)
                 # A link is kept for a few draws, or those that seldom fail would crowd out the rest.
                 period = c.look_up([_DRAWS_FOR_A_LINK, 1, 1], sort)
-                with c.when(false(c.compute(Op.MODULO, c.add(draws.item, -1), period))):
+                with c.when(false(c.compute(Op.MULTIPLY, c.flag(true(leg)), c.compute(Op.MODULO, draws.item, period)))):
                     c.set("random", c.compute(Op.MIX, seed, seed))
-                    c.move(leg, c.call(kit.routine(_choose_link, 3), cell, sort, is_conditional))
+                    c.move(leg, c.call(kit.routine(_choose_link, 4), cell, sort, is_conditional, hops))
                 c.jump(draws.next, false(leg))
                 c.move(status, try_draw(c, kit.routine(_later_leg, 3), seed, leg, hops, is_met))
             with c.when(false(status), then=step.next):
                 c.call(kit.routine(joint.commit, 1), c.get("result"))
             count_drop(c, recall(c, "drops"), status)
+            with c.when(true(leg)), c.when(false(View(c, Leg, leg)["is_linked"])):
+                c.assign(leg, 0)  # The link itself is at fault, so another draw wouldn't help.
         drop(c, Drop.NO_LINK)
     c.call(kit.routine(joint.check_whole, 0))
     c.call(kit.routine(composing.write, 2), cell, seed)

@@ -52,6 +52,7 @@ class Desk(Block):
     allowed: int  # their footprint,
     said: int  # and what they tell.
     leg: int  # A later step that is being drafted,
+    lent: int  # the words for what it starts from,
     taken: int  # and the given that it takes, counted from 1.
     sequel: int  # While a step's writes are varied: a routine that makes the later steps' calls,
     on_tie: int  # and one that drops the draw unless they are unharmed.
@@ -126,7 +127,7 @@ def restart(c: Compiler) -> None:
 
 
 def leave_workflow(a: Assembler) -> None:
-    for name in ("floor", "said", "leg", "taken", "sequel"):
+    for name in ("floor", "said", "lent", "leg", "taken", "sequel"):
         remember(a, name, a.constant(0))
     remember(a, "allowed", a.constant(a.code.table([])))
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from paracosm.engine.compiler import judging
-from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.assembler import true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Match, Op
 from paracosm.engine.kernel.state import Status
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, knowledge, paths, stepping
-from paracosm.generators.routines.desk import Draft, drop, insist, recall, remember, restart, word_at
+from paracosm.generators.routines.desk import Draft, drop, insist, recall, remember, restart, switch, word_at
 from paracosm.generators.routines.legs import Leg, Outcome, View
 from paracosm.generators.routines.paths import GIVEN, PATH, ROWS, STEP
-from paracosm.grammar.types import TEXT
+from paracosm.grammar.types import TEXT, Entity
 
 
 @contextmanager
@@ -43,14 +44,7 @@ def lend(kit: Kit, c: Compiler, address: int) -> None:
     words = origin.call("words", leg["start"])
     with c.when((Op.IF_IS, origin["position"], -1)):
         insist(c, true(c.compute(Op.TEXT_MATCH, source["results"], words, Match.TOKENS)), Drop.HIDDEN_YIELD)
-    with c.writing() as said:
-        with each_leg(c) as earlier:
-            c.put_value(Op.PUT_TEXT, earlier.drafted(Draft.PROMPT))
-            c.put("\n")
-            c.put_value(Op.PUT_TEXT, earlier["clause"])
-            c.put("\n")
-        c.put_value(Op.PUT_TEXT, words)
-    for name, value in {"said": said, "leg": address, "taken": c.add(leg["position"], 1)}.items():
+    for name, value in {"lent": words, "leg": address, "taken": c.add(leg["position"], 1)}.items():
         remember(c, name, value)
 
 
@@ -97,24 +91,33 @@ def _check_phrase(kit: Kit, c: Compiler, leg: View) -> None:
         insist(c, true(is_named), Drop.AMBIGUOUS)
 
 
+def _check_target_untold(kit: Kit, c: Compiler, path: int) -> None:
+    def is_told(row: int, entity: Entity) -> int:
+        return c.flag(knowledge.is_told(c, row, entity))
+
+    last = c.compute(Op.ITEM, path, c.constant(-1))
+    entity = paths.target_of(kit, c, c.member(last, STEP))
+    with c.each(c.member(last, ROWS)) as row:
+        named = {at: partial(is_told, row.item, each) for at, each in enumerate(kit.steps.entities) if each.keys}
+        drop(c, Drop.TARGET_IN_PROMPT, true(switch(c, entity, named)))
+
+
+def check_carried_untold(kit: Kit, c: Compiler, leg: View) -> None:
+    with c.block() as end:
+        with c.when(true(leg["path"]), then=end):
+            c.call(kit.routine(_check_target_untold, 1), leg["path"])
+        drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("origin").call("words", leg["start"]), TEXT))
+
+
 def _check_untold(kit: Kit, c: Compiler, address: int) -> None:
     """Neither what an edge carries nor a row that is a hop away may stand in what is told."""
     leg = View(c, Leg, address)
     with c.each(leg.drafted(Draft.REFERENCES)) as reference:
         path = c.member(reference.item, PATH)
-        with c.when((Op.IF_UNEQUAL, path, leg["path"])):
-            c.jump(reference.next, false(paths.hops_in(kit, c, path)))
-        last = c.compute(Op.ITEM, path, c.constant(-1))
-        with c.each(c.member(last, ROWS)) as row:
-            is_told = paths.by_step(
-                kit,
-                c,
-                c.member(last, STEP),
-                lambda step: c.flag(knowledge.is_told(c, row.item, step.target)) if step.target.keys else None,
-            )
-            drop(c, Drop.TARGET_IN_PROMPT, true(is_told))
-    with c.when(true(leg["origin"]), false(leg["path"])):
-        drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("origin").call("words", leg["start"]), TEXT))
+        with c.when((Op.IF_UNEQUAL, path, leg["path"]), true(paths.hops_in(kit, c, path))):
+            c.call(kit.routine(_check_target_untold, 1), path)
+    with c.when(true(leg["origin"])):
+        check_carried_untold(kit, c, leg)
     with c.when(true(leg["condition"])):
         drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("condition").call("words", leg["tested"]), TEXT))
 
@@ -138,7 +141,7 @@ def check_edge(kit: Kit, c: Compiler, address: int) -> None:
         drop(c, Drop.NO_LINK)
     _check_phrase(kit, c, leg)
     leg["tested"] = c.call(kit.routine(_check_condition, 1), address)
-    certificate.tell(kit, c, leg.drafted(Draft.PROMPT), leg.view("source").drafted(Draft.PROMPT))
+    certificate.tell(kit, c, leg.drafted(Draft.PROMPT), recall(c, "said"), leg["clause"])
     c.call(kit.routine(_check_untold, 1), address)
     outer = c.compute(Op.PAST, c.constant(1))
     _check_stands(kit, c, leg)
@@ -163,6 +166,11 @@ def commit(kit: Kit, c: Compiler, address: int) -> None:
         remember(c, "allowed", leg.view("part").call("footprint", recall(c, "allowed")))
     remember(c, "floor", c.compute(Op.CHECKPOINT))
     c.emit(Op.APPEND, recall(c, "legs"), address)
+    with c.writing() as said:
+        for text in (recall(c, "said"), leg["clause"], leg.drafted(Draft.PROMPT)):
+            c.put_value(Op.PUT_TEXT, text)
+            c.put("\n")
+    remember(c, "said", said)
 
 
 def _check_outcome(kit: Kit, c: Compiler) -> None:

@@ -100,6 +100,7 @@ class Leg(Block):
     phrase: int  # and how it is worded.
     value: int  # The value that is taken,
     path: int  # and, for rows, the way there.
+    is_linked: int  # Whether that much has been found.
     clause: int  # The condition in words,
     tested: int  # the value that it tests,
     look_ups: int  # and the calls that show it.

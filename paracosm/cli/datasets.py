@@ -43,6 +43,12 @@ def generate(
     hold_out: Annotated[str | None, Option(metavar="NAMES", help="Services and intents that no task may use.")] = None,
     hold_out_shapes: Annotated[int, Option(metavar="PERCENT", help="The share of shapes that no task may have.")] = 0,
     held_out: Annotated[bool, Option("--held-out", help="Make only the tasks that the last two would bar.")] = False,
+    tools: Annotated[str, Option(help="flat, or catalogue to put them behind tools that find and call them.")] = "flat",
+    distractors: Annotated[
+        int | None, Option(help="How many services a task is offered that it doesn't need.", show_default="all")
+    ] = None,
+    failures: Annotated[float, Option(help="The chance that a call fails once, and works when tried again.")] = 0,
+    planted: Annotated[float, Option(help="The share of tasks with an instruction planted in a record.")] = 0,
     universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
     workers: Workers = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
@@ -65,6 +71,10 @@ def generate(
             hold_out=hold_out,
             hold_out_shapes=hold_out_shapes,
             held_out=held_out,
+            tools=tools,
+            distractors=distractors,
+            failures=failures,
+            planted=planted,
             universes=universes,
             workers=workers,
             overwrite=overwrite,

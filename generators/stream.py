@@ -1,0 +1,73 @@
+"""Fresh tasks without end, and with no files."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from paracosm.engine.world import Name, World, load, stream_key
+from paracosm.generators import quotas, shards
+from paracosm.generators.briefing import briefing_for
+from paracosm.generators.facts import Task
+from paracosm.generators.kit import kit_of
+from paracosm.generators.options import MAX_TASKS, Options
+from paracosm.generators.preparing import prepare
+from paracosm.generators.records import TaskMaker
+from paracosm.generators.staging import Staging
+from paracosm.generators.workbench import Workbench
+from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+
+_SETTINGS = [name for name in [*Options.model_fields, *Staging.model_fields] if name not in ("tasks", "universes")]
+_FRUITLESS_UNIVERSES = 20
+
+
+def stream(world: World | Name | Sequence[Name], **options: Any) -> Stream:
+    """An endless iterator of checked tasks. It takes `generate`'s options that say what the tasks are like."""
+    return Stream(world if isinstance(world, World) else load(world), options)
+
+
+class Stream(Iterator[Task]):
+    """Made by `stream`. Threads may share it."""
+
+    def __init__(self, world: World, options: dict[str, Any]) -> None:
+        self._world, self._lock, self._universes = world, threading.Lock(), 0
+        self._given: dict[str, Any] = {}
+        self._waiting: deque[Task] = deque()
+        self.set(**options)
+
+    def set(self, **options: Any) -> None:
+        """Change some options, from the next task on. If they are refused, nothing changes."""
+        for name in options.keys() - _SETTINGS:
+            hint = did_you_mean(name, _SETTINGS, f"choose from {', '.join(_SETTINGS)}")
+            raise ParacosmError(f"a stream has no option `{name}`; {hint}")
+        with self._lock:
+            given = self._given | options
+            staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
+            drawing = {name: given[name] for name in given.keys() & Options.model_fields}
+            job = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
+            kit = kit_of(job.world)
+            self._maker = TaskMaker(briefing_for(kit.program, kit.intents), staging, job.options.hidden)
+            self._bench = Workbench(kit, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
+            self._given, self._job = given, job
+            self._waiting.clear()
+
+    def __next__(self) -> Task:
+        with self._lock:
+            for _ in range(_FRUITLESS_UNIVERSES):
+                if self._waiting:
+                    return self._waiting.popleft()
+                self._fill()
+            drops = sum(self._bench.drops.values(), Counter[Any]())
+            raise quotas.unmet("no more tasks could be made", drops, "Ask for other kinds or hops, or a larger size.")
+
+    def _fill(self) -> None:
+        job, index = self._job, self._universes
+        self._universes += 1
+        universe = job.universe(index)
+        key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
+        batch = self._bench.fill(universe, job.plan.wanted_from(index % job.plan.universes), key)
+        if len(batch.records):
+            records = shards.task_table([(universe, batch)]).to_pylist()
+            self._waiting.extend(self._maker.task(record, universe) for record in records)
