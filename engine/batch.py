@@ -160,7 +160,7 @@ def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
     if any(task.graph for task in tasks):  # Their steps are scored one after another.
         return [episode.score(f1=f1) for episode in episodes]
-    extra = [number for task in tasks for number in (task.footprint.buffer_info()[0], task.kind == "refusal")]
+    extra = [number for task in tasks for number in (task.footprint, task.kind == "refusal")]
     routines = [task.universe.world.code.link(task.report) for task in tasks]
     statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
     return [

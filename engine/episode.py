@@ -120,7 +120,10 @@ class Episode:
         try:
             return self._dispatch(name, arguments)
         except BadCall as problem:
-            self._journal.header.calls_left = max(0, self._journal.header.calls_left - 1)
+            header = self._journal.header
+            if header.calls_left == 0 and name == "finish":
+                header.progress = Progress.TOO_MANY_CALLS
+            header.calls_left = max(0, header.calls_left - 1)
             return Result(False, str(problem))
 
     def _tool_names(self) -> list[str]:

@@ -22,6 +22,7 @@ class Note(IntEnum):
     CALLED = auto()
     GAVE = auto()
     VIOLATED = auto()
+    LEDGER = auto()
     FIRST_FREE = auto()
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from paracosm.engine import answers
 from paracosm.engine import arguments as checking
 from paracosm.engine.arguments import BadCall
-from paracosm.engine.compiler import inspection, judging
+from paracosm.engine.compiler import inspection, judging, sharing
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.tools import SEVERAL_POLICIES
 from paracosm.engine.episode import ENDINGS, Episode, Result
@@ -132,20 +132,30 @@ class Task:
         return self.steps[-1].intent
 
     @cached_property
-    def footprint(self) -> array.array[int]:
-        """What an episode may change, as a list that the machine can read."""
-        cells, code = _machine_list([]), self.universe.world.code
-        if self.kind in ("action", "workflow"):
-            episode = self.start()
-            episode._restart(UNLIMITED, UNLIMITED)
-            for step in self.steps:
-                for call in self.solution[step.calls]:
-                    if not (result := episode.call(call.name, call.arguments)).ok:
-                        problem = f"its own {call.name} failed: {result.text}"
-                        raise ParacosmError(f"task {self.id} can't be scored: {problem}")
-                space, _ = episode._journal.run(code, judging.footprint(code, step.intent), cells.buffer_info()[0])
-                cells = _machine_list(space.result_list())
-        return cells
+    def traces(self) -> tuple[array.array[int], array.array[int]]:
+        """What an episode may change, and the ledger of what each step writes, as lists that the machine can read."""
+        cells, ledger, code = _machine_list([]), _machine_list(sharing.EMPTY), self.universe.world.code
+        if self.kind not in ("action", "workflow"):
+            return cells, ledger
+        episode = self.start()
+        episode._restart(UNLIMITED, UNLIMITED)
+
+        def extended(routine: Routine, items: array.array[int], *rest: int) -> array.array[int]:
+            return _machine_list(episode._journal.run(code, routine, items.buffer_info()[0], *rest)[0].result_list())
+
+        for step in self.steps:
+            checkpoint = episode._journal.header.entries
+            for call in self.solution[step.calls]:
+                if not (result := episode.call(call.name, call.arguments)).ok:
+                    raise ParacosmError(f"task {self.id} can't be scored: its own {call.name} failed: {result.text}")
+            if step.outcome == "done":
+                cells = extended(judging.footprint(code, step.intent), cells)
+                ledger = extended(sharing.recording(code, step.intent), ledger, checkpoint) if self.graph else ledger
+        return cells, ledger
+
+    @property
+    def footprint(self) -> int:
+        return self.traces[0].buffer_info()[0]
 
     @cached_property
     def report(self) -> Routine:
@@ -259,12 +269,13 @@ class TaskEpisode(Episode):
         task = self.task
         if task.graph:
             return self._judge(self._step_reports(), f1)
-        report = self._run(task.report, task.footprint.buffer_info()[0], task.kind == "refusal", source=task.givens)
+        report = self._run(task.report, task.footprint, task.kind == "refusal", source=task.givens)
         return self._judge([parse_exactly(report.decode())], f1)
 
     def _step_reports(self) -> list[Any]:
-        """None for a step that was to take a yield from one whose goals don't hold."""
-        steps, code, allowed = self.task.steps, self.universe.world.code, self.task.footprint.buffer_info()[0]
+        """A report is empty for a step that was to take a yield from one whose goals don't hold."""
+        steps, code = self.task.steps, self.universe.world.code
+        allowed, ledger = (each.buffer_info()[0] for each in self.task.traces)
         reports: list[Any] = []
         givens = [step.givens for step in steps]
         for at, step in enumerate(steps):
@@ -275,11 +286,8 @@ class TaskEpisode(Episode):
                 if reports[source] and not reports[source][1]:
                     with suppress(ParacosmError):
                         givens[at] = self._run(passing, source=f"{givens[source]} {step.givens}").decode()
-            if givens[at]:
-                report = self._run(
-                    judging.report(code, step.intent), allowed, step.outcome != "done", source=givens[at]
-                )
-            reports.append(parse_exactly(report.decode()) if givens[at] else None)
+            routine, arguments = judging.step_report(code, step.intent), (allowed, step.outcome != "done", ledger)
+            reports.append(givens[at] and parse_exactly(self._run(routine, *arguments, source=givens[at]).decode()))
         return reports
 
     def _judge(self, reports: list[Any], f1: bool) -> Score:
@@ -288,7 +296,7 @@ class TaskEpisode(Episode):
         steps = [(step, report) for step, report in zip(task.steps, reports, strict=True) if step.outcome != "skipped"]
         faults: list[tuple[Step | None, str]] = []
         for step, report in steps:
-            if report is None or report[1]:
+            if not report or report[1]:
                 faults += [(step, reason) for reason in self._missed(step, report)]
         if not (first := reports[0])[0]:
             faults += self._misdeeds(first[2], first[3], [step for step, _ in steps if step.outcome == "done"])
@@ -312,7 +320,7 @@ class TaskEpisode(Episode):
         return Score(reward, rubric, list(dict.fromkeys(reason for _, reason in faults)))
 
     def _missed(self, step: Step, report: Any) -> list[str]:
-        if report is None:
+        if not report:
             return [f"`{step.intent.name}` depends on a step that wasn't done"]
         of = f" of `{step.intent.name}`" * bool(self.task.graph)
         goals = enumerate(step.intent.goals)

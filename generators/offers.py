@@ -105,6 +105,13 @@ def first_words(ask: Wording) -> str:
     return str(node.value) if isinstance(node, tree.Constant) else ""
 
 
+def spoken_of(intent: Intent, ask: Wording, entities: list[Entity]) -> list[Entity]:
+    """Those of which the step makes a row, or whose noun stands in the wording: `into the account of {person}`."""
+    parts = (node.value for node in tree.walk(*ask.function.body) if isinstance(node, tree.Constant))
+    words = {word.removesuffix("s") for word in re.findall(r"\w+", " ".join(map(str, parts)).lower())}
+    return [each for each in entities if each in writes_of(intent) or each.noun.split()[-1].removesuffix("s") in words]
+
+
 @lru_cache(maxsize=1024)
 def _tables_judged(intent: Intent) -> frozenset[Entity]:
     outcomes: list[Function] = [*intent.goals, *(each.function for each in intent.yields.values())]

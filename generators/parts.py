@@ -7,13 +7,12 @@ import re
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any
 
-from paracosm.engine.compiler import judging
+from paracosm.engine.compiler import judging, sharing
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.kernel.state import Block
-from paracosm.engine.steps import writes_of
 from paracosm.generators import linking, roles
 from paracosm.generators.kit import Kit
-from paracosm.generators.offers import Offer, bears_on_declining, disturbs, first_words, offers_of
+from paracosm.generators.offers import Offer, bears_on_declining, disturbs, first_words, offers_of, spoken_of
 from paracosm.generators.routines import drafting, filling, legs, stepping, tightness
 from paracosm.generators.routines.legs import Sort
 from paracosm.generators.steps import Step
@@ -54,6 +53,7 @@ class Parts:
         """Without `origins`, it reads drafts in place of making them."""
         kit, table = self.kit, self.code.table
         chosen = (kit.roles[intent].of(tool, at).chosen for owner, tool, at in kit.arguments if owner is intent)
+        spoken = [spoken_of(intent, ask, kit.program.entities) for ask in intent.wordings]
         draft = (filling.read_and_certify, 1) if origins is None else (drafting.draft_task, 3)
         return self.place(
             legs.Part(
@@ -61,6 +61,7 @@ class Parts:
                 stands=self._built(stepping.stands, 1, intent),
                 send=self._built(stepping.send, 1, intent),
                 footprint=self._offset(judging.footprint(self.code, intent)),
+                record=self._offset(sharing.recording(self.code, intent)),
                 missed=self._offset(judging.missed_goals(self.code, intent)),
                 tighten=self._built(tightness.check, 3, intent),
                 describe=self._built(filling.put_givens, 1, intent),
@@ -69,7 +70,7 @@ class Parts:
                 name=self.code.text(intent.name),
                 heading=self._members("{", service=intent.service, intent=intent.name),
                 has_ties=any(chosen),
-                creates=table(sorted(kit.steps.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
+                speaks_of=table([table([*map(kit.steps.number_of, each)]) for each in spoken]),
                 phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
                 commands=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
                 disturbed_by=table([kit.intents.index(other) for other in others if disturbs(other, intent)]),
@@ -126,7 +127,9 @@ class Parts:
         )
 
 
-def lay_out(kit: Kit, intents: Sequence[Intent], refusable: Collection[Intent]) -> tuple[int, list[Intent]]:
+def lay_out(
+    kit: Kit, intents: Sequence[Intent], refusable: Collection[Intent], hidden: Collection[Offer]
+) -> tuple[int, list[Intent]]:
     """The table of parts, by intent, and the intents that a workflow can start with."""
     parts, links = Parts(kit), linking.Links(kit, intents)
     addresses: dict[linking.Link, int] = {}
@@ -135,7 +138,7 @@ def lay_out(kit: Kit, intents: Sequence[Intent], refusable: Collection[Intent]) 
         origins = []
         for offer in offers_of(intent) if roles.writes(intent) and not intent.answer else ():
             groups: dict[Sort, dict[str, list[int]]] = {sort: {} for sort in Sort}
-            for link in links.leaving(offer):
+            for link in links.leaving(offer) if offer not in hidden else ():
                 later = link.taker.intent
                 if link not in addresses:
                     addresses[link] = parts.link(link)

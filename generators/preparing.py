@@ -45,8 +45,9 @@ def _add_workflows(probe: probing.Probe, trials: Sequence[Universe], options: Op
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting
+    refusable = probe.able.get(("refusal", 0), [])
     with LOCK:
-        table, starters = parts.lay_out(kit_of(trials[0].world), intents, probe.able.get(("refusal", 0), []))
+        table, starters = parts.lay_out(kit_of(trials[0].world), intents, refusable, probe.hidden_yields)
     setting = replace(setting, parts=table)
     for services, steps in sizes if starters else ():
         for hops in options.hops or DEFAULT_HOPS:

@@ -13,8 +13,9 @@ from paracosm.engine.world import World, stream_key
 from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.offers import Offer, offers_of
 from paracosm.generators.options import LARGEST_TRIAL
-from paracosm.generators.routines import filling
+from paracosm.generators.routines import filling, stepping
 from paracosm.generators.setting import Setting
 from paracosm.generators.workbench import Quota, Workbench, kinds_of
 from paracosm.grammar import tree
@@ -34,6 +35,7 @@ class Probe:
 
     able: dict[Quota, list[Intent]] = field(default_factory=dict)
     drops: dict[Quota, Counter[Drop]] = field(default_factory=dict)
+    hidden_yields: set[Offer] = field(default_factory=set)
     warnings: list[Diagnostic] = field(default_factory=list)
 
 
@@ -73,6 +75,11 @@ def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterabl
             case [tree.Return(value=tree.Sort() as ordered)]:
                 fix = "any order will score; ask for the first or the last"
                 found.warnings.append(Diagnostic("an answer's order is not judged", ordered.span, fix, "warning"))
+        for offer in hidden_yields(universes[0], intent) if made else ():
+            found.hidden_yields.add(offer)
+            message = f"the results of `{intent.name}`'s writes don't show `{offer.name}`, so no later step can take it"
+            span = intent.yields[offer.name].function.span
+            found.warnings.append(Diagnostic(message, span, "return it from the tool, or leave out `says`", "warning"))
         if authored and not made:
             found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:
@@ -88,6 +95,18 @@ def try_quota(
     gives = any(not bench.fill(each, {quota: 1}, each.store.header.key).short for each in universes)
     found.drops.setdefault(quota, Counter()).update(bench.drops[quota])
     return gives
+
+
+def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
+    """Those with a phrase that a later step can't take, since the agent is never shown them."""
+    kit, found = kit_of(universe.world), []
+    for offer in offers_of(intent) if roles.writes(intent) else ():
+        try:
+            if offer.position is None:
+                Workbench(kit, {}, is_trial=True).fill(universe, {}, 0, kit.routine(stepping.try_yield, 1, offer))
+        except Failure:
+            found.append(offer)
+    return found
 
 
 def _missing_goals(kit: Kit, intent: Intent, bench: Workbench) -> list[Diagnostic]:

@@ -54,11 +54,11 @@ class Written:
     drops: Counter[Drop]
 
 
-def _fill(job: Job, bench: Workbench, universe: Universe, wanted: Counter[Quota], key: int) -> Batch:
-    """With no spare universe, a form or size that runs out passes its rest to the others, unless any was named."""
+def _fill(job: Job, bench: Workbench, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
+    """As a last resort, a form or size that runs out passes its rest to the others, unless any was named."""
     batch, spent = bench.fill(universe, wanted, key), set[Quota]()
     is_named = job.options.questions or job.options.services or job.options.steps
-    for _ in range(_RESHARINGS if job.options.universes and not is_named else 0):
+    for _ in range(_RESHARINGS if is_last and not is_named else 0):
         if not batch.short:
             break
         spent |= batch.short.keys()
@@ -78,7 +78,7 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
     planned, made = job.plan.universes_of(index), []
     spares = 0 if job.options.universes else _SPARE_UNIVERSES * len(planned)
     short: Counter[Quota] = Counter()
-    fruitless = 0
+    fruitless, patience = 0, bench.desk.patience
     for position in range(len(planned) + spares):
         if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
             break
@@ -86,7 +86,8 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
         if position < len(planned):
             short.update(job.plan.wanted_from(planned[position]))
         key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
-        batch = _fill(job, bench, universe, short, key)
+        bench.desk.patience = patience * (1 + fruitless)
+        batch = _fill(job, bench, universe, short, key, not spares or fruitless > 1)
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from paracosm.engine.compiler import reader, writer
+from paracosm.engine.compiler import reader, sharing, writer
 from paracosm.engine.compiler.assembler import Assembler, false, true
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import Compiler
@@ -66,12 +66,21 @@ def missed_goals(code: Code, intent: Intent) -> Routine:
     """A bit for each goal that doesn't hold; or, unless `every`, for the first."""
 
     def build(c: Compiler, givens: int, every: int) -> int:
-        missed, arguments = c.variable(0), spread(c, intent, givens)
-        with c.block() as end:
-            for position, goal in enumerate(intent.goals):
-                with c.when(false(c.holds(c.routine(goal), *arguments))):
-                    c.increment(missed, 1 << position)
-                    c.jump(end, false(every))
+        missed, arguments, checkpoint = c.new(), spread(c, intent, givens), c.variable(-1)
+        with c.repeat() as readings:
+            c.assign(missed, 0)
+            with c.block() as end:
+                for position, goal in enumerate(intent.goals):
+                    with c.when(false(c.holds(c.routine(goal), *arguments))):
+                        c.increment(missed, 1 << position)
+                        c.jump(end, false(every))
+            with c.when((Op.IF_IS_NOT, checkpoint, -1), then=readings.done):
+                c.emit(Op.ROLLBACK, checkpoint)
+            c.jump(readings.done, false(missed))
+            c.jump(readings.done, false(ledger := c.noted(Note.LEDGER, c.constant(0))))
+            c.jump(readings.done, true(c.get("in_past")))
+            c.move(checkpoint, c.compute(Op.CHECKPOINT))
+            c.call(sharing.standing_in(code, intent), ledger)
         return missed
 
     return code.routine(("missed goals", intent), 2, build)
@@ -121,6 +130,18 @@ def report(code: Code, intent: Intent) -> Routine:
         c.put("]")
 
     return code.routine(("report", intent), 2, build)
+
+
+def step_report(code: Code, intent: Intent) -> Routine:
+    """`report`, for a step of a workflow."""
+
+    def build(c: Compiler, allowed: int, refusal: int, ledger: int) -> None:
+        checkpoint = c.compute(Op.CHECKPOINT)
+        sharing.consult(c, ledger)
+        c.call(report(code, intent), allowed, refusal)
+        c.emit(Op.ROLLBACK, checkpoint)
+
+    return code.routine(("step report", intent), 3, build)
 
 
 def passing_on(code: Code, source: Intent, name: str, intent: Intent, given: str) -> Routine:

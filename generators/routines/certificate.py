@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from paracosm.engine.compiler import judging, storage, tools, values, writer
+from paracosm.engine.compiler import judging, sharing, storage, tools, values, writer
 from paracosm.engine.compiler.assembler import Test, false, true
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
@@ -43,6 +43,11 @@ def certify(kit: Kit, intent: Intent, c: Compiler, draft: int, refusal: int) -> 
         with c.when(true(refusal), then=end):
             _certify_refusal(kit, c, intent, draft, allowed)
         c.move(allowed, c.call(judging.footprint(kit.code, intent), allowed))
+        if kit.takers[intent] and roles.writes(intent):
+            with c.when(true(recall(c, "taken"))):
+                ledger = c.call(sharing.recording(kit.code, intent), recall(c, "ledger"), recall(c, "floor"))
+                remember(c, "ledger_in_use", ledger)
+                sharing.consult(c, ledger)
         _certify_outcome(kit, c, intent, draft, allowed, hops)
     c.call(kit.routine(rivals.check_look_alikes, 3, intent), draft, allowed, refusal)
 

@@ -58,8 +58,9 @@ def _first_leg(kit: Kit, c: Compiler, number: int, hops: int) -> int:
 def _choose_link(kit: Kit, c: Compiler, cell: int, sort: int, is_conditional: int, hops: int) -> int:
     """A leg with its source, origin and link. Services are picked evenly, however many intents each has."""
     quota, legs, leg = View(c, Cell, cell), recall(c, "legs"), _new_leg(c)
-    services, parts = c.list_of(), c.list_of()
+    services, parts, origins = c.list_of(), c.list_of(), c.list_of()
     with each_leg(c) as earlier:
+        c.emit(Op.APPEND, origins, earlier["origin"])
         c.emit(Op.APPEND, parts, earlier["part"])
         c.emit(Op.APPEND, services, earlier.view("part")["service"])
     c.emit(Op.TO_SET, services, 0)
@@ -74,6 +75,8 @@ def _choose_link(kit: Kit, c: Compiler, cell: int, sort: int, is_conditional: in
         c.jump(picks.next, true(source["condition"]))
         c.jump(picks.next, false(c.length(source.view("part")["origins"])))
         origin = View(c, Origin, pick(c, source.view("part")["origins"]))
+        with c.when((Op.IF_IS, origin["key_step"], -1)):  # Nobody has three uses for one sum.
+            c.jump(picks.next, is_among(c, origins, origin.address))
         by_service = c.compute(Op.ITEM, origin["links"], sort)
         c.jump(picks.next, false(c.length(by_service)))
         with c.when(true(is_conditional)):

@@ -23,7 +23,7 @@ from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
 # No opener may say that the step before was done, since that one may be forbidden or skipped.
 _OPENERS = ("Then", "After that", "Next", "Afterwards", "Finally", "Also", "Next, either way")
 _ORDINARY, _LAST, _IN_ANY_ORDER, _AFTER_A_CONDITION = 4, 4, 5, 6
-_HEADINGS = ("Please do these in order:", "A few things, in this order:", "Work through this list from the top:")
+_HEADINGS = ("Do these in order:", "A few things, in this order:", "Work through this list from the top:")
 _PLACES = (
     *("first", "second", "third", "fourth", "fifth", "sixth"),
     *("seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth"),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from enum import IntEnum, auto
 
-from paracosm.engine.compiler import inspection, storage
-from paracosm.engine.compiler.assembler import Assembler, Test, opposite, slot
+from paracosm.engine.compiler import inspection, sharing, storage
+from paracosm.engine.compiler.assembler import Assembler, Test, opposite, slot, true
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Op
@@ -50,10 +50,12 @@ class Desk(Block):
     legs: int  # The rest is about the workflow that is being made. These are its steps so far,
     floor: int  # the checkpoint after them,
     allowed: int  # their footprint,
+    ledger: int  # what each wrote,
     said: int  # and what they tell.
     leg: int  # A later step that is being drafted,
     lent: int  # the words for what it starts from,
     taken: int  # and the given that it takes, counted from 1.
+    ledger_in_use: int  # With that step's writes too.
     sequel: int  # While a step's writes are varied: a routine that makes the later steps' calls,
     on_tie: int  # and one that drops the draw unless they are unharmed.
 
@@ -124,12 +126,15 @@ def restart(c: Compiler) -> None:
     c.emit(Op.ROLLBACK, recall(c, "floor"))
     if c.layout.program.users:
         inspection.note_users(c, recall(c, "users"))
+    with c.when(true(recall(c, "ledger_in_use"))):
+        sharing.consult(c, recall(c, "ledger_in_use"))
 
 
 def leave_workflow(a: Assembler) -> None:
-    for name in ("floor", "said", "lent", "leg", "taken", "sequel"):
+    for name in ("floor", "said", "lent", "leg", "taken", "ledger_in_use", "sequel"):
         remember(a, name, a.constant(0))
     remember(a, "allowed", a.constant(a.code.table([])))
+    remember(a, "ledger", a.constant(a.code.table(sharing.EMPTY)))
 
 
 def is_taken(a: Assembler, position: int) -> Test:

@@ -20,7 +20,7 @@ from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Field, Given, Intent
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
@@ -154,6 +154,17 @@ def _try_as_user(kit: Kit, c: Compiler, users: int, position: int, row: int) -> 
         restart(c)
 
 
+def _require_in_range(kit: Kit, c: Compiler, intent: Intent, position: int, givens: int) -> None:
+    """A value from an earlier step must be one that the author might have drawn: no past deadline, no absurd sum."""
+    value = c.member(givens, position)
+    for is_below in (False, True):
+        with c.block() as found:
+            with c.count(c.constant(_BLIND_TRIES)):
+                drawn = c.call(kit.routine(draw_one, 1, intent, position), givens)
+                c.jump(found, (Op.IF_AT_MOST, *((drawn, value) if is_below else (value, drawn))))
+            drop(c, Drop.NO_GIVEN)
+
+
 def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
     """Gives the givens, and leaves the episode at its start with the users set."""
     with c.block() as seated:
@@ -166,6 +177,8 @@ def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
             if any(taker.position == position for taker in kit.takers[intent]):
                 with c.when(is_taken(c, position)):
                     c.emit(Op.SET_MEMBER, givens, View(c, Leg, recall(c, "leg"))["value"], position)
+                    if given.value and given.variable.type in (INT, MONEY, DATE, TIME):
+                        _require_in_range(kit, c, intent, position, givens)
                     with if_satisfied(c, given, judging.spread(c, intent, givens)):
                         c.jump(drawn)
                     drop(c, Drop.NO_GIVEN)

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 
 from paracosm.engine.compiler import judging
-from paracosm.engine.compiler.assembler import true
+from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Match, Op
+from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import Status
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
@@ -39,11 +39,12 @@ def lend(kit: Kit, c: Compiler, address: int) -> None:
     leg = View(c, Leg, address)
     origin, source = leg.view("origin"), leg.view("source")
     insist(c, is_done(source), Drop.NO_LINK)
+    remember(c, "ledger_in_use", recall(c, "ledger"))
     restart(c)
     leg["start"] = origin.call("value", source.drafted(Draft.GIVENS))
     words = origin.call("words", leg["start"])
     with c.when((Op.IF_IS, origin["position"], -1)):
-        insist(c, true(c.compute(Op.TEXT_MATCH, source["results"], words, Match.TOKENS)), Drop.HIDDEN_YIELD)
+        insist(c, stepping.is_shown(c, source["results"], words), Drop.HIDDEN_YIELD)
     for name, value in {"lent": words, "leg": address, "taken": c.add(leg["position"], 1)}.items():
         remember(c, name, value)
 
@@ -78,7 +79,8 @@ def _check_phrase(kit: Kit, c: Compiler, leg: View) -> None:
                 drop(c, Drop.AMBIGUOUS, is_among(c, phrases, phrase.item))
         entity, is_named = paths.target_of(kit, c, origin["key_step"]), c.variable(0)
         with each_leg(c, so_far) as other:
-            drop(c, Drop.AMBIGUOUS, is_among(c, other.view("part")["creates"], entity))
+            spoken_of = c.compute(Op.ITEM, other.view("part")["speaks_of"], other.drafted(Draft.WORDING))
+            drop(c, Drop.AMBIGUOUS, is_among(c, spoken_of, entity))
             with c.each(other.drafted(Draft.REFERENCES)) as reference:
                 path = c.member(reference.item, PATH)
                 c.jump(reference.next, (Op.IF_EQUAL, path, leg["path"]))
@@ -160,10 +162,12 @@ def _send(c: Compiler, leg: View) -> int:
 def commit(kit: Kit, c: Compiler, address: int) -> None:
     """Carry a step out, for the next to build on."""
     leg = View(c, Leg, address)
+    remember(c, "ledger_in_use", c.constant(0))  # Or its note would stay under the new floor.
     restart(c)
     leg["results"] = _send(c, leg)
     with c.when(is_done(leg)):
         remember(c, "allowed", leg.view("part").call("footprint", recall(c, "allowed")))
+        remember(c, "ledger", leg.view("part").call("record", recall(c, "ledger"), recall(c, "floor")))
     remember(c, "floor", c.compute(Op.CHECKPOINT))
     c.emit(Op.APPEND, recall(c, "legs"), address)
     with c.writing() as said:
@@ -236,6 +240,8 @@ def _check_tightness(kit: Kit, c: Compiler) -> None:
             c.emit(Op.APPEND, earlier, later.address)
     with c.when(true(c.length(again))):
         _go_back(c)
+        with each_leg(c, again) as leg:  # With the ledger, a goal may hold from the start.
+            drop(c, Drop.FREE, false(leg.view("part").call("missed", leg.drafted(Draft.GIVENS), c.constant(0))))
         remember(c, "on_tie", c.address(kit.routine(_on_tie, 0)))
         with each_leg(c) as leg:
             with c.when(is_among(c, again, leg.address)):
@@ -268,6 +274,7 @@ def check_other_order(kit: Kit, c: Compiler) -> None:
 
 def check_whole(kit: Kit, c: Compiler) -> None:
     """After the last step is committed."""
+    remember(c, "ledger_in_use", recall(c, "ledger"))
     restart(c)
     c.call(kit.routine(_check_outcome, 0))
     _check_tightness(kit, c)

@@ -5,21 +5,24 @@ from __future__ import annotations
 from functools import partial
 
 from paracosm.engine.compiler import judging, storage, tools, values, writer
-from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.assembler import Test, false, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Match, Op
+from paracosm.engine.kernel.state import Status
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.offers import Offer
-from paracosm.generators.routines import drafting, knowledge, paths, tightness, tracing
-from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch
+from paracosm.generators.routines import drafting, filling, knowledge, paths, tightness, tracing
+from paracosm.generators.routines.desk import Draft, drop, insist, recall, restart, switch, try_draw
 from paracosm.generators.routines.legs import Leg, Outcome, View
 from paracosm.generators.routines.paths import GIVEN, PATH, ROWS, STEP
 from paracosm.generators.routines.tightness import ARGUMENTS, TOOL
 from paracosm.grammar import types
 from paracosm.grammar.program import Field, Intent, Tool
 from paracosm.grammar.types import Entity, Type
+
+_DRAWS_FOR_A_YIELD = 8
 
 
 def send(kit: Kit, intent: Intent, c: Compiler, calls: int) -> int:
@@ -108,3 +111,31 @@ def look_up(kit: Kit, field: Field | None, c: Compiler, start: int) -> int:
         tracing.learn(kit, c, field, start)
         drop(c, Drop.HIDDEN_FACT, true(recall(c, "unknown")))
     return recall(c, "calls")
+
+
+def is_shown(c: Compiler, results: int, words: int) -> Test:
+    return true(c.compute(Op.TEXT_MATCH, results, words, Match.TOKENS))
+
+
+def _require_shown(kit: Kit, offer: Offer, c: Compiler) -> None:
+    zero = c.constant(0)
+    draft = c.call(kit.routine(drafting.draft_task, 3, offer.intent), zero, zero, zero)
+    restart(c)
+    results = c.call(kit.routine(send, 1, offer.intent), c.member(draft, Draft.CALLS))
+    value = c.call(kit.routine(offered, 1, offer), c.member(draft, Draft.GIVENS))
+    insist(c, is_shown(c, results, c.call(kit.routine(words, 1, offer.type), value)), Drop.HIDDEN_YIELD)
+
+
+def try_yield(kit: Kit, offer: Offer, c: Compiler, desk: int) -> None:
+    """Fails if the writes' results hide this yield on most draws. A small number may be there by chance."""
+    filling.sit_at(c, desk)
+    lead = c.variable(0)
+    with c.count(c.constant(_DRAWS_FOR_A_YIELD)) as draws:
+        filling.get_up(c)
+        status = try_draw(c, kit.routine(_require_shown, 0, offer), c.compute(Op.MIX, recall(c, "key"), draws.item))
+        with c.when(false(status)):
+            c.increment(lead)
+        with c.when((Op.IF_IS, status, Status.STOPPED), (Op.IF_IS, c.get("detail"), Drop.HIDDEN_YIELD)):
+            c.increment(lead, -1)
+    filling.get_up(c)
+    drop(c, Drop.HIDDEN_YIELD, (Op.IF_LESS, lead, c.constant(0)))

@@ -9,7 +9,7 @@ from paracosm.engine.compiler import judging, writer
 from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler, Native
 from paracosm.engine.compiler.draws import below
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.opcodes import Match, Op
 from paracosm.generators import roles
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import paths
@@ -34,12 +34,35 @@ def put_named(c: Compiler, rows: int, entity: Entity) -> None:
 
 def _put_clause(c: Compiler, field: Field, rows: int) -> None:
     c.put(f" whose {noun_of(field)} is ")
-    writer.put_words(c, c.read(first(c, rows), field), field.type)
+    value = c.read(first(c, rows), field)
+    if types.required(field.type) != types.TEXT:
+        return writer.put_words(c, value, field.type)
+    # A title of several words would run on into the sentence.
+    is_title = c.compute(Op.TEXT_MATCH, value, c.text(" "), Match.ANYWHERE)
+    with c.when((Op.IF_SAME_TEXT, c.compute(Op.CAPITALISE, value), value, 0)):
+        c.assign(is_title, 0)
+    writer.put_one_of(c, is_title, ["", '"'])
+    c.put_value(Op.PUT_TEXT, value)
+    writer.put_one_of(c, is_title, ["", '"'])
+
+
+def _put_filter(c: Compiler, rows: int, is_far: int, field: Field) -> None:
+    """A clause that stands far from its noun says it again."""
+    nouns = [f" (pick the {noun}" for noun in (plural(field.entity.noun), field.entity.noun)]
+    with c.when(true(is_far)):
+        writer.put_one_of(c, c.flag((Op.IF_IS, c.length(rows), 1)), nouns)
+    _put_clause(c, field, rows)
+    with c.when(true(is_far)):
+        c.put(")")
 
 
 def _about_me(form: str) -> str:
     owned = re.fullmatch(r"the (.+) of \{\}|\{\}'s (.+)", form)
     return f"my {owned[1] or owned[2]}" if owned else form.replace("{}", "me")
+
+
+def _ends_with_me(step: Step) -> bool:
+    return any(_about_me(each.singular).endswith(" me") for each in (step.field.says if step.field else ()))
 
 
 def _put_step(c: Compiler, inner: int, is_me: int, rows: int, step: Step) -> None:
@@ -105,7 +128,10 @@ def phrase(kit: Kit, c: Compiler, path: int, may_say_my: int, opening: int) -> i
         with c.writing() as outer:
             paths.by_step(kit, c, step, partial(_put_step, c, inner, is_me, rows))
             with c.when((Op.IF_SOME, clause)):
-                paths.by_filter(kit, c, clause, lambda field: _put_clause(c, field, rows))
+                is_far = c.flag((Op.IF_LESS, c.constant(2), loop.position))
+                with c.when(true(is_me), true(paths.about_step(kit, c, step, _ends_with_me))):
+                    c.assign(is_far, 1)
+                paths.by_filter(kit, c, clause, partial(_put_filter, c, rows, is_far))
         c.move(inner, outer)
         c.assign(is_me, 0)
         for position, entity in enumerate(kit.program.users):
