@@ -276,3 +276,10 @@ def test_a_deletion_is_scored():
     for task in having(paracosm.generate(world, 5, hops=1, kinds="action"), "throw_out"):
         extra = ("discard", {"box": other_than(task, "Box", sent(task, "discard")["box"])})
         assert [score(task, calls).reward for calls in (calls_of(task), [extra], [*calls_of(task), extra])] == [1, 0, 0]
+
+
+def test_malformed_finishes_reach_the_cap(harbour):
+    episode = harbour[0].start()
+    for _ in range(harbour[0].max_calls + 1):
+        assert not episode.truncated and not episode.call("finish", {"x": 1}).ok
+    assert episode.truncated
