@@ -1,0 +1,180 @@
+"""Runs an intent's own `solve` on guessed givens, on the machine, and lists the rows that a filter picks among."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from paracosm.engine.compiler import judging, reader, storage, tools, writer
+from paracosm.engine.compiler.assembler import false, true
+from paracosm.engine.compiler.code import Routine
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.kernel.state import Status
+from paracosm.engine.steps import Step
+from paracosm.engine.task import TaskEpisode
+from paracosm.engine.universe import Universe
+from paracosm.engine.workspace import Failure
+from paracosm.engine.world import World
+from paracosm.generators import forms, roles
+from paracosm.generators.facts import Task
+from paracosm.generators.kit import Kit, kit_of
+from paracosm.generators.routines import givens, paths, tracing
+from paracosm.generators.routines.desk import recall, remember
+from paracosm.generators.workbench import Workbench
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Function, Intent, Tool
+from paracosm.grammar.types import INT, TEXT, Entity, Struct
+
+_PLAN = Struct((types.List(Struct((INT, TEXT, INT))), types.List(TEXT)))
+
+
+@dataclass(frozen=True)
+class Move:
+    """A call that `solve` makes, and the policy that forbids it, if one does."""
+
+    tool: Tool
+    arguments: str
+    policy: str | None
+
+    @property
+    def row(self) -> Any:
+        at = self.tool.subject
+        return None if at is None else json.loads(self.arguments)[self.tool.parameters[at].name]
+
+
+def references_of(task: Task) -> list[list[Any]]:
+    """For each step, its references as `task.evidence` stores them."""
+    proofs = [json.loads(line) for line in task.evidence.split("\n")]
+    return [(proof["draft"] if task.graph else proof)["references"] for proof in proofs]
+
+
+def unnamed(step: Step, references: list[Any]) -> tuple[int, ...]:
+    """The givens that take work to find: those a hop or more away, and the one that an edge carries."""
+    found = {each["given"] for each in references if len(each["path"]) > 1 or each["path"][0]["step"].endswith("=")}
+    if step.edge:
+        found.add([given.variable.name for given in step.intent.givens].index(step.edge["given"]))
+    if forms.extra_hops(step.intent):  # The last hop is in the question itself.
+        found |= {each["given"] for each in references}
+    return tuple(sorted(found))
+
+
+def _recording(kit: Kit, intent: Intent) -> Function:
+    """`solve`, noting each call that bears on the score."""
+
+    def call(tool: Tool, c: Compiler, *arguments: int) -> int:
+        if tool.writes or tool.watched:
+            with c.writing() as text:
+                tools.put_arguments(c, tool, list(arguments))
+            move = c.build(c.constant(kit.tools.index(tool)), text, tools.forbidden_by(c, tool, list(arguments)))
+            c.emit(Op.APPEND, recall(c, "calls"), move)
+        return c.call(tools.performer(kit.code, tool), *arguments)
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        if isinstance(node, tree.CallTool):
+            return tracing.native(node, partial(call, node.tool), *node.arguments)
+        return node
+
+    return kit.variant("recording", intent.solve, change)
+
+
+def _solve(kit: Kit, intent: Intent, c: Compiler, guess: int, answers: int) -> None:
+    arguments = judging.spread(c, intent, guess)
+    c.set("fuel", storage.about_universe(c, "fuel"))
+    if roles.writes(intent):
+        c.attempt(c.routine(_recording(kit, intent)), *arguments)
+    if intent.answer:
+        with c.when(false(c.attempt(c.routine(intent.answer), *arguments))):
+            answer = c.get("result")
+            with c.writing() as text:
+                writer.put_json(c, answer, intent.answer.returns)
+            c.emit(Op.APPEND, answers, text)
+
+
+def _redraw(kit: Kit, intent: Intent, position: int, c: Compiler, guess: int) -> int:
+    value = c.call(kit.routine(givens.draw_one, 1, intent, position), guess)
+    return c.call(kit.routine(givens.replaced, 2, intent, position, False), guess, value)
+
+
+def _solve_one(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
+    guess = c.copy(right)
+    for position in positions:
+        c.move(guess, c.call(kit.routine(_redraw, 1, intent, position), guess))
+    c.call(kit.routine(_solve, 2, intent), guess, answers)
+
+
+def _solve_all(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
+    """One given varies at a time, and the others are right. It stops once the calls are past any cap."""
+    if not positions:
+        c.call(kit.routine(_solve, 2, intent), right, answers)
+    for position in positions:
+        replace = kit.routine(givens.replaced, 2, intent, position, False)
+        with c.each(givens.alternatives(kit, c, intent, position, right)) as each:
+            c.jump(each.done, (Op.IF_LESS, recall(c, "patience"), c.length(recall(c, "calls"))))
+            c.jump(each.next, true(c.attempt(replace, right, each.item, below=Status.OUT_OF_FUEL)))
+            c.call(kit.routine(_solve, 2, intent), c.get("result"), answers)
+
+
+def _plan(kit: Kit, intent: Intent, positions: tuple[int, ...], every: bool, c: Compiler, desk: int, seed: int) -> None:
+    """Reads the right givens, writes `[calls, answers]`, and leaves the episode as it was."""
+    c.set("context", desk)
+    c.set("random", c.compute(Op.MIX, seed, seed))
+    right = reader.read_json(c, judging.givens_type(intent), numbered=True)
+    calls, answers, checkpoint = c.list_of(), c.list_of(), c.compute(Op.CHECKPOINT)
+    remember(c, "calls", calls)
+    c.call(kit.routine(_solve_all if every else _solve_one, 2, intent, positions), right, answers)
+    c.emit(Op.ROLLBACK, checkpoint)
+    writer.put_json(c, c.build(calls, answers), _PLAN)
+
+
+def _listed(kit: Kit, number: int, c: Compiler, desk: int, previous: int) -> None:
+    step = kit.steps.all[number]
+    assert step.field
+    rows = paths.as_rows(c, c.read(previous, step.field), step.field.type)
+    writer.put_json(c, c.build(rows, rows), Struct((types.List(INT), types.List(step.target))))
+
+
+def _keys(kit: Kit, entity: Entity, c: Compiler, desk: int) -> None:
+    writer.put_json(c, storage.all_rows(c, entity), types.List(entity))
+
+
+class Guesser:
+    def __init__(self, world: World) -> None:
+        self.kit = kit_of(world)
+        self._bench = Workbench(self.kit, {})
+        self._steps = {step.label: number for number, step in enumerate(self.kit.steps.all)}
+
+    def _run(self, episode: TaskEpisode, routine: Routine, seed: int, source: str) -> bytes:
+        """In the episode's own state, since a later step builds on the earlier ones."""
+        with self._bench._working_on(episode.universe):
+            desk = ctypes.addressof(self._bench.desk)
+            return episode._journal.output(self.kit.code, routine, desk, seed, source=source.encode())
+
+    def plan(
+        self, episode: TaskEpisode, step: Step, positions: tuple[int, ...], seed: int, every: bool = False
+    ) -> tuple[list[Move], list[str]]:
+        """The calls, and the answers as JSON, for one guess at these givens or for every one."""
+        self._bench.desk.patience = episode.task.max_calls
+        routine = self.kit.routine(_plan, 2, step.intent, positions, every)
+        try:
+            calls, answers = json.loads(self._run(episode, routine, seed, step.givens))
+        except Failure as failure:
+            # After a wrong guess, a later given may have no candidate, or be a row that was never made.
+            if failure.status > Status.STOPPED:
+                raise
+            return [], []
+        policies = [None, *(policy.name for policy in self.kit.program.policies)]
+        return [
+            Move(self.kit.tools[tool], text, policies[policy % tools.SEVERAL_POLICIES]) for tool, text, policy in calls
+        ], answers
+
+    def listed(self, task: Task, step: str, previous: int) -> dict[int, Any]:
+        """The numbers and keys of the rows to which a path's step leads from a row."""
+        routine = self.kit.routine(_listed, 2, self._steps[step])
+        return dict(zip(*json.loads(self._bench.run(task.universe, routine, previous)), strict=True))
+
+    def keys(self, universe: Universe, entity: Entity) -> list[Any]:
+        return list(json.loads(self._bench.run(universe, self.kit.routine(_keys, 1, entity))))
