@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import signal
 from collections.abc import Callable
 from typing import Any
 
@@ -70,7 +71,7 @@ def agent_server(
 
 
 def serve_stdio(task: Task, report: Callable[[TaskEpisode], None]) -> None:
-    """Serve one episode. `report` gets it once, when it is over or else when the client leaves."""
+    """Serve one episode. `report` gets it once, when it is over or else when the client leaves or signals."""
     episode, reported = task.start(), False
 
     def report_once(leaving: bool = False) -> None:
@@ -84,6 +85,14 @@ def serve_stdio(task: Task, report: Callable[[TaskEpisode], None]) -> None:
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
+    def stop(number: int, _: object) -> None:
+        # An orderly exit would wait for the thread that reads stdin.
+        report_once(leaving=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     try:
         asyncio.run(run())
     finally:

@@ -90,8 +90,11 @@ class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
 
     @vf.stop  # type: ignore[untyped-decorator]
     async def too_many_turns(self, trace: vf.Trace) -> bool:
-        """The harness itself answers calls of unknown tools, so the episode's cap doesn't see those."""
-        return bool(trace.num_turns > self.data.max_calls and not trace.state.over)
+        """The harness itself answers calls of unknown tools, so the episode's cap doesn't see those.
+
+        Staged failures are free, and there can be as many of them as of calls.
+        """
+        return bool(trace.num_turns > 2 * self.data.max_calls and not trace.state.over)
 
     async def finalize(self, trace: vf.Trace) -> None:
         # State isn't saved with a trace, and `vf-replay` scores saved traces.

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import trajectories
 
+# OpenEnv's client imports two libraries that can call home.
+os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "FASTMCP_CHECK_FOR_UPDATES": "off"}
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

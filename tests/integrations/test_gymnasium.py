@@ -1,5 +1,6 @@
 """The Gymnasium environment, under Gymnasium's own checker and vector environments."""
 
+import itertools
 import json
 from dataclasses import asdict
 
@@ -9,6 +10,7 @@ import pytest
 import trajectories
 from gymnasium.utils.env_checker import check_env
 
+import paracosm
 from paracosm import ParacosmError
 from paracosm.adapters.gymnasium import ParacosmEnv
 
@@ -55,6 +57,28 @@ def test_text_that_is_no_call_is_explained_and_counts_towards_the_cap(text):
     for _ in range(trajectories.task().max_calls):
         assert env.step(text)[0].startswith("An action must be JSON")
     assert env.step(text)[:4] == ("The episode is over: it made too many calls.", 0, False, True)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stream_of_every_kind_of_task_is_solved():
+    world = paracosm.load(["harbour", "mail"])
+    options = {"seed": 1, "kinds": "action,question,refusal,workflow", "tools": "catalogue", "failures": 0.3}
+    env, kinds = gymnasium.make(ID, tasks=paracosm.stream(world, **options)), set()
+    for task in itertools.islice(paracosm.stream(world, **options), 30):
+        assert env.reset() == (task.prompt, {"id": task.id, "system": task.system, "tools": task.tools})
+        steps = [env.step(action(call)) for call in task.solution]
+        assert [step[0] for step in steps] == trajectories.play(task, task.solution).observations
+        assert steps[-1][1] == 1
+        kinds.add(task.kind)
+    assert len(kinds) == 4
+
+
+@pytest.mark.parametrize("f1", [False, True])
+def test_part_of_a_list_earns_only_with_f1(f1):
+    index, finish, reward = trajectories.partly_answered()
+    env = ParacosmEnv(trajectories.dataset(), f1=f1)
+    env.reset(options={"task": index})
+    assert env.step(action(finish))[1] == (reward if f1 else 0)
 
 
 def test_a_seed_picks_the_task_and_an_iterator_is_taken_in_order():

@@ -3,6 +3,8 @@
 import asyncio
 import json
 import random
+import signal
+import subprocess
 import sys
 import time
 from contextlib import AsyncExitStack
@@ -20,8 +22,8 @@ from paracosm import Call
 MODES = ["auto", "legacy"]
 
 
-def over_stdio(score, index=None, mode="auto"):
-    index = trajectories.index() if index is None else index
+def over_stdio(score, mode="auto"):
+    index = trajectories.index()
     command = ["-m", "paracosm", "serve", str(trajectories.dataset().path), f"--task={index}", f"--score={score}"]
     return Client(stdio_client(StdioServerParameters(command=sys.executable, args=command)), mode=mode)
 
@@ -32,7 +34,7 @@ def harness_of(address):
 
 @pytest.fixture(scope="module")
 def harness():
-    with launching.server("--http") as address, harness_of(address) as client:
+    with launching.server("--http", "--f1") as address, harness_of(address) as client:
         assert address["url"].startswith("http://127.0.0.1:") and address["tasks"] == len(trajectories.dataset())
         yield client
 
@@ -97,6 +99,17 @@ def test_stdio_scores_a_client_that_leaves_without_finishing(tmp_path):
     assert (score["reward"], score["finished"], score["id"]) == (1, False, trajectories.task().id)
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_stdio_scores_and_stops_at_a_signal(number, tmp_path):
+    command = [sys.executable, "-m", "paracosm", "serve", trajectories.dataset().path, "--score", tmp_path / "score"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b'not JSON\n{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    assert json.loads((tmp_path / "score").read_text())["reward"] == 0
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", trajectories.NAMES)
 def test_http_matches_the_plain_api(harness, name, mode):
@@ -115,11 +128,24 @@ def test_http_matches_the_plain_api(harness, name, mode):
     assert [Call(**call) for call in score["solution"]] == task.solution
 
 
-def test_every_task_is_solved_over_http(harness):
-    for index, task in enumerate(trajectories.dataset()):
-        episode = start(harness, index)
-        assert played(Client(episode["url"]), task.solution)[0] == trajectories.play(task, task.solution).observations
-        assert end(harness, episode)["reward"] == 1
+def test_every_kind_of_task_is_solved_with_its_own_tools():
+    async def solve(url, task):
+        async with Client(url) as client:
+            await check_briefing(client, task)
+            assert (await play(client, task.solution))[0] == trajectories.play(task, task.solution).observations
+
+    with launching.server("--http", folder=trajectories.varied().path) as address, harness_of(address) as harness:
+        for index, task in enumerate(trajectories.varied()):
+            episode = start(harness, index)
+            asyncio.run(solve(episode["url"], task))
+            assert end(harness, episode)["reward"] == 1
+
+
+def test_part_of_a_list_earns_its_f1(harness):
+    index, finish, reward = trajectories.partly_answered()
+    episode = start(harness, index)
+    played(Client(episode["url"]), [finish])
+    assert end(harness, episode)["reward"] == reward
 
 
 def test_bad_calls_get_the_plain_replies_and_count_towards_the_cap(harness):

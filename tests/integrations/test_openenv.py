@@ -16,7 +16,7 @@ from paracosm import Call
 @pytest.fixture(scope="module")
 def url():
     # The variable would make OpenEnv's `create_app` start Gradio.
-    with launching.server("--openenv", ENABLE_WEB_INTERFACE="true") as address:
+    with launching.server("--openenv", "--f1", ENABLE_WEB_INTERFACE="true") as address:
         assert address["url"].startswith("http://127.0.0.1:")
         yield address["url"]
 
@@ -64,6 +64,13 @@ def test_bad_calls_get_the_plain_replies_until_the_cap_ends_the_episode(url):
         steps = [env.step(asdict(call)) for call in calls]
     assert [step.observation["text"] for step in steps] == trajectories.play(task, calls).observations
     assert steps[-1].done and steps[-1].observation["metadata"]["truncated"]
+
+
+def test_part_of_a_list_earns_its_f1(url):
+    index, finish, reward = trajectories.partly_answered()
+    with connect(url) as env:
+        env.reset(task=index)
+        assert env.step(asdict(finish)).reward == reward
 
 
 def test_a_seed_picks_the_task_and_misuse_is_explained(url):

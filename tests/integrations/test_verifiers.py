@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -25,14 +26,14 @@ ENVIRONMENT = os.environ | {
 
 
 class ScriptedModel(BaseHTTPRequestHandler):
-    """Each new conversation gets the next script, whose name the ids of its calls then carry."""
+    """Each new conversation is given a script, whose name the ids of its calls then carry."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         ids = [message["tool_call_id"] for message in request["messages"] if message["role"] == "tool"]
-        name = ids[0].split("-")[0] if ids else self.server.unused.pop()
+        name = ids[0].split("-")[0] if ids else self.server.pick(request)
         self.server.last_requests[name] = request
-        call = SCRIPTS[name][len(ids)]
+        call = self.server.scripts[name][len(ids)]
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         calls = [{"index": 0, "id": f"{name}-{len(ids)}", "type": "function", "function": function}]
         choice = {"index": 0, "delta": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
@@ -55,32 +56,54 @@ def traces_in(folder):
     lines = (folder / "traces.jsonl").read_text().splitlines()
     traces = [trace for line in lines for trace in json.loads(line)["traces"]]
     assert [trace["errors"] for trace in traces if not trace["ok"]] == []
-    return {next(name for name in SCRIPTS if f'"{name}-0"' in json.dumps(trace)): trace for trace in traces}
+    return {re.search(r'"id": "(\w+)-0"', json.dumps(trace["nodes"]))[1]: trace for trace in traces}
+
+
+def evaluate(folder, dataset, scripts, pick, options):
+    """Runs the example, and gives the last request of each conversation."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel) as model:
+        model.scripts, model.pick, model.last_requests = scripts, pick, {}
+        threading.Thread(target=model.serve_forever, daemon=True).start()
+        example = launching.EXAMPLES / "verifiers_eval.sh", dataset.path, f"http://127.0.0.1:{model.server_port}/v1"
+        run("sh", *example, "scripted", *f"{options} --no-rich -o . --run.name first".split(), cwd=folder)
+        model.shutdown()
+    return model.last_requests
+
+
+def check_conversation(request, task, observations):
+    assert [tool["function"] for tool in request["tools"]] == task.tools
+    seen = [message["content"] for message in request["messages"] if message["role"] != "assistant"]
+    # The rollout stops at `finish`, so the model isn't sent the reply to that.
+    assert seen == [task.system, task.prompt, *observations[:-1]]
 
 
 @pytest.fixture(scope="module")
 def evaluation(tmp_path_factory):
-    """The example's run: three rollouts of one task at once."""
-    folder = tmp_path_factory.mktemp("verifiers")
-    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel) as model:
-        model.unused, model.last_requests = list(SCRIPTS), {}
-        threading.Thread(target=model.serve_forever, daemon=True).start()
-        example = launching.EXAMPLES / "verifiers_eval.sh", trajectories.dataset().path
-        options = f"--select.include.idx {trajectories.index()} -r 3 --no-rich -o . --run.name first".split()
-        run("sh", *example, f"http://127.0.0.1:{model.server_port}/v1", "scripted", *options, cwd=folder)
-        model.shutdown()
-    return folder, model.last_requests
+    """Three rollouts of one task, at once."""
+    folder, unused = tmp_path_factory.mktemp("verifiers"), list(SCRIPTS)
+    options = f"--select.include.idx {trajectories.index()} -r 3"
+    return folder, evaluate(folder, trajectories.dataset(), SCRIPTS, lambda _: unused.pop(), options)
 
 
 @pytest.mark.parametrize("name", trajectories.NAMES)
 def test_it_matches_the_plain_api(evaluation, name):
     expected, task = trajectories.trajectory(name), trajectories.task()
     trace, request = traces_in(evaluation[0] / "first")[name], evaluation[1][name]
-    assert [tool["function"] for tool in request["tools"]] == task.tools
-    seen = [message["content"] for message in request["messages"] if message["role"] != "assistant"]
-    # The rollout stops at `finish`, so the model isn't sent the reply to that.
-    assert seen == [task.system, task.prompt, *expected.observations[:-1]]
+    check_conversation(request, task, expected.observations)
     assert (trace["stop_condition"], trace["rewards"]["solved"]["score"]) == ("episode_over", expected.reward)
+
+
+def test_one_tool_server_offers_each_rollout_its_own_tools(tmp_path):
+    dataset = trajectories.varied()
+    workflow = next(task for task in dataset if task.kind == "workflow")
+    tasks = {"workflow": workflow, "other": next(task for task in dataset if task.tools != workflow.tools)}
+    names = {task.prompt: name for name, task in tasks.items()}
+    scripts = {name: task.solution for name, task in tasks.items()}
+    options = "--select.include.ids " + " ".join(task.id for task in tasks.values())
+    requests = evaluate(tmp_path, dataset, scripts, lambda request: names[request["messages"][1]["content"]], options)
+    for name, task in tasks.items():
+        check_conversation(requests[name], task, trajectories.play(task, task.solution).observations)
+        assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == 1
 
 
 def test_endless_calls_of_an_unknown_tool_are_cut_short_as_in_the_plain_api(evaluation):

@@ -26,6 +26,16 @@ def dataset():
 
 
 @cache
+def varied():
+    """Tasks of every kind, with tools that differ from task to task, and calls that fail the first time."""
+    staging = {"distractors": 0, "failures": 0.3, "planted": 0.5}
+    kinds = "action,question,refusal,workflow"
+    tasks = paracosm.generate(["harbour", "mail"], 12, seed=1, kinds=kinds, workers=1, **staging)
+    assert len({task.kind for task in tasks}) == 4 and len({len(task.tools) for task in tasks}) > 1
+    return tasks
+
+
+@cache
 def index():
     """A booking, which has look-ups, `ask_user` and a write that makes a row. It isn't task 0, the usual default."""
     wanted = {"ask_user", "book_stay"}
@@ -34,6 +44,17 @@ def index():
 
 def task():
     return dataset()[index()]
+
+
+def partly_answered():
+    """A question's index, a `finish` whose list has one item too many, and the F1 that it earns."""
+    at, question = next(
+        (at, each) for at, each in enumerate(dataset()) if isinstance(each.solution[-1].arguments.get("answer"), list)
+    )
+    finish, episode = Call("finish", {"answer": [*question.solution[-1].arguments["answer"], "Zed"]}), question.start()
+    episode.call(finish.name, finish.arguments)
+    assert episode.score().reward == 0 < episode.score(f1=True).reward < 1
+    return at, finish, episode.score(f1=True).reward
 
 
 def play(task, calls):
