@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from paracosm.adapters import sft
+from paracosm.adapters import records, sft
 from paracosm.adapters.conversations import functions, opening
 from paracosm.engine.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
@@ -97,13 +97,13 @@ def _plain(task: Task) -> dict[str, Any]:
 
 
 def _verl_rows(dataset: Dataset, schemas: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    folder = str(dataset.path.resolve())
+    place = {"dataset": str(dataset.path.resolve()), "fingerprint": records.fingerprint(dataset)}
     for index, task in enumerate(dataset):
         tools = {schema["function"]["name"]: schema for schema in functions(task)}
         for name, schema in tools.items():
             if schemas.setdefault(name, schema) != schema:
                 raise ParacosmError(f"verl knows a tool by its name, but `{name}` differs between these tasks")
-        address = json.dumps({"dataset": folder, "index": index, "id": task.id})
+        address = json.dumps(place | {"index": index})
         yield {
             "data_source": f"paracosm/{task.kind}",
             "agent_name": "tool_agent",

@@ -111,8 +111,8 @@ def _streamed(tasks: Iterator[Task], config: GRPOConfig) -> datasets.Dataset:
 
 
 def _completion_focused(environments: list[_Environment], scores: list[Score]) -> list[float]:
-    """A task's rollouts may be spread over several processes."""
-    ids = [each.episode.task.id for each in environments]
+    """A task's rollouts may be spread over several processes. Tasks of different datasets may share an id."""
+    ids = [(each.episode.task.id, each.episode.task.prompt) for each in environments]
     groups = defaultdict(list)
     for key, score in gather_object(list(zip(ids, scores, strict=True))):
         groups[key].append(score)

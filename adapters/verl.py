@@ -9,10 +9,11 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
+from paracosm.adapters import records
 from paracosm.adapters.exports import VERL_TASK
 from paracosm.adapters.extras import require
 from paracosm.engine.task import TaskEpisode
-from paracosm.generators.dataset import open_dataset
+from paracosm.generators.dataset import Dataset, open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("verl"):
@@ -22,17 +23,21 @@ with require("verl"):
 __all__ = ["Tool", "compute_score"]
 
 _CALLS = "paracosm_calls"
-_opened = functools.lru_cache(16)(open_dataset)
 _lock = threading.Lock()  # verl scores in a pool of threads.
+
+
+@functools.lru_cache(16)
+def _opened(folder: str, fingerprint: str) -> Dataset:
+    dataset = open_dataset(folder)
+    if records.fingerprint(dataset) != fingerprint:
+        raise ParacosmError(f"the dataset at {folder} has changed since it was exported; export it again")
+    return dataset
 
 
 def _replay(address: str, calls: str) -> TaskEpisode:
     """A rollout's whole state is the JSON of its calls, because verl scores it in another process."""
     place = json.loads(address)
-    dataset, index = _opened(place["dataset"]), int(place["index"])
-    if index >= len(dataset) or (task := dataset[index]).id != place["id"]:
-        raise ParacosmError(f"the dataset at {place['dataset']} has changed since it was exported; export it again")
-    episode = task.start()
+    episode = _opened(place["dataset"], place["fingerprint"])[int(place["index"])].start()
     for name, arguments in json.loads(calls):
         episode.call(name, arguments)
     return episode

@@ -13,17 +13,24 @@ from datasets import load_dataset
 import paracosm
 from paracosm.adapters import exports
 
-WORLDS = {"sft": ["harbour", "retail"], "jsonl": ["harbour"], "verl": ["harbour"], "search-r1": ["kinship"]}
+
+@pytest.fixture(scope="module")
+def workflows():
+    return paracosm.generate(["mail", "harbour"], 50, kinds="workflow,action", distractors=0, failures=0.1, workers=1)
 
 
-@pytest.mark.parametrize(("form", "world"), [(form, world) for form in WORLDS for world in WORLDS[form]])
-def test_an_export_loads_unchanged(form, world, tmp_path):
-    out = tmp_path / "export"
-    exports.export(paracosm.generate(world, 100, workers=1), form, out)
+@pytest.mark.parametrize("case", ["sft", "sft catalogue", "jsonl", "verl", "search-r1"])
+def test_an_export_loads_unchanged(case, workflows, tmp_path):
+    out, dataset = tmp_path / "export", workflows
+    if case == "search-r1":
+        dataset = paracosm.generate("kinship", 50, workers=1)
+    elif case == "sft catalogue":
+        dataset = paracosm.open_dataset(workflows.path, tools="catalogue")
+    exports.export(dataset, case.split()[0], out)
     for path in [out] if out.is_file() else [*out.glob("*.jsonl"), *out.glob("*.parquet")]:
         if path.suffix == ".parquet":
             builder, written = "parquet", pq.read_table(path).to_pylist()
         else:
             builder, written = "json", list(map(json.loads, Path(path).read_bytes().splitlines()))
         loaded = load_dataset(builder, data_files=str(path), split="train", cache_dir=tmp_path / "cache")
-        assert len(written) >= 90 and list(loaded) == written
+        assert len(written) >= 45 and list(loaded) == written

@@ -32,7 +32,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def config(**options):
-    usual = {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 2000, "logging_steps": 1}
+    usual = {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 8000, "logging_steps": 1}
     return GRPOConfig(**SMALL | usual | {"save_strategy": "no", "report_to": "none"} | options)
 
 
@@ -111,18 +111,23 @@ def test_an_endless_iterator_may_bring_new_tools_and_is_read_as_training_goes():
     assert len(drawn) <= 3
 
 
-def test_evaluation_tasks_are_played():
-    tasks = trajectories.dataset()
-    options = config(per_device_eval_batch_size=2)
-    trainer, played = scripted(tasks, right_and_idle, args=options, eval_tasks=tasks[5:6])
+def test_half_a_workflow_earns_a_completion_reward_in_evaluation():
+    task = next(paracosm.stream(["mail", "harbour"], kinds="workflow", steps=2, distractors=0))
+    episode, half = task.start(), [Call("ask_user", {"question": "Anything else?"})]
+    episode.call(half[0].name, half[0].arguments)
+    while not any(episode.score().rubric.values()):
+        half.append(task.solution[len(half) - 1])
+        episode.call(half[-1].name, half[-1].arguments)
+    arguments = {"args": config(per_device_eval_batch_size=2), "eval_tasks": [task], "reward": "completion"}
+    trainer, _ = scripted(trajectories.dataset(), lambda _: [task.solution, half], **arguments)
     assert trainer.evaluate()["eval_success"] == 0.5
-    assert [task.id for task, _ in played] == [tasks[5].id] * 2
+    assert list(trainer._logs["rewards"]["paracosm"]) == pytest.approx([1, 0.1 / 0.7])
 
 
 def test_completion_rewards_compare_only_rollouts_of_one_task():
     rubrics = [{"a": True, "b": False}, {"a": True, "b": True}, {"c": False, "d": True}, {"c": False, "d": False}]
     scores = [Score(float(all(rubric.values())), rubric, []) for rubric in rubrics]
-    environments = [SimpleNamespace(episode=SimpleNamespace(task=SimpleNamespace(id=key))) for key in "xxyy"]
+    environments = [SimpleNamespace(episode=SimpleNamespace(task=SimpleNamespace(id=0, prompt=key))) for key in "xxyy"]
     assert _completion_focused(environments, scores) == pytest.approx([0.1 / 0.7, 1, 0.6 / 1.7, 0])
 
 
@@ -145,19 +150,24 @@ def test_mistakes(tasks, arguments, message):
 def run_example(monkeypatch, name, data, **options):
     flags = [f"--{option}={value}" for option, value in (SMALL | options).items()]
     monkeypatch.setattr(sys, "argv", [name, str(data), tiny_model.folder(), *flags])
-    return runpy.run_path(str(EXAMPLES / name))["trainer"]
+    return runpy.run_path(str(EXAMPLES / name))
 
 
-def test_the_grpo_example_takes_a_step_with_real_sampling(monkeypatch):
+@pytest.mark.parametrize("name", ["trl_grpo.py", "trl_stream.py"])
+def test_a_grpo_example_takes_a_step_with_real_sampling(monkeypatch, name):
     sizes = {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 8, "logging_steps": 1}
-    trainer = run_example(monkeypatch, "trl_grpo.py", trajectories.dataset().path, **sizes)
-    assert (trainer.state.global_step, trainer.state.log_history[0]["success"]) == (1, 0)
+    names = run_example(monkeypatch, name, "harbour" if "stream" in name else trajectories.dataset().path, **sizes)
+    state = names["trainer"].state
+    assert (state.global_step, state.log_history[0]["success"]) == (1, 0)
     assert Path("grpo/model.safetensors").exists()
+    if "stream" in name:
+        names["trainer"].log({"success": 0.9})
+        assert {task.hops for task in itertools.islice(names["tasks"], 50)} == {1, 2}
 
 
 def test_the_sft_example_learns_the_calls_and_not_the_replies(monkeypatch):
     exports.export(trajectories.dataset(), "sft", Path("sft.jsonl"))
-    trainer = run_example(monkeypatch, "trl_sft.py", "sft.jsonl", per_device_train_batch_size=1)
+    trainer = run_example(monkeypatch, "trl_sft.py", "sft.jsonl", per_device_train_batch_size=1)["trainer"]
     assert not torch.equal(weights("sft"), weights(tiny_model.folder()))
     row, right = trainer.train_dataset[trajectories.index()], trajectories.trajectory("right")
     text = tiny_model.tokenizer().decode(row["input_ids"])

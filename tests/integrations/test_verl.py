@@ -4,12 +4,12 @@ import asyncio
 import os
 import pickle
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pyarrow.parquet as pq
 import pytest
 import tiny_model
 
@@ -102,8 +102,9 @@ def test_descriptions_and_nested_schemas_arrive_whole(tmp_path):
 
 
 def test_a_reward_is_never_guessed(tmp_path):
-    folder = shutil.copytree(trajectories.dataset().path, tmp_path / "tasks")
-    address = f'{{"dataset": "{folder}", "index": 0, "id": "another"}}'
+    exports.export(paracosm.generate("harbour", 5, out=tmp_path / "tasks", workers=1), "verl", tmp_path / "out")
+    address = pq.read_table(tmp_path / "out/tasks.parquet").to_pylist()[0]["reward_model"]["ground_truth"]
+    paracosm.generate("harbour", 5, out=tmp_path / "tasks", hops=2, workers=1, overwrite=True)
     with pytest.raises(ParacosmError, match="`naive` reward manager"):
         compute_score("paracosm/action", "", address, {"index": 0})
     with pytest.raises(ParacosmError, match="has changed since it was exported"):

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ |= {"TRL_EXPERIMENTAL_SILENCE": "1", "WANDB_MODE": "disabled"}
 
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, set_seed
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, set_seed
 from trl.chat_template_utils import qwen2_5_chat_template
 
 END = "<|im_end|>"
@@ -18,7 +19,13 @@ _scratch = TemporaryDirectory()
 
 @cache
 def tokenizer():
-    loaded = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", model_max_length=16384)
+    """SmolLM2's, with only its commonest tokens, as a step's time goes on the size of the vocabulary."""
+    whole = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    parts = json.loads(whole.backend_tokenizer.to_str())
+    kept = parts["model"]["vocab"] = {token: at for token, at in parts["model"]["vocab"].items() if at < 4096}
+    parts["model"]["merges"] = [pair for pair in parts["model"]["merges"] if {*pair, "".join(pair)} <= kept.keys()]
+    backend = Tokenizer.from_str(json.dumps(parts))
+    loaded = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token=END, pad_token=END, model_max_length=16384)
     loaded.chat_template = qwen2_5_chat_template  # Its own drops the tools.
     return loaded
 
