@@ -21,9 +21,9 @@ class Staging(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     tools: Literal["flat", "catalogue"] = "flat"
-    distractors: int | None = Field(None, ge=0)
-    failures: float = Field(0, ge=0, le=1)
-    planted: float = Field(0, ge=0, le=1)
+    distractors: int | None = Field(default=None, ge=0)
+    failures: float = Field(default=0, ge=0, le=1)
+    planted: float = Field(default=0, ge=0, le=1)
 
     @classmethod
     def checked(cls, **given: Any) -> Staging:
