@@ -224,6 +224,12 @@ def _other_variable(function: Function, node: tree.Local, scope: Scope) -> Itera
         return  # The `total` of `total += 1`.
     # After `order = order_id` the two are one value, so a swap would be no bug.
     copies = [{part.variable, part.value.variable} for part in assignments if isinstance(part.value, tree.Local)]
+    tuples = {part.variable: part.value.items for part in assignments if isinstance(part.value, tree.Build)}
+    for part in assignments:  # `a, b = x, y` goes through a tuple.
+        match part.value:
+            case tree.Member(owner=tree.Local(variable=whole), position=at) if whole in tuples:
+                if isinstance(item := tuples[whole][at], tree.Local):
+                    copies.append({part.variable, item.variable})
     same = {own}.union(*(pair for pair in copies if own in pair))
     visible = {variable.name: variable for variable in scope if variable.name.isidentifier()}
     visible.pop(own.name, None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,11 @@ class Job:
     intents: dict[Quota, list[Intent]]
     setting: Setting
     given: Universe | None  # The user's own data, in place of populated universes.
+
+    @cached_property
+    def signature(self) -> int:
+        """Goes into tasks' ids, so that other worlds and options give other ones."""
+        return stream_key(self.world.texts, self.options.model_dump_json())
 
     def universe(self, *index: int) -> Universe:
         key = stream_key("dataset", str(self.options.seed), self.options.split, *index)
@@ -96,7 +102,7 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
     return made
 
 
-def task_table(made: list[tuple[Universe, Batch]]) -> Any:
+def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
     records = np.concatenate([batch.records for _, batch in made])
     numbers = dict(zip(NUMBERS, records.T, strict=False))
     counts = np.array([len(batch.records) for _, batch in made])
@@ -105,7 +111,7 @@ def task_table(made: list[tuple[Universe, Batch]]) -> Any:
     texts = columns.strings(np.concatenate(lengths), b"".join(batch.text for _, batch in made))
     # Sorting by hash mixes the kinds within each universe.
     order = np.lexsort((numbers["hash"], universe))
-    names = [f"{batch.key % 2**48:012x}" for _, batch in made]
+    names = [f"{stream_key(job.signature, batch.key) % 2**48:012x}" for _, batch in made]
     ids = pa.array([f"{name}-{place}" for name, count in zip(names, counts, strict=True) for place in range(count)])
     # A twin is written straight after its refusal.
     has_twin = np.append(numbers["is_twin"][1:], 0) == 1
@@ -132,7 +138,7 @@ def write_shard(job: Job, index: int, dataset: Path) -> Written:
     patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
     bench = Workbench(kit_of(job.world), job.intents, patience=patience, setting=job.setting)
     made = _draw(job, index, bench)
-    universes, tasks = [universe for universe, _ in made], task_table(made)
+    universes, tasks = [universe for universe, _ in made], task_table(job, made)
     tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}
     tables |= {f"{manifest.TABLES}/{name}.parquet": table for name, table in columns.to_tables(universes).items()}
     folder, files = manifest.shard_folder(dataset, index), {}

@@ -69,5 +69,5 @@ class Stream(Iterator[Task]):
         key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
         batch = self._bench.fill(universe, job.plan.wanted_from(index % job.plan.universes), key)
         if len(batch.records):
-            records = shards.task_table([(universe, batch)]).to_pylist()
+            records = shards.task_table(job, [(universe, batch)]).to_pylist()
             self._waiting.extend(self._maker.task(record, universe) for record in records)

@@ -180,3 +180,8 @@ def test_a_damaged_dataset_never_reads_as_whole(harbour, tmp_path, name):
     damage(shutil.copytree(harbour.path, tmp_path / "copy") / part)
     with pytest.raises(ParacosmError):
         list(paracosm.open_dataset(tmp_path / "copy"))
+
+
+def test_other_worlds_and_options_give_other_ids():
+    runs = [("town", 1), ("town", 2), ("company", 1)]
+    assert len({paracosm.generate(world, 5, hops=hops)[0].id for world, hops in runs}) == 3
