@@ -65,7 +65,7 @@ def read(path: Path) -> Iterator[tuple[Record, int]]:
             try:
                 record = Record.model_validate_json(line)
             except ValidationError:
-                if not line.endswith(b"\n") and _START.startswith(line[: len(_START)]):
+                if b"\n" not in line and b"\r" not in line and _START.startswith(line[: len(_START)]):
                     return
                 raise ParacosmError(f"line {number:,} of {path} is not an episode that `paracosm eval` saved") from None
             yield record, file.tell()
