@@ -10,7 +10,7 @@ turns=actor_rollout_ref.rollout.multi_turn
 RAY_USAGE_STATS_ENABLED=0 HF_HUB_DISABLE_TELEMETRY=1 HF_UPDATE_DOWNLOAD_COUNTS=0 VLLM_NO_USAGE_STATS=1 \
 python -m verl.trainer.main_ppo \
     data.train_files=verl-train/tasks.parquet data.val_files=verl-test/tasks.parquet \
-    data.max_prompt_length=4096 data.max_response_length=4096 data.train_batch_size=32 \
+    data.max_prompt_length=8192 data.max_response_length=4096 data.train_batch_size=32 \
     $turns.enable=true $turns.tool_config_path=verl-train/tools.yaml \
     $turns.max_tool_response_length=100000 $turns.max_parallel_calls=32 \
     reward.custom_reward_function.path=pkg://paracosm.adapters.verl \
