@@ -13,7 +13,7 @@ from paracosm.engine.kernel.state import Block
 from paracosm.generators import linking, roles
 from paracosm.generators.kit import Kit
 from paracosm.generators.offers import Offer, bears_on_declining, disturbs, first_words, offers_of, spoken_of
-from paracosm.generators.routines import drafting, filling, legs, stepping, tightness
+from paracosm.generators.routines import certificate, drafting, filling, legs, stepping, tightness
 from paracosm.generators.routines.legs import Sort
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
@@ -54,10 +54,11 @@ class Parts:
         kit, table = self.kit, self.code.table
         chosen = (kit.roles[intent].of(tool, at).chosen for owner, tool, at in kit.arguments if owner is intent)
         spoken = [spoken_of(intent, ask, kit.program.entities) for ask in intent.wordings]
-        draft = (filling.read_and_certify, 1) if origins is None else (drafting.draft_task, 3)
+        draft = (filling.read_draft, 0) if origins is None else (drafting.plan_task, 3)
         return self.place(
             legs.Part(
                 draft=self._built(*draft, intent),
+                certify=self._built(certificate.certify, 2, intent),
                 stands=self._built(stepping.stands, 1, intent),
                 send=self._built(stepping.send, 1, intent),
                 footprint=self._offset(judging.footprint(self.code, intent)),

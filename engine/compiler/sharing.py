@@ -2,11 +2,12 @@
 
 If such a cell ends as the solution leaves it, each step's goals read it as that step alone would have left it.
 A *ledger* is a list of words: whether any cell is shared, and then an entry for each cell that each step wrote.
+New rows have none, since an episode may number them otherwise.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from paracosm.engine.compiler import storage, values
@@ -26,8 +27,7 @@ EMPTY = [0]
 
 def _fields(intent: Intent) -> list[Field]:
     """Texts and collections live in their episode, so a ledger can't hold them."""
-    written = {field for each in writes_of(intent) for field in ([each] if isinstance(each, Field) else each.stored)}
-    return sorted((field for field in written if not values.is_on_heap(field.type)), key=str)
+    return sorted((f for f in writes_of(intent) if isinstance(f, Field) and not values.is_on_heap(f.type)), key=str)
 
 
 def _number(code: Code, intent: Intent) -> int:
@@ -46,6 +46,12 @@ def _entries(c: Compiler, ledger: int) -> Iterator[tuple[Loop, int]]:
 def _place(c: Compiler, cell: int) -> tuple[int, int]:
     rows = c.constant(1 << ROW_BITS)
     return c.compute(Op.DIVIDE, cell, rows), c.compute(Op.MODULO, cell, rows)
+
+
+def _at_start(c: Compiler, read: Callable[..., int], *arguments: object) -> int:
+    outer, value = c.compute(Op.PAST, c.constant(1)), read(c, *arguments)
+    c.compute(Op.PAST, outer)
+    return value
 
 
 def _enter(c: Compiler, ledger: int, intent: int, cell: int, after: int, start: int) -> None:
@@ -73,13 +79,10 @@ def recording(code: Code, intent: Intent) -> Routine:
             with c.block() as found:
                 for field in _fields(intent):
                     with c.when((Op.IF_IS, column, c.layout.cells[field]), then=found):
+                        c.jump(loop.next, (Op.IF_LESS, _at_start(c, storage.last_row, field.entity), row))
                         c.move(after, storage.load(c, row, field))
-                        c.assign(start, NONE)
-                        if field.type in (INT, MONEY, DATE):
-                            outer = c.compute(Op.PAST, c.constant(1))
-                            with c.when((Op.IF_AT_MOST, row, storage.last_row(c, field.entity))):
-                                c.move(start, storage.load(c, row, field))
-                            c.compute(Op.PAST, outer)
+                        adds = field.type in (INT, MONEY, DATE)
+                        c.move(start, _at_start(c, storage.load, row, field) if adds else c.constant(NONE))
                 c.jump(loop.next)
             c.call(
                 code.routine(("enter",), 5, _enter), ledger, c.constant(_number(code, intent)), loop.item, after, start
@@ -105,7 +108,6 @@ def standing_in(code: Code, intent: Intent) -> Routine:
             for field in _fields(intent):
                 with c.when((Op.IF_IS, column, c.layout.cells[field]), then=loop.next):
                     c.jump(loop.next, (Op.IF_UNEQUAL, storage.load(c, row, field), c.member(entry, FINAL)))
-                    c.jump(loop.next, (Op.IF_LESS, storage.last_row(c, field.entity), row))
                     c.emit(Op.STORE, row, c.member(entry, ALONE), c.layout.cells[field])
 
     return code.routine(("standing in", intent), 1, build)

@@ -32,7 +32,7 @@ from paracosm.grammar.types import INT, TEXT, Struct
 _DRAWS_FOR_A_STEP = 48
 _DRAWS_FOR_A_SPECIAL_STEP = 16  # After these, a plain action will do.
 _DRAWS_FOR_A_LINK = 3
-_PICKS = 24
+_PICKS = 40
 # One workflow in so many tries for each of these.
 _FORBIDDEN, _CONDITIONAL, _QUESTION = 3, 4, 3
 
@@ -51,7 +51,7 @@ def _first_leg(kit: Kit, c: Compiler, number: int, hops: int) -> int:
     leg = _new_leg(c)
     leg["part"] = _part(c, number)
     leg["draft"] = leg.view("part").call("draft", c.constant(0), hops, c.constant(0))
-    leg["seen_rows"] = recall(c, "seen_rows")
+    joint.certify(c, leg)
     return leg.address
 
 
@@ -148,8 +148,9 @@ def _later_leg(kit: Kit, c: Compiler, address: int, hops: int, is_met: int) -> i
     joint.check_carried_untold(kit, c, leg)
     with c.when(true(leg["condition"])):
         _draw_condition(c, leg, is_met)
-    leg["is_linked"], is_forbidden = c.constant(1), c.flag((Op.IF_IS, leg["outcome"], Outcome.FORBIDDEN))
-    leg["draft"] = leg.view("part").call("draft", is_forbidden, hops, c.constant(0))
+    c.call(kit.routine(joint.check_phrase, 2), address, recall(c, "legs"))
+    leg["is_linked"] = c.constant(1)
+    leg["draft"] = leg.view("part").call("draft", joint.is_forbidden(c, leg), hops, c.constant(0))
     # `ask_user` gives all that was withheld at once, so it must be about one step.
     with c.when(composing.withholds(c, leg)), each_leg(c) as earlier:
         drop(c, Drop.AMBIGUOUS, composing.withholds(c, earlier))
@@ -202,7 +203,10 @@ def _walk(kit: Kit, c: Compiler, cell: int) -> None:
                 with c.when(false(c.compute(Op.MULTIPLY, c.flag(true(leg)), c.compute(Op.MODULO, draws.item, period)))):
                     c.set("random", c.compute(Op.MIX, seed, seed))
                     c.move(leg, c.call(kit.routine(_choose_link, 4), cell, sort, is_conditional, hops))
-                c.jump(draws.next, false(leg))
+                with c.when(false(leg)):
+                    c.jump(draws.done, false(c.compute(Op.ADD, sort, is_conditional)))
+                    c.assign(draws.item, _DRAWS_FOR_A_SPECIAL_STEP)
+                    c.jump(draws.next)
                 c.move(status, try_draw(c, kit.routine(_later_leg, 3), seed, leg, hops, is_met))
             with c.when(false(status), then=step.next):
                 c.call(kit.routine(joint.commit, 1), c.get("result"))
@@ -241,12 +245,12 @@ def recertify(kit: Kit, c: Compiler, desk: int, with_facts: int) -> None:
         with c.when(is_later):
             leg["source"] = c.compute(Op.ITEM, recall(c, "legs"), leg["source_number"])
             c.call(kit.routine(joint.lend, 1), leg.address)
-        is_forbidden = c.flag((Op.IF_IS, leg["outcome"], Outcome.FORBIDDEN))
         c.emit(Op.OPEN, c.member(loop.item, 1))
-        leg["draft"] = leg.view("part").call("draft", is_forbidden)
-        leg["seen_rows"] = recall(c, "seen_rows")
-        with c.when(is_later):
-            c.call(kit.routine(joint.check_edge, 1), leg.address)
+        leg["draft"] = leg.view("part").call("draft")
+        with c.block() as certified:
+            with c.when(is_later, then=certified):
+                c.call(kit.routine(joint.check_edge, 1), leg.address)
+            joint.certify(c, leg)
         c.call(kit.routine(joint.commit, 1), leg.address)
     c.call(kit.routine(joint.check_whole, 0))
     joint.check_prompt(kit, c, c.member(task, 1), c.member(task, 2))

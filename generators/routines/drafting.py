@@ -27,7 +27,14 @@ _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 
 def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, model: int) -> int:
-    """A certified draft. With a `model`, one that has its wording and the shape of its references."""
+    """A certified draft."""
+    draft = c.call(kit.routine(plan_task, 3, intent), refusal, hops, model)
+    c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
+    return draft
+
+
+def plan_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, model: int) -> int:
+    """With a `model`, the draft has its wording and the shape of its references."""
     draft = c.compute(Op.ALLOCATE, len(Draft))
     if forms.is_generated(intent):
         _draw_question(kit, c, intent, draft, hops)
@@ -53,7 +60,6 @@ def draft_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, m
     c.emit(Op.SET_MEMBER, draft, hashed := _identity(kit, c, intent, draft), Draft.IDENTITY)
     drop(c, Drop.REPEATED, true(c.member(slot_for(c, hashed), 0)), false(recall(c, "is_trial")))
     _solve(kit, c, intent, draft, refusal)
-    c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
 
 

@@ -188,7 +188,7 @@ def make_once(kit: Kit, intent: Intent, c: Compiler, desk: int) -> None:
     c.call(kit.routine(make, 1, intent), paths.first(c, recall(c, "cells")))
 
 
-def read_and_certify(kit: Kit, intent: Intent, c: Compiler, refusal: int) -> int:
+def read_draft(kit: Kit, intent: Intent, c: Compiler) -> int:
     """Reads `[givens, users, evidence, prompt, withheld, calls]`, and gives the draft."""
     stored = Struct((judging.givens_type(intent), kit.users, _evidence_type(kit), TEXT, TEXT, kit.calls))
     task = reader.read_json(c, stored, numbered=True)
@@ -196,7 +196,6 @@ def read_and_certify(kit: Kit, intent: Intent, c: Compiler, refusal: int) -> int
     draft = c.build(givens, users, *(c.member(evidence, at) for at in range(3)), *rest, c.constant(0))
     counts = [len(ask.referenced) for ask in intent.wordings]
     drop(c, Drop.AMBIGUOUS, (Op.IF_UNEQUAL, c.look_up(counts, c.member(evidence, 1)), c.length(c.member(evidence, 0))))
-    c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     return draft
 
 
@@ -205,7 +204,8 @@ def recertify(kit: Kit, intent: Intent, c: Compiler, desk: int, refusal: int, wi
     sit_at(c, desk)
     facts = c.list_of()
     remember(c, "facts", c.compute(Op.MULTIPLY, facts, with_facts))
-    draft = c.call(kit.routine(read_and_certify, 1, intent), refusal)
+    draft = c.call(kit.routine(read_draft, 0, intent))
+    c.call(kit.routine(certificate.certify, 2, intent), draft, refusal)
     hops = c.variable(forms.extra_hops(intent))
     with c.each(c.member(draft, Draft.REFERENCES)) as loop:
         c.emit(Op.ADD, hops, hops, paths.hops_in(kit, c, c.member(loop.item, PATH)))

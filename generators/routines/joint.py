@@ -30,6 +30,10 @@ def is_done(leg: View) -> tuple[Op, int, int]:
     return Op.IF_IS, leg["outcome"], Outcome.DONE
 
 
+def is_forbidden(c: Compiler, leg: View) -> int:
+    return c.flag((Op.IF_IS, leg["outcome"], Outcome.FORBIDDEN))
+
+
 def is_among(c: Compiler, items: int, item: int) -> tuple[Op, int, int]:
     return Op.IF_IS_NOT, c.compute(Op.POSITION, items, item, 0), -1
 
@@ -68,10 +72,10 @@ def _check_stands(kit: Kit, c: Compiler, leg: View) -> None:
         drop(c, Drop.SHIFTS, (Op.IF_IS, status, Status.STOPPED))
 
 
-def _check_phrase(kit: Kit, c: Compiler, leg: View) -> None:
-    """`the new stay` and `that stay` must each have one thing to mean."""
-    origin, so_far = leg.view("origin"), c.duplicate(recall(c, "legs"))
-    c.emit(Op.APPEND, so_far, leg.address)
+def check_phrase(kit: Kit, c: Compiler, address: int, so_far: int) -> None:
+    """`the new stay` and `that stay` must each have one thing to mean, among these steps."""
+    leg = View(c, Leg, address)
+    origin = leg.view("origin")
     with c.block() as end:
         with c.when((Op.IF_IS, origin["position"], -1), then=end), each_leg(c, so_far) as other:
             phrases = other.view("part")["phrases"]
@@ -124,11 +128,15 @@ def _check_untold(kit: Kit, c: Compiler, address: int) -> None:
         drop(c, Drop.TARGET_IN_PROMPT, knowledge.is_told(c, leg.view("condition").call("words", leg["tested"]), TEXT))
 
 
+def certify(c: Compiler, leg: View) -> None:
+    leg.view("part").call("certify", leg["draft"], is_forbidden(c, leg))
+    leg["seen_rows"] = recall(c, "seen_rows")
+
+
 def check_edge(kit: Kit, c: Compiler, address: int) -> None:
-    """After a later step's own certificate."""
+    """A later step's certificate. The checks on its edge come first, since they are cheap and often fail."""
     leg = View(c, Leg, address)
     origin = leg.view("origin")
-    leg["seen_rows"] = recall(c, "seen_rows")
     restart(c)
     with c.block() as linked:
         with c.when((Op.IF_IS, origin["key_step"], -1)):
@@ -141,10 +149,14 @@ def check_edge(kit: Kit, c: Compiler, address: int) -> None:
             c.jump(loop.next, (Op.IF_UNEQUAL, c.member(hop, STEP), origin["key_step"]))
             c.jump(linked, paths.same_rows(c.member(hop, ROWS), c.list_of(leg["start"])))
         drop(c, Drop.NO_LINK)
-    _check_phrase(kit, c, leg)
+    so_far = c.duplicate(recall(c, "legs"))
+    c.emit(Op.APPEND, so_far, address)
+    c.call(kit.routine(check_phrase, 2), address, so_far)
     leg["tested"] = c.call(kit.routine(_check_condition, 1), address)
     certificate.tell(kit, c, leg.drafted(Draft.PROMPT), recall(c, "said"), leg["clause"])
     c.call(kit.routine(_check_untold, 1), address)
+    certify(c, leg)
+    restart(c)
     outer = c.compute(Op.PAST, c.constant(1))
     _check_stands(kit, c, leg)
     c.compute(Op.PAST, outer)

@@ -27,6 +27,7 @@ class Part(Block):
     """An intent, as a step. Its routines come first."""
 
     draft: int
+    certify: int
     stands: int
     send: int
     footprint: int
