@@ -99,15 +99,25 @@ def _redraw(kit: Kit, intent: Intent, position: int, c: Compiler, guess: int) ->
     return c.call(kit.routine(givens.replaced, 2, intent, position, False), guess, value)
 
 
-def _solve_one(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
+def _guess(kit: Kit, c: Compiler, intent: Intent, positions: tuple[int, ...], right: int) -> int:
     guess = c.copy(right)
     for position in positions:
         c.move(guess, c.call(kit.routine(_redraw, 1, intent, position), guess))
-    c.call(kit.routine(_solve, 2, intent), guess, answers)
+    return guess
+
+
+def _solve_one(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
+    c.call(kit.routine(_solve, 2, intent), _guess(kit, c, intent, positions, right), answers)
 
 
 def _solve_all(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
-    """One given varies at a time, and the others are right. It stops once the calls are past any cap."""
+    """One given varies at a time. It stops once the calls are past the cap.
+
+    For an action the others are right, which can only help. For a question they are guessed, or they would
+    show in the answers.
+    """
+    if not roles.writes(intent):
+        right = _guess(kit, c, intent, positions, right)
     if not positions:
         c.call(kit.routine(_solve, 2, intent), right, answers)
     for position in positions:
