@@ -6,13 +6,14 @@ Registers are numbers and are never reused, so a value stays put until something
 from __future__ import annotations
 
 import array
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from paracosm.engine.compiler.code import Assembled, Code, Routine
+from paracosm.engine.compiler.peephole import Label as Label
+from paracosm.engine.compiler.peephole import tidied
 from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.state import NONE, Block, Machine, Status
 from paracosm.grammar.diagnostics import Span
@@ -47,10 +48,6 @@ def slot(structure: type[Block], name: str) -> int:
     return position
 
 
-class Label:
-    position = 0
-
-
 @dataclass
 class Loop:
     item: int = 0
@@ -59,7 +56,7 @@ class Loop:
     done: Label = field(default_factory=Label)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Outgoing:
     """A register of the callee, whose number is known only at the end."""
 
@@ -188,9 +185,10 @@ class Assembler:
                 self.jump(then)
 
     @contextmanager
-    def _loop(self, loop: Loop, *again: Any) -> Iterator[Loop]:
+    def _loop(self, loop: Loop, enter: Op | None, *again: Any) -> Iterator[Loop]:
+        """`enter` takes the operands of `again`, and starts the first turn or jumps past the loop."""
         top = Label()
-        self.jump(loop.next)
+        self.jump(loop.done, (enter, *again[1:])) if enter else self.jump(loop.next)
         self.place(top)
         yield loop
         self.place(loop.next)
@@ -199,20 +197,20 @@ class Assembler:
 
     def each(self, items: int) -> Any:
         """Loop over a list. `position` counts from 1."""
-        loop = Loop(self.new(), self.variable(0))
-        return self._loop(loop, Op.NEXT, loop.item, items, loop.position)
+        loop = Loop(self.new(), self.new())
+        return self._loop(loop, Op.FIRST, Op.NEXT, loop.item, items, loop.position)
 
     def count(self, last: int, after: int | None = None) -> Any:
         """Loop from 1, or from just past `after`, to `last`."""
-        loop = Loop(self.variable(0) if after is None else self.copy(after))
-        return self._loop(loop, Op.COUNT_UP, loop.item, last)
+        loop = Loop(self.new() if after is None else self.copy(after))
+        return self._loop(loop, Op.COUNT_ONE if after is None else None, Op.COUNT_UP, loop.item, last)
 
     def repeat(self) -> Any:
-        return self._loop(Loop(), Op.JUMP)
+        return self._loop(Loop(), None, Op.JUMP)
 
-    def _pass(self, arguments: tuple[int, ...]) -> _Outgoing:
-        self._most_arguments = max(self._most_arguments, len(arguments))
-        for position, argument in enumerate(arguments):
+    def _pass(self, arguments: tuple[int, ...], start: int = 0) -> _Outgoing:
+        self._most_arguments = max(self._most_arguments, len(arguments), 1)
+        for position, argument in enumerate(arguments[start:], start):
             self.emit(Op.MOVE, _Outgoing(position), argument)
         return _Outgoing(0)
 
@@ -221,7 +219,8 @@ class Assembler:
 
     def call(self, routine: Routine | int, *arguments: int) -> int:
         """Call a routine, or the one whose address is in a register."""
-        return self.compute(Op.CALL if isinstance(routine, Routine) else Op.CALL_AT, routine, self._pass(arguments))
+        op = Op.CALL if isinstance(routine, Routine) else Op.CALL_AT
+        return self.compute(op, routine, self._pass(arguments, 1), arguments[0] if arguments else 0)
 
     def attempt(self, routine: Routine | int, *arguments: int, below: Status = Status.STOPPED) -> int:
         """Gives the status. The value is the machine's `result`."""
@@ -272,33 +271,8 @@ class Assembler:
     def finish(self, result: int | None) -> None:
         self.give(self.constant(NONE) if result is None else result)
 
-    def _tidied(self) -> list[Any]:
-        """The instructions, with labels resolved. A value that is only moved is computed where it is going."""
-        instructions = (line for line in self.lines if type(line) is tuple)
-        named = (
-            x for op, operands, _ in instructions for kind, x in zip(op.operands, operands, strict=True) if kind == "r"
-        )
-        uses: Counter[Any] = Counter(x for x in named if type(x) is int and x in self._computed)
-        lines: list[Any] = []
-        boundary = 0
-        for line in self.lines:
-            if type(line) is Label:
-                line.position = boundary = len(lines)
-            elif line:
-                op, operands, span = lines[-1] if len(lines) > boundary else (Op.JUMP, (None,), None)
-                if (
-                    line[0] is Op.MOVE
-                    and operands[:1] == line[1][1:]
-                    and op.operands[0] == "r"
-                    and uses[operands[0]] == 2
-                ):
-                    lines[-1] = op, (line[1][0], *operands[1:]), span
-                else:
-                    lines.append(line)
-        return lines
-
     def assemble(self) -> Assembled:
-        lines = self._tidied()
+        lines = tidied(self.lines, self._computed)
         outgoing = self.registers + len(self._constants)
         words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants)]
         callees: list[tuple[int, Routine]] = []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import array
-import datetime
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -11,10 +10,9 @@ from typing import TYPE_CHECKING
 from paracosm.engine.compiler import draws, iteration, storage, streaming, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
 from paracosm.engine.kernel.opcodes import Match, Merge, Op
-from paracosm.engine.kernel.state import CASED_CODE_POINTS, NONE, Status
+from paracosm.engine.kernel.state import CASED_CODE_POINTS, FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.engine.layout import Note
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
 
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 
 Emit = Callable[..., int]
 RANGES: dict[Type, tuple[int, int]] = {
-    types.DATE: ((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days),
+    types.DATE: (FIRST_DAY, LAST_DAY),
     types.TIME: (0, 24 * 60 - 1),
 }
 
@@ -80,6 +78,8 @@ def _direct(op: Op, *constants: int) -> Emit:
 
 def _arithmetic(op: Op) -> Emit:
     def emit(c: Compiler, node: Apply, left: Expression, right: Expression) -> int:
+        if op is Op.ADD and node.type == types.DATE:
+            return c.compute(Op.ADD_DAYS, c.value(left), c.value(right))
         result = c.compute(op, c.value(left), c.value(right))
         if node.type in RANGES:
             c.emit(Op.IN_CALENDAR, result, *RANGES[node.type])

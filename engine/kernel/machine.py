@@ -33,7 +33,7 @@ from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 from paracosm.engine.kernel.output import output_operation, put_bytes, put_escaped, put_number, put_text
 from paracosm.engine.kernel.overlay import note_cell, noted, read, record, rollback
 from paracosm.engine.kernel.reading import accept, read_operation
-from paracosm.engine.kernel.state import HASH_SHIFT, NONE, Machine, Status
+from paracosm.engine.kernel.state import FIRST_DAY, HASH_SHIFT, LAST_DAY, NONE, Machine, Status
 from paracosm.engine.kernel.strings import string_operation
 from paracosm.engine.kernel.tables import chain, table_operation
 
@@ -58,6 +58,10 @@ def execute(machine: int, function: int, frame: int) -> int:
             continue
         elif op == Op.MOVE:
             r[a] = r[b]
+            continue
+        elif op == Op.MOVE_TWO:
+            r[a] = r[b]
+            r[c] = r[instruction[4]]
             continue
         elif op == Op.JUMP:
             pc = jump(pc + a)
@@ -86,6 +90,27 @@ def execute(machine: int, function: int, frame: int) -> int:
             if r[b] != c:
                 pc = jump(pc + a)
             continue
+        elif op == Op.IF_CELL_IS or op == Op.IF_CELL_IS_NOT:
+            if (read(m, c, r[b]) == instruction[4]) == (op == Op.IF_CELL_IS):
+                pc = jump(pc + a)
+            if not m.in_past:
+                continue
+        elif op == Op.IF_MEMBER_IS:
+            if words(r[b])[c] == instruction[4]:
+                pc = jump(pc + a)
+            continue
+        elif op == Op.IF_MEMBER_IS_NOT:
+            if words(r[b])[c] != instruction[4]:
+                pc = jump(pc + a)
+            continue
+        elif op == Op.IF_RECALLED_IS:
+            if words(m.context)[b] == c:
+                pc = jump(pc + a)
+            continue
+        elif op == Op.IF_RECALLED_IS_NOT:
+            if words(m.context)[b] != c:
+                pc = jump(pc + a)
+            continue
         elif op == Op.IF_NONE:
             if r[b] == NONE:
                 pc = jump(pc + a)
@@ -104,6 +129,18 @@ def execute(machine: int, function: int, frame: int) -> int:
             if equal == instruction[4]:
                 pc = jump(pc + a)
             m.fuel -= size >> 6
+            continue
+        elif op == Op.FIRST:
+            if words(r[c])[0]:
+                r[b], r[instruction[4]] = words(words(r[c])[2])[0], 1
+            else:
+                r[instruction[4]], pc = 0, jump(pc + a)
+            continue
+        elif op == Op.COUNT_ONE:
+            if r[c] > 0:
+                r[b] = 1
+            else:
+                r[b], pc = 0, jump(pc + a)
             continue
         elif op == Op.NEXT:
             position = r[instruction[4]]
@@ -130,6 +167,12 @@ def execute(machine: int, function: int, frame: int) -> int:
                 r[a] = wrapping_add(r[b], r[c])
                 continue
             m.status = Status.OVERFLOW
+        elif op == Op.ADD_DAYS:
+            day = wrapping_add(r[b], r[c])
+            if FIRST_DAY <= day <= LAST_DAY:
+                r[a] = day
+                continue
+            m.status = Status.OUT_OF_CALENDAR
         elif op == Op.SUBTRACT:
             if not subtract_overflows(r[b], r[c]) and wrapping_add(r[b], -r[c]) != NONE:
                 r[a] = wrapping_add(r[b], -r[c])
@@ -198,6 +241,7 @@ def execute(machine: int, function: int, frame: int) -> int:
             continue
         elif op == Op.CALL or op == Op.CALL_AT:
             m.fuel -= 1
+            r[c] = r[instruction[4]]
             if call_address(m.execute, machine, m.code + (b if op == Op.CALL else r[b]), frame + 8 * c):
                 return m.status
             r[a] = m.result

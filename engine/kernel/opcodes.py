@@ -24,6 +24,7 @@ class Op(IntEnum):
     # machine.py
     CONSTANT = "rkk"  # The low half, then the high half.
     MOVE = "rr"
+    MOVE_TWO = "rrrr"
     JUMP = "j"  # Burns fuel, so every loop does.
     IF_EQUAL = "jrr"
     IF_UNEQUAL = "jrr"
@@ -31,14 +32,23 @@ class Op(IntEnum):
     IF_AT_MOST = "jrr"
     IF_IS = "jrk"
     IF_IS_NOT = "jrk"
+    IF_CELL_IS = "jrck"  # These six are an IF_IS or IF_IS_NOT of what LOAD, MEMBER or RECALL gives.
+    IF_CELL_IS_NOT = "jrck"
+    IF_MEMBER_IS = "jrkk"
+    IF_MEMBER_IS_NOT = "jrkk"
+    IF_RECALLED_IS = "jkk"
+    IF_RECALLED_IS_NOT = "jkk"
     IF_NONE = "jr"
     IF_SOME = "jr"
     IF_SAME_TEXT = "jrrk"  # k: jump if the outcome is this.
     IF_SAME_WORDS = "jrrk"  # Likewise, of two lists.
-    NEXT = "jrrr"  # Item, list, position: jump back while there is another item.
+    FIRST = "jrrr"  # Item, list, position: take the first item, or jump if there is none.
+    NEXT = "jrrr"  # Jump back while there is another.
+    COUNT_ONE = "jrr"  # Start at 1, or jump if the limit is below that.
     COUNT_UP = "jrr"  # Add one; jump back while at most the limit.
     ACCEPT = "jsk"  # Jump if the input goes on with this token.
     ADD = "rrr"
+    ADD_DAYS = "rrr"
     SUBTRACT = "rrr"
     MULTIPLY = "rrr"
     DIVIDE = "rrr"
@@ -59,10 +69,10 @@ class Op(IntEnum):
     RECALL = "rk"  # A word of the machine's `context`.
     GET = "rk"  # A field of the machine, by position.
     SET = "rk"
-    CALL = "rfk"  # k: where the callee's registers begin.
+    CALL = "rfkr"  # Where the callee's registers begin, and its first argument.
     ADDRESS = "rf"
-    CALL_AT = "rrk"
-    ATTEMPT = "rrkk"  # As CALL_AT, but gives the status. It undoes and survives failures below the last k.
+    CALL_AT = "rrkr"
+    ATTEMPT = "rrkk"  # Calls, and gives the status. It undoes and survives failures below the last k.
     RETURN = "r"
     FAIL = "k"
     RAISE = "r"  # Fail with this status, unless it is OK.

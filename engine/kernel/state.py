@@ -159,6 +159,7 @@ for _structure in (Machine, Column, Universe, Episode, Entry):
 COLUMN_BYTES = ctypes.sizeof(Column)
 EPISODE_BYTES = ctypes.sizeof(Episode)
 ENTRY_BYTES = ctypes.sizeof(Entry)
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # Of the years 1 and 9999, counted from 1970.
 ROW_BITS = 40
 ROW_MASK: int = 2**ROW_BITS - 1
 SLACK = 128  # Bytes past the end of every region, so that short copies can move whole chunks.
