@@ -11,7 +11,8 @@ from typing import Any, Literal
 from paracosm.adapters.conversations import functions, opening
 from paracosm.adapters.extras import require
 from paracosm.engine.groups import completion_rewards
-from paracosm.engine.task import Score, Task, TaskEpisode
+from paracosm.engine.scoring import Score
+from paracosm.engine.task import Task, TaskEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("trl"):

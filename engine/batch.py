@@ -18,7 +18,8 @@ from paracosm.engine.arguments import encode
 from paracosm.engine.episode import NEEDS_CARE, Episode, Result
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.limits import MAX_ERROR_LENGTH
-from paracosm.engine.task import Score, TaskEpisode, parse_exactly
+from paracosm.engine.scoring import Report, Score
+from paracosm.engine.task import TaskEpisode
 from paracosm.engine.workspace import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -164,7 +165,7 @@ def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     routines = [task.universe.world.code.link(task.report) for task in tasks]
     statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
     return [
-        e.score(f1=f1) if status else e._judge([parse_exactly(report)], f1)
+        e.score(f1=f1) if status else e._judge([Report.read(report)], f1)
         for e, status, report in zip(episodes, statuses, reports, strict=True)
     ]
 

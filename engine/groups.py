@@ -6,7 +6,7 @@ import math
 import statistics
 from collections.abc import Iterable
 
-from paracosm.engine.task import Score
+from paracosm.engine.scoring import Score
 from paracosm.grammar.diagnostics import ParacosmError
 
 _LEAST_WEIGHT = 0.1  # A criterion that every rollout meets still counts, so only a whole task earns 1.

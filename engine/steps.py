@@ -40,15 +40,17 @@ def steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step]
     return steps
 
 
-def tools_called(intent: Intent) -> list[tree.CallTool]:
-    return [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
+@lru_cache(maxsize=1024)
+def calls_in(intent: Intent) -> list[tree.CallTool]:
+    found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
+    return sorted(found, key=lambda call: call.span.start)
 
 
 @lru_cache(maxsize=1024)
 def writes_of(intent: Intent) -> frozenset[Field | Entity]:
     """The fields that an intent's tools may set, and the tables in which they may create or delete rows."""
     found: set[Field | Entity] = set()
-    for node in tree.reach(*(line for call in tools_called(intent) for line in call.tool.function.body)):
+    for node in tree.reach(*(line for call in calls_in(intent) for line in call.tool.function.body)):
         if isinstance(node, tree.Store):
             found.add(node.field)
         elif isinstance(node, tree.Create):

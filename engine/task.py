@@ -1,31 +1,29 @@
-"""A task, an attempt at it, and its score."""
+"""A task, and an attempt at it."""
 
 from __future__ import annotations
 
 import array
 import copy
-import json
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from paracosm.engine import answers
+from paracosm.engine import answers, scoring
 from paracosm.engine import arguments as checking
 from paracosm.engine.arguments import BadCall
 from paracosm.engine.compiler import inspection, judging, sharing
 from paracosm.engine.compiler.code import Routine
-from paracosm.engine.compiler.tools import SEVERAL_POLICIES
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.journal import UNLIMITED
-from paracosm.engine.kernel.state import ROW_BITS, ROW_MASK, Progress
-from paracosm.engine.steps import Step, steps_of, table_of, writes_of
+from paracosm.engine.kernel.state import Progress
+from paracosm.engine.scoring import Report, Score
+from paracosm.engine.steps import Step, steps_of
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Type
 
 Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
@@ -64,22 +62,12 @@ TASK_TOOLS: list[dict[str, Any]] = [
         },
     },
 ]
-parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
 
 
 @dataclass(frozen=True)
 class Call:
     name: str
     arguments: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Score:
-    """`reward` is 1 or 0, or an F1. `rubric` says whether each whole step was done, and `reasons` why one wasn't."""
-
-    reward: float
-    rubric: dict[str, bool]
-    reasons: list[str]
 
 
 @dataclass(eq=False, repr=False)
@@ -266,73 +254,18 @@ class TaskEpisode(Episode):
 
         With `f1`, an episode whose only fault is its list of answers gets that list's F1.
         """
-        task = self.task
+        task, code = self.task, self.universe.world.code
         if task.graph:
-            return self._judge(self._step_reports(), f1)
+            allowed, ledger = (each.buffer_info()[0] for each in task.traces)
+            return self._judge(scoring.step_reports(code, task.steps, allowed, ledger, self._run), f1)
         report = self._run(task.report, task.footprint, task.kind == "refusal", source=task.givens)
-        return self._judge([parse_exactly(report.decode())], f1)
+        return self._judge([Report.read(report.decode())], f1)
 
-    def _step_reports(self) -> list[Any]:
-        """A report is empty for a step that was to take a yield from one whose goals don't hold."""
-        steps, code = self.task.steps, self.universe.world.code
-        allowed, ledger = (each.buffer_info()[0] for each in self.task.traces)
-        reports: list[Any] = []
-        givens = [step.givens for step in steps]
-        for at, step in enumerate(steps):
-            if (edge := step.edge) and step.takes_a_yield:
-                source = edge["from"]
-                passing = judging.passing_on(code, steps[source].intent, edge["origin"], step.intent, edge["given"])
-                givens[at] = ""
-                if reports[source] and not reports[source][1]:
-                    with suppress(ParacosmError):
-                        givens[at] = self._run(passing, source=f"{givens[source]} {step.givens}").decode()
-            routine, arguments = judging.step_report(code, step.intent), (allowed, step.outcome != "done", ledger)
-            reports.append(givens[at] and parse_exactly(self._run(routine, *arguments, source=givens[at]).decode()))
-        return reports
-
-    def _judge(self, reports: list[Any], f1: bool) -> Score:
-        """A fault fails the step that it is about or, if it is about none, every step."""
-        task = self.task
-        steps = [(step, report) for step, report in zip(task.steps, reports, strict=True) if step.outcome != "skipped"]
-        faults: list[tuple[Step | None, str]] = []
-        for step, report in steps:
-            if not report or report[1]:
-                faults += [(step, reason) for reason in self._missed(step, report)]
-        if not (first := reports[0])[0]:
-            faults += self._misdeeds(first[2], first[3], [step for step, _ in steps if step.outcome == "done"])
+    def _judge(self, reports: Sequence[Report | None], f1: bool) -> Score:
+        steps = self.task.steps
+        faults = [*scoring.faults_of_state(self.universe.world.layout, steps, reports)]
         if self.truncated:
             faults.append((None, f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}"))
-        if not task.is_declined_by(self._declined):
-            forbidden = next((step for step, _ in steps if step.outcome == "forbidden"), None)
-            wrong = (
-                "the wrong policy or row was declined" if self._declined else "the forbidden request wasn't declined"
-            )
-            faults.append((forbidden, wrong if forbidden else "an allowed request was declined"))
-        last, report = steps[-1]
-        reward = float(not faults)
-        if last.outcome == "done" and (asked := last.intent.answer):
-            answer = report[4:] if report else []
-            if not (answer and answers.is_right(self._answer, answer[0], asked.returns)):
-                reward = answers.f1(self._answer, answer[0], asked.returns) if f1 and reward and answer else 0.0
-                if reward < 1:
-                    faults.append((last, "no answer was given" if self._answer is None else "the answer is wrong"))
-        rubric = {step.intent.name: not any(about in (None, step) for about, _ in faults) for step, _ in steps}
-        return Score(reward, rubric, list(dict.fromkeys(reason for _, reason in faults)))
-
-    def _missed(self, step: Step, report: Any) -> list[str]:
-        if not report:
-            return [f"`{step.intent.name}` depends on a step that wasn't done"]
-        of = f" of `{step.intent.name}`" * bool(self.task.graph)
-        goals = enumerate(step.intent.goals)
-        return [f"the goal `{goal.name}`{of} doesn't hold" for position, goal in goals if report[1] >> position & 1]
-
-    def _misdeeds(self, policy: int, strays: list[int], steps: list[Step]) -> Iterator[tuple[Step | None, str]]:
-        layout = self.universe.world.layout
-        if policy:
-            name = layout.program.policies[policy % SEVERAL_POLICIES - 1].name
-            yield None, f"a call that the policy `{name}` forbids went through"
-        for cell in strays:
-            owner = layout.owners[cell >> ROW_BITS]
-            verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
-            able: list[Step | None] = [s for s in steps if table_of(owner) in map(table_of, writes_of(s.intent))]
-            yield from ((step, f"something else changed: a {owner} was {verb}") for step in able or [None])
+        if not self.task.is_declined_by(self._declined):
+            faults.append(scoring.fault_of_declining(steps, bool(self._declined)))
+        return scoring.score_of(steps, reports[-1], faults, self._answer, f1)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from paracosm.engine.steps import calls_in as calls_in
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool, Wording
@@ -23,12 +24,6 @@ class Role:
     trusted: bool = False  # Worked out from what is checked, or told by a schema; it needn't be seen itself.
     chosen: bool = False  # Picked while solving, so another value may be a tie.
     free: bool = False
-
-
-@lru_cache(maxsize=1024)
-def calls_in(intent: Intent) -> list[tree.CallTool]:
-    found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
-    return sorted(found, key=lambda call: call.span.start)
 
 
 def writes(intent: Intent) -> bool:

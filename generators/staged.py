@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from operator import attrgetter
@@ -12,7 +13,8 @@ from typing import Any
 from paracosm.engine.arguments import BadCall
 from paracosm.engine.episode import Result, unknown
 from paracosm.engine.schemas import tool_schema
-from paracosm.engine.task import TASK_TOOLS, Call, Score, TaskEpisode
+from paracosm.engine.scoring import Report, Score
+from paracosm.engine.task import TASK_TOOLS, Call, TaskEpisode
 from paracosm.generators import catalogue, outages, planting
 from paracosm.generators.dice import Dice
 from paracosm.generators.facts import Task
@@ -102,7 +104,7 @@ class StagedEpisode(TaskEpisode):
     def score(self, *, f1: bool = False) -> Score:
         return self._plain.score(f1=f1)
 
-    def _judge(self, reports: list[Any], f1: bool) -> Score:
+    def _judge(self, reports: Sequence[Report | None], f1: bool) -> Score:
         return self._plain._judge(reports, f1)
 
     def _careful_call(self, name: Any, arguments: Any) -> Result:

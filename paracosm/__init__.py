@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.groups import advantages, completion_rewards
-    from paracosm.engine.task import Call, Score, TaskEpisode
+    from paracosm.engine.scoring import Score
+    from paracosm.engine.task import Call, TaskEpisode
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
@@ -52,7 +53,8 @@ _HOMES = {
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.groups": ("advantages", "completion_rewards"),
-    "engine.task": ("Call", "Score", "TaskEpisode"),
+    "engine.scoring": ("Score",),
+    "engine.task": ("Call", "TaskEpisode"),
     "generators.facts": ("Fact", "Task"),
     "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
