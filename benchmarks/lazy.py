@@ -86,9 +86,10 @@ class Results:
         return {step: each for step, each in {"all steps": self.overall, **self.places}.items() if each.is_favoured}
 
 
-def picks(guesser: Guesser, task: Task) -> Iterator[tuple[str, int, int]]:
+def picks(guesser: Guesser, task: Task, counted: set[tuple[str, int, int]]) -> Iterator[tuple[str, int, int]]:
     """For each filter that picks one row: its step, the row's position, and the number of rows.
 
+    Many tasks may pick the same row from the same list, which is one piece of evidence; `counted` holds those.
     The order is that of the solution's first result that shows them all or, if none does, the field's own.
     """
     paths = [reference["path"] for references in references_of(task) for reference in references]
@@ -98,6 +99,9 @@ def picks(guesser: Guesser, task: Task) -> Iterator[tuple[str, int, int]]:
     episode = task.start()
     shown = [episode.call(call.name, call.arguments).text for call in task.solution]
     for before, hop in filtered:
+        if (pick := (hop["step"], before["rows"][0], hop["rows"][0])) in counted:
+            continue
+        counted.add(pick)
         listed = guesser.listed(task, hop["step"], before["rows"][0])
         keys = {row: json.dumps(key, ensure_ascii=False, separators=(",", ":")) for row, key in listed.items()}
         text = next((text for text in shown if all(key in text for key in keys.values())), "")
@@ -107,8 +111,11 @@ def picks(guesser: Guesser, task: Task) -> Iterator[tuple[str, int, int]]:
 
 def measure(agents: LazyAgents, tasks: Iterable[Task]) -> Results:
     """A workflow counts under its first intent."""
-    results = Results()
+    results, universe = Results(), None
+    counted: set[tuple[str, int, int]] = set()
     for task in tasks:
+        if task.universe is not universe:
+            universe, counted = task.universe, set()
         intent = task.steps[0].intent.name
         results.tasks[intent] += 1
         for name, agent in agents.all.items():
@@ -116,7 +123,7 @@ def measure(agents: LazyAgents, tasks: Iterable[Task]) -> Results:
             agent(task, episode, Random(f"{name} {task.id}"))
             if episode.score().reward:
                 results.wins[name][intent] += 1
-        for step, position, among in picks(agents.guesser, task):
+        for step, position, among in picks(agents.guesser, task, counted):
             results.overall.add(position, among)
             results.places[step].add(position, among)
     return results

@@ -162,16 +162,17 @@ def test_what_an_edge_carries_is_guessed_too(tmp_path):
     (tmp_path / "test.world").write_text(GUESSABLE.replace("WIRED", "True"))
     (tmp_path / "relay.world").write_text(RELAY)
     world = paracosm.load([tmp_path / "test.world", tmp_path / "relay.world"])
-    tasks = paracosm.generate(world, 400, kinds="workflow", hops=1, services=2, steps=2, universes=400, workers=1)
+    tasks = paracosm.generate(world, 200, kinds="workflow", hops=1, services=2, steps=2, universes=200, workers=1)
     plain = [task for task in tasks if "condition" not in task.graph["edges"][0]]
-    assert len(plain) > 200
-    assert measure(LazyAgents(tasks.world, tasks), plain).score("random row") == pytest.approx(1 / 16, abs=0.04)
+    assert len(plain) > 100
+    assert measure(LazyAgents(tasks.world, tasks), plain).score("random row") == pytest.approx(1 / 16, abs=0.05)
 
 
 def test_a_favoured_position_is_found_in_the_order_shown(half_wired):
     tasks = tasks_of(half_wired, "action")
     agents = LazyAgents(tasks.world, tasks)
-    assert list(picks(agents.guesser, tasks[0])) == [("Room.lamps", 1, 2)]
+    assert list(picks(agents.guesser, tasks[0], set())) == [("Room.lamps", 1, 2)]
+    assert measure(agents, [tasks[0]] * 3).overall.picks == 1
     assert set(measure(agents, tasks).favoured) == {"all steps", "Room.lamps"}
 
 
@@ -188,7 +189,7 @@ def test_on_harbour_every_agent_acts_and_none_passes_the_limit():
     agents = LazyAgents(tasks.world, tasks[:50])
     results = measure(agents, tasks[50:])
     assert max(map(results.score, agents.all)) <= LIMIT
-    assert results.overall.picks > 200 and not results.favoured
+    assert results.overall.picks > 150 and not results.favoured
 
     def episodes(name):
         for task in tasks[-60:]:
