@@ -81,8 +81,9 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     for cell in first.strays:
         owner = layout.owners[cell >> ROW_BITS]
         verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
-        able = [s for s in steps if s.outcome == "done" and table_of(owner) in map(table_of, writes_of(s.intent))]
-        yield from ((step, f"something else changed: a {owner} was {verb}") for step in [*able] or [None])
+        done = (step for step in steps if step.outcome == "done")
+        able: list[Step | None] = [step for step in done if table_of(owner) in map(table_of, writes_of(step.intent))]
+        yield from ((step, f"something else changed: a {owner} was {verb}") for step in able or [None])
 
 
 def fault_of_declining(steps: list[Step], declined_any: bool) -> Fault:
