@@ -1,0 +1,72 @@
+"""The library's rewards agree with what its prompts and policies say."""
+
+import datetime
+import re
+
+import pytest
+
+import paracosm
+
+SERVICES = ["mail", "chat", "sales", "inventory", "travel", "projects"]
+
+
+@pytest.fixture(scope="module")
+def tasks():
+    return {
+        service: list(paracosm.generate(service, 120, kinds="action,refusal", hops="0", workers=1))
+        for service in SERVICES
+    }
+
+
+def of_intent(tasks, intent, kind="action"):
+    found = [task for each in tasks.values() for task in each if (task.intent, task.kind) == (intent, kind)]
+    assert found
+    return found
+
+
+def reward(task, **changes):
+    """Plays the solution, with each argument that `changes` names put through its function."""
+    episode = task.start()
+    for call in task.solution:
+        arguments = {name: changes[name](value) if name in changes else value for name, value in call.arguments.items()}
+        assert episode.call(call.name, arguments).ok
+    return episode.score().reward
+
+
+@pytest.mark.parametrize("service", ["inventory", "travel", "projects"])
+def test_a_policy_is_declined_with_one_kind_of_id(tasks, service):
+    # The system prompt would offer either kind, and only one would score.
+    kinds = re.search(r"ID is (.*)", tasks[service][0].system)[1]
+    assert " or " not in kinds
+
+
+def test_quarantine_is_declined_with_the_id_that_the_system_prompt_names(tasks):
+    task = of_intent(tasks, "hand_over_reservation", "refusal")[0]
+    (declined,) = task.solution[-1].arguments["declined"]
+    assert declined["policy"] == "quarantined_reservations" and declined["row"].startswith("RS-")
+    assert reward(task) == 1
+
+
+@pytest.mark.parametrize("intent", ["reply_with_date", "open_channel"])
+def test_a_date_must_be_in_the_format_asked_for(tasks, intent):
+    task = of_intent(tasks, intent)[0]
+
+    def day_in(body):
+        return datetime.date.fromisoformat(re.search(r"\d{4}-\d\d-\d\d", body)[0])
+
+    assert "YYYY-MM-DD" in task.prompt
+    assert reward(task, body=lambda body: f"Hello,\n\nExpect it on {day_in(body)}.") == 1
+    assert reward(task, body=lambda body: f"Hello,\n\nExpect it on {day_in(body):%B %d, %Y}.") == 0
+
+
+@pytest.mark.parametrize("intent", ["capture_lead", "announce_in_channel", "reply_with_date"])
+def test_a_withheld_fact_with_a_likely_stand_in_is_pointed_out(tasks, intent):
+    # A contact card has a phone number, and an earlier step may have a sum or a date.
+    withheld = [task for task in of_intent(tasks, intent) if any(call.name == "ask_user" for call in task.solution)]
+    assert withheld
+    assert all("Ask me" in task.prompt for task in withheld)
+
+
+def test_a_refused_reservation_leaves_no_other_warehouse_open(tasks):
+    for task in of_intent(tasks, "reserve_best_stocked", "refusal"):
+        assert re.search("nowhere else|no other will do", task.prompt)
