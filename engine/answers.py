@@ -25,13 +25,13 @@ _DATE_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|,|\bof |^(mon|tues|wednes|
 _KEY_SEPARATORS = (" / ", ", ", " and ", "/", ",", " ")
 _ITEM_SEPARATOR = re.compile(r"([,;\n](?: ?and )?| and )")
 # Models often write typographic hyphens and apostrophes, even inside ids and dates.
-_PLAIN = str.maketrans("\u2010\u2012\u2013\u2212\u2018\u2019\u201c\u201d", "----''\"\"")
+PLAIN = str.maketrans("\u2010\u2011\u2012\u2013\u2212\u2018\u2019\u201c\u201d\u00a0\u202f", "-----''\"\"  ")
 
 
 def fold(value: Any) -> str:
     if isinstance(value, list):
         return " / ".join(map(fold, value))
-    text = unicodedata.normalize("NFKC", str(value)).casefold().translate(_PLAIN)
+    text = unicodedata.normalize("NFKC", str(value)).casefold().translate(PLAIN)
     return " ".join(text.split()).removesuffix(".").strip("\"'`* ").removesuffix(".")
 
 

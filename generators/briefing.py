@@ -100,6 +100,8 @@ def _subject(policy: Policy, tools: list[Tool]) -> str:
     names = [
         "null" if tool.subject is None else f"the {_name_of(tool.parameters[tool.subject].type)}" for tool in tools
     ]
+    if len(set(names)) > 1:  # Only one of them scores.
+        names = [f"{name} (if it forbids {tool.name})" for name, tool in zip(names, tools, strict=True)]
     return f"{' or '.join(dict.fromkeys(names))} for {policy.name}" if tools and not policy.orders_calls else ""
 
 

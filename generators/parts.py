@@ -10,6 +10,7 @@ from typing import Any
 from paracosm.engine.compiler import judging, sharing
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.kernel.state import Block
+from paracosm.engine.steps import writes_of
 from paracosm.generators import linking, roles
 from paracosm.generators.kit import Kit
 from paracosm.generators.offers import Offer, bears_on_declining, disturbs, first_words, offers_of, spoken_of
@@ -71,6 +72,7 @@ class Parts:
                 name=self.code.text(intent.name),
                 heading=self._members("{", service=intent.service, intent=intent.name),
                 has_ties=any(chosen),
+                creates=table(sorted(kit.steps.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
                 speaks_of=table([table([*map(kit.steps.number_of, each)]) for each in spoken]),
                 phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
                 commands=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),

@@ -60,6 +60,7 @@ class Builtin(Enum):
     REMOVE = auto()
     SET_ITEM = auto()  # (list, position, value)
     LOWER = auto()
+    FOLD = auto()  # As LOWER, and typographic hyphens, apostrophes and spaces become plain.
     UPPER = auto()
     CAPITALISE = auto()  # Raises the first letter and leaves the rest.
     STRIP = auto()

@@ -82,6 +82,7 @@ def test_python_expressions_mean_the_same(expression):
             "[mentions(t, date('2031-04-22')) for t in ['April 22nd, 2031', '22 apr 2031', '2 Apr 2031', 'Apr 22']]",
             [True, True, False, False],
         ),
+        ("[mentions('See PO\u2011123.', t) for t in ['po-123', '123']]", [True, False]),
         ("mentions('ask ADA, please', Member['Ada'])", True),
         ("'straße'.upper()", "STRAßE"),
         ("-9223372036854775807", 1 - 2**63),

@@ -49,7 +49,7 @@ class Solver:
 
     def follow(self, phrase):
         """The one row that a phrase means, and the hops to it. Any step that is left with several rows fails."""
-        phrase, _, clause = re.sub(r" \(pick the \w+( whose .*)\)$", r"\1", phrase).partition(" whose ")
+        phrase, _, clause = re.sub(r" \(meaning the \w+( whose .*)\)$", r"\1", phrase).partition(" whose ")
         steps = []
         while step := next((step for step in STEPS if phrase.startswith(step[0])), None):
             steps.insert(0, step[1:])

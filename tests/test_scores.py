@@ -4,9 +4,11 @@ import datetime
 import pickle
 
 import pytest
+from support import world_of
 from tasking import boxes, calls_of, harbour_text, having, result, score, sent
 
 import paracosm
+from paracosm.generators.briefing import briefing_for
 
 
 @pytest.fixture(params=["harbour", "office"])
@@ -283,3 +285,24 @@ def test_malformed_finishes_reach_the_cap(harbour):
     for _ in range(harbour[0].max_calls + 1):
         assert not episode.truncated and not episode.call("finish", {"x": 1}).ok
     assert episode.truncated
+
+
+def test_the_system_prompt_says_which_row_each_tool_of_a_policy_is_declined_by():
+    world = world_of(
+        """
+        entity Box:
+            key code: id "B-{3}"
+            full: bool = False
+        entity Lid:
+            key code: id "L-{3}"
+            on: bool = False
+        tool fill(box: Box):
+            box.full = True
+        tool close(lid: Lid):
+            lid.on = True
+        policy idle "Do nothing.":
+            forbid fill, close where True
+        """
+    )
+    (policy,) = briefing_for(world.program, []).policies
+    assert policy.subject == "the box's code (if it forbids fill) or the lid's code (if it forbids close) for idle"

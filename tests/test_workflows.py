@@ -12,6 +12,7 @@ from support import world_of
 from tasking import result, score
 
 import paracosm
+from paracosm.engine.world import from_texts
 from paracosm.generators import checking, verifying
 from paracosm.generators.kit import kit_of
 from paracosm.generators.workbench import Workbench
@@ -271,3 +272,15 @@ def test_a_stream_gives_fresh_tasks_at_the_difficulty_of_the_moment(small):
     for task in easy[::25] + hard:
         *rest, finish = task.solution
         assert score(task, [(call.name, call.arguments) for call in rest], **finish.arguments).reward == 1
+
+
+def test_a_yield_is_not_used_once_two_steps_have_made_such_a_row():
+    again = TILL.read_text().partition("intent give_receipt:")[2].replace("the number of the new", "the code of the")
+    again = again.replace("tab: Tab", "person: Person\n    given tab = only(person.tabs)").replace("{tab}", "{person}")
+    text = f"{TILL.read_text()}\nintent copy_receipt:{again}".replace(
+        "only(created(Receipt))", "only(each for each in created(Receipt) if each.tab == tab)"
+    )
+    world = from_texts(paracosm.load(POST).texts | {"till": text}, ["till", "post"])
+    tasks = paracosm.generate(world, 300, kinds="workflow", services=2, steps=3)
+    both = those(tasks, lambda task: task.intent.endswith("_receipt+notify") and task.intent.count("receipt") == 2, 99)
+    assert all(task.graph["edges"][1]["kind"] == "given" for task in both)

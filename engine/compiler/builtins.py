@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from paracosm.engine.answers import PLAIN
 from paracosm.engine.compiler import draws, iteration, storage, streaming, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
 from paracosm.engine.kernel.opcodes import Match, Merge, Op
@@ -226,6 +227,10 @@ def _case_table(convert: Callable[[str], str]) -> array.array[int]:
     return array.array("i", [ord(text) if len(text) == 1 else point for point, text in enumerate(changed)])
 
 
+def _folded(letter: str) -> str:
+    return letter.lower().translate(PLAIN)
+
+
 def change_case(a: Assembler, text: int, convert: Callable[[str], str]) -> int:
     return a.compute(Op.CHANGE_CASE, text, a.constant(_case_table(convert).buffer_info()[0]))
 
@@ -293,6 +298,7 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.REMOVE: _edit,
     Builtin.SET_ITEM: _edit,
     Builtin.LOWER: lambda c, node, text: change_case(c, c.value(text), str.lower),
+    Builtin.FOLD: lambda c, node, text: change_case(c, c.value(text), _folded),
     Builtin.UPPER: lambda c, node, text: change_case(c, c.value(text), str.upper),
     Builtin.CAPITALISE: _direct(Op.CAPITALISE),
     Builtin.STRIP: _direct(Op.STRIP),

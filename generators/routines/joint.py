@@ -78,9 +78,11 @@ def check_phrase(kit: Kit, c: Compiler, address: int, so_far: int) -> None:
     origin = leg.view("origin")
     with c.block() as end:
         with c.when((Op.IF_IS, origin["position"], -1), then=end), each_leg(c, so_far) as other:
-            phrases = other.view("part")["phrases"]
-            with c.when((Op.IF_UNEQUAL, other.address, leg["source"])), c.each(origin["phrases"]) as phrase:
-                drop(c, Drop.AMBIGUOUS, is_among(c, phrases, phrase.item))
+            part, made = other.view("part"), leg.view("source").view("part")["creates"]
+            with c.when((Op.IF_UNEQUAL, other.address, leg["source"])):
+                for own, others in ((origin["phrases"], part["phrases"]), (made, part["creates"])):
+                    with c.each(own) as each:
+                        drop(c, Drop.AMBIGUOUS, is_among(c, others, each.item))
         entity, is_named = paths.target_of(kit, c, origin["key_step"]), c.variable(0)
         with each_leg(c, so_far) as other:
             spoken_of = c.compute(Op.ITEM, other.view("part")["speaks_of"], other.drafted(Draft.WORDING))

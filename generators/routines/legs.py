@@ -41,6 +41,7 @@ class Part(Block):
     name: int
     heading: int  # JSON members that name it.
     has_ties: int
+    creates: int  # A list of entities.
     speaks_of: int  # For each wording, the entities whose rows it may mention other than by a reference.
     phrases: int  # Of all its yields.
     commands: int  # For each wording, whether it can follow a comma.

@@ -21,6 +21,7 @@ from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.types import Type
 
 _DRAWS_FOR_A_LOOK_ALIKE = 8
+_LOOK_ALIKES_FOR_A_REFUSAL = 4
 
 
 def _gist(kit: Kit, intent: Intent, ask: Wording, c: Compiler, givens: int) -> int:
@@ -133,9 +134,10 @@ def check_look_alikes(kit: Kit, intent: Intent, c: Compiler, draft: int, allowed
         position = c.member(loop.item, GIVEN)
         c.jump(loop.next, (Op.IF_EQUAL, c.add(position, 1), recall(c, "taken")))
         arguments = draft, allowed, refusal, paths.hops_in(kit, c, c.member(loop.item, PATH))
-        switch(
-            c, position, {at: partial(c.call, kit.routine(_try_look_alike, 4, intent, at), *arguments) for at in drawn}
-        )
+        cases = {at: partial(c.call, kit.routine(_try_look_alike, 4, intent, at), *arguments) for at in drawn}
+        # The declined row may be named outright, and then many values of another given may be forbidden alike.
+        with c.count(c.look_up([1, _LOOK_ALIKES_FOR_A_REFUSAL if len(drawn) > 1 else 1], refusal)):
+            switch(c, position, cases)
     # What an earlier step lends must be needed: another value has to exist, and to score 0.
     for taker in kit.takers[intent]:
         with c.when(is_taken(c, taker.position)):

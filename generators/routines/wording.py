@@ -48,7 +48,7 @@ def _put_clause(c: Compiler, field: Field, rows: int) -> None:
 
 def _put_filter(c: Compiler, rows: int, is_far: int, field: Field) -> None:
     """A clause that stands far from its noun says it again."""
-    nouns = [f" (pick the {noun}" for noun in (plural(field.entity.noun), field.entity.noun)]
+    nouns = [f" (meaning the {noun}" for noun in (plural(field.entity.noun), field.entity.noun)]
     with c.when(true(is_far)):
         writer.put_one_of(c, c.flag((Op.IF_IS, c.length(rows), 1)), nouns)
     _put_clause(c, field, rows)

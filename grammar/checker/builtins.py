@@ -288,7 +288,7 @@ def _mentions(site: Site) -> Expression:
 
     def test(text: Expression, value: Expression) -> Expression:
         sides = text, tree.Format(value.span, TEXT, [value])
-        plainly = site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.LOWER, TEXT, side) for side in sides))
+        plainly = site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.FOLD, TEXT, side) for side in sides))
         if otherwise := spellings.respelled(site.context, value.type):
             return site.result(Builtin.OR, BOOL, plainly, tree.Call(site.span, BOOL, otherwise, [text, value]))
         return plainly

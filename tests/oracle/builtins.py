@@ -5,6 +5,7 @@ import operator
 
 from oracle.state import check
 from oracle.values import EPOCH
+from paracosm.engine.answers import PLAIN
 from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import DATE, TIME
 
@@ -70,6 +71,7 @@ PURE = {
     Builtin.REMOVE: list.remove,
     Builtin.SET_ITEM: operator.setitem,
     Builtin.LOWER: _by_letter(str.lower),
+    Builtin.FOLD: _by_letter(lambda letter: letter.lower().translate(PLAIN)),
     Builtin.UPPER: _by_letter(str.upper),
     Builtin.STRIP: str.strip,
     Builtin.STARTS_WITH: str.startswith,
