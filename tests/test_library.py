@@ -70,3 +70,25 @@ def test_a_withheld_fact_with_a_likely_stand_in_is_pointed_out(tasks, intent):
 def test_a_refused_reservation_leaves_no_other_warehouse_open(tasks):
     for task in of_intent(tasks, "reserve_best_stocked", "refusal"):
         assert re.search("nowhere else|no other will do", task.prompt)
+
+
+def test_no_earlier_step_changes_who_has_the_lowest_ticket_load():
+    # The agent sees the loads as they are at its step, and each of those who tie there must score.
+    others = [
+        *("raise_ticket", "hand_over_tickets", "reprioritise_ticket", "solve_ticket_with_refund", "pause_ticket"),
+        *("revive_ticket", "merge_duplicate_ticket", "close_solved_tickets", "next_ticket_due"),
+    ]
+    workflows = paracosm.generate(
+        "helpdesk", 600, kinds="workflow", services="1", steps="2", hops="0", hold_out=others, workers=1
+    )
+    rerouting = [task for task in workflows if task.intent.endswith("+reroute_ticket")]
+    assert len(rerouting) > 300
+    for task in rerouting:
+        episode = task.start()
+        for call in task.solution:
+            if call.name == "move_ticket":
+                queue = f'TicketQueue["{call.arguments["queue"]}"]'
+                lowest = f"min(each.ticket_load for each in {queue}.agents)"
+                idlest = f"[agent for agent in {queue}.agents if agent.ticket_load == {lowest}]"
+                assert episode.query(idlest) == task.universe.query(idlest)
+            episode.call(call.name, call.arguments)
