@@ -75,7 +75,7 @@ def test_python_expressions_mean_the_same(expression):
         ("'{Member}; {[1, 2]}'", "Ada, Bo and Çelik; 1 and 2"),
         ("['{n} [day|days]' for n in range(3)]", ["0 days", "1 day", "2 days"]),
         ("[mentions(t, 12) for t in ['Pay 12.', '12.50', 'ST-12', '120']]", [True, False, False, False]),
-        ("[mentions(t, 1234.50) for t in ['$1,234.50.', '1,234', '11,234.50', '1234.55']]", [True] + [False] * 3),
+        ("[mentions(t, 1234.50) for t in ['$1,234.50.', '1234.5', '1,234', '1234.55']]", [True, True, False, False]),
         ("[mentions(t, 1200.00) for t in ['1200', '$1,200', '1,200.00', '1,200.10']]", [True] * 3 + [False]),
         ("[mentions(t, 1234567) for t in ['1,234,567', '234,567']]", [True, False]),
         (

@@ -284,3 +284,48 @@ def test_a_yield_is_not_used_once_two_steps_have_made_such_a_row():
     tasks = paracosm.generate(world, 300, kinds="workflow", services=2, steps=3)
     both = those(tasks, lambda task: task.intent.endswith("_receipt+notify") and task.intent.count("receipt") == 2, 99)
     assert all(task.graph["edges"][1]["kind"] == "given" for task in both)
+
+
+def test_a_tie_that_an_earlier_step_makes_is_dropped():
+    world = world_of(
+        """
+        entity Desk:
+            key code: id "D-{3}"
+            load: int
+        entity Job:
+            key code: id "J-{4}"
+            next: Job?
+                says "the job after {}"
+            desk: Desk?
+            weight: int = 0
+        tool get_job(job: Job):
+            return job{next}
+        tool list_desks():
+            return [desk{code, load} for desk in sorted(Desk, key=lambda desk: desk.load)]
+        tool weigh(job: Job):
+            job.weight = 1
+            list(Desk)[-1].load -= 1
+        tool assign(job: Job, desk: Desk):
+            job.desk = desk
+        data jobs:
+            for load in [2, 7, draw.int(3, 4)]:
+                create Desk(load=load)
+            for _ in range(40):
+                create Job(next=draw.maybe(Job))
+        intent weigh_job:
+            given job: Job
+            ask "Weigh {job}."
+            solve:
+                weigh(job)
+            goal weighed: job.weight == 1 and list(Desk)[-1].load == old(list(Desk)[-1].load) - 1
+        intent assign_job:
+            given job: Job
+            ask "Give {job} to the desk with the least load."
+            solve:
+                assign(job, list_desks()[0].code)
+            goal assigned: first(old(d.load) for d in Desk if d == job.desk) == old(min(d.load for d in Desk))
+        """
+    )
+    tasks = paracosm.generate(world, 120, kinds="workflow", services=1, steps=2, hops=0, universes=12)
+    for task in those(tasks, lambda task: task.intent == "weigh_job+assign_job", 99):
+        assert task.universe.query("list(Desk)[-1].load") == 4

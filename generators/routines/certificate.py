@@ -186,6 +186,9 @@ def _certify_outcome(kit: Kit, c: Compiler, intent: Intent, draft: int, allowed:
         restart(c)
         drop(c, Drop.FREE, true(c.call(is_right, givens, allowed, c.constant(0))))
         c.call(kit.routine(tightness.check, 3, intent), givens, calls, allowed)
+        if kit.takers[intent]:
+            with c.when(true(recall(c, "taken"))):
+                ties.check_choices(kit, c, intent, givens, allowed)
     if reads_directly(intent):
         c.call(kit.routine(_replay, 2, intent), draft, c.constant(0))
         inquire_solve(kit, c, intent, draft)

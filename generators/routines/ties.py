@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from paracosm.engine.compiler import judging, values
-from paracosm.engine.compiler.assembler import true
+from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines.desk import insist
+from paracosm.generators.routines.desk import insist, restart
 from paracosm.generators.routines.rivals import same_answer
 from paracosm.generators.routines.tracing import native
 from paracosm.grammar import tree, types
@@ -23,7 +23,12 @@ def _breaks_ties(node: tree.Node) -> bool:
 
 
 def _may_tie(function: Function | None) -> bool:
-    return function is not None and any(map(_breaks_ties, tree.reach(*function.body)))
+    nodes = tree.reach(*function.body) if function else ()
+    return any(_breaks_ties(node) or _lists_ties(node) for node in nodes)
+
+
+def _lists_ties(node: tree.Node) -> bool:
+    return isinstance(node, tree.CallTool) and not node.tool.writes and _may_tie(node.tool.function)
 
 
 def _contrary(kit: Kit, function: Function) -> Function:
@@ -35,6 +40,8 @@ def _contrary(kit: Kit, function: Function) -> Function:
             node.source = tree.apply(Builtin.REVERSED, types.List(node.variable.type), node.source)
         elif isinstance(node, tree.Call) and _may_tie(node.function):
             return through(node, node.function, *node.arguments)
+        elif isinstance(node, tree.CallTool) and _lists_ties(node) and not node.tool.watched:
+            return through(node, node.tool.function, *node.arguments)
         elif isinstance(node, tree.Get) and node.field.function and _may_tie(node.field.function):
             return through(node, node.field.function, node.row)
         return node
@@ -60,3 +67,11 @@ def check_outcome(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
         both = (intent.answer, _contrary(kit, intent.answer))
         one, other = (c.call(c.routine(each), *judging.spread(c, intent, givens)) for each in both)
         insist(c, same_answer(c, one, other, intent.answer.returns), Drop.TIED)
+
+
+def check_choices(kit: Kit, c: Compiler, intent: Intent, givens: int, allowed: int) -> None:
+    """For a later step of a workflow. An earlier one may have made a tie, of which a goal's `old` knows nothing."""
+    if _may_tie(intent.solve):
+        restart(c)
+        with c.when(false(c.attempt(c.routine(_contrary(kit, intent.solve)), *judging.spread(c, intent, givens)))):
+            insist(c, true(c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))), Drop.TIED)

@@ -26,7 +26,8 @@ _SPELLINGS: dict[Type, str] = {
         mentions(written, units + cents)
         for whole in [str(value)[:-3]]
         for units in [whole, {_GROUPED}]
-        for cents in [str(value)[-3:], "" if str(value).endswith(".00") else str(value)[-3:]]
+        for full in [str(value)[-3:]]
+        for cents in [full, "" if full == ".00" else full, full[:-1] if full.endswith("0") else full]
     )""",
     DATE: f"""any(
         mentions(written, spelling)
