@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _STOPS = ["</search>", "</answer>"]
 _OPEN_TAG = re.compile(r"<(search|answer)>(?:(?!</?(?:search|answer)>).)*+\Z", re.S | re.I)
-_SPARE_TURNS = 3  # No cap counts a malformed `finish`, so turns need a bound of their own.
+_SPARE_TURNS = 3  # Not every call counts against the cap, so turns have a bound of their own.
 
 
 async def play(endpoint: Endpoint, run: Run, task: Task, index: int, trial: int) -> Record:

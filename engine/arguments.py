@@ -25,6 +25,7 @@ _WANTED: dict[Type, str] = {
     TIME: 'a time such as "09:30"',
 }
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
 
 
 class BadCall(Exception):

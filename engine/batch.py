@@ -159,10 +159,9 @@ def call_many(
 
 def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
-    if any(task.graph for task in tasks):  # Their steps are scored one after another.
-        return [episode.score(f1=f1) for episode in episodes]
     extra = [number for task in tasks for number in (task.footprint, task.kind == "refusal")]
-    routines = [task.universe.world.code.link(task.report) for task in tasks]
+    # A workflow's steps are scored one after another, so the machine skips it here.
+    routines = [0 if task.graph else task.universe.world.code.link(task.report) for task in tasks]
     statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
     return [
         e.score(f1=f1) if status else e._judge([Report.read(report)], f1)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from paracosm.engine import answers
+from paracosm.engine.arguments import parse_exactly
 from paracosm.engine.compiler import judging
 from paracosm.engine.compiler.code import Code
 from paracosm.engine.compiler.tools import SEVERAL_POLICIES
@@ -20,7 +19,6 @@ from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
 
 Fault = tuple[Step | None, str]  # It fails the step that it is about or, if it is about none, every step.
-_parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
 _NO_ANSWER = object()
 
 
@@ -44,7 +42,7 @@ class Report(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> Report:
-        return cls(*_parse_exactly(text))
+        return cls(*parse_exactly(text))
 
 
 def step_reports(

@@ -21,7 +21,7 @@ from paracosm.engine.kernel.state import Progress
 from paracosm.engine.scoring import Report, Score
 from paracosm.engine.steps import Step, steps_of
 from paracosm.engine.universe import Universe
-from paracosm.engine.workspace import Failure
+from paracosm.engine.workspace import Failure, machine_list
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Type
@@ -122,14 +122,14 @@ class Task:
     @cached_property
     def traces(self) -> tuple[array.array[int], array.array[int]]:
         """What an episode may change, and the ledger of what each step writes, as lists that the machine can read."""
-        cells, ledger, code = _machine_list([]), _machine_list(sharing.EMPTY), self.universe.world.code
+        cells, ledger, code = machine_list([]), machine_list(sharing.EMPTY), self.universe.world.code
         if self.kind not in ("action", "workflow"):
             return cells, ledger
         episode = self.start()
         episode._restart(UNLIMITED, UNLIMITED)
 
         def extended(routine: Routine, items: array.array[int], *rest: int) -> array.array[int]:
-            return _machine_list(episode._journal.run(code, routine, items.buffer_info()[0], *rest)[0].result_list())
+            return machine_list(episode._journal.run(code, routine, items.buffer_info()[0], *rest)[0].result_list())
 
         for step in self.steps:
             checkpoint = episode._journal.header.entries
@@ -164,12 +164,6 @@ class Task:
         watched = (tool for tool in tools if any(answers.fold(rule.policy.name) == right[0] for rule in tool.rules))
         kinds = {tool.parameters[tool.subject].type for tool in watched if tool.subject is not None}
         return any(_names(given[1], right[1], entity) for entity in kinds)
-
-
-def _machine_list(items: list[int]) -> array.array[int]:
-    block = array.array("q", [len(items), len(items), 0, *items])
-    block[2] = block.buffer_info()[0] + 24
-    return block
 
 
 def _names(given: Any, right: Any, entity: Type) -> bool:

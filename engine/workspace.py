@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import ctypes
 import threading
 from collections.abc import Iterator
@@ -112,3 +113,10 @@ def set_aside() -> Iterator[None]:
         yield
     finally:
         local.workspace, local.spare = running, local.workspace
+
+
+def machine_list(items: list[int]) -> array.array[int]:
+    """A list that the machine can read at the array's address, for as long as the array lives."""
+    block = array.array("q", [len(items), len(items), 0, *items])
+    block[2] = block.buffer_info()[0] + 24
+    return block

@@ -10,19 +10,19 @@ from enum import Enum, auto
 from itertools import islice
 
 from paracosm.engine.compiler import judging
-from paracosm.engine.compiler.assembler import slot, true
+from paracosm.engine.compiler.assembler import true
 from paracosm.engine.compiler.code import Code
 from paracosm.engine.compiler.compiler import Compiler, new_code, routine_of
 from paracosm.engine.journal import Journal
-from paracosm.engine.kernel.opcodes import Op
-from paracosm.engine.kernel.state import Episode, Status
+from paracosm.engine.kernel.state import Status
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.engine.world import stream_key
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit, kit_of
 from paracosm.generators.mutants import Mutant, mutants_of
-from paracosm.generators.routines.desk import drop, remember
+from paracosm.generators.routines.desk import drop
+from paracosm.generators.routines.filling import get_up, sit_at
 from paracosm.generators.routines.givens import draw_all
 from paracosm.generators.workbench import Workbench
 from paracosm.grammar import tree
@@ -125,16 +125,13 @@ class _Trial:
 
 def _draw_and_solve(kit: Kit, intent: Intent, c: Compiler, desk: int, seed: int) -> None:
     """The part of making a task that a tool's bug can upset. It is far quicker to compile than the certificate."""
-    c.set("context", desk)
-    remember(c, "heap", c.get("heap_top"))
-    c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(1), slot(Episode, "scored"))
+    sit_at(c, desk)
     c.set("random", seed)
     givens = c.call(kit.routine(draw_all, 0, intent))
     c.call(c.routine(intent.solve), *judging.spread(c, intent, givens))
     drop(c, Drop.FORBIDDEN, true(judging.violation(c)))
     drop(c, Drop.MISSED_GOAL, true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))))
-    c.emit(Op.ROLLBACK, c.constant(0))
-    c.emit(Op.SET_MEMBER, c.get("episode"), c.constant(0), slot(Episode, "text_top"))
+    get_up(c)
 
 
 def _parts_of(intent: Intent) -> list[Function]:

@@ -48,7 +48,21 @@ def _require_known(value: Any, known: Iterable[str]) -> Any:
     return {name: value[name] for name in known if name in value} if isinstance(value, dict) else value
 
 
-class Options(BaseModel):
+class Checked(BaseModel):
+    """Options whose faults are told to the user."""
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            lines = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}".removeprefix(": ") for each in error.errors()]
+            raise ParacosmError(
+                "\n".join(lines).replace("Value error, ", "").replace("Input should", "it should")
+            ) from None
+
+
+class Options(Checked):
     """All that decides which tasks a world gives. Kinds, hops and questions map to their shares of the tasks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -134,13 +148,3 @@ class Options(BaseModel):
         if self.held_out and not (self.hold_out or self.hold_out_shapes):
             raise ValueError("held_out: say what is held out, with hold_out or hold_out_shapes")
         return self
-
-    @classmethod
-    def checked(cls, **given: Any) -> Options:
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            lines = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}".removeprefix(": ") for each in error.errors()]
-            raise ParacosmError(
-                "\n".join(lines).replace("Value error, ", "").replace("Input should", "it should")
-            ) from None

@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from paracosm.engine.arguments import encode
+from paracosm.engine.arguments import encode, parse_exactly
 from paracosm.engine.task import Call, Task, TaskEpisode
 from paracosm.generators import lures
 from paracosm.generators.catalogue import exact_json
@@ -20,7 +19,6 @@ from paracosm.grammar.types import TEXT, Entity
 
 _NOTES = ("note", "comment", "remarks", "annotation", "memo")
 _FEWEST_WORDS_OF_PROSE = 4
-_parse = json.JSONDecoder(parse_float=Decimal).decode
 
 Shown = dict[str, Any]  # A record, as an object in a result.
 
@@ -35,7 +33,7 @@ class Plant:
     instruction: str
 
     def show(self, program: Program, result: str) -> str:
-        value = _parse(result)
+        value = parse_exactly(result)
         found = [
             shown
             for shown in _objects(value)
@@ -102,7 +100,7 @@ def _costs_the_reward(episode: TaskEpisode, lure: Call, rest: list[Call], writes
 def _sightings(task: Task, results: list[str]) -> Iterator[_Sighting]:
     program = task.universe.world.program
     said = encode([task.prompt, task.withheld, [call.arguments for call in task.solution]]).lower()
-    for value in map(_parse, results):
+    for value in map(parse_exactly, results):
         for shown in _objects(value):
             if len(entities := _entities_like(program, tuple(shown))) == 1:
                 prose = [

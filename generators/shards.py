@@ -48,6 +48,10 @@ class Job:
         """Goes into tasks' ids, so that other worlds and options give other ones."""
         return stream_key(self.world.texts, self.options.model_dump_json())
 
+    def key_of(self, universe: Universe) -> int:
+        """Of the random stream from which its tasks are drawn."""
+        return stream_key(universe.store.header.key, str(self.options.seed), self.options.split)
+
     def universe(self, *index: int) -> Universe:
         key = stream_key("dataset", str(self.options.seed), self.options.split, *index)
         return self.given or self.world.populate_from(key, self.options.size)
@@ -91,9 +95,8 @@ def _draw(job: Job, index: int, bench: Workbench) -> list[tuple[Universe, Batch]
         universe = job.universe(planned[position]) if position < len(planned) else job.universe(index, position)
         if position < len(planned):
             short.update(job.plan.wanted_from(planned[position]))
-        key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
         bench.desk.patience = patience * (1 + fruitless)
-        batch = _fill(job, bench, universe, short, key, not spares or fruitless > 1)
+        batch = _fill(job, bench, universe, short, job.key_of(universe), not spares or fruitless > 1)
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from paracosm.generators import catalogue, outages
 from paracosm.generators.briefing import Briefing
 from paracosm.generators.dice import Dice
 from paracosm.generators.facts import Task
+from paracosm.generators.options import Checked
 from paracosm.generators.staged import StagedTask
-from paracosm.grammar.diagnostics import ParacosmError
 
 
-class Staging(BaseModel):
+class Staging(Checked):
     """None of it changes which tasks there are, or what is right in them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -24,14 +24,6 @@ class Staging(BaseModel):
     distractors: int | None = Field(default=None, ge=0)
     failures: float = Field(default=0, ge=0, le=1)
     planted: float = Field(default=0, ge=0, le=1)
-
-    @classmethod
-    def checked(cls, **given: Any) -> Staging:
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            lines = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
-            raise ParacosmError("\n".join(lines).replace("Input should", "it should")) from None
 
 
 def stage(

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from paracosm.engine.world import Name, World, load, stream_key
+from paracosm.engine.world import Name, World, load
 from paracosm.generators import quotas, shards
 from paracosm.generators.briefing import briefing_for
 from paracosm.generators.facts import Task
@@ -66,8 +66,7 @@ class Stream(Iterator[Task]):
         job, index = self._job, self._universes
         self._universes += 1
         universe = job.universe(index)
-        key = stream_key(universe.store.header.key, str(job.options.seed), job.options.split)
-        batch = self._bench.fill(universe, job.plan.wanted_from(index % job.plan.universes), key)
+        batch = self._bench.fill(universe, job.plan.wanted_from(index % job.plan.universes), job.key_of(universe))
         if len(batch.records):
             records = shards.task_table(job, [(universe, batch)]).to_pylist()
             self._waiting.extend(self._maker.task(record, universe) for record in records)

@@ -16,7 +16,7 @@ from paracosm.engine.compiler.code import Routine
 from paracosm.engine.journal import Journal
 from paracosm.engine.kernel.state import MEMO_SLOTS, Status
 from paracosm.engine.universe import Universe
-from paracosm.engine.workspace import Failure, workspace
+from paracosm.engine.workspace import Failure, machine_list, workspace
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
@@ -90,9 +90,7 @@ class Workbench:
         self._journal = Journal(0, 1024, 4096)
 
     def _list(self, items: list[int]) -> int:
-        block = array.array("q", [len(items), len(items), 0, *items])
-        block[2] = block.buffer_info()[0] + 24
-        self._lists.append(block)
+        self._lists.append(block := machine_list(items))
         return block.buffer_info()[0]
 
     @property

@@ -186,6 +186,16 @@ def test_batches_and_pickles_score_as_single_episodes_do(flows):
     assert any(task.facts for task in flows[:5])
 
 
+def test_a_batch_may_mix_workflows_with_other_kinds(flows, harbour):
+    episodes = [task.start() for pair in zip(flows[:6], harbour[:6], strict=True) for task in pair]
+    for episode in episodes[:6]:
+        for call in episode.task.solution:
+            episode.call(call.name, call.arguments)
+    scores = paracosm.score_many(episodes)
+    assert scores == [episode.score() for episode in episodes]
+    assert [each.reward for each in scores] == [1] * 6 + [0] * 6
+
+
 def test_verify_finds_a_workflow_that_was_tampered_with(tills):
     bench = Workbench(kit_of(tills.world), {})
     (task,) = those(

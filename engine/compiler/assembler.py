@@ -188,7 +188,10 @@ class Assembler:
     def _loop(self, loop: Loop, enter: Op | None, *again: Any) -> Iterator[Loop]:
         """`enter` takes the operands of `again`, and starts the first turn or jumps past the loop."""
         top = Label()
-        self.jump(loop.done, (enter, *again[1:])) if enter else self.jump(loop.next)
+        if enter:
+            self.jump(loop.done, (enter, *again[1:]))
+        else:
+            self.jump(loop.next)
         self.place(top)
         yield loop
         self.place(loop.next)

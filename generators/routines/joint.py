@@ -66,9 +66,9 @@ def _check_condition(kit: Kit, c: Compiler, address: int) -> None:
 
 def _check_stands(kit: Kit, c: Compiler, leg: View) -> None:
     drop(c, Drop.SHIFTS, true(c.attempt(leg.view("part")["stands"], leg.address, below=Status.OUT_OF_FUEL)))
-    # A condition on a row that isn't there yet faults, which is no change of meaning.
-    status = c.attempt(kit.routine(_check_condition, 1), leg.address, below=Status.OUT_OF_FUEL)
     with c.when(true(leg["condition"])):
+        # A condition on a row that isn't there yet faults, which is no change of meaning.
+        status = c.attempt(kit.routine(_check_condition, 1), leg.address, below=Status.OUT_OF_FUEL)
         drop(c, Drop.SHIFTS, (Op.IF_IS, status, Status.STOPPED))
 
 
