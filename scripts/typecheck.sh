@@ -6,7 +6,7 @@ python=${PYTHON:-python3}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/paracosm"
-ln -s "$root"/paracosm/* "$root"/{grammar,engine,generators,adapters,worlds} "$scratch/paracosm/"
+ln -s "$root"/paracosm/* "$root"/{grammar,engine,generators,adapters,training,worlds} "$scratch/paracosm/"
 cd "$scratch"
 check() { "$python" -m mypy --config-file "$root/pyproject.toml" --cache-dir "$root/.mypy_cache" "$@"; }
 

@@ -16,6 +16,7 @@ LAYERS = {
     "engine": "engine",
     "generators": "generators",
     "adapters": "adapters",
+    "training": "training",
     "cli": "paracosm/cli",
 }
 

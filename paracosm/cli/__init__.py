@@ -11,13 +11,25 @@ from typing import Annotated, NoReturn
 import typer
 
 import paracosm
-from paracosm.cli import datasets, evaluating, exporting, playing, serving, universes, worlds
+from paracosm.cli import (
+    auditing,
+    datasets,
+    evaluating,
+    exporting,
+    inventing,
+    playing,
+    serving,
+    transferring,
+    universes,
+    worlds,
+)
 from paracosm.cli.output import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play),
     *(universes.query, universes.replay, serving.serve, exporting.export),
+    *(inventing.invent, auditing.audit, transferring.transfer),
 ):
     app.command()(command)
 app.command("eval")(evaluating.evaluate)

@@ -1,0 +1,1 @@
+"""Invents services from mechanisms, which are templates in the world language."""

@@ -1,0 +1,5 @@
+"""`paracosm audit`."""
+
+
+def audit() -> None:
+    raise NotImplementedError

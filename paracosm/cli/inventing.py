@@ -1,0 +1,5 @@
+"""`paracosm invent`."""
+
+
+def invent() -> None:
+    raise NotImplementedError

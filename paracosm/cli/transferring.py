@@ -1,0 +1,5 @@
+"""`paracosm transfer`."""
+
+
+def transfer() -> None:
+    raise NotImplementedError

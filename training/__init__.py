@@ -1,0 +1,1 @@
+"""Transfer experiments, and datasets that learn from failed rollouts."""
