@@ -38,7 +38,7 @@ def mix(values: Hashes) -> Hashes:
 
 
 def _powers(base: int, count: int) -> Hashes:
-    return np.cumprod(np.full(count, base, np.uint64))
+    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)
 
 
 def totals(values: NDArray[Any]) -> Hashes:

@@ -22,7 +22,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 Source = Dataset | str | os.PathLike[str]
 
 _EXAMPLES = 5
-_FALSE_ALARMS = 1e-6  # The chance that one of the tests on names accuses unrelated universes.
+_FALSE_ALARMS = 1e-6  # The chance that a test accuses unrelated universes.
 
 
 @dataclass(frozen=True)
@@ -164,30 +164,38 @@ def _between(a: Index, b: Index) -> Audit:
     return Audit(universes, names, prompts, _texts("shape", a, a.shapes, b, b.shapes, np.zeros_like(asked_again)), None)
 
 
-def _against(index: Index, corpus: _Corpus) -> Audit:
-    search = audit_corpus.Search(index, index.dataset.manifest.get("canary", ""))
-    for path in corpus.files:
-        search.read(corpus.system, path)
-
-    # Natural text has no invented names, so one is enough there. Text from other universes has some by chance.
+def _names_in(search: audit_corpus.Search, index: Index) -> Overlap:
+    """Natural text has no invented names, so one is enough there. Text from other universes has some by chance."""
     seen = np.flatnonzero(search.seen_names)
     suspects, overall = _suspects(index, seen)
     mostly_ours = 2 * np.count_nonzero(search.name_files >= 0) > len(seen)
     names, shown = _names(index, seen, suspects, bool(mostly_ours or overall or suspects.any()))
     places = [search.files[at] for at in search.name_files[np.searchsorted(search.names, shown)]]
-    names = dataclasses.replace(names, examples=[f"{n} (in {p})" for n, p in zip(names.examples, places, strict=True)])
+    return dataclasses.replace(names, examples=[f"{n} (in {p})" for n, p in zip(names.examples, places, strict=True)])
 
+
+def _prompts_in(search: audit_corpus.Search, index: Index) -> Overlap:
+    """A prompt that belongs to no one universe is counted, but proves nothing."""
     distinct, spread = index.spread(index.prompts)
     at = find(index.prompts, distinct)
-    files = search.prompt_files[at]
-    is_telling = (files >= 0) & index.is_specific & (spread[at] == 1)
-    leak = 2 * len(np.unique(index.prompts[is_telling])) > len(search.alike)
+    files, is_telling = search.prompt_files[at], index.is_specific & (spread[at] == 1)
+    is_found = is_telling & (files >= 0)
+    mostly_ours = 2 * len(np.unique(index.prompts[is_found])) > len(search.alike)
+    # Chance scatters its matches over all the universes.
+    asked, found = (np.bincount(index.owners[each], minlength=len(index.contents)) for each in (is_telling, is_found))
+    suspects = (2 * found > asked) & _is_beyond_chance(found, asked * found.sum() / max(1, asked.sum()))
     examples = [
         f"{index.text('prompt', task)} (in {search.files[files[task]]})"
-        for task in _examples(index.prompts, files >= 0, is_telling)
+        for task in _examples(index.prompts, files >= 0, is_found & (suspects[index.owners] | mostly_ours))
     ]
-    prompts = Overlap(len(distinct), None, int(np.count_nonzero(search.prompt_files >= 0)), None, leak, examples)
+    shared = int(np.count_nonzero(search.prompt_files >= 0))
+    return Overlap(len(distinct), None, shared, None, bool(mostly_ours or suspects.any()), examples)
 
-    sung = bool(search.canary_files)
-    canary = Overlap(1, None, int(sung), 0.0, sung, [f"in {path}" for path in search.canary_files[:_EXAMPLES]])
-    return Audit(None, names, prompts, None, canary)
+
+def _against(index: Index, corpus: _Corpus) -> Audit:
+    search = audit_corpus.Search(index, index.dataset.manifest.get("canary", ""))
+    for path in corpus.files:
+        search.read(corpus.system, path)
+    places = [f"in {path}" for path in search.canary_files[:_EXAMPLES]]
+    canary = Overlap(1, None, int(bool(places)), 0.0, bool(places), places)
+    return Audit(None, _names_in(search, index), _prompts_in(search, index), None, canary)
