@@ -37,7 +37,8 @@ def export(
     if rollouts is not None and form != "sft":
         raise ParacosmError("--rollouts goes with --format sft")
     out, is_folder = out.resolve(), form in ("verl", "search-r1")
-    if out.is_relative_to(dataset.path.resolve()) or (rollouts and out == rollouts.resolve()):
+    is_inside = isinstance(dataset.path, Path) and out.is_relative_to(dataset.path.resolve())
+    if is_inside or (rollouts and out == rollouts.resolve()):
         raise ParacosmError(f"{out} is part of the input; choose another --out")
     _check_free(out, is_folder, overwrite)
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +98,7 @@ def _plain(task: Task) -> dict[str, Any]:
 
 
 def _verl_rows(dataset: Dataset, schemas: dict[str, dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    place = {"dataset": str(dataset.path.resolve()), "fingerprint": records.fingerprint(dataset)}
+    place = {"dataset": str(dataset.path), "fingerprint": records.fingerprint(dataset)}
     for index, task in enumerate(dataset):
         tools = {schema["function"]["name"]: schema for schema in functions(task)}
         for name, schema in tools.items():

@@ -24,6 +24,7 @@ class Universe:
     def __init__(self, world: World, store: Store) -> None:
         self.world = world
         self.store = store
+        store.header.omitted_policies = world.omitted_policies
 
     def __repr__(self) -> str:
         counts = ", ".join(

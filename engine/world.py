@@ -6,13 +6,13 @@ import array
 import copy
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from paracosm.engine import externals, limits, schemas
 from paracosm.engine.compiler import inspection, tables, tools
-from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.compiler.code import LOCK, Code, Routine
 from paracosm.engine.compiler.compiler import new_code
 from paracosm.engine.compiler.disassembler import disassemble
 from paracosm.engine.externals import with_retriever
@@ -23,12 +23,13 @@ from paracosm.engine.store import Room, Store
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.grammar import loader, syntax
+from paracosm.grammar.atoms import Atom
 from paracosm.grammar.checker.declarations import WorldChecker
 from paracosm.grammar.checker.functions import formula
 from paracosm.grammar.diagnostics import ParacosmError, Source, Span, WorldError, did_you_mean
 from paracosm.grammar.limits import MAX_FILE_BYTES
 from paracosm.grammar.parser import parse_expression
-from paracosm.grammar.program import Effect
+from paracosm.grammar.program import Effect, Function, Intent, Policy
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -49,7 +50,7 @@ def stream_key(*parts: object) -> int:
 def load(
     names: Name | Sequence[Name], externals: Externals | None = None, *, retriever: Retriever | None = None
 ) -> World:
-    """Load a shipped world by name, a .world file by path, or a list of them as one world."""
+    """Load a shipped world by name, a .world file or a folder of them by path, or a list of them as one world."""
     files = loader.load_files([names] if isinstance(names, str | os.PathLike) else names)
     return World(files, with_retriever(externals, retriever))
 
@@ -63,6 +64,10 @@ def from_texts(texts: Mapping[str, str], requested: Sequence[str], externals: Ex
     if externals:
         return World(loader.load_texts(texts, requested), externals)
     return _from_texts(tuple(texts.items()), tuple(requested))
+
+
+def _restore(texts: Mapping[str, str], requested: Sequence[str], externals: Externals, omitted: list[str]) -> World:
+    return from_texts(texts, requested, externals).without(omitted)
 
 
 class World:
@@ -80,12 +85,50 @@ class World:
         self.entries: dict[str, int] = {}  # For each tool that has been called, what `transact` runs.
         self._rooms: dict[int, Room] = {}
         self.compile_query = lru_cache(maxsize=64)(self._compile_query)
+        self._whole: World | None = None
+        self.omitted: frozenset[str] = frozenset()
+        self.omitted_policies = self.code.table([0] * len(self.program.policies))
 
     def __repr__(self) -> str:
         return f"<World {' + '.join(self.requested)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return from_texts, (self.texts, self.requested, self.externals.given)
+        return _restore, (self.texts, self.requested, self.externals.given, sorted(self.omitted))
+
+    @property
+    def whole(self) -> World:
+        """With nothing omitted."""
+        return self._whole or self
+
+    def without(self, names: Collection[str]) -> World:
+        """The whole world less these atoms, which are policies, intents and data. The two share their bytecode."""
+        if not names:
+            return self.whole
+        part = World.__new__(World)
+        vars(part).update(vars(self.whole), _whole=self.whole, omitted=frozenset(names))
+        with LOCK:
+            part.omitted_policies = self.code.table([not part.has(policy) for policy in self.program.policies])
+        return part
+
+    @cached_property
+    def _atoms(self) -> list[Atom]:
+        return self._checker.atoms()
+
+    @property
+    def atoms(self) -> list[Atom]:
+        """Its declarations, each with a `name`, `kind`, `hash` and `place`."""
+        return [atom for atom in self.whole._atoms if atom.name not in self.omitted]
+
+    @cached_property
+    def omittable(self) -> dict[Function | Policy | Intent, str]:
+        """The name of the atom of each `data`, policy and intent."""
+        program, atoms = self.program, self.whole._atoms
+        declared: list[Function | Policy | Intent] = [*program.data, *program.policies, *program.intents.values()]
+        names = [atom.name for keyword in ("data", "policy", "intent") for atom in atoms if atom.keyword == keyword]
+        return dict(zip(declared, names, strict=True))
+
+    def has(self, declared: Function | Policy | Intent) -> bool:
+        return not self.omitted or self.omittable[declared] not in self.omitted
 
     @property
     def services(self) -> list[str]:
@@ -131,7 +174,7 @@ class World:
             self._rooms[size] = (
                 trial.scaled_room(1.3 * size / _TRIAL_SIZE) if trial else Room(size + 64, 64 * size + 4096)
             )
-        keys = array.array("q", [stream_key(key, data.name) for data in self.program.data])
+        keys = array.array("q", [stream_key(key, data.name) * self.has(data) for data in self.program.data])
         fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * size
         routine, facts = tables.populate(self.code), self.facts(key, size)
         try:

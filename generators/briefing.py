@@ -7,6 +7,7 @@ from collections.abc import Set
 
 from pydantic import BaseModel
 
+from paracosm.engine.world import World
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Policy, Program, Tool
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
@@ -73,7 +74,8 @@ class Briefing(BaseModel):
         return "\n\n".join([*paragraphs, self.endings[intent]])
 
 
-def briefing_for(program: Program, intents: list[Intent]) -> Briefing:
+def briefing_for(world: World, intents: list[Intent]) -> Briefing:
+    program = world.program
     rules = "If the request leaves out something that you need, call ask_user. Change nothing that wasn't asked for."
     if any(tool.writes for tool in program.tools.values()):
         rules += (
@@ -82,7 +84,7 @@ def briefing_for(program: Program, intents: list[Intent]) -> Briefing:
     return Briefing(
         descriptions={each.name: each.description for each in program.services if each.requested and each.description},
         rules=rules,
-        policies=[_stated(program, policy) for policy in program.policies],
+        policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],
         endings={intent.name: _ending(intent) for intent in intents},
     )
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import bisect
 import operator
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,75 +20,109 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.world import Externals, Name, World, from_texts
 from paracosm.generators import manifest
 from paracosm.generators.facts import Task
+from paracosm.generators.folders import Folder, reason_of
 from paracosm.generators.records import TaskMaker
 from paracosm.generators.staging import Staging
+from paracosm.grammar.diagnostics import ParacosmError
 
-_SHARDS_KEPT = 32
+T = TypeVar("T")
+_KEPT = 32  # Shards, and worlds.
 
 
 def open_dataset(
     path: Name, externals: Externals | None = None, *, retriever: Retriever | None = None, **staging: Any
 ) -> Dataset:
-    """Open a folder that `generate` wrote. `tools`, `distractors`, `failures` and `planted` replace its own."""
-    return Dataset(Path(path), None, with_retriever(externals, retriever), staging)
+    """Open a folder or URI that `generate` wrote. `tools`, `distractors`, `failures` and `planted` replace its own."""
+    return Dataset(Folder(path), None, with_retriever(externals, retriever), staging)
+
+
+def _recent(kept: dict[int, T], key: int, make: Callable[[], T]) -> T:
+    found = kept[key] = kept.pop(key, None) or make()
+    for oldest in list(kept)[:-_KEPT]:
+        kept.pop(oldest, None)
+    return found
 
 
 class ShardReader:
-    def __init__(self, dataset: Dataset, index: int, maker: TaskMaker) -> None:
-        world = self.world = dataset.world
-        self._maker = maker
-        folder, shard = manifest.shard_folder(dataset.path, index), dataset.described.shards[index]
+    def __init__(self, dataset: Dataset, index: int, is_staged: bool = True) -> None:
+        folder, described = dataset.folder, dataset.described
+        shard = described.shards[index]
+        name = f"{manifest.SHARDS}/{shard.name}"
+        description = manifest.read_checked(folder, f"{name}/{manifest.CONTENTS}", shard.sha256)
+        contents = manifest.parse(manifest.Contents, description, folder, f"{name}/{manifest.CONTENTS}")
+        world = self.world = dataset.world_of(shard.combination).without(contents.omitted)
+        hidden = [service for service in described.hidden_services if service in world.services]
+        self.maker = TaskMaker(contents.briefing, dataset.staging if is_staged else Staging(), hidden * is_staged)
         try:
             tables = {
-                name: pq.ParquetFile(pa.BufferReader(manifest.read_checked(folder / name, expected))).read(
+                file: pq.ParquetFile(pa.BufferReader(manifest.read_checked(folder, f"{name}/{file}", expected))).read(
                     use_threads=False
                 )
-                for name, expected in shard.files.items()
+                for file, expected in contents.files.items()
             }
             self.tasks = tables[manifest.TASKS]
-            self._facts = tables[manifest.UNIVERSES].to_pydict()
-            self._tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
+            self.facts = tables[manifest.UNIVERSES].to_pydict()
+            self.tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
         except (pa.ArrowException, KeyError) as error:
-            raise manifest.damaged(folder, f"lacks a readable table ({error})") from None
+            raise manifest.damaged(folder, name, f"lacks a readable table ({error})") from None
         if self.tasks.num_rows != shard.tasks:
-            raise manifest.damaged(folder, f"holds {self.tasks.num_rows:,} tasks, not {shard.tasks:,}")
+            raise manifest.damaged(folder, name, f"holds {self.tasks.num_rows:,} tasks, not {shard.tasks:,}")
+        self._environment = shard.environment
         self._universes: dict[int, Universe] = {}
 
     def _universe(self, number: int) -> Universe:
         if number not in self._universes:
-            counts = {name: self._facts[f"{name}.rows"] for name in self._tables}
-            tables = {name: self._tables[name].slice(sum(rows[:number]), rows[number]) for name, rows in counts.items()}
-            self._universes[number] = columns.from_tables(
-                self.world, tables, {n: self._facts[n][number] for n in FACTS}
-            )
+            counts = {name: self.facts[f"{name}.rows"] for name in self.tables}
+            tables = {name: self.tables[name].slice(sum(rows[:number]), rows[number]) for name, rows in counts.items()}
+            self._universes[number] = columns.from_tables(self.world, tables, {n: self.facts[n][number] for n in FACTS})
         return self._universes[number]
 
     def task(self, record: dict[str, Any]) -> Task:
-        return self._maker.task(record, self._universe(record["universe"]))
+        return self.maker.task(record, self._universe(record["universe"]), self._environment)
 
 
 class Dataset(Sequence[Task]):
     """A sequence of tasks. Made by `generate` or `open_dataset`."""
 
     def __init__(
-        self, path: Path, world: World | None, externals: Externals | None = None, staging: dict[str, Any] | None = None
+        self,
+        folder: Folder,
+        world: World | None,
+        externals: Externals | None = None,
+        staging: dict[str, Any] | None = None,
+        kept: int = 0,
     ) -> None:
-        self.path = path.absolute()
-        described = self.described = manifest.read_manifest(path)
-        staged = Staging.checked(**described.staging.model_dump() | (staging or {}))
-        self._maker = TaskMaker(described.briefing, staged, described.hidden_services)
-        self._world, self._externals = world, world.externals.given if world else externals
-        self._starts = [0, *accumulate(shard.tasks for shard in self.described.shards)]
-        for index, shard in enumerate(self.described.shards):
-            if not (folder := manifest.shard_folder(path, index)).is_dir():
-                raise manifest.damaged(folder, f"is missing, with {shard.tasks:,} tasks")
+        self.folder, self.path = folder, folder.place
+        self.kept = kept  # The shards that `generate` found already written.
+        described = self.described = manifest.read_manifest(folder)
+        self.staging = Staging.checked(**described.staging.model_dump() | (staging or {}))
+        self._externals = world.externals.given if world else externals
+        self._worlds = {0: world.whole} if world else {}
+        self._starts = [0, *accumulate(shard.tasks for shard in described.shards)]
         self._readers: dict[int, ShardReader] = {}
+        self._require_files()
+
+    def _require_files(self) -> None:
+        """One listing finds a copy that was cut short. Other damage shows when a shard is read."""
+        try:
+            sizes, sources = self.folder.sizes(manifest.SHARDS), self.folder.names(manifest.WORLD)
+        except OSError as error:
+            raise manifest.damaged(self.folder, manifest.SHARDS, f"can't be listed ({reason_of(error)})") from None
+        held: Counter[str] = Counter()
+        for name, size in sizes.items():
+            held[name.partition("/")[0]] += size
+        for shard in self.described.shards:
+            if held[shard.name] < shard.bytes:
+                problem = "is incomplete" if held[shard.name] else "is missing"
+                raise manifest.damaged(self.folder, f"{manifest.SHARDS}/{shard.name}", problem)
+        for name in sorted(self.described.sources.keys() - sources):
+            raise manifest.damaged(self.folder, f"{manifest.WORLD}/{name}", "is missing")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Dataset, (self.path, None, self._externals, self._maker.staging.model_dump())
+        return Dataset, (self.folder, None, self._externals, self.staging.model_dump())
 
     def __repr__(self) -> str:
-        return f"<Dataset of {len(self):,} tasks at {self.path}>"
+        return f"<Dataset of {len(self):,} tasks at {self.folder}>"
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -101,21 +135,23 @@ class Dataset(Sequence[Task]):
     @property
     def world(self) -> World:
         """The world as it was when the tasks were made."""
-        if self._world is None:
-            folder = self.path / manifest.WORLD
+        if self.described.admission:
+            raise ParacosmError(f"{self.folder} holds many environments; each task's is `task.universe.world`")
+        return self.reader(0).world
+
+    def world_of(self, combination: int) -> World:
+        def load() -> World:
+            each, sources = self.described.combinations[combination], self.described.sources
             texts = {
-                name.removesuffix(".world"): manifest.read_checked(folder / name, expected).decode()
-                for name, expected in self.described.sources.items()
+                name: manifest.read_checked(self.folder, f"{manifest.WORLD}/{file}", sources[file]).decode()
+                for name, file in each.files.items()
             }
-            self._world = from_texts(texts, self.described.worlds, self._externals)
-        return self._world
+            return from_texts(texts, each.worlds, self._externals)
+
+        return _recent(self._worlds, combination, load)
 
     def reader(self, shard: int) -> ShardReader:
-        reader = self._readers.pop(shard, None) or ShardReader(self, shard, self._maker)
-        self._readers[shard] = reader
-        for oldest in list(self._readers)[:-_SHARDS_KEPT]:
-            self._readers.pop(oldest, None)
-        return reader
+        return _recent(self._readers, shard, lambda: ShardReader(self, shard))
 
     @overload
     def __getitem__(self, index: int) -> Task: ...
@@ -135,6 +171,6 @@ class Dataset(Sequence[Task]):
 
     def __iter__(self) -> Iterator[Task]:
         for shard in range(len(self.described.shards)):
-            reader = ShardReader(self, shard, self._maker)
+            reader = ShardReader(self, shard)
             for batch in reader.tasks.to_batches(1000):
                 yield from map(reader.task, batch.to_pylist())

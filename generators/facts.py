@@ -10,10 +10,11 @@ from typing import Any
 from paracosm.engine import task
 from paracosm.engine.arguments import encode
 from paracosm.engine.workspace import Failure
-from paracosm.generators import workflows
+from paracosm.generators import forms, workflows
 from paracosm.generators.kit import kit_of
 from paracosm.generators.routines import filling
 from paracosm.generators.workbench import Workbench
+from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
 
@@ -33,6 +34,14 @@ class Task(task.Task):
     """One checked task."""
 
     evidence: str  # JSON: the paths of its references, its wording and the seed of its certificate.
+    environment: int
+
+    @property
+    def atoms(self) -> list[Atom]:
+        """Its own intents, and all else in its environment."""
+        world = self.universe.world
+        own = {world.omittable[step.intent] for step in self.steps}
+        return [a for a in world.atoms if a.name in own or (a.kind != "intent" and a.service != forms.SERVICE)]
 
     @property
     def planted(self) -> task.Call | None:

@@ -6,31 +6,33 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from importlib.metadata import version
+from contextlib import closing
+from functools import lru_cache, partial
 from pathlib import Path
 
-import paracosm
+import cloudpickle
+
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
-from paracosm.generators import manifest
-from paracosm.generators.briefing import briefing_for
+from paracosm.generators import cluster, forms, manifest
+from paracosm.generators.admitting import Order, admit
 from paracosm.generators.dataset import Dataset
-from paracosm.generators.drops import Drop
-from paracosm.generators.kit import kit_of
+from paracosm.generators.describing import Collected, card_of
+from paracosm.generators.environments import fill_environments
+from paracosm.generators.folders import Folder
 from paracosm.generators.options import Options
+from paracosm.generators.output import Output, Written, versions, writing
 from paracosm.generators.preparing import prepare
-from paracosm.generators.shards import Job, Written, write_shard
+from paracosm.generators.processes import cores, in_processes
+from paracosm.generators.recombining import Pool
+from paracosm.generators.shards import Job, write_shard
 from paracosm.generators.staging import Staging
-from paracosm.generators.workbench import kind_of
 from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.loader import locate
 
 MAX_WORKERS = 1024
-_UNFINISHED = ".partial"
-_PARTS = (manifest.WORLD, manifest.SHARDS, manifest.MANIFEST)  # The manifest comes last, and marks it whole.
 
 
 def generate(
@@ -54,8 +56,14 @@ def generate(
     failures: float = 0,
     planted: float = 0,
     universes: int | None = None,
+    environments: int | None = None,
+    combine: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    patches: Name | Sequence[Name] = (),
+    weights: Mapping[str, int] | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     overwrite: bool = False,
+    resume: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Dataset:
     """Write a dataset of checked tasks, and open it.
@@ -80,24 +88,65 @@ def generate(
         hold_out_shapes=hold_out_shapes,
         held_out=held_out,
         universes=1 if given else universes,
+        environments=environments,
+        combine=combine,
+        weights=weights,
     )
     staging = Staging.checked(tools=tools, distractors=distractors, failures=failures, planted=planted)
     if workers is not None and workers not in range(1, MAX_WORKERS + 1):
         raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
-    loaded = world.world if isinstance(world, Universe) else world if isinstance(world, World) else load(world)
-    folder = Path(tempfile.mkdtemp(prefix="paracosm-") if out is None else out)
-    with _unfinished(folder, overwrite) as unfinished:
-        job = prepare(loaded, options, given)
-        written = _write_shards(job, unfinished, workers or cores(), progress)
-        _describe(job, written, staging, unfinished)
-    dataset = Dataset(folder, job.world)
+    if ray and (workers or out is None):
+        raise ParacosmError("ray: the cluster decides how many workers there are, and needs an `out` that they share")
+    source = _source(world, _listed(patches), options)
+    patching = [path.stem for path in locate(_listed(patches))]
+    names = source.members if isinstance(source, Pool) else source.requested
+    request = manifest.Request(
+        worlds=[name for name in names if name not in (*patching, forms.SERVICE)],
+        options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
+    )
+    folder, collected = Folder(tempfile.mkdtemp(prefix="paracosm-") if out is None else out), Collected(progress)
     if out is None:
-        weakref.finalize(dataset, _remove_as, os.getpid(), folder)
-    return dataset
+        weakref.finalize(folder, _remove_as, os.getpid(), Path(folder.place))
+    with writing(folder, request, overwrite, resume) as output:
+        if isinstance(source, Pool):
+            order = Order(source, options, output)
+            run = partial(cluster.on_ray, ray) if ray else partial(in_processes, workers or cores())
+            fill_environments(order, partial(run, admit, order), collected)
+        else:
+            job = prepare(source, options, given)
+            source, combination = job.world, collected.add_world(job.world.texts, job.world.requested)
+            with closing(_write_shards(job, output, workers or cores(), ray)) as shards:
+                for written in shards:
+                    collected.add_shard(written, combination, 0)
+        collected.statistics.sort()
+        described = manifest.Manifest(
+            **dict(request),
+            versions=versions(),
+            canary=output.canary,
+            patches=patching,
+            weights=options.weights,
+            staging=staging,
+            hidden_services=options.hidden,
+            statistics=collected.statistics,
+            admission=collected.admission,
+            sources={name: manifest.digest(content) for name, content in collected.sources.items()},
+            combinations=collected.combinations,
+            shards=sorted(collected.shards, key=lambda shard: shard.environment),
+        )
+        output.commit(described, collected.sources, card_of(described), collected.receipts)
+    return Dataset(folder, None if isinstance(source, Pool) else source, kept=collected.kept)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _listed(names: Name | Sequence[Name]) -> list[Name]:
+    return [names] if isinstance(names, str | os.PathLike) else list(names)
+
+
+def _source(world: World | Universe | Name | Sequence[Name], patches: list[Name], options: Options) -> World | Pool:
+    if isinstance(world, World | Universe):
+        if options.environments or patches:
+            raise ParacosmError("environments and patches need the names of files, not a loaded world or your own data")
+        return world.world if isinstance(world, Universe) else world
+    return Pool.of(_listed(world), patches) if options.environments else load([*_listed(world), *patches])
 
 
 def _remove_as(owner: int, folder: Path) -> None:
@@ -106,72 +155,26 @@ def _remove_as(owner: int, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-@contextmanager
-def _unfinished(folder: Path, overwrite: bool) -> Iterator[Path]:
-    """What the folder holds is touched only once the new dataset is complete."""
-    partial, existed = folder / _UNFINISHED, folder.exists()
-    try:
-        held = {path.name for path in folder.iterdir()} - {_UNFINISHED} if existed else set()
-        if manifest.MANIFEST in held and not overwrite:
-            raise ParacosmError(f"{folder} already holds a dataset; choose another folder, or ask to overwrite it")
-        if held and not {manifest.MANIFEST, manifest.SHARDS} <= held:
-            raise ParacosmError(f"{folder} holds other files; choose a new or empty folder")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        yield partial
-        for part in reversed(_PARTS):
-            if part in held:
-                (folder / part).rename(partial / f"old-{part}")
-        for part in _PARTS:
-            (partial / part).rename(folder / part)
-    except OSError as error:
-        raise ParacosmError(f"can't write the dataset to {folder}: {error.strerror or error}") from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        if not existed:
-            with suppress(OSError):
-                folder.rmdir()
-
-
-def _write_shards(job: Job, folder: Path, workers: int, progress: Callable[[int], object] | None) -> list[Written]:
+def _write_shards(job: Job, output: Output, workers: int, ray: str | None) -> Generator[Written, None, None]:
     """The machine and Arrow both run without the GIL, so threads use every core."""
-    pool, written = ThreadPoolExecutor(workers), []
+    indexes = range(job.plan.shards)
+    if ray:
+        yield from cluster.on_ray(
+            ray, _write_on_ray, (cloudpickle.dumps((job.world, job.options, job.given)), output), indexes
+        )
+        return
+    pool = ThreadPoolExecutor(workers)
     try:
-        for each in pool.map(lambda index: write_shard(job, index, folder), range(job.plan.shards)):
-            written.append(each)
-            if progress:
-                progress(each.shard.tasks)
+        yield from pool.map(partial(write_shard, job, output), indexes)
     finally:
         pool.shutdown(cancel_futures=True)
-    return written
 
 
-def _describe(job: Job, written: list[Written], staging: Staging, folder: Path) -> None:
-    world, sources = job.world, {}
-    (folder / manifest.WORLD).mkdir()
-    for name, text in world.texts.items():
-        (folder / manifest.WORLD / f"{name}.world").write_bytes(text.encode())
-        sources[f"{name}.world"] = manifest.digest(text.encode())
-    tasks: dict[str, dict[int, int]] = {}
-    for quota, count in sorted(job.plan.before(job.plan.universes).items(), key=lambda item: item[0][::-1]):
-        by_hops = tasks.setdefault(kind_of(quota), {})
-        by_hops[quota[1]] = by_hops.get(quota[1], 0) + count
-    intents: Counter[str] = sum((each.intents for each in written), Counter())
-    drops: Counter[Drop] = sum((each.drops for each in written), Counter())
-    description = manifest.Manifest(
-        versions={"paracosm": paracosm.__version__, "faker": version("faker")},
-        options=job.options.model_dump() | {"own_data": job.given is not None},
-        worlds=world.requested,
-        sources=sources,
-        briefing=briefing_for(world.program, [each for each in kit_of(world).intents if each.name in intents]),
-        staging=staging,
-        hidden_services=[name for name in job.options.hidden if name in world.services],
-        statistics=manifest.Statistics(
-            tasks=dict(sorted(tasks.items())),
-            intents=dict(sorted(intents.items())),
-            universes=sum(each.shard.universes for each in written),
-            dropped={str(drop): count for drop, count in drops.most_common()},
-        ),
-        shards=[each.shard for each in written],
-    )
-    (folder / manifest.MANIFEST).write_text(description.model_dump_json(indent=1), encoding="utf-8")
+@lru_cache(maxsize=1)
+def _prepared(pickled: bytes) -> Job:
+    """A job holds addresses in one process, so each worker prepares it again, once."""
+    return prepare(*cloudpickle.loads(pickled))
+
+
+def _write_on_ray(shared: tuple[bytes, Output], index: int) -> Written:
+    return write_shard(_prepared(shared[0]), shared[1], index)

@@ -26,9 +26,9 @@ _lock = threading.Lock()
 
 def kit_of(world: World) -> Kit:
     with _lock:
-        if world not in _kits:
-            _kits[world] = Kit(world.code)
-        return _kits[world]
+        if world.whole not in _kits:
+            _kits[world.whole] = Kit(world.code)
+        return _kits[world.whole]
 
 
 class Kit:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from paracosm.engine.limits import MAX_SIZE
 from paracosm.engine.world import DEFAULT_SIZE
-from paracosm.generators.forms import DEFAULT_FORMS
+from paracosm.generators.forms import AUTHORED, DEFAULT_FORMS
 from paracosm.generators.steps import MAX_HOPS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
@@ -21,9 +21,11 @@ MAX_STEPS = 12
 MAX_TASKS = 1_000_000_000
 MAX_TASKS_IN_UNIVERSE = 500_000
 MAX_SHARE = 100
+MAX_ENVIRONMENTS = 1_000_000
+MAX_COMBINED = 20
 LARGEST_TRIAL = 2_000
 
-_COUNTS = {"hops": (0, MAX_HOPS), "services": (1, MAX_STEPS), "steps": (2, MAX_STEPS)}
+_COUNTS = {"hops": (0, MAX_HOPS), "services": (1, MAX_STEPS), "steps": (2, MAX_STEPS), "combine": (1, MAX_COMBINED)}
 Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
 
 
@@ -80,6 +82,28 @@ class Options(Checked):
     hold_out_shapes: int = Field(0, ge=0, le=99)
     held_out: bool = False
     universes: int | None = Field(None, ge=1)
+    environments: int | None = Field(None, ge=1, le=MAX_ENVIRONMENTS)
+    combine: dict[int, Share] | None = Field(None, min_length=1)
+    weights: dict[str, Share] = {}  # By the name of an intent's atom.
+
+    def of_environment(self, place: int) -> tuple[int, Self]:
+        """The number of its first task, and the options with its own part of the tasks and universes."""
+
+        def before(total: int, place: int) -> int:
+            return total * place // (self.environments or 1)
+
+        counts = {"tasks": self.tasks, "universes": self.universes}
+        own = {name: before(total, place + 1) - before(total, place) for name, total in counts.items() if total}
+        # Rounding must not leave a universe without a task.
+        if self.universes:
+            ends = [self.tasks * before(self.universes, at) // self.universes for at in (place, place + 1)]
+            own["tasks"] = ends[1] - ends[0]
+        return before(self.tasks, place), self.model_copy(update=own)
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _weights(cls, value: Any) -> Any:
+        return dict(sorted(value.items())) if isinstance(value, dict) else {} if value is None else value
 
     @field_validator("kinds", mode="before")
     @classmethod
@@ -95,6 +119,8 @@ class Options(Checked):
     def forms(self) -> dict[str, int]:
         if self.kinds and "question" not in self.kinds:
             return {}
+        if self.environments and not self.questions:
+            return {AUTHORED: 1}
         # Trials are no larger than this, so they can't tell whether some value still belongs to just one row.
         unsure = ["described"] * (self.size > LARGEST_TRIAL)
         return self.questions or {form: share for form, share in DEFAULT_FORMS.items() if form not in unsure}
@@ -116,7 +142,7 @@ class Options(Checked):
             if max(services, 2) <= steps <= MAX_STEPS
         }
 
-    @field_validator("hops", "services", "steps", mode="before")
+    @field_validator("hops", "services", "steps", "combine", mode="before")
     @classmethod
     def _counts(cls, value: Any, info: ValidationInfo) -> Any:
         if value is None:
@@ -145,6 +171,12 @@ class Options(Checked):
             raise ValueError(
                 "services and steps are for the kind `workflow`, which has a step for each service or more"
             )
+        if self.combine and not self.environments:
+            raise ValueError("combine is for `environments`; say how many to make")
+        if (self.environments or 1) > min(self.tasks, self.universes or self.tasks):
+            raise ValueError("environments: each needs a task and a universe of its own")
+        if self.environments and self.hold_out:
+            raise ValueError("hold_out: with environments, leave the files out instead")
         if self.held_out and not (self.hold_out or self.hold_out_shapes):
             raise ValueError("held_out: say what is held out, with hold_out or hold_out_shapes")
         return self

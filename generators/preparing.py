@@ -15,28 +15,49 @@ from paracosm.generators.options import DEFAULT_HOPS, Options
 from paracosm.generators.questions import with_questions
 from paracosm.generators.setting import Setting, hold_out, is_held
 from paracosm.generators.shards import Job
+from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+from paracosm.grammar.program import Intent
 
 
 def prepare(world: World, options: Options, given: Universe | None) -> Job:
     trials = [given] if given else probing.trial_universes(world, options.size)
     world = with_questions(trials[0], options.forms)
+    known = [world.omittable[intent] for intent in world.program.intents.values()]
+    for name in options.weights.keys() - known:
+        hint = did_you_mean(name, known, "`paracosm atoms` lists them")
+        raise ParacosmError(f"weights: this world has no intent `{name}`; {hint}")
     trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
+    return replace(_job(trials, options, probing.THOROUGH), given=given and trials[0])
+
+
+def prepare_environment(world: World, options: Options, place: int) -> Job:
+    """The whole world has been checked, and has its questions, so a brief trial is enough."""
+    trials = probing.trial_universes(world, options.size, probing.BRIEF)
+    first, own = options.of_environment(place)
+    return replace(_job(trials, own, probing.BRIEF, first), environment=place)
+
+
+def _job(trials: Sequence[Universe], options: Options, effort: probing.Effort, first: int = 0) -> Job:
+    world = trials[0].world
     kit = kit_of(world)
     setting = Setting(held_out=hold_out(kit, options))
     # A service that is only used lends its data and tools, not its tasks.
     requested = {service.name for service in world.program.services if service.requested}
-    intents = [
-        each for each in kit.intents if each.service in requested and (options.held_out or not is_held(each, options))
-    ]
+    intents = [each for each in kit.intents if each.service in requested and world.has(each)]
+    intents = [each for each in intents if options.held_out or not is_held(each, options)]
     only_workflows = [*(options.kinds or ())] == ["workflow"]
-    probe = probing.probe(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents)
+    probe = probing.probe(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
     setting = _add_workflows(probe, trials, options, setting)
     for quota, able in probe.able.items() if setting.held_out and not only_workflows else ():
         if not quota[0].startswith("workflow"):
             able[:] = [intent for intent in able if probing.try_quota(probe, trials, quota, [intent], setting)]
     shares = quotas.shares_of(options, probe)
-    able_intents = {quota: probe.able[quota] for quota in shares}
-    return Job(world, options, quotas.Plan.of(options, shares), able_intents, setting, given and trials[0])
+
+    def weighted(able: list[Intent]) -> list[Intent]:
+        return [intent for intent in able for _ in range(options.weights.get(world.omittable[intent], 1))]
+
+    able_intents = {quota: weighted(probe.able[quota]) for quota in shares}
+    return Job(world, options, quotas.Plan.of(options, shares, first), able_intents, setting)
 
 
 def _add_workflows(probe: probing.Probe, trials: Sequence[Universe], options: Options, setting: Setting) -> Setting:

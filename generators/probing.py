@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from paracosm.engine.kernel.state import Status
@@ -17,81 +17,102 @@ from paracosm.generators.offers import Offer, offers_of
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.routines import filling, stepping
 from paracosm.generators.setting import Setting
-from paracosm.generators.workbench import Quota, Workbench, kinds_of
+from paracosm.generators.workbench import PATIENCE, Quota, Workbench, kinds_of
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Field, Intent
 
-_UNIVERSES = 4
-_TASKS = 25  # From each universe, at no hops. One is enough at other lengths.
 _ENOUGH_DRAWS = 20
-_PATIENCE_FOR_A_QUOTA = 100
 _NEARLY_ALWAYS = 0.9
+
+
+@dataclass(frozen=True)
+class Effort:
+    universes: int
+    tasks: int  # From each universe, at no hops. One is enough at other lengths.
+    patience: int
+    patience_for_a_quota: int
+    reviews: bool  # Whether to look for the author's mistakes too.
+
+
+THOROUGH = Effort(universes=4, tasks=25, patience=PATIENCE, patience_for_a_quota=100, reviews=True)
+BRIEF = Effort(universes=1, tasks=1, patience=40, patience_for_a_quota=6, reviews=False)
 
 
 @dataclass
 class Probe:
     """For each quota, the intents that gave a task, and why other draws were dropped."""
 
+    effort: Effort
     able: dict[Quota, list[Intent]] = field(default_factory=dict)
     drops: dict[Quota, Counter[Drop]] = field(default_factory=dict)
     hidden_yields: set[Offer] = field(default_factory=set)
     warnings: list[Diagnostic] = field(default_factory=list)
 
 
-def trial_universes(world: World, size: int) -> list[Universe]:
-    return [world.populate_from(stream_key("trial", index), min(size, LARGEST_TRIAL)) for index in range(_UNIVERSES)]
+def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[Universe]:
+    keys = [stream_key("trial", index) for index in range(effort.universes)]
+    return [world.populate_from(key, min(size, LARGEST_TRIAL)) for key in keys]
 
 
-def probe(universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent]) -> Probe:
+def probe(
+    universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
+) -> Probe:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
-    kit, found = kit_of(universes[0].world), Probe()
+    kit, found = kit_of(universes[0].world), Probe(effort)
     problems: list[Diagnostic] = []
-    changeable = roles.changeable_fields(kit.program)
+    changeable = roles.changeable_fields(kit.program) if effort.reviews else set()
     for intent in intents:
         # An author's intent is always tried at no hops, where its bugs show soonest.
         authored, form = not forms.is_generated(intent), forms.form_of(intent)
         lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
         kinds = [f"{kind}:{form}" if kind == "question" else kind for kind in kinds_of(intent)]
         quotas = [(kind, length) for kind in kinds for length in lengths]
-        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), is_trial=True)
+        bench = Workbench(kit, dict.fromkeys(quotas, (intent,)), effort.reviews, effort.patience)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
-                wanted = {q: _TASKS if authored and q == quotas[0] else int(not made[q]) for q in quotas}
+                wanted = {q: effort.tasks if authored and q == quotas[0] else int(not made[q]) for q in quotas}
                 made += Counter(wanted) - Counter(bench.fill(universe, wanted, universe.store.header.key).short)
         except WorldError as error:
             problems += error.diagnostics
             continue
-        problems += _missing_goals(kit, intent, bench)
         for quota, drops in bench.drops.items():
             found.drops.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
-        for written, span in roles.unjudged(intent, changeable).items() if authored else ():
-            message = f"`{intent.name}` may change {written}, but none of its goals reads it"
-            fix = f"any value here would score; add a goal, or `free {written}`"
-            found.warnings.append(Diagnostic(message, span, fix, "warning"))
-        match intent.answer.body if intent.answer else None:
-            case [tree.Return(value=tree.Sort() as ordered)]:
-                fix = "any order will score; ask for the first or the last"
-                found.warnings.append(Diagnostic("an answer's order is not judged", ordered.span, fix, "warning"))
-        for offer in hidden_yields(universes[0], intent) if made else ():
-            found.hidden_yields.add(offer)
-            message = f"the results of `{intent.name}`'s writes don't show `{offer.name}`, so no later step can take it"
-            span = intent.yields[offer.name].function.span
-            found.warnings.append(Diagnostic(message, span, "return it from the tool, or leave out `says`", "warning"))
-        if authored and not made:
-            found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
+        hidden = hidden_yields(universes[0], intent) if made else []
+        found.hidden_yields.update(hidden)
+        if effort.reviews:
+            problems += _missing_goals(kit, intent, bench)
+            found.warnings += _warnings(intent, changeable, hidden)
+            if authored and not made:
+                found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:
         raise WorldError(problems)
     return found
+
+
+def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -> Iterator[Diagnostic]:
+    for written, span in () if forms.is_generated(intent) else roles.unjudged(intent, changeable).items():
+        message = f"`{intent.name}` may change {written}, but none of its goals reads it"
+        yield Diagnostic(message, span, f"any value here would score; add a goal, or `free {written}`", "warning")
+    match intent.answer.body if intent.answer else None:
+        case [tree.Return(value=tree.Sort() as ordered)]:
+            fix = "any order will score; ask for the first or the last"
+            yield Diagnostic("an answer's order is not judged", ordered.span, fix, "warning")
+    for offer in hidden:
+        message = f"the results of `{intent.name}`'s writes don't show `{offer.name}`, so no later step can take it"
+        span = intent.yields[offer.name].function.span
+        yield Diagnostic(message, span, "return it from the tool, or leave out `says`", "warning")
 
 
 def try_quota(
     found: Probe, universes: Sequence[Universe], quota: Quota, intents: list[Intent], setting: Setting
 ) -> bool:
     """Whether these intents, between them, give a task."""
-    bench = Workbench(kit_of(universes[0].world), {quota: intents}, True, _PATIENCE_FOR_A_QUOTA, setting)
+    bench = Workbench(
+        kit_of(universes[0].world), {quota: intents}, found.effort.reviews, found.effort.patience_for_a_quota, setting
+    )
     gives = any(not bench.fill(each, {quota: 1}, each.store.header.key).short for each in universes)
     found.drops.setdefault(quota, Counter()).update(bench.drops[quota])
     return gives

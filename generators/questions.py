@@ -38,7 +38,9 @@ def with_questions(sample: Universe, forms: Collection[str]) -> World:
             f"use {name if name.isidentifier() and name.isascii() else quoted(name)}\n" for name in requested
         )
         texts[SERVICE], requested = f"service {SERVICE}\n{uses}\n{declarations}", [*requested, SERVICE]
-    return world if texts == world.texts else from_texts(texts, requested, world.externals.given)
+    if texts == world.texts:
+        return world
+    return from_texts(texts, requested, world.externals.given).without(world.omitted)
 
 
 def _opening(form: str) -> str | None:

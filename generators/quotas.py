@@ -18,16 +18,20 @@ from paracosm.generators.workbench import Quota, kind_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 TASKS_IN_UNIVERSE = 100
-_LONGEST_CYCLE = 6_000
+_LONGEST_CYCLE, _LONGEST_CYCLE_OF_ENVIRONMENT = 6_000, 500
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 
 
-def unmet(problem: str, drops: Mapping[Drop, int], advice: str) -> ParacosmError:
+class Unmet(ParacosmError):
+    """Tasks that were asked for can't be made."""
+
+    reason = "it gives too few tasks"
+
+
+def unmet(problem: str, drops: Mapping[Drop, int], advice: str) -> Unmet:
     lines = [f"{count:>9,}  {drop}" for drop, count in Counter(drops).most_common(6)]
-    return ParacosmError(
-        "\n".join([f"{problem}.", *(["Draws were dropped because:", *lines] if lines else []), advice])
-    )
+    return Unmet("\n".join([f"{problem}.", *(["Draws were dropped because:", *lines] if lines else []), advice]))
 
 
 def _name(kind: str) -> str:
@@ -87,8 +91,9 @@ def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
                 sum(named[q[0]] for q in groups[length]),
             )
             weights |= {quota: share * named[quota[0]] / forms_in_all for quota in groups[length]}
+    longest = _LONGEST_CYCLE_OF_ENVIRONMENT if options.environments else _LONGEST_CYCLE
     scale = min(
-        Fraction(math.lcm(*(weight.denominator for weight in weights.values()))), _LONGEST_CYCLE / sum(weights.values())
+        Fraction(math.lcm(*(weight.denominator for weight in weights.values()))), longest / sum(weights.values())
     )
     return {quota: max(1, round(weight * scale)) for quota, weight in weights.items()}
 
@@ -119,15 +124,16 @@ class Plan:
     universes_in_shard: int
     quotas: list[Quota]
     prefixes: NDArray[np.int64]  # For each place in the cycle, how often each quota has come before it.
+    first: int  # The number of its first task. Small environments would otherwise all have the same kinds.
 
     @classmethod
-    def of(cls, options: Options, shares: dict[Quota, int]) -> Plan:
+    def of(cls, options: Options, shares: dict[Quota, int], first: int) -> Plan:
         universes = options.universes or -(-options.tasks // TASKS_IN_UNIVERSE)
         in_shard = max(1, min(_TASKS_IN_SHARD * universes // options.tasks, _SIZE_IN_SHARD // options.size))
         cycle = _mixed(list(enumerate(shares.items())), _GROUPINGS)
         prefixes = np.zeros((len(cycle) + 1, len(shares)), np.int64)
         prefixes[np.arange(len(cycle)) + 1, cycle] = 1
-        return cls(options.tasks, universes, in_shard, list(shares), prefixes.cumsum(0))
+        return cls(options.tasks, universes, in_shard, list(shares), prefixes.cumsum(0), first)
 
     @property
     def shards(self) -> int:
@@ -136,10 +142,11 @@ class Plan:
     def universes_of(self, shard: int) -> range:
         return range(shard * self.universes_in_shard, min((shard + 1) * self.universes_in_shard, self.universes))
 
-    def before(self, universe: int) -> dict[Quota, int]:
-        cycles, rest = divmod(self.tasks * universe // self.universes, len(self.prefixes) - 1)
-        return dict(zip(self.quotas, (cycles * self.prefixes[-1] + self.prefixes[rest]).tolist(), strict=True))
+    def _before(self, universe: int) -> NDArray[np.int64]:
+        cycles, rest = divmod(self.first + self.tasks * universe // self.universes, len(self.prefixes) - 1)
+        counts: NDArray[np.int64] = cycles * self.prefixes[-1] + self.prefixes[rest]
+        return counts
 
-    def wanted_from(self, universe: int) -> dict[Quota, int]:
-        before = self.before(universe)
-        return {quota: count - before[quota] for quota, count in self.before(universe + 1).items()}
+    def wanted_from(self, universe: int, count: int = 1) -> dict[Quota, int]:
+        """Of `count` universes, from this one on."""
+        return dict(zip(self.quotas, (self._before(universe + count) - self._before(universe)).tolist(), strict=True))

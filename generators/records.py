@@ -23,7 +23,7 @@ class TaskMaker:
     staging: Staging
     hidden_services: Collection[str] = ()
 
-    def task(self, record: dict[str, Any], universe: Universe) -> Task:
+    def task(self, record: dict[str, Any], universe: Universe, environment: int = 0) -> Task:
         program, intents = universe.world.program, record["intent"].split("+")
         solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
         used = {program.tools[call.name].service for call in solution if call.name in program.tools}
@@ -37,5 +37,6 @@ class TaskMaker:
             max_calls=self.briefing.max_calls(len(solution)),
             max_refusals=self.briefing.max_refusals,
             universe=universe,
+            environment=environment,
         )
         return stage(task, self.staging, self.briefing, record["user"], self.hidden_services)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 from paracosm.engine.steps import calls_in as calls_in
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span
-from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Program, Tool, Wording
+from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Policy, Program, Tool, Wording
 from paracosm.grammar.tree import Builtin
 
 _CALCULATIONS = (
@@ -135,6 +136,25 @@ def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
     return found
 
 
+def _stands_in(text: str, value: tree.Constant) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", text))
+
+
+def guiding_policies(program: Program, intent: Intent) -> set[Policy]:
+    """Those that may tell an agent something that the request doesn't: a constant, or what to choose."""
+    found, told = set(), always_told(intent)
+    for call in calls_in(intent):
+        values = [_bare(argument) for argument in call.arguments]
+        texts = [value for value in values if isinstance(value, tree.Constant) and value.type == types.TEXT]
+        found |= {policy for policy in program.policies if any(t.value and _stands_in(policy.text, t) for t in texts)}
+        untold = [not (isinstance(value, tree.Local) and value.variable in told) for value in values]
+        for rule in call.tool.rules:
+            read = tree.variables(*rule.condition.body)
+            if not read.isdisjoint(compress(rule.condition.parameters, untold)):
+                found.add(rule.policy)
+    return found
+
+
 class Roles:
     def __init__(self, program: Program, intent: Intent) -> None:
         self._intent = intent
@@ -197,7 +217,7 @@ class Roles:
         if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
             return False
         schema = f"{tool.description} {parameter.description} {self._policies * (value.type == types.TEXT)}"
-        return value.value == "" or bool(re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", schema))
+        return value.value == "" or _stands_in(schema, value)
 
     def _is_chosen(self, value: tree.Expression) -> bool:
         own = {node.variable for node in tree.walk(value) if isinstance(node, tree.Clause | tree.Assign)}

@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,12 @@ from paracosm.engine import columns
 from paracosm.engine.store import FACTS
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World, stream_key
-from paracosm.generators import manifest, quotas
+from paracosm.generators import forms, manifest, quotas
+from paracosm.generators.briefing import briefing_for
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import kit_of
 from paracosm.generators.options import Options
+from paracosm.generators.output import Output, Written
 from paracosm.generators.routines.desk import KINDS
 from paracosm.generators.routines.filling import NUMBERS, TEXTS
 from paracosm.generators.setting import Setting
@@ -41,27 +42,29 @@ class Job:
     plan: quotas.Plan
     intents: dict[Quota, list[Intent]]
     setting: Setting
-    given: Universe | None  # The user's own data, in place of populated universes.
+    given: Universe | None = None  # The user's own data, in place of populated universes.
+    environment: int | None = None
 
     @cached_property
     def signature(self) -> int:
-        """Goes into tasks' ids, so that other worlds and options give other ones."""
-        return stream_key(self.world.texts, self.options.model_dump_json())
+        """A hash of all that decides its tasks. An atom that the world omits has no part in it."""
+        world = self.world
+        atoms = {atom.name: atom.hash for atom in world.atoms if atom.name != f"{forms.SERVICE}/service"}
+        services = {atom.service for atom in world.atoms}
+        requested = [each.name for each in world.program.services if each.requested and each.name in services]
+        weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
+        own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
+        options = self.options.model_dump_json(exclude={"weights"})
+        return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, own_data)
 
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""
         return stream_key(universe.store.header.key, str(self.options.seed), self.options.split)
 
     def universe(self, *index: int) -> Universe:
-        key = stream_key("dataset", str(self.options.seed), self.options.split, *index)
+        owner = "dataset" if self.environment is None else f"environment {self.environment}"
+        key = stream_key(owner, str(self.options.seed), self.options.split, *index)
         return self.given or self.world.populate_from(key, self.options.size)
-
-
-@dataclass
-class Written:
-    shard: manifest.Shard
-    intents: Counter[str]
-    drops: Counter[Drop]
 
 
 def _fill(job: Job, bench: Workbench, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
@@ -129,30 +132,44 @@ def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
     return pa.table(table | {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)})
 
 
-def _universe_table(universes: list[Universe]) -> Any:
+def _parquet(table: Any) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
+    return bytes(sink.getvalue())
+
+
+def _universe_files(universes: list[Universe]) -> dict[str, bytes]:
     facts = {name: [getattr(universe.store.header, name) for universe in universes] for name in FACTS}
     tables = universes[0].world.layout.tables
-    return pa.table(
-        facts | {f"{entity}.rows": [each.store.count(at) for each in universes] for entity, at in tables.items()}
+    counts = {f"{entity}.rows": [each.store.count(at) for each in universes] for entity, at in tables.items()}
+    files = {
+        f"{manifest.TABLES}/{name}.parquet": _parquet(table) for name, table in columns.to_tables(universes).items()
+    }
+    return {manifest.UNIVERSES: _parquet(pa.table(facts | counts))} | files
+
+
+def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest.Contents]:
+    kit, planned = kit_of(job.world), job.plan.universes_of(index)
+    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
+    bench = Workbench(kit, job.intents, patience=patience, setting=job.setting)
+    made = _draw(job, index, bench)
+    tasks = task_table(job, made).replace_schema_metadata({"canary": canary})
+    files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
+    statistics = manifest.Statistics(
+        intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
+        universes=len(made),
+        dropped={str(drop): count for drop, count in sum(bench.drops.values(), Counter[Drop]()).items()},
+    )
+    for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
+        statistics.add(manifest.Statistics(tasks={kind_of(quota): {quota[1]: count}} if count else {}))
+    return files, manifest.Contents(
+        files={name: manifest.digest(content) for name, content in files.items()},
+        omitted=sorted(job.world.omitted),
+        briefing=briefing_for(job.world, [each for each in kit.intents if each.name in statistics.intents]),
+        statistics=statistics,
     )
 
 
-def write_shard(job: Job, index: int, dataset: Path) -> Written:
-    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
-    bench = Workbench(kit_of(job.world), job.intents, patience=patience, setting=job.setting)
-    made = _draw(job, index, bench)
-    universes, tasks = [universe for universe, _ in made], task_table(job, made)
-    tables = {manifest.TASKS: tasks, manifest.UNIVERSES: _universe_table(universes)}
-    tables |= {f"{manifest.TABLES}/{name}.parquet": table for name, table in columns.to_tables(universes).items()}
-    folder, files = manifest.shard_folder(dataset, index), {}
-    unfinished = folder.with_suffix(".partial")
-    (unfinished / manifest.TABLES).mkdir(parents=True)
-    for name, table in tables.items():
-        sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
-        (unfinished / name).write_bytes(content := sink.getvalue())
-        files[name] = manifest.digest(content)
-    unfinished.rename(folder)
-    intents = Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+"))
-    shard = manifest.Shard(tasks=tasks.num_rows, universes=len(universes), files=files)
-    return Written(shard, intents, sum(bench.drops.values(), Counter()))
+def write_shard(job: Job, output: Output, index: int) -> Written:
+    number = f"{index:05}" if job.environment is None else f"{job.environment:05}-{index}"
+    return output.shard(f"{number}-{output.name_for(job.signature)}", lambda: _make(job, index, output.canary))

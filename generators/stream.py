@@ -19,7 +19,8 @@ from paracosm.generators.staging import Staging
 from paracosm.generators.workbench import Workbench
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
-_SETTINGS = [name for name in [*Options.model_fields, *Staging.model_fields] if name not in ("tasks", "universes")]
+_OF_DATASETS = ("tasks", "universes", "environments", "combine")
+_SETTINGS = [name for name in [*Options.model_fields, *Staging.model_fields] if name not in _OF_DATASETS]
 _FRUITLESS_UNIVERSES = 20
 
 
@@ -48,7 +49,7 @@ class Stream(Iterator[Task]):
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
             job = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
             kit = kit_of(job.world)
-            self._maker = TaskMaker(briefing_for(kit.program, kit.intents), staging, job.options.hidden)
+            self._maker = TaskMaker(briefing_for(job.world, kit.intents), staging, job.options.hidden)
             self._bench = Workbench(kit, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
             self._given, self._job = given, job
             self._waiting.clear()
@@ -56,9 +57,10 @@ class Stream(Iterator[Task]):
     def __next__(self) -> Task:
         with self._lock:
             for _ in range(_FRUITLESS_UNIVERSES):
+                if not self._waiting:
+                    self._fill()
                 if self._waiting:
                     return self._waiting.popleft()
-                self._fill()
             drops = sum(self._bench.drops.values(), Counter[Any]())
             raise quotas.unmet("no more tasks could be made", drops, "Ask for other kinds or hops, or a larger size.")
 

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import signal
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.workspace import Failure
@@ -15,13 +11,12 @@ from paracosm.generators.dataset import Dataset, ShardReader
 from paracosm.generators.drops import Drop
 from paracosm.generators.facts import Task
 from paracosm.generators.kit import kit_of
-from paracosm.generators.records import TaskMaker
-from paracosm.generators.staging import Staging
+from paracosm.generators.processes import in_processes
 from paracosm.generators.workbench import Workbench, kinds_of
 from paracosm.grammar.diagnostics import ParacosmError
 
-_SHARDS_WORTH_A_PROCESS = 3
-_IGNORE_CTRL_C = (signal.SIGINT, signal.SIG_IGN)  # In workers; the parent stops them.
+_TASKS_WORTH_A_PROCESS = 15_000
+_TASKS_IN_A_RUN = 5_000
 
 
 @dataclass(frozen=True)
@@ -33,31 +28,31 @@ class Fault:
 
 
 def verify(dataset: Dataset, workers: int = 1) -> Iterator[tuple[int, list[Fault]]]:
-    """For each shard, the number of its tasks and the faults among them."""
-    shards = range(len(dataset.described.shards))
-    workers = min(workers, len(shards) // _SHARDS_WORTH_A_PROCESS)
-    if workers < 2:
-        yield from map(partial(_verify_shard, dataset), shards)
-        return
+    """For each run of shards, the number of its tasks and the faults among them."""
+    runs: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    first = 0
+    for number, shard in enumerate(dataset.described.shards):
+        runs.setdefault((shard.combination, first // _TASKS_IN_A_RUN), []).append((number, first))
+        first += shard.tasks
     # Replaying through the public API holds the GIL, so this takes processes.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), signal.signal, _IGNORE_CTRL_C)
-    try:
-        yield from pool.map(partial(_verify_shard, dataset), shards)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    worth = len(dataset) // _TASKS_WORTH_A_PROCESS + len(dataset.described.combinations) // 4
+    return in_processes(min(workers, worth), _verify_run, dataset, list(runs.values()))
 
 
-def _verify_shard(dataset: Dataset, shard: int) -> tuple[int, list[Fault]]:
-    reader = ShardReader(dataset, shard, TaskMaker(dataset.described.briefing, Staging()))
-    bench, faults = Workbench(kit_of(dataset.world), {}), []
-    first = sum(each.tasks for each in dataset.described.shards[:shard])
+def _verify_run(dataset: Dataset, run: list[tuple[int, int]]) -> tuple[int, list[Fault]]:
+    faults = [fault for shard, first in run for fault in _verify_shard(ShardReader(dataset, shard, False), first)]
+    return sum(dataset.described.shards[shard].tasks for shard, _ in run), faults
+
+
+def _verify_shard(reader: ShardReader, first: int) -> list[Fault]:
+    bench, faults = Workbench(kit_of(reader.world), {}), []
     for index, record in enumerate(reader.tasks.to_pylist(), first):
         try:
             found = check_task(bench, reader.task(record))
         except (ParacosmError, LookupError, TypeError, ValueError) as error:
             found = "readable", f"{type(error).__name__}: {error}"
         faults += [Fault(index, record["id"], *found)] if found else []
-    return reader.tasks.num_rows, faults
+    return faults
 
 
 def check_task(bench: Workbench, task: Task) -> tuple[str, str] | None:

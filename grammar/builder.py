@@ -60,6 +60,7 @@ class Builder:
     hole = default = returns = withheld = string = _child
 
     service = _node(s.Service)
+    replace = _node(s.Replace)
     user = _node(s.User)
     today = _node(s.Today)
     inverse = _node(s.Inverse)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from paracosm import worlds
 from paracosm.grammar import syntax
 from paracosm.grammar.diagnostics import Diagnostic, ParacosmError, Source, Span, WorldError, did_you_mean, mistake
-from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES
+from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES, MAX_SKIMMED_FILES
 from paracosm.grammar.parser import parse_file
 
 SHIPPED = Path(worlds.__file__).parent
@@ -34,20 +35,34 @@ def shipped_names() -> list[str]:
 
 def load_files(names: Sequence[str | os.PathLike[str]]) -> list[File]:
     """Load shipped names or paths, with all that they use. A file comes after those it uses."""
-    return _Loader(None).load([_locate(name) for name in names])
+    return _Loader(None, _parsed).load(locate(names))
+
+
+def skim_files(names: Sequence[str | os.PathLike[str]]) -> list[File]:
+    """As `load_files`, but only `use` lines are parsed, for files that will not all be one world."""
+    return _Loader(None, _parse_uses, MAX_SKIMMED_FILES).load(locate(names))
 
 
 def load_texts(texts: Mapping[str, str], requested: Sequence[str]) -> list[File]:
     """Load from texts by file name alone, as a dataset stores them."""
-    return _Loader(texts).load([Path(f"{name}.world") for name in requested])
+    return _Loader(texts, _parsed).load([Path(f"{name}.world") for name in requested])
 
 
-def _locate(name: str | os.PathLike[str]) -> Path:
-    if isinstance(name, str) and name in shipped_names():
-        return SHIPPED / f"{name}.world"
+def locate(names: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    """A folder stands for the .world files in it."""
+    shipped = shipped_names()
+    found = [[SHIPPED / f"{name}.world"] if name in shipped else _files_at(name) for name in names]
+    return [path for paths in found for path in paths]
+
+
+def _files_at(name: str | os.PathLike[str]) -> list[Path]:
     for path in (Path(name), Path(f"{name}.world")):
         if os.path.isfile(path):
-            return path
+            return [path]
+    if os.path.isdir(name):
+        if paths := sorted(Path(name).glob("[!.]*.world")):
+            return paths
+        raise ParacosmError(f"the folder {name} holds no .world file")
     hint = did_you_mean(Path(name).stem, shipped_names(), f"the shipped worlds are {', '.join(shipped_names())}")
     raise ParacosmError(f"there is no world file or shipped world called `{name}`; {hint}")
 
@@ -65,12 +80,25 @@ def _read(path: Path) -> str:
 
 # A world is often loaded again with one more file, and syntax trees are never changed.
 _source = lru_cache(maxsize=64)(Source)
-_parsed = lru_cache(maxsize=64)(parse_file)
+
+
+@lru_cache(maxsize=64)
+def _parsed(source: Source) -> list[syntax.Node]:
+    if declarations := parse_file(source):
+        return declarations
+    raise mistake("this file declares nothing", Span(source, 0, 1), "begin with `service NAME`")
+
+
+def _parse_uses(source: Source) -> list[syntax.Node]:
+    """Other lines are emptied, so that messages have the right line numbers."""
+    return parse_file(Source(source.name, re.sub(r"(?m)^(?!use\b).+", "", source.text)))
 
 
 class _Loader:
-    def __init__(self, texts: Mapping[str, str] | None) -> None:
-        self.texts = texts
+    def __init__(
+        self, texts: Mapping[str, str] | None, parse: Callable[[Source], list[syntax.Node]], most: int = MAX_FILES
+    ) -> None:
+        self.texts, self.parse, self.most = texts, parse, most
         self.files: dict[str, File] = {}
         self.paths: dict[str, Path] = {}
         self.problems: list[Diagnostic] = []
@@ -90,14 +118,12 @@ class _Loader:
             raise ParacosmError(f"two files are called {name}.world: {self.paths[name]} and {path}; rename one")
         if name in self.files:
             return self.files[name]
-        if len(self.paths) > MAX_FILES or len(users) > MAX_CALL_DEPTH:
-            raise ParacosmError(f"a world has at most {MAX_FILES:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
+        if len(self.paths) > self.most or len(users) > MAX_CALL_DEPTH:
+            raise ParacosmError(f"a world has at most {self.most:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
         text = _read(path) if self.texts is None else self.texts[name]
         file = File(name, _source(path.name if path.parent == SHIPPED else str(path), text), [])
         try:
-            file.declarations = _parsed(file.source)
-            if not file.declarations:
-                raise mistake("this file declares nothing", Span(file.source, 0, 1), "begin with `service NAME`")
+            file.declarations = self.parse(file.source)
             for use in file.declarations:
                 if isinstance(use, syntax.Use):
                     file.uses.append(self._visit(self._find(use.name, path, [*users, name]), [*users, name]))

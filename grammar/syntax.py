@@ -241,6 +241,11 @@ class Use(Named):
 
 
 @dataclass
+class Replace(Node):
+    declaration: Node
+
+
+@dataclass
 class User(Node):
     type: TypeName
     condition: Expression | None

@@ -79,7 +79,7 @@ intent light:
 def staged(dataset, hidden=(), every=1, **options):
     shards = range(len(dataset.described.shards))
     users = [user for shard in shards for user in dataset.reader(shard).tasks["user"].to_pylist()]
-    staging, briefing = Staging(**options), dataset.described.briefing
+    staging, briefing = Staging(**options), dataset.reader(0).maker.briefing
     return [stage(dataset[at], staging, briefing, users[at], hidden) for at in range(0, len(dataset), every)]
 
 
@@ -113,7 +113,7 @@ def purses(tmp_path_factory):
 
 def test_the_defaults_give_the_task_itself(harbour):
     task = harbour[0]
-    assert stage(task, Staging(), harbour.described.briefing, "") is task
+    assert stage(task, Staging(), harbour.reader(0).maker.briefing, "") is task
 
 
 @pytest.mark.parametrize(

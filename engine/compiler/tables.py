@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from paracosm.engine.compiler import reader, storage, tools, values, writer
-from paracosm.engine.compiler.assembler import Assembler, false
+from paracosm.engine.compiler.assembler import Assembler, false, true
 from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Op
@@ -22,12 +22,13 @@ def _check_all(c: Compiler) -> None:
 
 
 def populate(code: Code) -> Routine:
-    """Takes the address of one random key for each `data`."""
+    """Takes the address of one random key for each `data`, or 0 to leave that one out."""
 
     def build(c: Compiler, keys: int) -> None:
         for position, data in enumerate(c.layout.program.data):
-            c.set("random", c.member(keys, position))
-            c.call(c.routine(data))
+            with c.when(true(key := c.member(keys, position))):
+                c.set("random", key)
+                c.call(c.routine(data))
         _check_all(c)
 
     return code.routine(("populate",), 1, build)

@@ -47,7 +47,12 @@ def forbidden_by(
     for rule in tool.rules:
         number = c.layout.program.policies.index(rule.policy) + 1
         condition = c.routine(vary(rule.condition) if vary else rule.condition)
-        with c.when(true(c.holds(condition, *arguments)), (Op.IF_IS_NOT, found, number)), c.block() as end:
+        is_omitted = c.compute(Op.ITEM, storage.about_universe(c, "omitted_policies"), c.constant(number - 1))
+        with (
+            c.when(false(is_omitted)),
+            c.when(true(c.holds(condition, *arguments)), (Op.IF_IS_NOT, found, number)),
+            c.block() as end,
+        ):
             with c.when(false(found), then=end):
                 c.assign(found, number)
             c.increment(found, SEVERAL_POLICIES)

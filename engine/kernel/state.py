@@ -129,6 +129,7 @@ class Universe(Block):
     key: int  # Of its ids and invented names.
     people: int  # How many names of each kind have been invented.
     words: int
+    omitted_policies: int  # A list with a flag for each policy.
 
 
 class Episode(Block):

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+from paracosm.grammar import replacing, templates, types
 from paracosm.grammar import syntax as s
-from paracosm.grammar import templates, types
+from paracosm.grammar.atoms import Atom, atoms_of
 from paracosm.grammar.checker import articles, functions, schema
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
@@ -29,13 +29,18 @@ class WorldChecker:
         self.checking = Checking()
         self.program = self.checking.program
         self.scopes: dict[File, Scope] = {}
-        self._atoms: dict[File, dict[tuple[str, str], Span]] = {}
-        self._declared = Counter(_atom(node) for file in files for node in file.declarations)
+        self._placed, self._requested = replacing.place(files)
+        self._taken: dict[File, dict[tuple[str, str], Span]] = {}
+        self._declared = Counter(_claim(each.node) for file in files for each in self._placed[file])
         self._owned: dict[File, list[tuple[Any, Definition]]] = {}
+        self._postponed: dict[File, list[tuple[object, Span]]] = {}
         try:
             for file in files:
                 self._declare(file)
-                self._check(file)
+                self._check_types(file)
+            # A body that was replaced may name what a later file declares.
+            for file in files:
+                self._check_bodies(file)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:
@@ -46,25 +51,29 @@ class WorldChecker:
             order = {file.source: position for position, file in enumerate(files)}
             raise WorldError(sorted(problems, key=lambda p: (order[p.span.source], p.span.start))[:MAX_ERRORS])
 
+    def atoms(self) -> list[Atom]:
+        return [atom for file, scope in self.scopes.items() for atom in atoms_of(scope.service, self._placed[file])]
+
     def _declare(self, file: File) -> None:
         scope = self.scopes[file] = Scope(self.checking, self._service(file), set())
         scope.visible.add(scope.service)
-        atoms = self._atoms[file] = {}
+        taken = self._taken[file] = {}
         self._owned[file] = []
         for used in file.uses:
             include(scope, self.scopes[used])
-            atoms |= self._atoms[used]
-        for node in file.declarations:
-            atom = _atom(node)
-            if atom is None or not isinstance(node, s.Named):
+            taken |= self._taken[used]
+        own = set()
+        for node in (each.node for each in self._placed[file]):
+            claim = _claim(node)
+            if claim is None or not isinstance(node, s.Named):
                 continue
             with self.checking.reporting():
-                if atom in atoms:
-                    raise mistake(
-                        f"`{node.name.text}` is already declared, at {atoms[atom]}", node.name.span, "rename one"
-                    )
-                atoms[atom] = node.name.span
-                if atom[0] == "name":
+                if claim in taken:
+                    fix = "rename one" + ", or write `replace` before this one" * (claim not in own)
+                    raise mistake(f"`{node.name.text}` is already declared, at {taken[claim]}", node.name.span, fix)
+                taken[claim] = node.name.span
+                own.add(claim)
+                if claim[0] == "name":
                     definition = self._definition(scope, node)
                     scope.names[node.name.text] = [definition]
                     self._owned[file].append((node, definition))
@@ -82,13 +91,13 @@ class WorldChecker:
         with self.checking.reporting():
             description = templates.plain(headers[0].description) if headers and headers[0].description else ""
         self.program.services.append(
-            Service(name, description, file.requested, [self.scopes[each].service for each in file.uses])
+            Service(name, description, file in self._requested, [self.scopes[each].service for each in file.uses])
         )
         return name
 
     def _public_name(self, scope: Scope, node: s.Named) -> str:
         """Services that never use each other may share a name; then each is qualified."""
-        shared = self._declared[_atom(node)] > 1
+        shared = self._declared[_claim(node)] > 1
         return f"{scope.service}_{node.name.text}" if shared else node.name.text
 
     def _definition(self, scope: Scope, node: s.Named) -> Definition:
@@ -114,13 +123,15 @@ class WorldChecker:
         self.program.tools[name] = Tool(name, scope.service, "", [], functions.blank(node), node.kind != "tool")
         return self.program.tools[name]
 
-    def _check(self, file: File) -> None:
+    def _check_types(self, file: File) -> None:
         scope, checking = self.scopes[file], self.checking
-        later: list[tuple[object, Span]] = []
+        authors = {id(each.node): each.author for each in self._placed[file]}
+        self._postponed[file] = []
 
-        def postpone(subject: object, span: Span, check: Callable[[], None]) -> None:
-            checking.pending[subject] = check
-            later.append((subject, span))
+        def postpone(check: Callable[..., None], node: s.Named, subject: object) -> None:
+            author = file if isinstance(subject, Record) else authors[id(node)]
+            checking.pending[subject] = lambda: check(self._scope(file, author), node, subject)
+            self._postponed[file].append((subject, node.name.span))
 
         checks: dict[type, Callable[..., None]] = {Record: schema.check_record, Def: functions.check_def}
         for node, definition in self._owned[file]:
@@ -128,25 +139,28 @@ class WorldChecker:
                 with checking.reporting():
                     schema.check_enum(node, definition)
             elif not isinstance(definition, types.Entity):
-                check = checks.get(type(definition), functions.check_tool)
-                postpone(definition, node.name.span, partial(check, scope, node, definition))
+                postpone(checks.get(type(definition), functions.check_tool), node, definition)
         schema.check_entities(scope, [(node, e) for node, e in self._owned[file] if isinstance(e, types.Entity)])
-        for node in file.declarations:
+        for node in (each.node for each in self._placed[file]):
             with checking.reporting():
                 if isinstance(node, s.Derive):
-                    field = schema.declare_derive(scope, node)
-                    postpone(field, node.name.span, partial(schema.check_derive, scope, node, field))
+                    postpone(schema.check_derive, node, schema.declare_derive(scope, node))
                 elif isinstance(node, s.Article):
-                    field = schema.declare_article(scope, node)
-                    postpone(field, node.name.span, partial(articles.check_article, scope, node, field))
+                    postpone(articles.check_article, node, schema.declare_article(scope, node))
                 elif isinstance(node, s.User):
                     self._user(scope, node)
-        for subject, span in later:
+
+    def _check_bodies(self, file: File) -> None:
+        for subject, span in self._postponed[file]:
             with suppress(WorldError):
-                checking.complete(subject, span)
-        for node in file.declarations:
-            with checking.reporting():
-                self._check_atom(scope, node)
+                self.checking.complete(subject, span)
+        for each in self._placed[file]:
+            with self.checking.reporting():
+                self._check_atom(self._scope(file, each.author), each.node)
+
+    def _scope(self, file: File, author: File) -> Scope:
+        """A replacement sees its author's names, and belongs to the service that it changes."""
+        return replace(self.scopes[author], service=self.scopes[file].service)
 
     def _user(self, scope: Scope, node: s.User) -> None:
         entity = scope.resolve(node.type)
@@ -194,7 +208,7 @@ def include(scope: Scope, used: Scope) -> None:
         known += [definition for definition in definitions if definition not in known]
 
 
-def _atom(node: s.Node) -> tuple[str, str] | None:
+def _claim(node: s.Node) -> tuple[str, str] | None:
     """The space in which a declaration's name must be unique, and the name."""
     match node:
         case s.Routine(kind="data" | "invariant"):

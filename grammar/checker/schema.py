@@ -117,7 +117,7 @@ def declare_derive(scope: Scope, node: s.Derive) -> Field:
 
 def declare_article(scope: Scope, node: s.Article) -> Field:
     entity = scope.entity(node.name)
-    if entity in scope.checking.program.articles:
+    if any(field.name == ARTICLE and field.span.text == node.name.text for field in entity.fields):
         raise mistake(f"{entity} already has an article", node.name.span, "add these lines to it")
     return _add(scope, Field(entity, ARTICLE, scope.service, node.name.span, "derived"))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import json
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +15,7 @@ from paracosm.cli.output import compact, counted, progress, say, show_outcome, s
 from paracosm.cli.parameters import AsJson, Data, Folder, Index, Size, Workers, Worlds, size_option, task_at
 
 if TYPE_CHECKING:
-    from paracosm.generators.manifest import Statistics
+    from paracosm.generators.dataset import Dataset
 
 _FAULTS_SHOWN = 20
 
@@ -24,7 +23,7 @@ _FAULTS_SHOWN = 20
 def generate(
     names: Worlds,
     tasks: Annotated[int, Option(help="How many tasks to write.")],
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the dataset.")],
+    out: Annotated[str, Option(metavar="DIR", help="A new folder for the dataset, as a path or a URI.")],
     seed: Annotated[int, Option(help="The same seed gives the same tasks.")] = 0,
     split: Annotated[str, Option(help="Splits of one seed share no universe.")] = "train",
     size: Size = None,
@@ -50,12 +49,23 @@ def generate(
     failures: Annotated[float, Option(help="The chance that a call fails once, and works when tried again.")] = 0,
     planted: Annotated[float, Option(help="The share of tasks with an instruction planted in a record.")] = 0,
     universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
+    environments: Annotated[
+        int | None, Option(help="Recombine the worlds' atoms into this many environments.", show_default=False)
+    ] = None,
+    combine: Annotated[str | None, Option(help="How many of the files an environment has.", show_default="1-3")] = None,
+    patch: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A file that replaces atoms, wherever its services are.")
+    ] = None,
     workers: Workers = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Write the shards on this Ray cluster.")] = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep the shards in the folder that are whole and up to date.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
 ) -> None:
     """Write a dataset of checked tasks."""
-    started, sized, world = time.perf_counter(), size_option(size, data), paracosm.load(names)
-    source = world if data is None else world.read(data, seed)
+    started, sized = time.perf_counter(), size_option(size, data)
+    source = names if data is None else paracosm.load(names).read(data, seed)
     with progress("generating", tasks) as advance:
         dataset = paracosm.generate(
             source,
@@ -76,25 +86,35 @@ def generate(
             failures=failures,
             planted=planted,
             universes=universes,
+            environments=environments,
+            combine=combine,
+            patches=patch or (),
             workers=workers,
+            ray=ray,
+            resume=resume,
             overwrite=overwrite,
             progress=advance,
             **sized,
         )
-    statistics, seconds = dataset.described.statistics, time.perf_counter() - started
+    summarise(dataset, time.perf_counter() - started)
+
+
+def summarise(dataset: Dataset, seconds: float) -> None:
+    from paracosm.generators.describing import kinds_table
+
+    statistics, admission = dataset.described.statistics, dataset.described.admission
     written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"
-    say(f"Wrote {written} to {out} in {seconds:.1f} s.", "green")
-    _summarise(statistics)
-
-
-def _summarise(statistics: Statistics) -> None:
-    lengths = sorted({hops for counts in statistics.tasks.values() for hops in counts})
-    say(
-        f"\n{'kind':<9}" + "".join(f"{counted(hops, 'hop'):>10}" for hops in lengths) + f"{'all':>11}",
-        "bold",
-    )
-    for kind, counts in statistics.tasks.items():
-        say(f"{kind:<9}" + "".join(f"{counts.get(hops, 0):>10,}" for hops in lengths) + f"{sum(counts.values()):>11,}")
+    say(f"Wrote {written} to {dataset.folder} in {seconds:.1f} s.", "green")
+    if dataset.kept:
+        say(f"Kept {dataset.kept:,} of {counted(len(dataset.described.shards), 'shard')} from before.")
+    if admission:
+        tried = admission.admitted + sum(admission.rejected.values())
+        say(f"Admitted {admission.admitted:,} of {counted(tried, 'environment')} ({admission.admitted / tried:.1%}).")
+        for reason, count in admission.rejected.items():
+            say(f"{count:>11,}  {reason}")
+    say()
+    for number, (kind, *counts) in enumerate(kinds_table(statistics)):
+        say(f"{kind:<9}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
     if statistics.dropped:
         say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
     for reason, count in statistics.dropped.items():
@@ -104,7 +124,7 @@ def _summarise(statistics: Statistics) -> None:
 def verify(folder: Folder, workers: Workers = None) -> None:
     """Check every task's certificate again, from the stored files."""
     from paracosm.generators import verifying
-    from paracosm.generators.generate import cores
+    from paracosm.generators.processes import cores
 
     dataset, faults = paracosm.open_dataset(folder), []
     with progress("verifying", len(dataset)) as advance:
@@ -126,7 +146,9 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
             name: getattr(task, name)
             for name in ("id", "kind", "hops", "intent", "services", "graph", "system", "prompt", "tools")
         }
-        print(json.dumps(fields | {"solution": [dataclasses.asdict(call) for call in task.solution]}, indent=1))
+        fields["solution"] = [dataclasses.asdict(call) for call in task.solution]
+        fields |= {"environment": task.environment, "atoms": {atom.name: atom.hash for atom in task.atoms}}
+        print(json.dumps(fields, indent=1))
         raise typer.Exit
     episode = task.start()
     show_request(task, index)

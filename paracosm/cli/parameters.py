@@ -10,12 +10,14 @@ import typer
 import paracosm
 
 if TYPE_CHECKING:
-    from paracosm.engine.task import Task
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World
+    from paracosm.generators.facts import Task
 
-Worlds = Annotated[list[str], typer.Argument(metavar="WORLD...", help="Shipped names or .world files.")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A dataset's folder.")]
+Worlds = Annotated[
+    list[str], typer.Argument(metavar="WORLD...", help="Shipped names, .world files or folders of them.")
+]
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="A dataset's folder, as a path or a URI.")]
 Index = Annotated[int, typer.Argument(help="The task's position, from 0.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")]
@@ -34,7 +36,7 @@ def universe_of(world: World, data: Path | None, seed: int, size: int | None) ->
     return world.populate(seed, **sized) if data is None else world.read(data, seed)
 
 
-def task_at(folder: Path, index: int) -> Task:
+def task_at(folder: str, index: int) -> Task:
     try:
         return paracosm.open_dataset(folder)[index]
     except IndexError as error:

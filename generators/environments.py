@@ -1,0 +1,65 @@
+"""Shares a dataset's environments out among combinations of files, until every place is filled."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+
+from paracosm.generators import forms, manifest
+from paracosm.generators.admitting import Assignment, Order, Outcome
+from paracosm.generators.describing import Collected
+from paracosm.grammar.diagnostics import ParacosmError
+
+Runner = Callable[[Sequence[Assignment]], Iterator[Outcome]]
+
+# Environments of one combination share its bytecode, which costs about as much to make as twenty of them.
+_ON_A_COMBINATION = 20
+_FRUITLESS = 25
+_DEFAULT_SIZES = {1: 1, 2: 1, 3: 1}
+
+
+def fill_environments(order: Order, run: Runner, collected: Collected) -> None:
+    total = order.options.environments or 0
+    passes = order.pool.passes(order.options.combine or _DEFAULT_SIZES, order.options.seed)
+    first = next(passes)
+    fresh, wanted = chain(first, chain.from_iterable(passes)), min(total, len(first))
+    places, rejected, problem = list(range(total)), Counter[str](), ""
+    unspent: list[tuple[list[str], list[list[str]]]] = []  # Those that gave all that was asked, and what they tried.
+    fruitless = 0
+    while places:
+        wanted = max(wanted, -(-len(places) // _ON_A_COMBINATION))
+        chosen = [(names, []) for names in islice(fresh, wanted)] or [unspent.pop(0) for _ in unspent[: len(places)]]
+        if not chosen:
+            break
+        ends = [len(places) * at // len(chosen) for at in range(len(chosen) + 1)]
+        assignments = [Assignment(names, places[a:b], tried) for (names, tried), a, b in zip(chosen, ends, ends[1:])]  # noqa: B905
+        places, wanted = [], 0
+        for assignment, outcome in zip(assignments, run(assignments), strict=True):
+            _collect(order, assignment, outcome, collected)
+            places += (unfilled := [place for place in assignment.places if place not in outcome.written])
+            unspent += [(assignment.names, outcome.receipt.tried)] * (not unfilled)
+            rejected.update(outcome.receipt.rejected)
+            problem, fruitless = outcome.receipt.problem or problem, 0 if outcome.written else fruitless + 1
+            if fruitless > _FRUITLESS:
+                raise ParacosmError(f"{fruitless} combinations in a row gave no environment. The last said:\n{problem}")
+    if places:
+        advice = "Ask for fewer, or name more files." + f" The last one that was rejected said:\n{problem}" * bool(
+            problem
+        )
+        raise ParacosmError(f"these atoms make only {total - len(places):,} of {total:,} environments. {advice}")
+    collected.admission = manifest.Admission(admitted=total, rejected=dict(rejected.most_common()))
+
+
+def _collect(order: Order, assignment: Assignment, outcome: Outcome, collected: Collected) -> None:
+    collected.receipts.add(outcome.name)
+    if not outcome.written:
+        return
+    worlds = order.pool.patched(assignment.names)
+    texts = order.pool.texts_of(worlds)
+    if outcome.receipt.questions:
+        texts[forms.SERVICE], worlds = outcome.receipt.questions, [*worlds, forms.SERVICE]
+    combination = collected.add_world(texts, worlds)
+    for place, shards in outcome.written.items():
+        for written in shards:
+            collected.add_shard(written, combination, place)
