@@ -44,9 +44,9 @@ class Receipt(manifest.Sealed):
     """How an assignment came out. With it, a later run needn't load the world."""
 
     questions: str = ""
-    shards: dict[int, list[str]] = Field({})  # By place.
-    tried: list[list[str]] = Field([])
-    rejected: dict[str, int] = Field({})
+    shards: dict[int, list[str]] = Field(default={})  # By place.
+    tried: list[list[str]] = Field(default=[])
+    rejected: dict[str, int] = Field(default={})
     problem: str = ""  # The last rejection, in full.
 
 

@@ -21,8 +21,8 @@ _TELLING_WORDS = 5  # "What happened in 1999?" could stand anywhere.
 
 def _tables(reader: ShardReader) -> Iterator[tuple[Any, list[int]]]:
     """Each entity's rows, and how many of them each universe has."""
-    for name, table in reader._tables.items():
-        yield table, reader._facts[f"{name}.rows"]
+    for name, table in reader.tables.items():
+        yield table, reader.facts[f"{name}.rows"]
 
 
 def _batches(table: Any, owners: Numbers) -> Iterator[tuple[Any, Numbers]]:

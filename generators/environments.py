@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from paracosm.generators import forms, manifest
 from paracosm.generators.admitting import Assignment, Order, Outcome
@@ -12,6 +12,7 @@ from paracosm.generators.describing import Collected
 from paracosm.grammar.diagnostics import ParacosmError
 
 Runner = Callable[[Sequence[Assignment]], Iterator[Outcome]]
+Tried = tuple[list[str], list[list[str]]]  # A combination, and what its candidates so far have omitted.
 
 # Environments of one combination share its bytecode, which costs about as much to make as twenty of them.
 _ON_A_COMBINATION = 20
@@ -25,15 +26,18 @@ def fill_environments(order: Order, run: Runner, collected: Collected) -> None:
     first = next(passes)
     fresh, wanted = chain(first, chain.from_iterable(passes)), min(total, len(first))
     places, rejected, problem = list(range(total)), Counter[str](), ""
-    unspent: list[tuple[list[str], list[list[str]]]] = []  # Those that gave all that was asked, and what they tried.
+    unspent: list[Tried] = []  # Those that gave all that was asked of them.
     fruitless = 0
     while places:
         wanted = max(wanted, -(-len(places) // _ON_A_COMBINATION))
-        chosen = [(names, []) for names in islice(fresh, wanted)] or [unspent.pop(0) for _ in unspent[: len(places)]]
+        chosen: list[Tried] = [(names, []) for names in islice(fresh, wanted)]
+        chosen = chosen or [unspent.pop(0) for _ in unspent[: len(places)]]
         if not chosen:
             break
-        ends = [len(places) * at // len(chosen) for at in range(len(chosen) + 1)]
-        assignments = [Assignment(names, places[a:b], tried) for (names, tried), a, b in zip(chosen, ends, ends[1:])]  # noqa: B905
+        spans = pairwise(len(places) * at // len(chosen) for at in range(len(chosen) + 1))
+        assignments = [
+            Assignment(names, places[a:b], tried) for (names, tried), (a, b) in zip(chosen, spans, strict=True)
+        ]
         places, wanted = [], 0
         for assignment, outcome in zip(assignments, run(assignments), strict=True):
             _collect(order, assignment, outcome, collected)

@@ -75,9 +75,10 @@ class Contents(Sealed):
 class Shard(BaseModel):
     name: str = Field(pattern=r"^[\w-]+$")
     tasks: int = Field(ge=0)
+    universes: int = Field(ge=0)
     bytes: int
     sha256: str  # Of its description.
-    combination: int = Field(0, ge=0)
+    combination: int = Field(default=0, ge=0)
     environment: int = 0
 
 

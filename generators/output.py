@@ -99,7 +99,8 @@ class Output:
 
 def _written(name: str, description: bytes, contents: manifest.Contents, size: int, is_kept: bool) -> Written:
     tasks = sum(count for counts in contents.statistics.tasks.values() for count in counts.values())
-    shard = manifest.Shard(name=name, tasks=tasks, bytes=size, sha256=manifest.digest(description))
+    universes = contents.statistics.universes
+    shard = manifest.Shard(name=name, tasks=tasks, universes=universes, bytes=size, sha256=manifest.digest(description))
     return Written(shard, contents.statistics, is_kept)
 
 

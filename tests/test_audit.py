@@ -209,7 +209,7 @@ def test_a_folder_is_read_whole_except_for_what_is_hidden(harbour, tmp_path):
         ("old.csv", "café au lait".encode("cp1252"), "not UTF-8"),
         ("cut.txt", "café".encode()[:-1], "not UTF-8"),
         ("fake.parquet", b"text", "can't be read"),
-        ("cut.gz", gzip.compress(PROSE.encode())[:-20], "can't be read"),
+        ("cut.gz", gzip.compress(PROSE.encode(), mtime=0)[:-20], "can't be read"),
     ],
 )
 def test_a_file_that_cant_be_searched_is_refused(harbour, corpus, name, content, message):

@@ -88,14 +88,16 @@ def test_generate_verify_and_show(run):
 
 def test_verify_names_a_task_that_was_changed_along_with_its_hash(run, harbour, tmp_path):
     folder = shutil.copytree(harbour.path, tmp_path / "copy")
-    path = folder / "shards/00000/tasks.parquet"
+    (path,) = folder.glob("shards/*/tasks.parquet")
     table, old = pq.read_table(path), hashlib.sha256(path.read_bytes()).hexdigest()
     records = table.to_pylist()
     records[7]["solution"] = '[{"name": "finish", "arguments": {}}]'
     records[8]["givens"] = "{"
-    pq.write_table(pa.Table.from_pylist(records, table.schema), path)
-    manifest = folder / "manifest.json"
-    manifest.write_text(manifest.read_text().replace(old, hashlib.sha256(path.read_bytes()).hexdigest()))
+    pq.write_table(pa.Table.from_pylist(records, table.schema), path, compression="none")
+    for listing in (path.with_name("shard.json"), folder / "manifest.json"):
+        before = listing.read_bytes()
+        listing.write_bytes(before.replace(old.encode(), hashlib.sha256(path.read_bytes()).hexdigest().encode()))
+        path, old = listing, hashlib.sha256(before).hexdigest()
     printed = run("verify", folder, status=1).err
     assert "task 7 " in printed and "task 8 " in printed and "2 of 360 tasks fail" in printed
 

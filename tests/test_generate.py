@@ -105,7 +105,7 @@ def test_a_dataset_is_replaced_only_when_asked_and_only_by_a_whole_one(tmp_path)
 
     with pytest.raises(KeyboardInterrupt):
         small(tmp_path, seed=1, overwrite=True, progress=interrupt)
-    assert files(tmp_path) == before
+    assert files(tmp_path).items() > before.items() and len(list(paracosm.open_dataset(tmp_path))) == 20
     assert len(small(tmp_path, 7, overwrite=True)) == 7
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
@@ -163,13 +163,14 @@ DAMAGE = {
     "a later format": ("manifest.json", edit(lambda manifest: manifest.update(format=999))),
     "a shard unlisted": ("manifest.json", edit(lambda manifest: manifest["shards"].pop())),
     "a wrong count": ("manifest.json", edit(lambda manifest: manifest["shards"][0].update(tasks=5))),
-    "a file unlisted": ("manifest.json", edit(lambda manifest: manifest["shards"][0]["files"].popitem())),
+    "a file unlisted": ("shards/*/shard.json", edit(lambda contents: contents["files"].popitem())),
     "a source unlisted": ("manifest.json", edit(lambda manifest: manifest["sources"].pop("harbour.world"))),
     "a file outside": ("manifest.json", edit(lambda manifest: manifest["sources"].update({"../../x": ""}))),
-    "no shard": ("shards/00000", shutil.rmtree),
-    "half the tasks": ("shards/00000/tasks.parquet", halve),
-    "a bit in a table": ("shards/00000/tables/Stay.parquet", flip),
-    "no table": ("shards/00000/tables/Ship.parquet", lambda path: path.unlink()),
+    "no shard": ("shards/*", shutil.rmtree),
+    "half the tasks": ("shards/*/tasks.parquet", halve),
+    "a bit in a table": ("shards/*/tables/Stay.parquet", flip),
+    "no table": ("shards/*/tables/Ship.parquet", lambda path: path.unlink()),
+    "no source": ("world/town.world", lambda path: path.unlink()),
     "an edited world": ("world/harbour.world", flip),
 }
 
@@ -177,9 +178,12 @@ DAMAGE = {
 @pytest.mark.parametrize("name", DAMAGE)
 def test_a_damaged_dataset_never_reads_as_whole(harbour, tmp_path, name):
     part, damage = DAMAGE[name]
-    damage(shutil.copytree(harbour.path, tmp_path / "copy") / part)
+    damage(*shutil.copytree(harbour.path, tmp_path / "copy").glob(part))
     with pytest.raises(ParacosmError):
-        list(paracosm.open_dataset(tmp_path / "copy"))
+        dataset = paracosm.open_dataset(tmp_path / "copy")
+        # Only damage that leaves the sizes alone may wait until the file is read.
+        assert not name.startswith(("no ", "half "))
+        list(dataset)
 
 
 def test_other_worlds_and_options_give_other_ids():

@@ -304,5 +304,5 @@ def test_the_system_prompt_says_which_row_each_tool_of_a_policy_is_declined_by()
             forbid fill, close where True
         """
     )
-    (policy,) = briefing_for(world.program, []).policies
+    (policy,) = briefing_for(world, []).policies
     assert policy.subject == "the box's code (if it forbids fill) or the lid's code (if it forbids close) for idle"

@@ -12,6 +12,7 @@ import typer
 
 import paracosm
 from paracosm.cli import (
+    atoms,
     auditing,
     datasets,
     evaluating,
@@ -29,7 +30,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play),
     *(universes.query, universes.replay, serving.serve, exporting.export),
-    *(inventing.invent, auditing.audit, transferring.transfer),
+    *(atoms.atoms, inventing.invent, auditing.audit, transferring.transfer),
 ):
     app.command()(command)
 app.command("eval")(evaluating.evaluate)

@@ -56,7 +56,7 @@ def evaluate(
     endpoint, dataset = Endpoint(base_url, api_key_env, timeout, retries), paracosm.open_dataset(folder)
     options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
     run = records.Run(dataset=records.fingerprint(dataset), model=model, protocol=protocol.value, options=options)
-    out = out or Path(re.sub(r"[^\w.]+", "-", f"{folder.resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
+    out = out or Path(re.sub(r"[^\w.]+", "-", f"{Path(folder).resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
     evaluation = Evaluation(dataset, run, out, tasks, trials)
     if evaluation.scored:
         say(f"{out} already has {evaluation.scored:,} of {counted(evaluation.total, 'episode')}.", stderr=True)

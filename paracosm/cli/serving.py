@@ -51,7 +51,7 @@ def serve(
         _serve_stdio(folder, task, score, f1)
 
 
-def _serve_stdio(folder: Path, index: int, score: Path | None, f1: bool) -> None:
+def _serve_stdio(folder: str, index: int, score: Path | None, f1: bool) -> None:
     from paracosm.adapters.mcp import serve_stdio
     from paracosm.adapters.outcomes import outcome
 
@@ -64,7 +64,7 @@ def _serve_stdio(folder: Path, index: int, score: Path | None, f1: bool) -> None
     serve_stdio(task_at(folder, index), report)
 
 
-def _serve_http(folder: Path, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
+def _serve_http(folder: str, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
     # The first import says so if the extra is missing.
     from paracosm.adapters.mcp_http import create_app  # noqa: I001
     from paracosm.adapters.handles import Handles
@@ -79,7 +79,7 @@ def _serve_http(folder: Path, host: str, port: int, capacity: int, expiry: int, 
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks), **{} if given else {"token": token}))
 
 
-def _serve_openenv(folder: Path, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
+def _serve_openenv(folder: str, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
     # OpenEnv imports two libraries that call home. It does without Gradio, which also takes seconds to load.
     sys.modules["gradio"] = None  # type: ignore[assignment]
     os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
@@ -91,7 +91,7 @@ def _serve_openenv(folder: Path, host: str, port: int, capacity: int, expiry: in
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks)))
 
 
-def _open(folder: Path) -> paracosm.Dataset:
+def _open(folder: str) -> paracosm.Dataset:
     tasks = paracosm.open_dataset(folder)
     tasks[0].start()  # A damaged dataset, or a machine still to be compiled, shouldn't wait for the first client.
     return tasks
