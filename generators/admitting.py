@@ -91,7 +91,7 @@ def _fill(order: Order, assignment: Assignment, outcome: Outcome) -> None:
         receipt.rejected, receipt.problem = {"its files don't check together": len(assignment.places)}, str(error)
         return
     receipt.questions = world.texts.get(forms.SERVICE, "")
-    omissions, tried = Omissions(world), {frozenset(each) for each in assignment.tried}
+    omissions, tried = Omissions(world, order.pool.patches), {frozenset(each) for each in assignment.tried}
     for place in assignment.places:
         for omitted in islice(_untried(omissions, tried, str(order.options.seed), str(place)), _CANDIDATES):
             try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -72,7 +72,7 @@ class Pool:
 class Omissions:
     """The atoms that an environment of one world can do without."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, patches: Collection[str]) -> None:
         program, names = world.program, world.omittable
         requested = {service.name for service in program.services if service.requested} - {forms.SERVICE}
         intents = [intent for intent in program.intents.values() if intent.service in requested]
@@ -82,6 +82,8 @@ class Omissions:
         self._chances = dict.fromkeys(self._needs, _KEPT["intent"])
         self._chances |= {names[policy]: _KEPT["policy"] for policy in program.policies}
         self._chances |= {names[data]: _KEPT["data"] for data in _optional(program.data)}
+        # Without its replacement, a variant's environment would be the original's. A patch changes no draw.
+        self._chances |= {atom.name: 1 for atom in world.atoms if atom.replaced_in not in (None, *patches)}
 
     def draw(self, *key: str) -> frozenset[str]:
         """Each atom has dice of its own, so a new one changes no other's luck."""

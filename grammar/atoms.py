@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from paracosm.grammar import syntax as s
+from paracosm.grammar.loader import File
 from paracosm.grammar.replacing import Placed, label_of
 
 _KINDS = {"data": "data", "invariant": "rule", "policy": "rule", "intent": "intent"}
@@ -20,6 +21,7 @@ class Atom:
     kind: str  # server, data, rule or intent.
     hash: str
     place: str  # Its file and line.
+    replaced_in: str | None  # The name of that file, if it isn't the service's own.
 
     @property
     def service(self) -> str:
@@ -30,24 +32,25 @@ class Atom:
         return self.name.split("/")[1]
 
 
-def atoms_of(service: str, declarations: Sequence[Placed]) -> Iterator[Atom]:
+def atoms_of(service: str, file: File, declarations: Sequence[Placed]) -> Iterator[Atom]:
     """Lines with no name, such as `use` and `user`, make one atom. A file that only replaces has none of its own."""
     nodes = [each.node for each in declarations]
     heading = [node for node in nodes if not label_of(node)]
     if heading and any(not isinstance(node, s.Use | s.Service | s.Example) or _describes(node) for node in nodes):
-        yield _atom(f"{service}/service", "server", heading)
-    for node in nodes:
-        if (label := label_of(node)) and not isinstance(node, s.Example):
-            yield _atom("/".join([service, *label]), _KINDS.get(label[0], "server"), [node])
+        yield _atom(f"{service}/service", "server", heading, None)
+    for each in declarations:
+        if (label := label_of(each.node)) and not isinstance(each.node, s.Example):
+            name, kind = "/".join([service, *label]), _KINDS.get(label[0], "server")
+            yield _atom(name, kind, [each.node], None if each.author is file else each.author.name)
 
 
 def _describes(node: s.Node) -> bool:
     return isinstance(node, s.Service) and node.description is not None
 
 
-def _atom(name: str, kind: str, nodes: Sequence[s.Node]) -> Atom:
+def _atom(name: str, kind: str, nodes: Sequence[s.Node], replaced_in: str | None) -> Atom:
     """Comments and empty lines don't count."""
     text = _STRING_OR_COMMENT.sub(r"\1", "\n".join(node.span.text for node in nodes))
     lines = filter(None, map(str.rstrip, text.split("\n")))
     digest = hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
-    return Atom(name, kind, digest, f"{nodes[0].span.source.name}:{nodes[0].span.line}")
+    return Atom(name, kind, digest, f"{nodes[0].span.source.name}:{nodes[0].span.line}", replaced_in)

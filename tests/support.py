@@ -19,6 +19,10 @@ def world_of(source, **others):
     return World(load_texts(texts, ["test"]), None)
 
 
+def files(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def mistakes(source, **others):
     with pytest.raises(WorldError) as caught:
         world_of(source, **others)

@@ -196,3 +196,21 @@ def test_a_missing_file_and_a_closed_pipe_leave_no_traceback(tmp_path):
     with subprocess.Popen([*command, "worlds"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_a_folder_stands_for_its_files_which_can_be_checked_one_by_one(run, tmp_path):
+    (tmp_path / "many").mkdir()
+    assert "holds no .world file" in run("check", "many", status=1).err
+    for name in ("a", "b"):
+        (tmp_path / f"many/{name}.world").write_text("use town\nreplace data residents:\n    pass\n")
+    assert "already replaced" in run("check", "many", status=1).err
+    assert run("check", "many", "--each").out == "ok: 2 files\n"
+    (tmp_path / "many/c.world").write_text("tool t():\n    return nothing\n")
+    assert "c.world:2" in run("check", "many", "--each", status=1).err
+
+
+def test_atoms_lists_what_a_task_records(run, harbour):
+    listed = {atom["name"]: atom["hash"] for atom in json.loads(run("atoms", "harbour", "--json").out)}
+    recorded = json.loads(run("show", harbour.path, 0, "--json").out)["atoms"]
+    assert recorded["harbour/policy/notice"] == listed["harbour/policy/notice"]
+    assert f"{listed['harbour/policy/notice']}  rule    harbour/policy/notice" in run("atoms", "harbour").out

@@ -6,15 +6,12 @@ import shutil
 from collections import Counter
 
 import pytest
+from support import files
 from tasking import boxes
 
 import paracosm
 from paracosm import ParacosmError
 from paracosm.generators import verifying
-
-
-def files(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def small(out=None, tasks=20, **options):

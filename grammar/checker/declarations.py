@@ -52,7 +52,7 @@ class WorldChecker:
             raise WorldError(sorted(problems, key=lambda p: (order[p.span.source], p.span.start))[:MAX_ERRORS])
 
     def atoms(self) -> list[Atom]:
-        return [atom for file, scope in self.scopes.items() for atom in atoms_of(scope.service, self._placed[file])]
+        return [atom for file, own in self._placed.items() for atom in atoms_of(self.scopes[file].service, file, own)]
 
     def _declare(self, file: File) -> None:
         scope = self.scopes[file] = Scope(self.checking, self._service(file), set())

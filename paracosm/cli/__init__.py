@@ -14,6 +14,7 @@ import paracosm
 from paracosm.cli import (
     atoms,
     auditing,
+    checking,
     datasets,
     evaluating,
     exporting,
@@ -28,7 +29,7 @@ from paracosm.cli.output import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(worlds.worlds, worlds.check, datasets.generate, datasets.verify, datasets.show, playing.play),
+    *(worlds.worlds, checking.check, datasets.generate, datasets.verify, datasets.show, playing.play),
     *(universes.query, universes.replay, serving.serve, exporting.export),
     *(atoms.atoms, inventing.invent, auditing.audit, transferring.transfer),
 ):

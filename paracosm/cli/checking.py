@@ -1,0 +1,95 @@
+"""`paracosm check`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import paracosm
+from paracosm.cli.output import counted, progress, say
+from paracosm.cli.parameters import AsJson, Data, Worlds
+
+
+@dataclass
+class _Report:
+    ok: bool = True
+    diagnostics: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # As text, and as JSON.
+    counts: Counter[str] = field(default_factory=Counter)
+    mutants: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+def check(
+    names: Worlds,
+    data: Data = None,
+    as_json: AsJson = False,
+    each: Annotated[bool, typer.Option("--each", help="Check each file by itself, not all as one world.")] = False,
+    disassemble: Annotated[str | None, typer.Option(metavar="TOOL", help="Only print this tool's bytecode.")] = None,
+    mutate: Annotated[
+        bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
+    ] = False,
+) -> None:
+    """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
+    if disassemble is not None:
+        if as_json or data:
+            raise paracosm.ParacosmError("--disassemble runs nothing and prints text, so leave --data and --json out")
+        if mutate or each:
+            raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate and --each out")
+        return say(paracosm.load(names).disassemble(disassemble))
+    try:
+        report = _check_each(names, data, mutate) if each else _check((data, mutate), names)
+    except paracosm.ParacosmError as error:
+        if not as_json:
+            raise
+        report = _Report(False, [("", {"severity": "error", "message": str(error)})])
+    if as_json:
+        found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
+        print(json.dumps(found | ({"mutants": report.mutants} if mutate else {}), indent=1))
+    else:
+        _print(report)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _check(settings: tuple[Path | None, bool], names: list[str]) -> _Report:
+    from paracosm.generators import checking
+
+    (data, mutate), counts = settings, {}
+    try:
+        world = paracosm.load(names)
+        findings = checking.check(world, None if data is None else [world.read(data)], mutate)
+        program = world.program
+        counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
+    except paracosm.WorldError as error:
+        findings = checking.Findings(error.diagnostics)
+    diagnostics = [(each.render(), each.as_json()) for each in findings.diagnostics]
+    mutants = {service: asdict(tally) for service, tally in findings.mutants.items()}
+    return _Report(findings.ok, diagnostics, Counter(counts), mutants)
+
+
+def _check_each(names: list[str], data: Path | None, mutate: bool) -> _Report:
+    from paracosm.generators.processes import cores, in_processes
+    from paracosm.grammar.loader import locate
+
+    total, files = _Report(), [[str(path)] for path in locate(names)]
+    with progress("checking", len(files)) as advance:
+        for report in in_processes(cores(), _check, (data, mutate), files):
+            total.ok &= report.ok
+            total.diagnostics += [each for each in report.diagnostics if each not in total.diagnostics]
+            total.mutants |= report.mutants
+            advance(1)
+    total.counts["file"] = len(files)
+    return total
+
+
+def _print(report: _Report) -> None:
+    for text, _ in report.diagnostics:
+        say(text + "\n", stderr=True)
+    if report.ok:
+        say(f"ok: {', '.join(counted(count, noun) for noun, count in report.counts.items())}", "green")
+        for service, tally in report.mutants.items():
+            share = f" ({100 * tally['caught'] // tally['total']}%)" if tally["total"] else ""
+            say(f"{service}: caught {tally['caught']} of {counted(tally['total'], 'planted bug')}{share}")
