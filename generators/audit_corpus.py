@@ -22,28 +22,29 @@ from paracosm.grammar.diagnostics import ParacosmError
 
 BYTES_AT_ONCE = 2**18
 _ROWS_AT_ONCE = 256
+_AS_TEXT = "save it as UTF-8 text, or move it out of the corpus"
 
 
 def files_in(system: Any, path: str) -> list[str]:
     """All but hidden ones. To pass over a file of an unknown sort would be to call it clean unread."""
-    if system.get_file_info(path).type == fs.FileType.File:
-        return [path]
+    top = system.get_file_info(path)
     found = sorted(
         each.path
-        for each in system.get_file_info(fs.FileSelector(path, recursive=True))
-        if each.is_file and not any(part.startswith(".") for part in PurePosixPath(each.path).relative_to(path).parts)
+        for each in ([top] if top.is_file else system.get_file_info(fs.FileSelector(path, recursive=True)))
+        if each.is_file and each.size
+        if not any(part.startswith(".") for part in PurePosixPath(each.path).relative_to(path).parts)
     )
     if not found:
-        raise ParacosmError(f"{path} has no files to audit")
+        raise ParacosmError(f"{path} is empty, so there is nothing to audit")
     return found
 
 
-def _text_pieces(stream: Any) -> Iterator[str]:
+def _text_pieces(stream: Any, path: str) -> Iterator[str]:
     """Cut where no word or escape is."""
     decoder, rest = codecs.getincrementaldecoder("utf-8")(), ""
     while content := stream.read(BYTES_AT_ONCE):
         if b"\0" in content:  # UTF-16 can pass for UTF-8, and nothing would be found in it.
-            raise UnicodeError
+            raise ParacosmError(f"{path} has a NUL byte, as binary files and UTF-16 do; {_AS_TEXT}")
         text = rest + decoder.decode(content)
         cut = max(map(text.rfind, ' \n,"')) + 1 or len(text)
         yield text[:cut]
@@ -69,9 +70,9 @@ def _pieces(system: Any, path: str) -> Iterator[str]:
                     yield " ".join(_leaves(rows.to_pylist()))
         else:
             with system.open_input_stream(path) as stream:  # It unpacks .gz, .bz2, .lz4 and .zst.
-                yield from _text_pieces(stream)
+                yield from _text_pieces(stream, path)
     except UnicodeError:
-        raise ParacosmError(f"{path} is not UTF-8 text; save it as UTF-8, or move it out of the corpus") from None
+        raise ParacosmError(f"{path} is not UTF-8 text; {_AS_TEXT}") from None
     except (OSError, pa.ArrowException) as error:
         raise ParacosmError(f"{path} can't be read: {error}") from None
 

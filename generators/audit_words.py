@@ -27,6 +27,8 @@ _BASE = 0x9E3779B97F4A7C15
 # JSON inside JSON doubles the backslashes.
 _ESCAPE = re.compile(r"(?<!\\)(?:\\++[bfnrt]|((?:\\++u[0-9a-fA-F]{4})++))")
 _OTHER_MARKS = re.compile(r"[^\w\x00-\x7f]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # A terminal's, in a saved log.
+_UNSPACED = re.compile(r"[\u2e80-\ud7ff]")  # Chinese, Japanese and Korean put no space after a name.
 _LETTERS = bytes(ord(chr(b).lower()) if chr(b).isalnum() else 32 for b in range(128)) + bytes(range(128, 256))
 
 
@@ -95,8 +97,10 @@ def _unescaped(match: re.Match[str]) -> str:
 
 
 def _plain(text: str) -> str:
-    text = _ESCAPE.sub(_unescaped, text) if "\\" in text else text
-    return text if text.isascii() else _OTHER_MARKS.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    text = _COLOUR.sub("", _ESCAPE.sub(_unescaped, text) if "\\" in text else text)
+    if text.isascii():
+        return text
+    return _UNSPACED.sub(r" \g<0> ", _OTHER_MARKS.sub(" ", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def split(texts: Any) -> tuple[Hashes, Flags, Numbers]:
@@ -105,7 +109,7 @@ def split(texts: Any) -> tuple[Hashes, Flags, Numbers]:
     Letter case, spacing, punctuation and JSON's escapes make no difference.
     """
     texts = joined([texts, pa.repeat("", len(texts))])  # The space keeps neighbours apart.
-    odd = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.match_substring(texts, "\\"))
+    odd = pc.match_substring_regex(texts, r"[^\x00-\x7f]|[\\\x1b]")
     if pc.any(odd).as_py():
         plain = pa.array([_plain(text) for text in texts.filter(odd).to_pylist()], pa.large_string())
         texts = pc.replace_with_mask(texts, odd, plain)

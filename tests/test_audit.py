@@ -136,6 +136,8 @@ FORMS = {
     "lines.jsonl": lambda text: json.dumps({"text": "Look:\n" + text.replace(" ", "\t")}) + "\n",
     "nested.json": lambda text: json.dumps([json.dumps("😀\n" + text.replace(" ", "\n"))]),
     "escaped.json": lambda text: '"' + "".join(f"\\u{ord(letter):04X}" for letter in text) + '"',
+    "coloured.log": lambda text: text.replace(" ", "\x1b[0m \x1b[1;32m"),
+    "chinese.txt": lambda text: text.replace("\n", "是").replace(" wrote: ", "说"),
     "table.csv": as_csv,
     "chat.parquet": as_parquet,
     "packed.jsonl.gz": lambda text: gzip.compress(json.dumps(text).encode()),
@@ -205,7 +207,7 @@ def test_a_folder_is_read_whole_except_for_what_is_hidden(harbour, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("wide.txt", "text".encode("utf-16-le"), "not UTF-8"),
+        ("wide.txt", "text".encode("utf-16-le"), "NUL byte"),
         ("old.csv", "café au lait".encode("cp1252"), "not UTF-8"),
         ("cut.txt", "café".encode()[:-1], "not UTF-8"),
         ("fake.parquet", b"text", "can't be read"),
@@ -223,7 +225,8 @@ def test_bad_arguments(harbour, corpus, tmp_path):
     (tmp_path / "unfinished/manifest.json").unlink()
     for other, message in [
         (tmp_path / "nowhere", "no file or folder"),
-        (tmp_path / "empty", "no files"),
+        (tmp_path / "empty", "is empty"),
+        (corpus("", "nothing.txt"), "is empty"),
         (tmp_path / "unfinished", "unfinished"),
         ("nosuch://place", "can't be read"),
         ("", "takes datasets"),
