@@ -20,8 +20,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _RETRIES = 5
-_IN_FLIGHT_PER_CPU = 4  # Results come in order, so there must be work to do behind a slow one.
-_CONNECT_SECONDS, _CANCEL_SECONDS = 5, 30
+_IN_FLIGHT_PER_CPU = 3  # Results come in order, so there must be work to do behind a slow one.
+_CONNECT_SECONDS, _LULL_SECONDS, _CANCEL_SECONDS = 5, 0.5, 30
 _PATIENCE = "RAY_gcs_server_port_wait_time_s"  # Unless it is set, Ray tries a wrong port for minutes.
 
 
@@ -55,10 +55,19 @@ def on_ray(address: str, work: Callable[[S, T], R], shared: S, items: Sequence[T
                 raise cause from None
             raise ParacosmError(f"the work on the Ray cluster at {address} failed: {error}") from error
         finally:
-            # By force, as compiled code can't be interrupted; and in full, so that the caller can tidy up after them.
-            for reference in reversed(running):
-                ray.cancel(reference, force=True)
-            ray.wait(list(running), num_returns=len(running), timeout=_CANCEL_SECONDS, fetch_local=False)
+            _stop(ray, list(running))
+
+
+def _stop(ray: Any, running: list[Any]) -> None:
+    """Returns once they have ended, so that the caller can tidy up after them."""
+    # Ray 2.61 aborts this process if a task is cancelled just as it ends, so first wait for a lull.
+    ended = running
+    while ended and running:
+        ended, running = ray.wait(running, timeout=_LULL_SECONDS, fetch_local=False)
+    for reference in reversed(running):
+        ray.cancel(reference, force=True)  # Compiled code can't be interrupted.
+    if running:
+        ray.wait(running, num_returns=len(running), timeout=_CANCEL_SECONDS, fetch_local=False)
 
 
 def _next_result(ray: Any, running: deque[Any]) -> Any:
