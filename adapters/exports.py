@@ -103,7 +103,8 @@ def _verl_rows(dataset: Dataset, schemas: dict[str, dict[str, Any]]) -> Iterator
         tools = {schema["function"]["name"]: schema for schema in functions(task)}
         for name, schema in tools.items():
             if schemas.setdefault(name, schema) != schema:
-                raise ParacosmError(f"verl knows a tool by its name, but `{name}` differs between these tasks")
+                problem = f"verl knows a tool by its name, but `{name}` differs between these tasks"
+                raise ParacosmError(f"{problem}; generate them with --tools catalogue")
         address = json.dumps(place | {"index": index})
         yield {
             "data_source": f"paracosm/{task.kind}",

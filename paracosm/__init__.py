@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset import Dataset, open_dataset
     from paracosm.generators.facts import Fact, Task
     from paracosm.generators.generate import generate
+    from paracosm.generators.inventing.inventor import invent
     from paracosm.generators.stream import Stream, stream
     from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
@@ -42,6 +43,7 @@ __all__ = [
     "call_many",
     "completion_rewards",
     "generate",
+    "invent",
     "load",
     "open_dataset",
     "score_many",
@@ -61,6 +63,7 @@ _HOMES = {
     "engine.world": ("World", "load"),
     "generators.dataset": ("Dataset", "open_dataset"),
     "generators.generate": ("generate",),
+    "generators.inventing.inventor": ("invent",),
     "generators.stream": ("Stream", "stream"),
     "grammar.diagnostics": ("ParacosmError", "WorldError"),
 }

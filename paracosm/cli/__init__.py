@@ -16,10 +16,13 @@ from paracosm.cli import (
     auditing,
     checking,
     datasets,
+    drafting,
     evaluating,
     exporting,
+    importing,
     inventing,
     playing,
+    reporting,
     serving,
     transferring,
     universes,
@@ -31,9 +34,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     *(worlds.worlds, checking.check, datasets.generate, datasets.verify, datasets.show, playing.play),
     *(universes.query, universes.replay, serving.serve, exporting.export),
+    *(reporting.report, drafting.draft),
     *(atoms.atoms, inventing.invent, auditing.audit, transferring.transfer),
 ):
     app.command()(command)
+app.command("import")(importing.import_tools)
 app.command("eval")(evaluating.evaluate)
 
 

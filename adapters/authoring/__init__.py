@@ -1,0 +1,1 @@
+"""Worlds from tool schemas, and from a language model."""

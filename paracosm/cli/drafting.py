@@ -1,0 +1,5 @@
+"""`paracosm draft`."""
+
+
+def draft() -> None:
+    raise NotImplementedError

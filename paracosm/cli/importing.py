@@ -1,0 +1,5 @@
+"""`paracosm import_tools`."""
+
+
+def import_tools() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`paracosm report`."""
+
+
+def report() -> None:
+    raise NotImplementedError
