@@ -65,6 +65,7 @@ def _pieces(system: Any, path: str) -> Iterator[str]:
         if path.lower().endswith(".parquet"):
             with system.open_input_file(path) as file:
                 table = pq.ParquetFile(file, buffer_size=BYTES_AT_ONCE, pre_buffer=False)
+                yield " ".join(_leaves(table.metadata.metadata))  # A shard keeps its canary here.
                 texts = [column.path for column in table.schema if column.physical_type == "BYTE_ARRAY"]
                 for rows in table.iter_batches(_ROWS_AT_ONCE, columns=texts, use_threads=False):
                     yield " ".join(_leaves(rows.to_pylist()))

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import fs
 
 from paracosm.generators import audit_corpus, manifest
 from paracosm.generators.audit_index import Index
 from paracosm.generators.audit_words import NAMES, Flags, Hashes, Numbers, find, spelled
-from paracosm.generators.dataset import Dataset, open_dataset
+from paracosm.generators.dataset import Dataset
+from paracosm.generators.folders import Folder
 from paracosm.grammar.diagnostics import ParacosmError
 
 Source = Dataset | str | os.PathLike[str]
@@ -71,25 +70,24 @@ def audit(a: Source, b: Source) -> Audit:
         case _Corpus() as corpus, Dataset() as dataset:
             found = vars(_against(Index(dataset), corpus))
             return Audit(**{sort: o and dataclasses.replace(o, a=o.b, b=o.a) for sort, o in found.items()})
-    raise ParacosmError(f"neither {a} nor {b} is a dataset's folder, and an audit needs at least one")
+    raise ParacosmError("neither of the two is a dataset's folder, and an audit needs at least one")
 
 
 def _opened(source: Source) -> Dataset | _Corpus:
     if isinstance(source, Dataset):
         return source
-    if not isinstance(source, str | os.PathLike) or not (name := os.fspath(source)):
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise ParacosmError(f"an audit takes datasets, paths and URIs, not {source!r:.60}")
+    folder = Folder(source)
     try:
-        system, path = fs.FileSystem.from_uri(name) if "://" in name else (fs.LocalFileSystem(), os.path.abspath(name))
-        if (sort := system.get_file_info(path).type) == fs.FileType.NotFound:
-            raise ParacosmError(f"there is no file or folder {name}")
-        parts = [f"{path}/{part}" for part in (manifest.MANIFEST, manifest.SHARDS, manifest.WORLD)]
-        # Two of the three are enough, so that an unfinished dataset is refused and not read as text.
-        if sort == fs.FileType.File or sum(p.type != fs.FileType.NotFound for p in system.get_file_info(parts)) < 2:
-            return _Corpus(system, audit_corpus.files_in(system, path))
-    except (OSError, ValueError, pa.ArrowException) as error:
-        raise ParacosmError(f"{name} can't be read: {error}") from None
-    return open_dataset(source)
+        if not folder.exists():
+            raise ParacosmError(f"there is no file or folder {folder}")
+        # Any two are enough, so that an unfinished or damaged dataset is refused and not read as text.
+        if sum(map(folder.exists, (manifest.MANIFEST, manifest.SHARDS, manifest.WORLD, manifest.UNFINISHED))) < 2:
+            return _Corpus(folder._system, audit_corpus.files_in(folder._system, folder._path("")))
+    except (OSError, ValueError) as error:
+        raise ParacosmError(f"{folder} can't be read: {error}") from None
+    return Dataset(folder, None)
 
 
 def _is_beyond_chance(found: Any, expected: Any) -> Any:
@@ -125,8 +123,8 @@ def _names(index: Index, others: Numbers, suspects: Flags, leak: bool) -> tuple[
 def _are_splits(a: Index, b: Index) -> bool:
     """Whether they were drawn in the same way."""
     first, second = (
-        (found["sources"], found["options"] | dict.fromkeys(("seed", "split", "tasks", "universes")))
-        for found in (a.dataset.manifest, b.dataset.manifest)
+        (found.sources, found.options | dict.fromkeys(("seed", "split", "tasks", "universes")))
+        for found in (a.dataset.described, b.dataset.described)
     )
     return first == second
 
@@ -193,7 +191,7 @@ def _prompts_in(search: audit_corpus.Search, index: Index) -> Overlap:
 
 
 def _against(index: Index, corpus: _Corpus) -> Audit:
-    search = audit_corpus.Search(index, index.dataset.manifest.get("canary", ""))
+    search = audit_corpus.Search(index, index.dataset.described.canary)
     for path in corpus.files:
         search.read(corpus.system, path)
     places = [f"in {path}" for path in search.canary_files[:_EXAMPLES]]

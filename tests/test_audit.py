@@ -161,6 +161,26 @@ def test_a_match_may_span_the_pieces_in_which_a_file_is_read(harbour, corpus, mo
         assert (found.names.shared, found.prompts.shared) == (1, 1)
 
 
+def test_the_canary(harbour, office, corpus):
+    card = (harbour.path / "README.md").read_text()
+    path = corpus(json.dumps({"text": card.upper()}), "crawl.jsonl")
+    found = audit(harbour, path)
+    assert leaks(found) == {"canary"} and found.canary.examples == [f"in {path}"]
+    assert audit(office, path).clean
+    assert "canary" in leaks(audit(harbour, next(harbour.path.rglob("tasks.parquet"))))
+    assert audit(harbour, corpus(harbour.manifest["canary"][:-1])).clean
+
+
+def test_environments(tmp_path):
+    def make(split, tasks):
+        options = {"environments": 4, "combine": 1, "hops": 0, "size": 40, "split": split, "workers": 1}
+        return paracosm.generate(["harbour"], tasks, out=tmp_path / f"{split}{tasks}", **options)
+
+    train = make("train", 20)
+    assert audit(train, make("test", 20)).clean
+    assert audit(train, make("train", 24)).universes.shared == 4
+
+
 def test_near_misses_are_not_matches(harbour, corpus):
     given, family = harbour[0].universe.query("first(Person).name").split()
     prompt = ship_prompt(harbour)
@@ -227,8 +247,8 @@ def test_bad_arguments(harbour, corpus, tmp_path):
         (tmp_path / "nowhere", "no file or folder"),
         (tmp_path / "empty", "is empty"),
         (corpus("", "nothing.txt"), "is empty"),
-        (tmp_path / "unfinished", "unfinished"),
-        ("nosuch://place", "can't be read"),
+        (tmp_path / "unfinished", "is not a dataset"),
+        ("nosuch://user:secret@place", "can't use nosuch://place"),
         ("", "takes datasets"),
         (None, "takes datasets"),
     ]:
