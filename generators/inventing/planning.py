@@ -11,9 +11,18 @@ from paracosm.generators.inventing.words import Theme, brand_of, invented_nouns,
 
 # The kind of entity that each suits, and the nouns for the rows that it keeps.
 MECHANISMS = {
+    "access": ("place", ["permit", "badge", "keycard"]),
+    "approval": ("place", ["requisition", "claim", "proposal"]),
+    "auction": ("thing", ["bid", "offer", "tender"]),
     "ledger": ("place", ["transfer", "payment", "remittance"]),
+    "membership": ("place", ["membership", "enrolment", "affiliation"]),
+    "queue": ("place", ["token", "turn", "visit"]),
     "reservation": ("thing", ["booking", "reservation", "rental"]),
+    "routing": ("place", ["parcel", "shipment", "consignment"]),
+    "stock": ("place", ["bin", "rack", "stockpile"]),
+    "subscription": ("place", ["subscription", "contract", "retainer"]),
     "ticket": ("thing", ["ticket", "incident", "complaint"]),
+    "versions": ("thing", ["revision", "edition", "version"]),
 }
 SPARE_TOOLS = 3  # Besides one to read each entity: one to start from a person, and a mechanism's two writes.
 TOOLS_FOR_AN_ENTITY = 10
