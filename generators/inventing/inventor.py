@@ -16,7 +16,7 @@ from paracosm.generators.inventing.rendering import render
 from paracosm.generators.options import Checked
 from paracosm.grammar.diagnostics import ParacosmError
 
-MAX_SERVICES = 40_000
+MAX_SERVICES = 30_000
 MARK = "# Written by `paracosm invent`"  # How each file begins.
 _LIMITS = {"entities": (2, 20), "tools": (2 + SPARE_TOOLS, 20 * TOOLS_FOR_AN_ENTITY)}
 _USUAL_ENTITIES, _USUAL_TOOLS = (4, 5), (11, 15)

@@ -16,7 +16,7 @@ MECHANISMS = {
     "auction": ("thing", ["bid", "offer", "tender"]),
     "ledger": ("place", ["transfer", "payment", "remittance"]),
     "membership": ("place", ["membership", "enrolment", "affiliation"]),
-    "queue": ("place", ["token", "turn", "visit"]),
+    "queue": ("place", ["token", "slip", "pager"]),
     "reservation": ("thing", ["booking", "reservation", "rental"]),
     "routing": ("place", ["parcel", "shipment", "consignment"]),
     "stock": ("place", ["bin", "rack", "stockpile"]),
