@@ -23,11 +23,14 @@ _RETRIES = 5
 _IN_FLIGHT_PER_CPU = 3  # Results come in order, so there must be work to do behind a slow one.
 _CONNECT_SECONDS, _LULL_SECONDS, _CANCEL_SECONDS = 5, 0.5, 30
 _PATIENCE = "RAY_gcs_server_port_wait_time_s"  # Unless it is set, Ray tries a wrong port for minutes.
+_HTTP2_PREFACE, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
+_WHERE = "run this on one of its nodes, with the address that `ray start --head` printed"
 
 
 def on_ray(address: str, work: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Iterator[R]:
     """Yield `work(shared, item)` for each item, in order. An item is run again if its worker or node dies.
 
+    A fault of the cluster's is an OSError, after which `generate` keeps its shards for --resume.
     Close the iterator if you leave it early: that stops the tasks that are still running.
     """
     try:
@@ -53,7 +56,7 @@ def on_ray(address: str, work: Callable[[S, T], R], shared: S, items: Sequence[T
             cause = getattr(error, "cause", None)
             if isinstance(cause, ParacosmError | OSError):
                 raise cause from None
-            raise ParacosmError(f"the work on the Ray cluster at {address} failed: {error}") from error
+            raise OSError(f"the work on the Ray cluster at {address} failed: {error}") from error
         finally:
             _stop(ray, list(running))
 
@@ -93,10 +96,7 @@ def _connected(ray: Any, address: str) -> Iterator[None]:
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, RuntimeError, ValueError) as error:
-            raise ParacosmError(
-                f"can't join a Ray cluster at {address}: {str(error).rstrip('.')}. "
-                "Run this on one of its nodes, with the address that `ray start --head` printed"
-            ) from None
+            raise ParacosmError(f"can't join a Ray cluster at {address} ({error}); {_WHERE}") from None
         finally:
             if not is_set:
                 del os.environ[_PATIENCE]
@@ -111,9 +111,14 @@ def _check_address(address: str) -> None:
     if not parts or int(parts[3]) >= 2**16:
         raise ParacosmError(f"{address!r} is not the address of a Ray cluster; give HOST:PORT, or auto")
     try:
-        socket.create_connection((parts[1] or parts[2], int(parts[3])), _CONNECT_SECONDS).close()
+        with socket.create_connection((parts[1] or parts[2], int(parts[3])), _CONNECT_SECONDS) as server:
+            # Ray would wait 40 s on a port that isn't gRPC's, such as that of its own dashboard.
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                server.sendall(_HTTP2_PREFACE)
+                if server.recv(9)[3:4] != _HTTP2_SETTINGS:
+                    raise OSError("another kind of server does")
     except (OSError, UnicodeError) as error:
-        raise ParacosmError(f"no Ray cluster answers at {address} ({error}); start one with `ray start`") from None
+        raise ParacosmError(f"no Ray cluster answers at {address} ({error}); {_WHERE}") from None
 
 
 @cache
@@ -132,8 +137,8 @@ def _fetched(reference: Any) -> Any:
 def _run(work: Callable[[Any, T], R], boxed: list[Any], item: T, versions: dict[str, str]) -> R:
     for name, theirs in _versions().items():
         if theirs != versions[name]:
-            raise ParacosmError(
+            raise OSError(
                 f"the Ray node {socket.gethostname()} has {name} {theirs}, and this process has {versions[name]}; "
-                "install the same versions everywhere"
+                "it needs the same versions everywhere"
             )
     return work(_fetched(boxed[0]), item)
