@@ -104,7 +104,8 @@ def _edits(function: Function, node: tree.Node, scope: Scope) -> Iterator[Edit]:
             for at, condition in enumerate(node.conditions):
                 if _is_negatable(condition):
                     yield condition.span, "this condition is negated", _negating(at)
-        case tree.Extreme():
+        # With a tuple as its key, a sort decides the result, and that is mutated.
+        case tree.Extreme() if not (isinstance(node.source, tree.Sort) and node.source.span == node.span):
             was, now = ("max", "min") if node.greatest else ("min", "max")
             yield node.span, f"`{was}` becomes `{now}`", lambda copy: replace(copy, greatest=not copy.greatest)
         case tree.Sort():

@@ -73,6 +73,9 @@ def probe(
         try:
             for universe in universes:
                 wanted = {q: effort.tasks if authored and q == quotas[0] else int(not made[q]) for q in quotas}
+                # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
+                if universe is not universes[0] and not any(made["refusal", length] for length in lengths):
+                    wanted |= {quota: 0 for quota in quotas if quota[0] == "refusal" and quota[1] > 0}
                 made += Counter(wanted) - Counter(bench.fill(universe, wanted, universe.store.header.key).short)
         except WorldError as error:
             problems += error.diagnostics

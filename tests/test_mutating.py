@@ -104,6 +104,7 @@ def test_survivors_are_what_nothing_notices(write, text, survivors):
             "delete sorted(Drawer, key=lambda d: d.cash)[0]",
             ["this `delete` is dropped", "this order is reversed", "`0` becomes `1`"],
         ),
+        ("delete min(Drawer, key=lambda d: (d.cash, d.code))", ["this `delete` is dropped", "this order is reversed"]),
         (
             'x = first(Drawer)\n    require x != None else "No."\n    delete x',
             ["`!=` becomes `==`", "this `delete` is dropped"],
