@@ -58,6 +58,7 @@ class Index:
         self._lengths = np.diff(self._ends, prepend=-1) - 2
         self._mean_length = self._lengths.sum() / max(len(self._lengths), 1)
         self._weights: dict[bytes, tuple[Places, NDArray[np.float32]]] = {}
+        self._last: tuple[str, int, list[int]] = "", 0, []
 
     def _beginning_like(self, word: bytes) -> Places:
         """The places, counted in words, of those that have the same first two bytes."""
@@ -94,6 +95,12 @@ class Index:
         return self._ends.searchsorted(places)
 
     def __call__(self, query: str, count: int) -> list[int]:
+        """A task's search is made once to plan it, and straight away again to certify it."""
+        if (last := self._last)[:2] != (query, count):
+            last = self._last = query, count, self._rank(query, count)
+        return list(last[2])
+
+    def _rank(self, query: str, count: int) -> list[int]:
         words = spaced(query.encode()).split()[:MAX_QUERY_WORDS]
         scores = np.zeros(len(self._ends))
         for holders, weights in map(self._weigh, words):

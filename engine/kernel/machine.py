@@ -66,6 +66,13 @@ def execute(machine: int, function: int, frame: int) -> int:
         elif op == Op.JUMP:
             pc = jump(pc + a)
             m.fuel -= 1
+        elif op == Op.SWITCH:
+            if 0 <= r[b] < c:
+                pc += r[b] * INSTRUCTION_BYTES
+                pc = jump(pc + INSTRUCTION_BYTES + halves(pc)[1])
+            else:
+                pc = jump(pc + a)
+            continue
         elif op == Op.IF_EQUAL:
             if r[b] == r[c]:
                 pc = jump(pc + a)

@@ -26,6 +26,7 @@ class Op(IntEnum):
     MOVE = "rr"
     MOVE_TWO = "rrrr"
     JUMP = "j"  # Burns fuel, so every loop does.
+    SWITCH = "jrk"  # Takes the JUMP at place b among the c that follow it, or its own if there is no such place.
     IF_EQUAL = "jrr"
     IF_UNEQUAL = "jrr"
     IF_LESS = "jrr"

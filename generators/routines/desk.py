@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from enum import IntEnum, auto
 
 from paracosm.engine.compiler import inspection, sharing, storage
-from paracosm.engine.compiler.assembler import Assembler, Test, opposite, slot, true
+from paracosm.engine.compiler.assembler import Assembler, Label, Test, opposite, slot, true
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.kernel.opcodes import Op
@@ -15,6 +15,7 @@ from paracosm.generators.drops import Drop
 
 MAX_SOLUTION_CALLS = 100
 KINDS = ("action", "refusal", "question", "workflow")
+_FEW_CASES, _PLACES_FOR_A_CASE = 3, 8  # Fewer or sparser cases are tested one by one.
 
 
 class Desk(Block):
@@ -160,20 +161,17 @@ def count_drop(a: Assembler, drops: int, status: int) -> None:
 
 
 def switch(a: Assembler, number: int, cases: Mapping[int, Callable[[], int | None]]) -> int:
-    """Run the case for a number, found by halving, and give its result. With no such case, the result is 0."""
-    result = a.variable(0)
+    """Run the case for a number, and give its result. With no such case, the result is 0."""
+    result, labels = a.variable(0), {each: Label() for each in sorted(cases)}
+    has_table = len(cases) > _FEW_CASES and max(cases) < _PLACES_FOR_A_CASE * len(cases)
     with a.block() as end:
-
-        def search(numbers: list[int]) -> None:
-            if len(numbers) > 3:
-                middle = len(numbers) // 2
-                with a.when((Op.IF_LESS, number, a.constant(numbers[middle])), then=end):
-                    search(numbers[:middle])
-                return search(numbers[middle:])
-            for each in numbers:
-                with a.when((Op.IF_IS, number, each), then=end):
-                    if (value := cases[each]()) is not None:
-                        a.move(result, value)
-
-        search(sorted(cases))
+        if has_table:
+            a.jump(end, (Op.SWITCH, number, max(cases) + 1))
+            for each in range(max(cases) + 1):
+                a.jump(labels.get(each, end))
+        for each, label in labels.items():
+            with a.when(*[(Op.IF_IS, number, each)] * (not has_table), then=end):
+                a.place(label)
+                if (value := cases[each]()) is not None:
+                    a.move(result, value)
     return result
