@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 _STOPS = ["</search>", "</answer>"]
 _OPEN_TAG = re.compile(r"<(search|answer)>(?:(?!</?(?:search|answer)>).)*+\Z", re.S | re.I)
-_SPARE_TURNS = 3  # Not every call counts against the cap, so turns have a bound of their own.
 
 
 async def play(endpoint: Endpoint, run: Run, task: Task, index: int, trial: int) -> Record:
@@ -48,7 +47,7 @@ async def play(endpoint: Endpoint, run: Run, task: Task, index: int, trial: int)
 async def _converse(endpoint: Endpoint, episode: TaskEpisode | TextEpisode, record: Record) -> Ending:
     options: dict[str, Any] = {"stop": _STOPS} if record.run.protocol == "text" else {"tools": functions(episode.task)}
     options = {name: value for name, value in (options | record.run.options).items() if value is not None}
-    for _ in range(episode.task.max_calls + _SPARE_TURNS):
+    for _ in range(episode.task.max_turns):
         reply = await endpoint.reply(record.run.model, [_sendable(each) for each in record.messages], options)
         choice, usage = reply.choices[0], reply.usage or Usage()
         record.prompt_tokens += usage.prompt_tokens or 0

@@ -103,6 +103,11 @@ class Task:
         """The world's tools, then `ask_user` and `finish`."""
         return self.universe.world.tools + copy.deepcopy(TASK_TOOLS)
 
+    @property
+    def max_turns(self) -> int:
+        """By which the caps have ended any episode that makes a call in each turn."""
+        return self.max_calls + 1
+
     def start(self) -> TaskEpisode:
         return TaskEpisode(self)
 

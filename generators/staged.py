@@ -51,6 +51,10 @@ class StagedTask(Task):
             return copy.deepcopy(catalogue.SCHEMAS + TASK_TOOLS)
         return [*map(tool_schema, self.offered.values()), *copy.deepcopy(TASK_TOOLS)]
 
+    @property
+    def max_turns(self) -> int:
+        return self.plain.max_turns + self.max_calls * bool(self.failures)
+
     def start(self) -> TaskEpisode:
         return StagedEpisode(self)
 

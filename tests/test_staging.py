@@ -334,3 +334,13 @@ def test_workflows_are_staged_too(town):
         play(episode, episode.task.solution)
     assert all(score.reward == 1 and len(score.rubric) > 1 for score in paracosm.score_many(episodes))
     assert any(task.planted for task in tasks)
+
+
+@pytest.mark.parametrize("failures", [0, 1])
+def test_the_caps_end_an_episode_at_its_last_turn_and_no_sooner(harbour, failures):
+    task = paracosm.open_dataset(harbour.path, failures=failures)[0]
+    episode, people = task.start(), task.universe.query("Person")
+    for turn in range(task.max_turns):
+        assert not episode.truncated
+        episode.call("get_person", {"person": people[turn]})
+    assert episode.truncated
