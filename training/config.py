@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -137,7 +138,7 @@ class Test(Source):
 
 class Experiment(Table):
     model: Model
-    agent: Agent = Agent()
+    agent: Agent = Agent.checked()
     training: Training
     arms: dict[Name, Arm] = Field(min_length=1, max_length=20)
     tests: dict[Name, Test] = Field(min_length=1, max_length=20)
@@ -169,7 +170,7 @@ def read_experiment(config: str, real: list[Path] | None = None, **model: str | 
     except (ValueError, RecursionError) as error:
         raise ParacosmError(f"{path} isn't valid TOML: {error}") from None
     given = _checked(given, path).model_dump()
-    given["model"] |= {setting: value for setting, value in model.items() if value is not None}
+    given["model"] = Model.checked(**given["model"] | {key: value for key, value in model.items() if value is not None})
     for source in (*given["arms"].values(), *given["tests"].values()):
         source["world"] = [str(path.parent / each) if each.endswith(".world") else each for each in source["world"]]
         if patches := source["generate"].get("patches"):
@@ -177,7 +178,7 @@ def read_experiment(config: str, real: list[Path] | None = None, **model: str | 
         if source.get("file"):
             source["file"] = str(path.parent / source["file"])
     for each in real or ():
-        if (test := each.stem.lower().replace(".", "-").replace(" ", "-")[:60]) in given["tests"]:
+        if (test := "-".join(re.findall("[a-z0-9][a-z0-9_]*", each.stem.lower()))[:60] or "real") in given["tests"]:
             raise ParacosmError(f"there is already a test set called {test}; rename {each}")
         given["tests"][test] = {"file": str(each)}
     return _checked(given, path)

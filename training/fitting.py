@@ -55,7 +55,7 @@ def shared_options(folder: Path, model: Model, training: Training) -> dict[str, 
         "output_dir": str(folder),
         "use_cpu": model.device == "cpu",
         "bf16": model.dtype == "bfloat16",
-        "gradient_checkpointing": model.device != "cpu",
+        "activation_checkpointing": model.device != "cpu",
         "per_device_train_batch_size": training.micro_batch,
         "gradient_accumulation_steps": training.batch // training.micro_batch,
         "learning_rate": training.learning_rate,
@@ -119,7 +119,7 @@ def imitate(
         "tokens": sum(len(row["labels"]) for row in rows),
         "own_tokens": sum(label != _IGNORED for row in rows for label in row["labels"]),
     }
-    tell(f"SFT on {len(rows):,} solutions, in {-(-len(rows) // training.batch):,} steps")
+    tell(f"SFT on {len(rows):,} solutions, up to step {-(-len(rows) // training.batch):,}")
     trainer = SFTTrainer(
         with_adapter(model, training, None),
         SFTConfig(**shared_options(folder, model, training), num_train_epochs=1, warmup_steps=0.05, max_length=None),

@@ -16,7 +16,7 @@ _MARKERS = "osD^v<>P"
 def plot(path: Path, rows: list[Row], value: str, series_of: Callable[[Row], str], unit: str) -> None:
     tests, measures = (list(dict.fromkeys(row[key] for row in rows)) for key in ("test", "measure"))
     series = list(dict.fromkeys(map(series_of, rows)))
-    styles = [{"color": f"C{at}", "marker": _MARKERS[at % len(_MARKERS)]} for at in range(len(series))]
+    styles: list[Row] = [{"color": f"C{at}", "marker": _MARKERS[at % len(_MARKERS)]} for at in range(len(series))]
     size = max(6.5, 1.5 + 3 * len(measures)), 1.6 + len(tests) * (0.2 + 0.15 * len(series))
     figure = Figure(size, layout="constrained")
     for measure, axes in zip(measures, figure.subplots(1, len(measures), sharey=True, squeeze=False)[0], strict=True):

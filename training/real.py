@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
@@ -28,7 +28,7 @@ _LONGEST_SOLUTION = 5  # MuSiQue's four hops and the answer, for the cap on call
 
 class Paragraph(BaseModel):
     title: str = Field(pattern=r"\S")
-    text: str = Field(validation_alias=AliasChoices("text", "paragraph_text"))
+    text: str = Field(validation_alias=AliasChoices("text", "paragraph_text"), min_length=0)
     supporting: bool = Field(False, validation_alias=AliasChoices("supporting", "is_supporting"))
 
 
@@ -42,14 +42,14 @@ class _Hotpot(BaseModel):
         """Hugging Face's copy has a list for each column."""
         for name, second in (("context", "sentences"), ("supporting_facts", "sent_id")):
             match given.get(name):
-                case {"title": list(titles), **rest} if isinstance(rest.get(second), list):
-                    given = given | {name: list(zip(titles, rest[second], strict=True))}
+                case {"title": list(titles), **rest} if isinstance(column := rest.get(second), list):
+                    given = given | {name: list(zip(titles, column, strict=True))}
         return given
 
 
 class Question(BaseModel):
     question: str = Field(pattern=r"\S")
-    answers: list[str] = Field(min_length=1)  # Any one of them is right.
+    answers: list[Annotated[str, Field(pattern=r"\S")]] = Field(min_length=1)  # Any one of them is right.
     paragraphs: list[Paragraph] = Field(min_length=1)
 
     @model_validator(mode="before")
@@ -137,7 +137,7 @@ def real_tasks(path: Path) -> list[RealTask]:
         for name, rows in tables.items():
             Path(folder, f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
         universe = world.read(folder)
-    briefing, tasks = briefing_for(world.program, [world.program.intents[_INTENT]]), []
+    briefing, tasks = briefing_for(world, [world.program.intents[_INTENT]]), []
     for number, question in enumerate(questions, 1):
         supporting = list(dict.fromkeys(titles[_plain(each)] for each in question.paragraphs if each.supporting))
         reads = [Call("read", {"title": title}) for title in supporting]
@@ -157,8 +157,8 @@ def real_tasks(path: Path) -> list[RealTask]:
             max_refusals=briefing.max_refusals,
             universe=universe,
             graph=None,
-            givens=f"[{number}]",
-            users="[]",
+            givens=json.dumps({"question": number}),
+            users="{}",
             answers=question.answers,
         )
         tasks.append(task)

@@ -14,6 +14,7 @@ from paracosm.training.episodes import Record
 
 RESAMPLES = 10_000
 Row = dict[str, Any]
+_Cells = Sequence[tuple[tuple[str, ...], str, str]]  # The heads of its row and column, and its text.
 
 
 def paired_difference(ours: Sequence[float], theirs: Sequence[float]) -> Row:
@@ -60,7 +61,7 @@ class Results:
             for r in self.differences
         ]
         costs = [((r["arm"],), title, f"{r[key]:,.{places}f}") for r in self.costs for key, title, places in _COSTS]
-        parts = [
+        parts: list[tuple[str, list[str], _Cells]] = [
             ("Scores in percent, with 95% intervals", ["Test", "Measure", "n"], scores),
             ("Differences in points, with paired 95% intervals", ["Test", "Measure", "n"], gaps),
             ("Cost", ["Arm"], costs),
@@ -82,7 +83,7 @@ def _cell(row: Row, name: str, sign: str) -> str:
     return f"{value} ({low} to {high})"
 
 
-def _table(heads: list[str], cells: Sequence[tuple[tuple[str, ...], str, str]]) -> str:
+def _table(heads: list[str], cells: _Cells) -> str:
     found = {(row, column): text for row, column, text in cells}
     rows, columns = dict.fromkeys(row for row, _ in found), dict.fromkeys(column for _, column in found)
     lines = [[*heads, *columns], *([*row, *(found.get((row, column), "") for column in columns)] for row in rows)]

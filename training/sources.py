@@ -38,7 +38,8 @@ def _invented(folder: Path, source: Source) -> list[Path]:
 
 def generated(folder: Path, source: Source, split: str, workers: int | None) -> TaskSet:
     """A world counts by its text, so that an edit is noticed and a move is not."""
-    options, out = {"split": split} | source.generate, folder / "dataset"
+    options: dict[str, Any] = {"split": split} | source.generate
+    out = folder / "dataset"
     texts = paracosm.load(source.world).texts if source.world else {}
     settings = {
         "world": {name: text_digest(text) for name, text in texts.items()},
@@ -50,7 +51,7 @@ def generated(folder: Path, source: Source, split: str, workers: int | None) -> 
     with stage(folder, settings):
         if not (out / MANIFEST).exists():
             try:
-                worlds = [*source.world, *_invented(folder / "invented", source)]
+                worlds = [*source.world, *map(str, _invented(folder / "invented", source))]
                 paracosm.generate(worlds, out=out, workers=workers, resume=True, overwrite=True, **options)
             except ParacosmError as error:
                 raise ParacosmError(f"{folder.parent.name}.{folder.name}: {error}") from None
