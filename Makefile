@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 TORCH := torch==2.13.0
 integrations = $(patsubst %,tests/integrations/test_%.py,$1)
 
-.PHONY: demo machine test test-install test-integrations test-light test-trainers test-verifiers test-openenv lint
+.PHONY: demo machine test test-install test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
 
 demo: $(INSTALLED)
 	"$(BIN)/paracosm" generate harbour --tasks 1000 --hops 1-3 --out demo --overwrite
@@ -23,13 +23,16 @@ test-install: $(INSTALLED)
 
 # Python has to keep the bytecode of what it imports, since the installs below compile nothing.
 test-integrations:
-	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-light test-verifiers test-openenv
+	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv
 
 test-light: machine
 	"$(BIN)/pytest" -q $(call integrations,eval gymnasium mcp)
 
 test-trainers: $(VENV)-trainers/.installed machine
-	"$(VENV)-trainers/bin/pytest" -q $(call integrations,exports_load trl verl)
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,exports_load transfer trl verl)
+
+test-cluster: $(VENV)-trainers/.installed machine
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,object_store ray)
 
 test-verifiers test-openenv: test-%: $(VENV)-%/.installed machine
 	"$(VENV)-$*/bin/pytest" -q $(call integrations,$*)
@@ -58,7 +61,7 @@ $(VENV)-verifiers/.installed $(VENV)-openenv/.installed: $(VENV)-%/.installed: p
 $(VENV)-trainers/.installed: pyproject.toml
 	$(PYTHON) -m venv "$(@D)"
 	$(PIP) $(TORCH)
-	$(PIP) $(TORCH) -e '.[trl,eval]' pytest aiohttp cachetools codetiming fastapi hydra-core peft pillow ray requests \
-		'tensordict<=0.10.0' torchdata uvicorn
+	$(PIP) $(TORCH) -e '.[eval,ray,transfer]' pytest flask flask-cors 'moto[s3]' psutil \
+		aiohttp cachetools codetiming fastapi hydra-core pillow requests 'tensordict<=0.10.0' torchdata uvicorn
 	$(PIP) --no-deps 'verl>=0.9,<0.10'
 	touch "$@"

@@ -84,7 +84,7 @@ def _opened(source: Source) -> Dataset | _Corpus:
             raise ParacosmError(f"there is no file or folder {folder}")
         # Any two are enough, so that an unfinished or damaged dataset is refused and not read as text.
         if sum(map(folder.exists, (manifest.MANIFEST, manifest.SHARDS, manifest.WORLD, manifest.UNFINISHED))) < 2:
-            return _Corpus(folder._system, audit_corpus.files_in(folder._system, folder._path("")))
+            return _Corpus(folder.system, audit_corpus.files_in(folder.system, folder.path_of("")))
     except (OSError, ValueError) as error:
         raise ParacosmError(f"{folder} can't be read: {error}") from None
     return Dataset(folder, None)

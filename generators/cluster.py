@@ -7,7 +7,7 @@ import os
 import re
 import socket
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.metadata import version
@@ -27,7 +27,7 @@ _HTTP2_PREFACE, _HTTP2_SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
 _WHERE = "run this on one of its nodes, with the address that `ray start --head` printed"
 
 
-def on_ray(address: str, work: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Iterator[R]:
+def on_ray(address: str, work: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Generator[R, None, None]:
     """Yield `work(shared, item)` for each item, in order. An item is run again if its worker or node dies.
 
     A fault of the cluster's is an OSError, after which `generate` keeps its shards for --resume.

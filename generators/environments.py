@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from itertools import chain, islice, pairwise
 
 from paracosm.generators import forms, manifest
@@ -11,7 +12,7 @@ from paracosm.generators.admitting import Assignment, Order, Outcome
 from paracosm.generators.describing import Collected
 from paracosm.grammar.diagnostics import ParacosmError
 
-Runner = Callable[[Sequence[Assignment]], Iterator[Outcome]]
+Runner = Callable[[Sequence[Assignment]], Generator[Outcome, None, None]]
 Tried = tuple[list[str], list[list[str]]]  # A combination, and what its candidates so far have omitted.
 
 # Environments of one combination share its bytecode, which costs about as much to make as twenty of them.
@@ -39,14 +40,15 @@ def fill_environments(order: Order, run: Runner, collected: Collected) -> None:
             Assignment(names, places[a:b], tried) for (names, tried), (a, b) in zip(chosen, spans, strict=True)
         ]
         places, wanted = [], 0
-        for assignment, outcome in zip(assignments, run(assignments), strict=True):
-            _collect(order, assignment, outcome, collected)
-            places += (unfilled := [place for place in assignment.places if place not in outcome.written])
-            unspent += [(assignment.names, outcome.receipt.tried)] * (not unfilled)
-            rejected.update(outcome.receipt.rejected)
-            problem, fruitless = outcome.receipt.problem or problem, 0 if outcome.written else fruitless + 1
-            if fruitless > _FRUITLESS:
-                raise ParacosmError(f"{fruitless} combinations in a row gave no environment. The last said:\n{problem}")
+        with closing(run(assignments)) as outcomes:
+            for assignment, outcome in zip(assignments, outcomes, strict=True):
+                _collect(order, assignment, outcome, collected)
+                places += (unfilled := [place for place in assignment.places if place not in outcome.written])
+                unspent += [(assignment.names, outcome.receipt.tried)] * (not unfilled)
+                rejected.update(outcome.receipt.rejected)
+                problem, fruitless = outcome.receipt.problem or problem, 0 if outcome.written else fruitless + 1
+                if fruitless > _FRUITLESS:
+                    raise ParacosmError(f"{fruitless} combinations in a row gave nothing. The last said:\n{problem}")
     if places:
         advice = "Ask for fewer, or name more files." + f" The last one that was rejected said:\n{problem}" * bool(
             problem

@@ -28,11 +28,11 @@ class Folder:
     def __init__(self, place: Name) -> None:
         self.shown = os.fspath(place)
         self.place: Path | str = Path(place).absolute()
-        self._system, self._root = fs.LocalFileSystem(), self.place.as_posix()
+        self.system, self._root = fs.LocalFileSystem(), self.place.as_posix()
         if _URI.match(self.shown):
             self.place, self.shown = self.shown, _SECRETS.sub("", self.shown)
             try:
-                self._system, self._root = fs.FileSystem.from_uri(self.place)
+                self.system, self._root = fs.FileSystem.from_uri(self.place)
             except (pa.ArrowException, OSError) as error:
                 problem = str(error).replace(self.place, self.shown)
                 raise ParacosmError(f"can't use {self.shown}: {problem}") from None
@@ -47,42 +47,42 @@ class Folder:
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self._system, fs.LocalFileSystem)
+        return isinstance(self.system, fs.LocalFileSystem)
 
-    def _path(self, name: str) -> str:
+    def path_of(self, name: str) -> str:
         return f"{self._root.rstrip('/')}/{name}".rstrip("/") or "/"
 
     def exists(self, name: str = "") -> bool:
-        return bool(self._system.get_file_info(self._path(name)).type != fs.FileType.NotFound)
+        return bool(self.system.get_file_info(self.path_of(name)).type != fs.FileType.NotFound)
 
     def names(self, name: str = "") -> set[str]:
-        found = self._system.get_file_info(fs.FileSelector(self._path(name), allow_not_found=True))
+        found = self.system.get_file_info(fs.FileSelector(self.path_of(name), allow_not_found=True))
         return {each.base_name for each in found}
 
     def sizes(self, name: str) -> dict[str, int]:
         """Of all the files below a folder, by their names in it."""
-        top = self._path(name)
-        found = self._system.get_file_info(fs.FileSelector(top, allow_not_found=True, recursive=True))
+        top = self.path_of(name)
+        found = self.system.get_file_info(fs.FileSelector(top, allow_not_found=True, recursive=True))
         return {each.path[len(top) + 1 :]: each.size for each in found if each.is_file}
 
     def read(self, name: str) -> bytes:
-        with self._system.open_input_stream(self._path(name), compression=None) as stream:
+        with self.system.open_input_stream(self.path_of(name), compression=None) as stream:
             return bytes(stream.read())
 
     def write(self, name: str, content: bytes) -> None:
         # Object stores have no folders to make, and making a bucket is not our business.
         if self.is_local:
-            self._system.create_dir(self._path(name.rpartition("/")[0]))
-        with self._system.open_output_stream(self._path(name), compression=None) as stream:
+            self.system.create_dir(self.path_of(name.rpartition("/")[0]))
+        with self.system.open_output_stream(self.path_of(name), compression=None) as stream:
             stream.write(content)
 
     def move(self, name: str, target: str) -> None:
         if self.is_local:
-            self._system.create_dir(self._path(target.rpartition("/")[0]))
-        self._system.move(self._path(name), self._path(target))
+            self.system.create_dir(self.path_of(target.rpartition("/")[0]))
+        self.system.move(self.path_of(name), self.path_of(target))
 
     def remove(self, name: str = "") -> None:
         """A file, or a folder with all that it holds."""
         with suppress(FileNotFoundError):
-            is_file = self._system.get_file_info(self._path(name)).is_file
-            (self._system.delete_file if is_file else self._system.delete_dir)(self._path(name))
+            is_file = self.system.get_file_info(self.path_of(name)).is_file
+            (self.system.delete_file if is_file else self.system.delete_dir)(self.path_of(name))

@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_processes(workers: int, work: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Iterator[R]:
+def in_processes(workers: int, work: Callable[[S, T], R], shared: S, items: Sequence[T]) -> Generator[R, None, None]:
     """`work(shared, item)` for each item, in order. Each process gets `shared` once."""
     if (workers := min(workers, len(items))) < 2:
         yield from map(partial(work, shared), items)

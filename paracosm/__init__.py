@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
+    from paracosm.generators.auditing import Audit, audit
     from paracosm.generators.dataset import Dataset, open_dataset
     from paracosm.generators.facts import Fact, Task
     from paracosm.generators.generate import generate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Audit",
     "Call",
     "Change",
     "Dataset",
@@ -40,6 +42,7 @@ __all__ = [
     "World",
     "WorldError",
     "advantages",
+    "audit",
     "call_many",
     "completion_rewards",
     "generate",
@@ -61,6 +64,7 @@ _HOMES = {
     "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),
+    "generators.auditing": ("Audit", "audit"),
     "generators.dataset": ("Dataset", "open_dataset"),
     "generators.generate": ("generate",),
     "generators.inventing.inventor": ("invent",),
