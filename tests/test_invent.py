@@ -69,6 +69,39 @@ def test_a_policy_states_the_limit_that_it_scores(hundred):
         assert re.search(rf" {signs[phrase]} (today \+ )?{number}$", rule), (phrase, number, rule)
 
 
+def actions_of(paths, mechanism, slot):
+    """The first such mechanism that has this intent, and some actions of its service."""
+    at, found = next(
+        (at, m) for at in range(100) for m in RECIPE.plan(at).mechanisms if m.name == mechanism and slot in m.intents
+    )
+    return found, list(paracosm.generate(paths[at], 120, kinds="action", workers=1))
+
+
+@pytest.mark.parametrize("slot", [1, 2, 3])
+def test_buying_goods_and_using_them_up_does_not_score(hundred, slot):
+    stock, tasks = actions_of(hundred, "stock", slot)
+    task = next(each for each in tasks if each.intent.endswith(("_usage", "_delivery", "_rebalancing")[slot - 1]))
+    episode = task.start()
+    for call in task.solution[:-1]:
+        episode.call(call.name, call.arguments)
+    assert episode.score().reward == 1
+
+    row = next(iter(task.solution[-2].arguments.values()))
+    pack_size = episode.query(f'{stock.record.type}["{row}"].pack_size')
+    for opening, number in [("Put new packs", 1), ("Take units out", pack_size)]:
+        tool = next(each for each in task.tools if each["description"].startswith(opening))
+        assert episode.call(tool["name"], dict(zip(tool["parameters"]["properties"], [row, number], strict=True))).ok
+    assert episode.score().reward == 0
+    assert any("units_used" in reason or "taken" in reason for reason in episode.score().reasons)
+
+
+def test_a_new_load_has_several_destinations_to_choose_from(hundred):
+    routing, tasks = actions_of(hundred, "routing", 1)
+    origins = [(task, call.arguments.get("origin")) for task in tasks for call in task.solution]
+    stops = [task.universe.query(f'len({routing.host.type}["{key}"].onward_stops)') for task, key in origins if key]
+    assert min(stops) >= 4
+
+
 def test_services_of_one_mechanism_compose_with_each_other_and_the_library(hundred):
     paths = [hundred[first_with("ticket", skip)] for skip in (0, 1)]
     world = paracosm.load([*paths, "helpdesk"])
