@@ -10,7 +10,7 @@ from paracosm.engine.journal import Journal
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
 from paracosm.engine.world import DEFAULT_SIZE, World
-from paracosm.generators import mutating, probing
+from paracosm.generators import mutating, playing, probing, unrevealed
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Function
 
@@ -25,8 +25,13 @@ class Findings:
         return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
 
 
-def check(world: World, universes: Sequence[Universe] | None = None, mutate: bool = False) -> Findings:
-    """Make the data, try every intent, and run the examples. With `mutate`, if all that passes, plant bugs."""
+def check(
+    world: World, universes: Sequence[Universe] | None = None, mutate: bool = False, play: bool = False
+) -> Findings:
+    """Make the data, try every intent, and run the examples.
+
+    If all that passes, `play` looks for tools and fields that are no use to an agent, and `mutate` plants bugs.
+    """
     found = list(world.program.warnings)
     try:
         universes = universes or probing.trial_universes(world, DEFAULT_SIZE)
@@ -36,9 +41,12 @@ def check(world: World, universes: Sequence[Universe] | None = None, mutate: boo
         found += error.diagnostics
     for example in world.program.examples if universes else ():
         found += _run(example, universes or ())
-    if not (mutate and universes and Findings(found).ok):
+    if not (universes and Findings(found).ok):
         return Findings(found)
-    survivors, tallies = mutating.mutate(universes, dict.fromkeys(i for able in probe.able.values() for i in able))
+    able = dict.fromkeys(intent for intents in probe.able.values() for intent in intents)
+    if play:
+        found += [*playing.play(universes[0], able), *unrevealed.warnings(world.program)]
+    survivors, tallies = mutating.mutate(universes, able) if mutate else ([], {})
     return Findings(found + survivors, tallies)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,14 +33,26 @@ def check(
     mutate: Annotated[
         bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
     ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file changes, until Ctrl-C.")] = False,
 ) -> None:
     """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
     if disassemble is not None:
         if as_json or data:
             raise paracosm.ParacosmError("--disassemble runs nothing and prints text, so leave --data and --json out")
-        if mutate or each:
-            raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate and --each out")
+        if mutate or each or watch:
+            raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate, --each and --watch out")
         return say(paracosm.load(names).disassemble(disassemble))
+    run = partial(_check_and_print, names, data, each, mutate, as_json, None if watch else 1)
+    if watch:
+        from paracosm.cli.watching import keep_running
+
+        keep_running(run, names, data)
+    raise typer.Exit(0 if run() else 1)
+
+
+def _check_and_print(
+    names: list[str], data: Path | None, each: bool, mutate: bool, as_json: bool, indent: int | None
+) -> bool:
     try:
         report = _check_each(names, data, mutate) if each else _check((data, mutate), names)
     except paracosm.ParacosmError as error:
@@ -48,10 +61,10 @@ def check(
         report = _Report(False, [("", {"severity": "error", "message": str(error)})])
     if as_json:
         found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
-        print(json.dumps(found | ({"mutants": report.mutants} if mutate else {}), indent=1))
+        print(json.dumps(found | ({"mutants": report.mutants} if mutate else {}), indent=indent), flush=True)
     else:
         _print(report)
-    raise typer.Exit(0 if report.ok else 1)
+    return report.ok
 
 
 def _check(settings: tuple[Path | None, bool], names: list[str]) -> _Report:
@@ -60,7 +73,7 @@ def _check(settings: tuple[Path | None, bool], names: list[str]) -> _Report:
     (data, mutate), counts = settings, {}
     try:
         world = paracosm.load(names)
-        findings = checking.check(world, None if data is None else [world.read(data)], mutate)
+        findings = checking.check(world, None if data is None else [world.read(data)], mutate, play=True)
         program = world.program
         counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
     except paracosm.WorldError as error:
