@@ -5,13 +5,14 @@ from __future__ import annotations
 import ctypes
 import json
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from paracosm.engine.compiler import judging, reader, storage, tools, writer
 from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.code import Routine
 from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.draws import pick
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.steps import Step
@@ -22,7 +23,7 @@ from paracosm.engine.world import World
 from paracosm.generators import forms, roles
 from paracosm.generators.facts import Task
 from paracosm.generators.kit import Kit, kit_of
-from paracosm.generators.routines import givens, paths, tracing
+from paracosm.generators.routines import givens, paths, tracing, users
 from paracosm.generators.routines.desk import recall, remember
 from paracosm.generators.workbench import Workbench
 from paracosm.grammar import tree, types
@@ -110,6 +111,24 @@ def _solve_one(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler
     c.call(kit.routine(_solve, 2, intent), _guess(kit, c, intent, positions, right), answers)
 
 
+def _solve_own(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
+    """The first given is guessed among the rows that belong to the user, if there are any."""
+    subject, guess = intent.givens[0].variable.type if 0 in positions else None, c.copy(right)
+    route = users.route_to(subject, kit.program.users[0]) if isinstance(subject, Entity) and kit.program.users else None
+    own = c.list_of()
+    if route is not None:
+        user = c.value(tree.Apply(intent.span, kit.program.users[0], tree.Builtin.USER, []))
+        with c.each(givens.alternatives(kit, c, intent, 0, right)) as each:
+            c.jump(each.next, (Op.IF_UNEQUAL, reduce(c.read, route, each.item), user))
+            c.emit(Op.APPEND, own, each.item)
+    with c.block() as guessed:
+        with c.when(true(c.length(own)), then=guessed):
+            c.move(guess, c.call(kit.routine(givens.replaced, 2, intent, 0, False), right, pick(c, own)))
+            c.move(guess, _guess(kit, c, intent, positions[1:], guess))
+        c.move(guess, _guess(kit, c, intent, positions, right))
+    c.call(kit.routine(_solve, 2, intent), guess, answers)
+
+
 def _solve_all(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int) -> None:
     """One given varies at a time. It stops once the calls are past the cap.
 
@@ -128,14 +147,17 @@ def _solve_all(kit: Kit, intent: Intent, positions: tuple[int, ...], c: Compiler
             c.call(kit.routine(_solve, 2, intent), c.get("result"), answers)
 
 
-def _plan(kit: Kit, intent: Intent, positions: tuple[int, ...], every: bool, c: Compiler, desk: int, seed: int) -> None:
+_WAYS = {"one": _solve_one, "own": _solve_own, "all": _solve_all}
+
+
+def _plan(kit: Kit, intent: Intent, positions: tuple[int, ...], way: str, c: Compiler, desk: int, seed: int) -> None:
     """Reads the right givens, writes `[calls, answers]`, and leaves the episode as it was."""
     c.set("context", desk)
     c.set("random", c.compute(Op.MIX, seed, seed))
     right = reader.read_json(c, judging.givens_type(intent), numbered=True)
     calls, answers, checkpoint = c.list_of(), c.list_of(), c.compute(Op.CHECKPOINT)
     remember(c, "calls", calls)
-    c.call(kit.routine(_solve_all if every else _solve_one, 2, intent, positions), right, answers)
+    c.call(kit.routine(_WAYS[way], 2, intent, positions), right, answers)
     c.emit(Op.ROLLBACK, checkpoint)
     writer.put_json(c, c.build(calls, answers), _PLAN)
 
@@ -164,11 +186,11 @@ class Guesser:
             return episode._journal.output(self.kit.code, routine, desk, seed, source=source.encode())
 
     def plan(
-        self, episode: TaskEpisode, step: Step, positions: tuple[int, ...], seed: int, every: bool = False
+        self, episode: TaskEpisode, step: Step, positions: tuple[int, ...], seed: int, way: str = "one"
     ) -> tuple[list[Move], list[str]]:
         """The calls, and the answers as JSON, for one guess at these givens or for every one."""
         self._bench.desk.patience = episode.task.max_calls
-        routine = self.kit.routine(_plan, 2, step.intent, positions, every)
+        routine = self.kit.routine(_plan, 2, step.intent, positions, way)
         try:
             calls, answers = json.loads(self._run(episode, routine, seed, step.givens))
         except Failure as failure:

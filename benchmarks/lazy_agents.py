@@ -61,6 +61,7 @@ class LazyAgents:
             "finish": self.finish,
             "decline": self.decline,
             "random row": self.random_row,
+            "own row": self.own_row,
             "all rows": self.all_rows,
             "commonest": self.commonest,
             "random calls": self.random_calls,
@@ -89,18 +90,21 @@ class LazyAgents:
         _finish(episode, declined, [])
 
     def random_row(self, task: Task, episode: TaskEpisode, random: Random) -> None:
-        self._act(task, episode, random, every=False)
+        self._act(task, episode, random, "one")
+
+    def own_row(self, task: Task, episode: TaskEpisode, random: Random) -> None:
+        self._act(task, episode, random, "own")
 
     def all_rows(self, task: Task, episode: TaskEpisode, random: Random) -> None:
-        self._act(task, episode, random, every=True)
+        self._act(task, episode, random, "all")
 
-    def _act(self, task: Task, episode: TaskEpisode, random: Random, every: bool) -> None:
+    def _act(self, task: Task, episode: TaskEpisode, random: Random, way: str) -> None:
         declined: list[dict[str, Any]] = []
         answers: list[str] = []
         for step, positions in _steps(task):
             if episode.truncated:
                 return
-            moves, answers = self.guesser.plan(episode, step, positions, random.getrandbits(62), every)
+            moves, answers = self.guesser.plan(episode, step, positions, random.getrandbits(62), way)
             for move in moves:
                 if move.policy:
                     declined.append({"policy": move.policy, "row": move.row})

@@ -3,9 +3,13 @@
 import datetime
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from tasking import result
+from support import world_of
+from tasking import having, result
+
+import paracosm
 
 INTENTS = {
     "call_off": r"(?:The voyage is off, so|Please) cancel (?P<it>.+?)(?:\.|: the voyage was called off\.)",
@@ -119,3 +123,34 @@ def test_sentences_are_well_formed(harbour, office):
 def test_a_set_is_worded_as_plural(office):
     prompts = [task.prompt for task in office if task.intent == "flag_all"]
     assert prompts and all(re.match(r"Flag (the |my )?tickets\b", prompt) for prompt in prompts)
+
+
+def asked_by_owner(more, kind="action"):
+    """For each task of opening a locker: whether its owner asks, and whether the reference starts at them."""
+    texts = paracosm.load(Path(__file__).with_name("worlds") / "locker.world").texts
+    world = world_of("use locker\nreplace data boom:\n    pass\n" + more, **texts)
+    for task in having(paracosm.generate(world, 300, kinds=kind, hops="2-3"), "unlock", most=300):
+        owner = task.universe.query(f"list(Locker)[{task.givens}.locker - 1].owner")
+        yield f"The user is {owner}." in task.system, owner in task.prompt or " my " in task.prompt
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "",
+        'replace policy cellar "None for the ancient.":\n    forbid open_locker where user.born.year < 1900\n',
+    ],
+    ids=["no rule reads the user", "a rule that isn't about owning"],
+)
+def test_the_users_name_doesnt_point_to_the_row(more):
+    found = list(asked_by_owner(more))
+    unnamed = [is_owner for is_owner, is_named in found if not is_named]
+    assert len(unnamed) > 50 and sum(unnamed) <= 3
+    assert more or sum(is_owner for is_owner, is_named in found if is_named) > 3
+
+
+def test_the_owner_asks_where_a_rule_needs_that():
+    rule = 'replace policy cellar "Open only your own.":\n    forbid open_locker where locker.owner != user\n'
+    found = [is_owner for is_owner, _ in asked_by_owner(rule)]
+    assert len(found) > 50 and all(found)
+    assert not any(is_owner for is_owner, _ in asked_by_owner(rule, "refusal"))

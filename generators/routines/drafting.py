@@ -12,9 +12,9 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import forms, roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, walking, wording
+from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, users, walking, wording
 from paracosm.generators.routines.desk import Draft, bump, drop, is_taken, recall, restart, switch, word_at
-from paracosm.generators.routines.givens import draw_all, draw_one, draw_users
+from paracosm.generators.routines.givens import draw_all, draw_one
 from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
 from paracosm.generators.routines.wandering import wander
@@ -77,6 +77,7 @@ def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
                 bump(c, recall(c, "drops"), Drop.ALLOWED)
                 c.move(givens, c.call(draw))
             restart(c)
+    users.prefer_stranger(kit, c, intent, givens)
     return givens
 
 
@@ -93,7 +94,7 @@ def _share_out(c: Compiler, hops: int, count: int) -> list[int]:
 
 def _draw_question(kit: Kit, c: Compiler, intent: Intent, draft: int, hops: int) -> None:
     """Here the references come first, and the givens are wherever they lead."""
-    draw_users(kit, c)
+    users.draw_users(kit, c)
     referenced, left = intent.wordings[0].referenced, c.add(hops, -forms.extra_hops(intent))
     drop(c, Drop.NO_PATH, (Op.IF_LESS, left, c.constant(0)))
     shares = dict(zip(referenced, _share_out(c, left, len(referenced)), strict=True))
@@ -158,6 +159,8 @@ def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops:
     givens = c.member(draft, Draft.GIVENS)
     if not forms.is_generated(intent):
         c.emit(Op.SET_MEMBER, draft, _find_references(kit, c, intent, ask, givens, hops, model), Draft.REFERENCES)
+        if ask.referenced:
+            users.seat_at_start(kit, c, intent, c.member(draft, Draft.REFERENCES))
     references, arguments = c.member(draft, Draft.REFERENCES), judging.spread(c, intent, givens)
     # Phrases are picked by the draft's own seed, so that a twin picks the same ones.
     c.set("random", c.compute(Op.MIX, c.member(draft, Draft.SEED), c.constant(1)))

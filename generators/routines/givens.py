@@ -1,4 +1,4 @@
-"""Draws an intent's givens, and the users who ask."""
+"""Draws an intent's givens."""
 
 from __future__ import annotations
 
@@ -7,24 +7,23 @@ from contextlib import contextmanager
 from functools import partial
 
 from paracosm.engine.compiler import judging, storage
-from paracosm.engine.compiler.assembler import Test, false, true
+from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.draws import below, pick, pick_row
 from paracosm.engine.kernel.opcodes import Op
 from paracosm.generators import roles
 from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
-from paracosm.generators.routines import memo, paths
-from paracosm.generators.routines.desk import drop, is_taken, recall, remember, restart, switch
+from paracosm.generators.routines import memo, paths, users
+from paracosm.generators.routines.desk import drop, is_taken, recall, restart, switch
 from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.steps import Step
 from paracosm.grammar import types
-from paracosm.grammar.program import Effect, Field, Given, Intent
+from paracosm.grammar.program import Given, Intent
 from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
-_TRIES_FOR_A_USER = 1_000
 LARGEST_SET = 12
 
 
@@ -115,45 +114,6 @@ def replaced(kit: Kit, intent: Intent, position: int, redraw: bool, c: Compiler,
     return changed
 
 
-def _route_to(start: Entity, user: Entity) -> list[Field] | None:
-    routes: list[tuple[Entity, list[Field]]] = [(start, [])]
-    for entity, route in routes:
-        if entity is user:
-            return route
-        routes += [(f.type, [*route, f]) for f in entity.stored if isinstance(f.type, Entity) and len(route) < 2]
-    return None
-
-
-def draw_users(kit: Kit, c: Compiler) -> None:
-    def draw() -> None:
-        remember(c, "users", c.build(*(pick_row(c, entity) for entity in kit.program.users)))
-        restart(c)
-
-    if not kit.program.user_conditions:
-        return draw()
-    with c.block() as found:
-        with c.count(c.constant(_TRIES_FOR_A_USER)):
-            draw()
-            with c.when(*_fit_users(kit, c)):
-                c.jump(found)
-        drop(c, Drop.NO_USER)
-
-
-def _fit_users(kit: Kit, c: Compiler) -> list[Test]:
-    return [true(c.invoke(condition, [])) for condition in kit.program.user_conditions]
-
-
-def _try_as_user(kit: Kit, c: Compiler, users: int, position: int, row: int) -> None:
-    with c.block() as settled:
-        drawn = c.member(users, position)
-        c.emit(Op.SET_MEMBER, users, row, position)
-        restart(c)
-        with c.when(*_fit_users(kit, c)):
-            c.jump(settled)
-        c.emit(Op.SET_MEMBER, users, drawn, position)
-        restart(c)
-
-
 def _require_in_range(kit: Kit, c: Compiler, intent: Intent, position: int, givens: int) -> None:
     """A value from an earlier step must be one that the author might have drawn: no past deadline, no absurd sum."""
     value = c.member(givens, position)
@@ -170,8 +130,8 @@ def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
     with c.block() as seated:
         with c.when(true(recall(c, "taken")), then=seated):
             restart(c)
-        draw_users(kit, c)
-    users, givens = recall(c, "users"), c.build(*[c.constant(0)] * len(intent.givens))
+        users.draw_users(kit, c)
+    givens = c.build(*[c.constant(0)] * len(intent.givens))
     for position, given in enumerate(intent.givens):
         with c.block() as drawn:
             if any(taker.position == position for taker in kit.takers[intent]):
@@ -183,15 +143,5 @@ def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
                         c.jump(drawn)
                     drop(c, Drop.NO_GIVEN)
             c.emit(Op.SET_MEMBER, givens, c.call(kit.routine(draw_one, 1, intent, position), givens), position)
-    functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
-    subject = intent.givens[0].variable.type if intent.givens else None
-    if isinstance(subject, Entity) and not any(Effect.USER in function.effects for function in functions):
-        # Most people ask about what is theirs; without this, a rule on ownership would forbid nearly every draw.
-        for position, entity in enumerate(kit.program.users):
-            if route := _route_to(subject, entity):
-                with c.when(false(recall(c, "taken")), true(below(c, c.constant(4)))):
-                    row = c.member(givens, 0)
-                    for field in route:
-                        row = c.read(row, field)
-                    _try_as_user(kit, c, users, position, row)
+    users.seat_owner(kit, c, intent, givens)
     return givens
