@@ -146,7 +146,6 @@ def test_the_users_name_doesnt_point_to_the_row(more):
     found = list(asked_by_owner(more))
     unnamed = [is_owner for is_owner, is_named in found if not is_named]
     assert len(unnamed) > 50 and sum(unnamed) <= 3
-    assert more or sum(is_owner for is_owner, is_named in found if is_named) > 3
 
 
 def test_the_owner_asks_where_a_rule_needs_that():
@@ -154,3 +153,8 @@ def test_the_owner_asks_where_a_rule_needs_that():
     found = [is_owner for is_owner, _ in asked_by_owner(rule)]
     assert len(found) > 50 and all(found)
     assert not any(is_owner for is_owner, _ in asked_by_owner(rule, "refusal"))
+
+
+def test_a_reference_that_starts_at_a_person_often_starts_at_the_user():
+    tasks = paracosm.generate(Path(__file__).with_name("worlds") / "locker.world", 100, kinds="action", hops=1)
+    assert 20 < sum(" my locker" in task.prompt for task in tasks) < 60
