@@ -15,7 +15,8 @@ import sys
 import tempfile
 import traceback
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -204,6 +205,7 @@ def exercise(random: Random, shipped: str, folder: Path) -> tuple[str, str]:
 
 
 def _work(work: Callable[[], tuple[str, str]], seconds: int, results: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1))
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -232,8 +234,8 @@ def in_a_process(work: Callable[[], tuple[str, str]], seconds: int) -> tuple[str
         worker.join()
 
 
-def fuzz(seed: int, numbers: range, worlds: Sequence[str], seconds: int, keep: Path | None) -> Counter[str]:
-    counts: Counter[str] = Counter()
+def fuzz(seed: int, numbers: range, worlds: Sequence[str], seconds: int, keep: Path | None) -> Iterator[str]:
+    """Each mutant's outcome."""
     checking.check(paracosm.load(worlds[0]))  # So that no worker has to load the machine or build the parser.
     # Short worlds take less time, so they come up more often.
     weights = [1 / (5_000 + (loader.SHIPPED / f"{world}.world").stat().st_size) for world in worlds]
@@ -242,12 +244,11 @@ def fuzz(seed: int, numbers: range, worlds: Sequence[str], seconds: int, keep: P
         world = random.choices(worlds, weights)[0]
         with tempfile.TemporaryDirectory() as folder:
             outcome, details = in_a_process(partial(exercise, random, world, Path(folder)), seconds)
-            counts[outcome] += 1
             if outcome in FAULTS:
                 print(f"mutant {index}, of {world}: {outcome}\n{details}\n", flush=True)
                 if keep:
                     shutil.copytree(folder, keep / f"{seed}-{index}", dirs_exist_ok=True)
-    return counts
+        yield outcome
 
 
 def main() -> None:
@@ -261,7 +262,9 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.worlds) - set(loader.shipped_names()):
         parser.error(f"no shipped world is called {min(unknown)}")
-    counts = fuzz(given.seed, range(given.first, given.first + given.count), given.worlds, given.seconds, given.keep)
+    counts, numbers = Counter[str](), range(given.first, given.first + given.count)
+    with suppress(KeyboardInterrupt):  # The counts so far are still printed.
+        counts.update(fuzz(given.seed, numbers, given.worlds, given.seconds, given.keep))
     for outcome, count in counts.most_common():
         print(f"{count:6} {outcome}")
     sys.exit(any(counts[fault] for fault in FAULTS))

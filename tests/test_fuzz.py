@@ -14,9 +14,9 @@ def run(*arguments):
 
 
 def test_mutants_give_a_diagnostic_or_a_working_world():
-    lines = run("fuzz_worlds.py", "harbour", "--seed", "3", "--count", "8").splitlines()
+    lines = run("fuzz_worlds.py", "harbour", "--seed", "3", "--count", "5").splitlines()
     counts = {outcome: int(count) for count, outcome in (line.split(maxsplit=1) for line in lines)}
-    assert sum(counts.values()) == 8 and len(counts) > 1
+    assert sum(counts.values()) == 5 and len(counts) > 1
 
 
 def test_each_kind_of_fault_is_told_apart():

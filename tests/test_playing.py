@@ -145,3 +145,9 @@ def test_an_intent_that_never_gives_a_task(given, solve, last, reason):
 @pytest.mark.parametrize("name", ["harbour", "retail", "bank"])
 def test_shipped_worlds_have_no_warnings(name):
     assert checking.check(paracosm.load(name), play=True).diagnostics == []
+
+
+@pytest.mark.parametrize("line", ['"{1 // (self.cash - 7)}"', 'while self.cash == 7:\n        "Again."'])
+def test_an_article_that_cannot_be_written_is_an_error(line):
+    (found,) = checking.check(world_of(f"{SAFES}article Safe:\n    {line}\n"), play=True).diagnostics
+    assert found.severity == "error" and "an article can't be written" in found.message

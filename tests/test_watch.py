@@ -49,9 +49,9 @@ def watching(folder, *arguments):
 
 def test_it_follows_a_file_and_what_it_uses(tmp_path):
     main, used = tmp_path / "main.world", tmp_path / "used.world"
-    main.write_text(tools("a"))
+    main.write_text("tool a(n: int):\n    return 1 // n\n")
     with watching(tmp_path, "main.world") as until:
-        until("ok: 1 tool")
+        assert "division by zero" in until("ok: 1 tool")[0]
         (tmp_path / "saved").write_text(tools("a", "b"))
         (tmp_path / "saved").replace(main)
         until("ok: 2 tools")
