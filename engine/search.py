@@ -8,7 +8,9 @@ import operator
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate
+from typing import NoReturn
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,7 +21,7 @@ from paracosm.engine.compiler.code import Code, Routine
 from paracosm.engine.kernel import state
 from paracosm.engine.store import Store, store_at
 from paracosm.engine.workspace import workspace
-from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.diagnostics import ParacosmError, WorldError
 from paracosm.grammar.types import Entity
 
 MAX_K = 100
@@ -32,6 +34,10 @@ Row = tuple[Entity, int]
 
 def _fold(title: str) -> str:
     return " ".join(title.casefold().split())
+
+
+def _refuse(problem: str, *_: object) -> NoReturn:
+    raise ParacosmError(problem)
 
 
 class _Catalogue:
@@ -106,7 +112,10 @@ class Searcher:
         if catalogue.ranker is None:
             with catalogue.locks.setdefault(os.getpid(), threading.Lock()):
                 if catalogue.ranker is None:
-                    catalogue.ranker = self._build(store)
+                    try:
+                        catalogue.ranker = self._build(store)
+                    except WorldError as error:  # It would fail again, and may have taken all its fuel to do so.
+                        catalogue.ranker = partial(_refuse, str(error))
         return catalogue.ranker
 
     def _build(self, store: Store) -> Ranker:

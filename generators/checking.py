@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from paracosm.engine import corpus
 from paracosm.engine.compiler.compiler import routine_of
 from paracosm.engine.journal import Journal
 from paracosm.engine.universe import Universe
@@ -32,7 +30,7 @@ def check(
 ) -> Findings:
     """Make the data, try every intent, and run the examples.
 
-    `play` also writes every article and, if all that passes, looks for tools and fields that are no use to an agent.
+    If all that passes, `play` looks for tools and fields that are no use to an agent.
     `mutate` then plants bugs.
     """
     found = list(world.program.warnings)
@@ -40,8 +38,6 @@ def check(
         universes = universes or probing.trial_universes(world, DEFAULT_SIZE)
         probe = probing.probe(universes, [0], world.program.intents.values())
         found += probe.warnings
-        for universe in universes if play else ():
-            deque(corpus.chunks(world.code, universe.store), 0)  # One article that can't be written fails every search.
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from paracosm.engine import corpus
 from paracosm.engine.kernel.state import Status
 from paracosm.engine.universe import Universe
 from paracosm.engine.workspace import Failure
@@ -60,6 +61,8 @@ def probe(
 ) -> Probe:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
     kit, found = kit_of(universes[0].world), Probe(effort)
+    for universe in universes if effort.reviews else ():
+        deque(corpus.chunks(kit.code, universe.store), 0)  # One article that can't be written fails every search.
     problems: list[Diagnostic] = []
     changeable = roles.changeable_fields(kit.program) if effort.reviews else set()
     for intent in intents:

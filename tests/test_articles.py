@@ -4,6 +4,7 @@ import pytest
 from support import mistakes, value_of, world_of
 
 import paracosm
+from paracosm.engine import corpus
 
 SHIPS = """\
 entity Ship:
@@ -140,3 +141,14 @@ def test_a_faulty_article_is_explained(source, message):
     (mistake,) = mistakes(SHIPS + source)
     assert message in mistake.message
     assert mistake.as_json()["file"] == "test.world"
+
+
+def test_an_article_that_cant_be_written_stops_generation_and_is_tried_once_by_search(monkeypatch):
+    text = paracosm.load("almanac").texts["almanac"].replace("    if self.pupils:", "    if 1 // len(self.pupils):", 1)
+    world, builds = world_of(text), []
+    with pytest.raises(paracosm.WorldError, match="an article can't be written"):
+        paracosm.generate(world, 10, size=60)
+    chunks, episode = corpus.chunks, world.populate(size=60).start()
+    monkeypatch.setattr(corpus, "chunks", lambda *given: builds.append(given[2:]) or chunks(*given))
+    replies = [episode.call("search", {"query": "no such title"}) for _ in range(3)]
+    assert all("an article can't be written" in reply.text for reply in replies) and builds.count(()) == 1
