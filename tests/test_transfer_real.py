@@ -28,7 +28,7 @@ HOTPOT = {
 }
 HOTPOT_BY_COLUMNS = HOTPOT | {
     "context": {"title": [each[0] for each in PARAGRAPHS], "sentences": [each[1] for each in PARAGRAPHS]},
-    "supporting_facts": {"title": ["Ilka Vorn", "Tessmark"], "sent_id": [1, 0]},
+    "supporting_facts": {"title": ["Ilka\u00a0Vorn ", "Tessmark"], "sent_id": [1, 0]},
 }
 MUSIQUE = {
     "question": QUESTION,

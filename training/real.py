@@ -64,8 +64,11 @@ class Question(BaseModel):
             given = given | {"answers": [given["answer"], *(aliases if isinstance(aliases, list) else [aliases])]}
         if "context" in given and "paragraphs" not in given:
             hotpot = _Hotpot.model_validate(given)
-            needed = {title for title, _ in hotpot.supporting_facts}
-            paragraphs = [{"title": t, "text": " ".join(said), "supporting": t in needed} for t, said in hotpot.context]
+            needed = [title.split() for title, _ in hotpot.supporting_facts]
+            paragraphs = [
+                {"title": title, "text": " ".join(sentences), "supporting": title.split() in needed}
+                for title, sentences in hotpot.context
+            ]
             given = given | {"paragraphs": paragraphs}
         return given
 
