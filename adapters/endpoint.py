@@ -24,7 +24,11 @@ _CONTEXT_FULL = re.compile(r"context[ _](length|size|window)|maximum model lengt
 _UNPARSED = re.compile(
     r"could not parse region|tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)", re.I
 )
-_ADVICE = {401: "check the key", 403: "check the key", 404: "check --model, and that --base-url ends as /v1 does"}
+_ADVICE = {
+    401: "check the key",
+    403: "check the key",
+    404: "check the model's name, and that the base URL ends as /v1 does",
+}
 
 
 class EndpointFailure(Exception):
@@ -92,8 +96,8 @@ class Reply(BaseModel):
         return self
 
 
-def _key(variable: str | None) -> str:
-    key = os.environ.get(variable or USUAL_KEY, "").strip()
+def _key(variable: str | None, usual: str) -> str:
+    key = os.environ.get(variable or usual, "").strip()
     # The name isn't shown, as it may be the key itself, given by mistake.
     if variable and not key:
         raise ParacosmError("--api-key-env takes the name of an environment variable, and that one is not set")
@@ -102,16 +106,16 @@ def _key(variable: str | None) -> str:
     return key
 
 
-def _check(url: str) -> None:
+def _check(url: str, usual_key: str) -> None:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
     except ValueError:
         valid = False
     if not valid:
-        raise ParacosmError("--base-url must be a URL such as http://127.0.0.1:8000/v1")
+        raise ParacosmError("the base URL must be a URL such as http://127.0.0.1:8000/v1")
     if "@" in parts.netloc or parts.query:
-        raise ParacosmError(f"--base-url can't hold a password or a query; put the key in {USUAL_KEY}")
+        raise ParacosmError(f"the base URL can't hold a password or a query; put the key in {usual_key}")
 
 
 async def _allow_no_second_chance(response: Any) -> None:
@@ -123,9 +127,11 @@ async def _allow_no_second_chance(response: Any) -> None:
 
 
 class Endpoint:
-    def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int) -> None:
-        _check(url)
-        self._key, self._retries = _key(key_variable), retries
+    def __init__(
+        self, url: str, key_variable: str | None, timeout: float, retries: int, usual_key: str = USUAL_KEY
+    ) -> None:
+        _check(url, usual_key)
+        self._key, self._retries = _key(key_variable, usual_key), retries
         # The client insists on a key, though local servers need none.
         self.client = openai.AsyncOpenAI(
             base_url=url,

@@ -89,7 +89,7 @@ def _append(path: Path, rows: Iterable[dict[str, Any]]) -> int:
 
 
 def _plain(task: Task) -> dict[str, Any]:
-    names = ("id", "kind", "hops", "intent", "services", "system", "prompt", "max_calls", "max_refusals")
+    names = ("id", "kind", "hops", "intent", "services", "simulated", "system", "prompt", "max_calls", "max_refusals")
     solution = [dataclasses.asdict(call) for call in task.solution]
     return {name: getattr(task, name) for name in names} | {
         "tools": json.dumps(task.tools),

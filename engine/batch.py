@@ -128,6 +128,8 @@ def _call_chunk(episodes: Sequence[Episode], names: Sequence[str], arguments: Se
     while at >= 0:
         if statuses[at] == _REFUSED and len(texts[at]) <= MAX_ERROR_LENGTH:
             ok[at] = False
+        elif statuses[at] == Status.INTERRUPTED:
+            raise workspace().interruption
         elif statuses[at] in NEEDS_CARE:
             result = episodes[at]._careful_call(names[at], arguments[at])
             ok[at], texts[at] = result.ok, result.text

@@ -82,7 +82,7 @@ class Episode:
             raise ParacosmError(f"{key!r} can't be the user: {failure.message}") from None
 
     def call(self, name: str, arguments: dict[str, Any] | str | None = None) -> Result:
-        """Call a tool, with a dict or JSON text. A call goes through whole or changes nothing, and never raises."""
+        """Call a tool, with a dict or JSON text. A call goes through whole or changes nothing. No bad call raises."""
         try:
             entry = self._entries[name]
             source = (arguments if type(arguments) is str else checking.encode(arguments)).encode()

@@ -42,7 +42,9 @@ def steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step]
 
 @lru_cache(maxsize=1024)
 def calls_in(intent: Intent) -> list[tree.CallTool]:
-    found = [node for node in tree.walk(*intent.solve.body) if isinstance(node, tree.CallTool)]
+    """Those of its `solve`, and the external tools that its givens are computed with."""
+    lines = [*(line for given in intent.givens if given.value for line in given.value.body), *intent.solve.body]
+    found = [node for node in tree.walk(*lines) if isinstance(node, tree.CallTool)]
     return sorted(found, key=lambda call: call.span.start)
 
 

@@ -75,6 +75,7 @@ class Workspace:
         self.arguments = memoryview(self._stack).cast("q")
         self.transact, self.transact_many = library().transact, library().transact_many
         self.reply = b""  # An external tool's, kept alive while the machine reads it.
+        self.interruption: BaseException = KeyboardInterrupt()
 
     def text(self, handle: int) -> str:
         m = self.machine
@@ -87,6 +88,8 @@ class Workspace:
 
     def failure(self, code: Code, status: int) -> Failure:
         m, kind = self.machine, Status(status)
+        if kind == Status.INTERRUPTED:
+            raise self.interruption
         message = self.text(m.message) if kind == Status.REFUSED else _FAULTS.get(kind, (kind.name,))[0]
         return Failure(kind, message, code.spans.get(m.failed_at), m.context, m.detail)
 

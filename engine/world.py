@@ -15,7 +15,7 @@ from paracosm.engine.compiler import inspection, tables, tools
 from paracosm.engine.compiler.code import LOCK, Code, Routine
 from paracosm.engine.compiler.compiler import new_code
 from paracosm.engine.compiler.disassembler import disassemble
-from paracosm.engine.externals import with_retriever
+from paracosm.engine.externals import Simulates, with_helpers
 from paracosm.engine.kernel.state import Kind
 from paracosm.engine.layout import Layout
 from paracosm.engine.search import Retriever
@@ -48,11 +48,15 @@ def stream_key(*parts: object) -> int:
 
 
 def load(
-    names: Name | Sequence[Name], externals: Externals | None = None, *, retriever: Retriever | None = None
+    names: Name | Sequence[Name],
+    externals: Externals | None = None,
+    *,
+    retriever: Retriever | None = None,
+    simulator: Simulates | None = None,
 ) -> World:
     """Load a shipped world by name, a .world file or a folder of them by path, or a list of them as one world."""
     files = loader.load_files([names] if isinstance(names, str | os.PathLike) else names)
-    return World(files, with_retriever(externals, retriever))
+    return World(files, with_helpers(externals, retriever, simulator))
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine import columns
-from paracosm.engine.externals import with_retriever
+from paracosm.engine.externals import Simulates, with_helpers, with_stored
 from paracosm.engine.search import Retriever
 from paracosm.engine.store import FACTS
 from paracosm.engine.universe import Universe
@@ -30,10 +30,18 @@ _KEPT = 32  # Shards, and worlds.
 
 
 def open_dataset(
-    path: Name, externals: Externals | None = None, *, retriever: Retriever | None = None, **staging: Any
+    path: Name,
+    externals: Externals | None = None,
+    *,
+    retriever: Retriever | None = None,
+    simulator: Simulates | None = None,
+    **staging: Any,
 ) -> Dataset:
     """Open a folder or URI that `generate` wrote. `tools`, `distractors`, `failures` and `planted` replace its own."""
-    return Dataset(Folder(path), None, with_retriever(externals, retriever), staging)
+    dataset = Dataset(Folder(path), None, with_helpers(externals, retriever, simulator), staging)
+    if simulator and not dataset.described.simulated:
+        raise ParacosmError(f"{dataset.folder} was generated without a simulator, so none can answer in it")
+    return dataset
 
 
 def _recent(kept: dict[int, T], key: int, make: Callable[[], T]) -> T:
@@ -51,6 +59,10 @@ class ShardReader:
         description = manifest.read_checked(folder, f"{name}/{manifest.CONTENTS}", shard.sha256)
         contents = manifest.parse(manifest.Contents, description, folder, f"{name}/{manifest.CONTENTS}")
         world = self.world = dataset.world_of(shard.combination).without(contents.omitted)
+        if contents.replies:  # A resumed run may have had other replies, so each shard keeps to its own.
+            world = self.world = from_texts(
+                world.texts, world.requested, with_stored(world.externals.given, contents.replies)
+            )
         hidden = [service for service in described.hidden_services if service in world.services]
         self.maker = TaskMaker(contents.briefing, dataset.staging if is_staged else Staging(), hidden * is_staged)
         try:

@@ -63,6 +63,7 @@ def card_of(described: manifest.Manifest) -> str:
         "versions": described.versions,
     }
     settings = [f"    {name}: {json.dumps(value)}" for name, value in made_with.items() if value or name == "seed"]
+    played = ", ".join(f"`{tool}`" for tool in described.simulated)
     origin = (
         "The rows are its maker's own tables, which may be about real people."
         if described.options["own_data"]
@@ -78,6 +79,8 @@ def card_of(described: manifest.Manifest) -> str:
         "",
         f"Tasks: {described.options['tasks']:,}, from {described.statistics.universes:,} universes{environments}.",
         f"{origin} Each task was checked by running it.",
+        *[f"A language model played {played}, on which {described.statistics.simulated:,} tasks depend."]
+        * bool(played),
         "`paracosm.open_dataset` opens this folder, and `paracosm verify` checks it again.",
         "",
         *(f"| {' | '.join(row)} |" for row in table),

@@ -35,6 +35,7 @@ class Task(task.Task):
 
     evidence: str  # JSON: the paths of its references, its wording and the seed of its certificate.
     environment: int
+    simulated: bool  # Whether its intent calls a tool that a language model played.
 
     @property
     def atoms(self) -> list[Atom]:

@@ -127,6 +127,7 @@ def generate(
             weights=options.weights,
             staging=staging,
             hidden_services=options.hidden,
+            simulated=[] if isinstance(source, Pool) else source.externals.simulated,
             statistics=collected.statistics,
             admission=collected.admission,
             sources={name: manifest.digest(content) for name, content in collected.sources.items()},

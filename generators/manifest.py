@@ -7,6 +7,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from paracosm.engine.externals import Replies
 from paracosm.generators.briefing import Briefing
 from paracosm.generators.folders import Folder, reason_of
 from paracosm.generators.staging import Staging
@@ -33,10 +34,12 @@ class Statistics(BaseModel):
     tasks: dict[str, dict[int, int]] = {}  # By kind, then hops.
     intents: dict[str, int] = {}
     universes: int = 0
+    simulated: int = 0  # The tasks whose intents call a simulated tool.
     dropped: dict[str, int] = {}
 
     def add(self, other: Statistics) -> None:
         self.universes += other.universes
+        self.simulated += other.simulated
         by_hops = [(self.tasks.setdefault(kind, {}), counts) for kind, counts in other.tasks.items()]
         for total, counts in [*by_hops, (self.intents, other.intents), (self.dropped, other.dropped)]:
             total.update({key: total.get(key, 0) + count for key, count in counts.items()})  # type: ignore[attr-defined]
@@ -68,6 +71,7 @@ class Contents(Sealed):
 
     files: dict[RelativePath, str]  # The SHA-256 of each.
     omitted: list[str]  # The atoms of its world that its environment leaves out.
+    replies: Replies
     briefing: Briefing
     statistics: Statistics
 
@@ -109,6 +113,7 @@ class Manifest(Request):
     weights: dict[str, int]
     staging: Staging
     hidden_services: list[str]
+    simulated: list[str]  # The tools that a language model played.
     statistics: Statistics
     admission: Admission | None
     sources: dict[RelativePath, str]  # The SHA-256 of each.

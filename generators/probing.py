@@ -158,6 +158,10 @@ def _missing_goals(kit: Kit, intent: Intent, bench: Workbench) -> list[Diagnosti
 
 def _barren(kit: Kit, intent: Intent, universe: Universe, drops: Counter[Drop]) -> Diagnostic:
     message, reason = f"`{intent.name}` never gives a task", drops.most_common(1)[0][0]
+    for call in roles.calls_in(intent):
+        if call.tool in universe.world.externals.unanswered:
+            fix = "give it a body, a model with --simulate, or a callable in Python"
+            return Diagnostic(f"{message}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
     quota = (kinds_of(intent)[0], 0)
     try:
         Workbench(kit, {quota: [intent]}).fill(universe, {quota: 1}, 0, kit.routine(filling.make_once, 1, intent))

@@ -38,5 +38,6 @@ class TaskMaker:
             max_refusals=self.briefing.max_refusals,
             universe=universe,
             environment=environment,
+            simulated=record["simulated"],
         )
         return stage(task, self.staging, self.briefing, record["user"], self.hidden_services)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine import columns
+from paracosm.engine.steps import calls_in
 from paracosm.engine.store import FACTS
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World, stream_key
@@ -55,7 +56,8 @@ class Job:
         weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
         own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
         options = self.options.model_dump_json(exclude={"weights"})
-        return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, own_data)
+        rest = own_data, *world.externals.simulated
+        return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""
@@ -129,7 +131,15 @@ def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
         "universe": universe.astype(np.int32),
         "twin": ids.take(twins),
     }
-    return pa.table(table | {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)})
+    table |= {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)}
+    return pa.table(table | {"simulated": _are_simulated(job.world, table["intent"])})
+
+
+def _are_simulated(world: World, intents: Any) -> Any:
+    if not (tools := world.externals.simulated):
+        return np.zeros(len(intents), bool)
+    marked = {name for name, each in world.program.intents.items() if any(c.tool.name in tools for c in calls_in(each))}
+    return [not marked.isdisjoint(names.split("+")) for names in intents.to_pylist()]
 
 
 def _parquet(table: Any) -> bytes:
@@ -152,12 +162,14 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
     kit, planned = kit_of(job.world), job.plan.universes_of(index)
     patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
     bench = Workbench(kit, job.intents, patience=patience, setting=job.setting)
-    made = _draw(job, index, bench)
+    with job.world.externals.logging() as replies:
+        made = _draw(job, index, bench)
     tasks = task_table(job, made).replace_schema_metadata({"canary": canary})
     files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
     statistics = manifest.Statistics(
         intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
         universes=len(made),
+        simulated=int(np.count_nonzero(tasks["simulated"])),
         dropped={str(drop): count for drop, count in sum(bench.drops.values(), Counter[Drop]()).items()},
     )
     for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
@@ -165,6 +177,7 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
     return files, manifest.Contents(
         files={name: manifest.digest(content) for name, content in files.items()},
         omitted=sorted(job.world.omitted),
+        replies={tool: dict(sorted(each.items())) for tool, each in replies.items()},
         briefing=briefing_for(job.world, [each for each in kit.intents if each.name in statistics.intents]),
         statistics=statistics,
     )

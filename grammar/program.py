@@ -23,7 +23,11 @@ class Effect(Flag):
     PAST = auto()
     CALLED = auto()
     TOOL = auto()
+    EXTERNAL = auto()  # Calling an external tool, which a given may do too.
     USER = auto()
+
+
+ANY_TOOL = Effect.TOOL | Effect.EXTERNAL
 
 
 @dataclass(eq=False, repr=False)

@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paracosm.adapters.simulating import Simulator
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.groups import advantages, completion_rewards
@@ -34,6 +35,7 @@ __all__ = [
     "Result",
     "Results",
     "Score",
+    "Simulator",
     "Stream",
     "Task",
     "TaskEpisode",
@@ -55,6 +57,7 @@ __all__ = [
 
 # NumPy and Arrow are slow to import, so each name is imported when it is first used.
 _HOMES = {
+    "adapters.simulating": ("Simulator",),
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.groups": ("advantages", "completion_rewards"),

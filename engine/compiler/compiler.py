@@ -14,7 +14,7 @@ from paracosm.engine.kernel.opcodes import Op
 from paracosm.engine.kernel.state import NONE, Status
 from paracosm.engine.layout import Layout, Note
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Effect, Function
+from paracosm.grammar.program import ANY_TOOL, Function
 from paracosm.grammar.tree import Builtin, Expression
 
 _MAX_INLINED_NODES = 60
@@ -40,7 +40,7 @@ def routine_of(code: Code, function: Function, as_json: bool = False) -> Routine
     def build(c: Compiler, *arguments: int) -> None:
         c.locals = dict(zip(function.parameters, arguments, strict=False))
         c.as_json = as_json
-        c.may_reclaim = Effect.TOOL not in function.effects
+        c.may_reclaim = not function.effects & ANY_TOOL
         c.run(function.body)
 
     return code.routine((function, "as JSON") if as_json else (function,), len(function.parameters), build)

@@ -41,7 +41,12 @@ def _transact(m: Machine, episode_address: int, routine: int, source: int, size:
     if status:
         rollback(m, checkpoint)
         episode.text_top, m.out_top = text_top, out_top
-    if kind != Kind.PLAIN and status != Status.EPISODE_FULL and status != Status.BAD_JSON:
+    if (
+        kind != Kind.PLAIN
+        and status != Status.EPISODE_FULL
+        and status != Status.BAD_JSON
+        and status != Status.INTERRUPTED
+    ):
         episode.calls_left -= 1
         if status and kind == Kind.WRITING_CALL:
             episode.refusals_left -= 1

@@ -28,6 +28,7 @@ class Status(IntEnum):
     TABLE_FULL = auto()  # `detail` is the table's first column.
     TEXT_FULL = auto()
     EPISODE_OVER = auto()
+    INTERRUPTED = auto()  # By an exception in a callback, which Python raises again.
 
 
 class Segment(IntEnum):

@@ -38,7 +38,7 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
             _forget_written(context, function)
             return tree.Call(node.span, function.returns, function, arguments)
         case Tool():
-            context.note(Effect.TOOL, callee.span, found.function.depth)
+            context.note(Effect.EXTERNAL if found.external else Effect.TOOL, callee.span, found.function.depth)
             arguments = _arguments(context, node, found.parameters, keys_are_rows=True)
             _forget_written(context, found.function)
             return tree.CallTool(node.span, found.function.returns, found, arguments)

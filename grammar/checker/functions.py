@@ -12,7 +12,7 @@ from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.scope import Def, Scope
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import Span, mistake
-from paracosm.grammar.program import Effect, Field, Function, Parameter, Policy, Rule, Tool
+from paracosm.grammar.program import ANY_TOOL, Effect, Field, Function, Parameter, Policy, Rule, Tool
 from paracosm.grammar.types import BOOL, NEVER, Entity, Type
 
 
@@ -64,7 +64,7 @@ def check_def(scope: Scope, node: s.Routine, target: Def) -> None:
     target.parameters = parameters_of(scope, node.parameters)
     target.function.parameters = _variables(target.parameters)
     returns = scope.resolve(node.returns) if node.returns else None
-    check_body(scope, "a def", ~Effect.TOOL, target.function, node.body, returns)
+    check_body(scope, "a def", ~ANY_TOOL, target.function, node.body, returns)
 
 
 def check_tool(scope: Scope, node: s.Routine, tool: Tool) -> None:
@@ -166,7 +166,7 @@ def _rule_condition(scope: Scope, name: s.Name, written: s.Expression | None, to
 def check_example(scope: Scope, node: s.Example) -> None:
     function = Function(templates.plain(node.title), node.title.span, [], NEVER, [])
     scope.checking.program.examples.append(function)
-    check_body(scope, "an example", Effect.WRITE | Effect.TOOL | Effect.PAST | Effect.USER, function, node.body)
+    check_body(scope, "an example", Effect.WRITE | ANY_TOOL | Effect.PAST | Effect.USER, function, node.body)
 
 
 def check_today(scope: Scope, node: s.Today) -> None:

@@ -12,7 +12,7 @@ from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import mistake
 from paracosm.grammar.limits import MAX_GIVENS, MAX_GOALS
-from paracosm.grammar.program import Effect, Function, Given, Intent, Wording, Yield
+from paracosm.grammar.program import ANY_TOOL, Effect, Function, Given, Intent, Wording, Yield
 from paracosm.grammar.tree import Builtin, Expression
 from paracosm.grammar.types import NEVER, TEXT, Entity, Type
 
@@ -56,7 +56,7 @@ class IntentChecker:
             wordings = self._wordings(asks)
         with checking.reporting():
             body = [statement for line in self._lines(s.Solve, 1) for statement in line.body]
-            check_body(self.scope, "`solve`", Effect.TOOL | Effect.USER, solve, body)
+            check_body(self.scope, "`solve`", ANY_TOOL | Effect.USER, solve, body)
         yields = {line.name.text: self._yield(line) for line in self._lines(s.Yields)}
         for goal in self._lines(s.Goal, MAX_GOALS):
             with checking.reporting():
@@ -90,7 +90,7 @@ class IntentChecker:
                 condition = formula(self.scope, "`where`", Effect.USER, line.name, self.variables, check)
         else:
             assert written
-            allowed = Effect.DRAW | Effect.USER
+            allowed = Effect.DRAW | Effect.EXTERNAL | Effect.USER
             value = formula(self.scope, "a given", allowed, line.name, self.variables, lambda c: c.check(written))
             if not types.is_storable(value.returns):
                 raise mistake(f"a given can't be {value.returns}", written.span, "use a list or a record")

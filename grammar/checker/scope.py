@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from paracosm.grammar import syntax, tree, types
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, did_you_mean, mistake
 from paracosm.grammar.limits import MAX_CALL_DEPTH
-from paracosm.grammar.program import Effect, Field, Function, Parameter, Program, Tool
+from paracosm.grammar.program import ANY_TOOL, Effect, Field, Function, Parameter, Program, Tool
 from paracosm.grammar.types import Entity, Type
 
 BASIC_TYPES = {str(t): t for t in (types.BOOL, types.INT, types.MONEY, types.DATE, types.TIME, types.TEXT)}
@@ -20,6 +20,7 @@ _EFFECT_RULES = {
     Effect.PAST: ("use `old` or `created`", "only goals, `yields`, `answer`, policies and examples do"),
     Effect.CALLED: ("use `called`", "only policies do"),
     Effect.TOOL: ("call a tool", "only `solve` and examples do; share code through a `def`"),
+    Effect.EXTERNAL: ("call an external tool", "only `solve`, examples and `given NAME = …` do"),
     Effect.USER: ("read `user`", "the user is drawn for each task"),
 }
 
@@ -199,7 +200,7 @@ class Context:
     in_past: bool = False
 
     def note(self, effects: Effect, span: Span, depth: int = -1) -> None:
-        allowed = self.allowed & ~(Effect.WRITE | Effect.TOOL) if self.in_past else self.allowed
+        allowed = self.allowed & ~(Effect.WRITE | ANY_TOOL) if self.in_past else self.allowed
         for effect in effects & ~allowed:
             action, fix = _EFFECT_RULES[effect]
             raise mistake(f"{'`old`' if self.in_past else self.place} can't {action}", span, fix)

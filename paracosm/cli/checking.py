@@ -13,7 +13,14 @@ import typer
 
 import paracosm
 from paracosm.cli.output import counted, progress, say
-from paracosm.cli.parameters import AsJson, Data, Worlds
+from paracosm.cli.parameters import AsJson, Data, Simulate, SimulateCache, SimulateModel, Worlds, simulator_of
+
+
+@dataclass(frozen=True)
+class _Settings:
+    data: Path | None
+    mutate: bool
+    simulator: paracosm.Simulator | None
 
 
 @dataclass
@@ -34,6 +41,9 @@ def check(
         bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file changes, until Ctrl-C.")] = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
 ) -> None:
     """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
     if disassemble is not None:
@@ -42,7 +52,8 @@ def check(
         if mutate or each or watch:
             raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate, --each and --watch out")
         return say(paracosm.load(names).disassemble(disassemble))
-    run = partial(_check_and_print, names, data, each, mutate, as_json, None if watch else 1)
+    settings = _Settings(data, mutate, simulator_of(simulate, simulate_model, simulate_cache))
+    run = partial(_check_and_print, names, settings, each, as_json, None if watch else 1)
     if watch:
         from paracosm.cli.watching import keep_running
 
@@ -50,30 +61,28 @@ def check(
     raise typer.Exit(0 if run() else 1)
 
 
-def _check_and_print(
-    names: list[str], data: Path | None, each: bool, mutate: bool, as_json: bool, indent: int | None
-) -> bool:
+def _check_and_print(names: list[str], settings: _Settings, each: bool, as_json: bool, indent: int | None) -> bool:
     try:
-        report = _check_each(names, data, mutate) if each else _check((data, mutate), names)
+        report = (_check_each if each else _check)(settings, names)
     except paracosm.ParacosmError as error:
         if not as_json:
             raise
         report = _Report(False, [("", {"severity": "error", "message": str(error)})])
     if as_json:
         found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
-        print(json.dumps(found | ({"mutants": report.mutants} if mutate else {}), indent=indent), flush=True)
+        print(json.dumps(found | ({"mutants": report.mutants} if settings.mutate else {}), indent=indent), flush=True)
     else:
         _print(report)
     return report.ok
 
 
-def _check(settings: tuple[Path | None, bool], names: list[str]) -> _Report:
+def _check(settings: _Settings, names: list[str]) -> _Report:
     from paracosm.generators import checking
 
-    (data, mutate), counts = settings, {}
+    data, counts = settings.data, {}
     try:
-        world = paracosm.load(names)
-        findings = checking.check(world, None if data is None else [world.read(data)], mutate, play=True)
+        world = paracosm.load(names, simulator=settings.simulator)
+        findings = checking.check(world, None if data is None else [world.read(data)], settings.mutate, play=True)
         program = world.program
         counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
     except paracosm.WorldError as error:
@@ -83,13 +92,13 @@ def _check(settings: tuple[Path | None, bool], names: list[str]) -> _Report:
     return _Report(findings.ok, diagnostics, Counter(counts), mutants)
 
 
-def _check_each(names: list[str], data: Path | None, mutate: bool) -> _Report:
+def _check_each(settings: _Settings, names: list[str]) -> _Report:
     from paracosm.generators.processes import cores, in_processes
     from paracosm.grammar.loader import locate
 
     total, files = _Report(), [[str(path)] for path in locate(names)]
     with progress("checking", len(files)) as advance:
-        for report in in_processes(cores(), _check, (data, mutate), files):
+        for report in in_processes(cores(), _check, settings, files):
             total.ok &= report.ok
             total.diagnostics += [each for each in report.diagnostics if each not in total.diagnostics]
             total.mutants |= report.mutants

@@ -12,7 +12,21 @@ from typer import Option
 
 import paracosm
 from paracosm.cli.output import compact, counted, progress, say, show_outcome, show_request
-from paracosm.cli.parameters import AsJson, Data, Folder, Index, Size, Workers, Worlds, size_option, task_at
+from paracosm.cli.parameters import (
+    AsJson,
+    Data,
+    Folder,
+    Index,
+    Simulate,
+    SimulateCache,
+    SimulateModel,
+    Size,
+    Workers,
+    Worlds,
+    simulator_of,
+    size_option,
+    task_at,
+)
 
 if TYPE_CHECKING:
     from paracosm.generators.dataset import Dataset
@@ -62,10 +76,19 @@ def generate(
         bool, Option("--resume", help="Keep the shards in the folder that are whole and up to date.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
 ) -> None:
     """Write a dataset of checked tasks."""
     started, sized = time.perf_counter(), size_option(size, data)
-    source = names if data is None else paracosm.load(names).read(data, seed)
+    simulator = simulator_of(simulate, simulate_model, simulate_cache)
+    if environments is not None and (simulator or data):
+        raise paracosm.ParacosmError("--environments can't be used with --data or --simulate")
+    source: paracosm.World | paracosm.Universe | list[str] = names
+    if simulator or data:
+        world = paracosm.load(names, simulator=simulator)
+        source = world if data is None else world.read(data, seed)
     with progress("generating", tasks) as advance:
         dataset = paracosm.generate(
             source,
@@ -107,6 +130,8 @@ def summarise(dataset: Dataset, seconds: float) -> None:
     say(f"Wrote {written} to {dataset.folder} in {seconds:.1f} s.", "green")
     if dataset.kept:
         say(f"Kept {dataset.kept:,} of {counted(len(dataset.described.shards), 'shard')} from before.")
+    if dataset.described.simulated:
+        say(f"{statistics.simulated:,} of them depend on a simulated tool, and are marked `simulated`.")
     if admission:
         tried = admission.admitted + sum(admission.rejected.values())
         say(f"Admitted {admission.admitted:,} of {counted(tried, 'environment')} ({admission.admitted / tried:.1%}).")
@@ -144,7 +169,7 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
     if as_json:
         fields = {
             name: getattr(task, name)
-            for name in ("id", "kind", "hops", "intent", "services", "graph", "system", "prompt", "tools")
+            for name in ("id", "kind", "hops", "intent", "services", "simulated", "graph", "system", "prompt", "tools")
         }
         fields["solution"] = [dataclasses.asdict(call) for call in task.solution]
         fields |= {"environment": task.environment, "atoms": {atom.name: atom.hash for atom in task.atoms}}

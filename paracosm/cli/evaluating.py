@@ -13,7 +13,7 @@ from typer import Option
 
 import paracosm
 from paracosm.cli.output import counted, progress, say
-from paracosm.cli.parameters import AsJson, Folder
+from paracosm.cli.parameters import AsJson, Folder, Simulate, SimulateCache, SimulateModel, simulator_of
 
 _REASONS_SHOWN = 12
 
@@ -43,6 +43,9 @@ def evaluate(
         str | None, Option(metavar="VARIABLE", help="Where the key is.", show_default="OPENAI_API_KEY")
     ] = None,
     as_json: AsJson = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
 ) -> None:
     """Measure a model at an OpenAI-compatible endpoint. The same command resumes a run."""
     from paracosm.adapters import records, summary
@@ -53,7 +56,8 @@ def evaluate(
         raise paracosm.ParacosmError("--temperature and --timeout must be finite numbers")
     if not model or not model.isprintable():
         raise paracosm.ParacosmError("--model needs a name")
-    endpoint, dataset = Endpoint(base_url, api_key_env, timeout, retries), paracosm.open_dataset(folder)
+    endpoint = Endpoint(base_url, api_key_env, timeout, retries)
+    dataset = paracosm.open_dataset(folder, simulator=simulator_of(simulate, simulate_model, simulate_cache))
     options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
     run = records.Run(dataset=records.fingerprint(dataset), model=model, protocol=protocol.value, options=options)
     out = out or Path(re.sub(r"[^\w.]+", "-", f"{Path(folder).resolve().name}-{model}").strip("-.")[:60] + ".jsonl")

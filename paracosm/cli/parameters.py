@@ -10,6 +10,7 @@ import typer
 import paracosm
 
 if TYPE_CHECKING:
+    from paracosm.adapters.simulating import Simulator
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World
     from paracosm.generators.facts import Task
@@ -23,6 +24,25 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Your own tables, in place of the world's data.")]
 Size = Annotated[int | None, typer.Option(help="The scale of a universe.", show_default="200")]
+_SIMULATION = "Simulated external tools"
+Simulate = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="An OpenAI-compatible endpoint that plays them.", rich_help_panel=_SIMULATION),
+]
+SimulateModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its name for the model.", rich_help_panel=_SIMULATION)
+]
+SimulateCache = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Keeps the replies for later runs.", rich_help_panel=_SIMULATION)
+]
+
+
+def simulator_of(url: str | None, model: str | None, cache: Path | None) -> Simulator | None:
+    if (url, model, cache) == (None, None, None):
+        return None
+    if not (url and model):
+        raise typer.BadParameter("a simulator needs both --simulate URL and --simulate-model NAME")
+    return paracosm.Simulator(url, model, cache=cache)
 
 
 def size_option(size: int | None, data: Path | None) -> dict[str, Any]:
@@ -36,8 +56,8 @@ def universe_of(world: World, data: Path | None, seed: int, size: int | None) ->
     return world.populate(seed, **sized) if data is None else world.read(data, seed)
 
 
-def task_at(folder: str, index: int) -> Task:
+def task_at(folder: str, index: int, simulator: Simulator | None = None) -> Task:
     try:
-        return paracosm.open_dataset(folder)[index]
+        return paracosm.open_dataset(folder, simulator=simulator)[index]
     except IndexError as error:
         raise paracosm.ParacosmError(str(error)) from None

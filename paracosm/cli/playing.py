@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from paracosm.cli.output import compact, counted, say, show_outcome, show_request
-from paracosm.cli.parameters import Folder, Index, task_at
+from paracosm.cli.parameters import Folder, Index, Simulate, SimulateCache, SimulateModel, simulator_of, task_at
 
 _HELP = """Call a tool with its values in order, by name, or as JSON:
   tool first "second value"      tool name=value      tool {"name": "value"}
@@ -19,11 +19,17 @@ End with one of:
 Also: :tools  :reset  :solution  :quit"""
 
 
-def play(folder: Folder, index: Index = 0) -> None:
+def play(
+    folder: Folder,
+    index: Index = 0,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
+) -> None:
     """Solve a task by hand, with the tools that an agent gets."""
     with suppress(ImportError):
         import readline  # noqa: F401  It gives `input` a history, where the platform has it.
-    task = task_at(folder, index)
+    task = task_at(folder, index, simulator_of(simulate, simulate_model, simulate_cache))
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     episode, tools = task.start(), {tool["name"]: tool for tool in task.tools}

@@ -7,13 +7,15 @@ import os
 import re
 import secrets
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import paracosm
-from paracosm.cli.parameters import Folder, task_at
+from paracosm.cli.parameters import Folder, Simulate, SimulateCache, SimulateModel, simulator_of, task_at
 
 if TYPE_CHECKING:
     from paracosm.engine.task import TaskEpisode
@@ -33,6 +35,9 @@ def serve(
     max_episodes: Annotated[int, typer.Option(min=1, help="How many may be open at once.")] = 10_000,
     expiry: Annotated[int, typer.Option(min=1, max=10**9, help="Seconds that an episode may go unused.")] = 3600,
     f1: Annotated[bool, typer.Option("--f1", help="Give part of the reward for part of a list.")] = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
 ) -> None:
     """Serve one task by MCP on stdio, or a whole dataset over HTTP."""
     if http and openenv:
@@ -43,15 +48,16 @@ def serve(
             raise typer.BadParameter(f"--{name.replace('_', '-')} {use}")
     if not host:
         raise typer.BadParameter("--host is empty; to listen on every address, give 0.0.0.0")
+    simulator = simulator_of(simulate, simulate_model, simulate_cache)
     if http:
-        _serve_http(folder, host, port, max_episodes, expiry, f1)
+        _serve_http(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
     elif openenv:
-        _serve_openenv(folder, host, port, max_episodes, expiry, f1)
+        _serve_openenv(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
     else:
-        _serve_stdio(folder, task, score, f1)
+        _serve_stdio(partial(task_at, folder, task, simulator), score, f1)
 
 
-def _serve_stdio(folder: str, index: int, score: Path | None, f1: bool) -> None:
+def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool) -> None:
     from paracosm.adapters.mcp import serve_stdio
     from paracosm.adapters.outcomes import outcome
 
@@ -61,10 +67,12 @@ def _serve_stdio(folder: str, index: int, score: Path | None, f1: bool) -> None:
 
     if score:
         score.write_text("")  # An earlier run's score must not pass for this one's.
-    serve_stdio(task_at(folder, index), report)
+    serve_stdio(opened(), report)
 
 
-def _serve_http(folder: str, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
+def _serve_http(
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+) -> None:
     # The first import says so if the extra is missing.
     from paracosm.adapters.mcp_http import create_app  # noqa: I001
     from paracosm.adapters.handles import Handles
@@ -74,25 +82,27 @@ def _serve_http(folder: str, host: str, port: int, capacity: int, expiry: int, f
     if given is not None and not re.fullmatch(r"[!-~]{16,}", given):
         raise paracosm.ParacosmError(f"{_TOKEN_VARIABLE} must be 16 or more ASCII characters, with no spaces")
     token = given or secrets.token_urlsafe(24)
-    tasks = _open(folder)
+    tasks = opened()
     app = create_app(tasks, Handles(capacity, expiry), token=token, host=host, f1=f1)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks), **{} if given else {"token": token}))
 
 
-def _serve_openenv(folder: str, host: str, port: int, capacity: int, expiry: int, f1: bool) -> None:
+def _serve_openenv(
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+) -> None:
     # OpenEnv imports two libraries that call home. It does without Gradio, which also takes seconds to load.
     sys.modules["gradio"] = None  # type: ignore[assignment]
     os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
     from paracosm.adapters.openenv import create_app  # noqa: I001
     from paracosm.adapters.listening import listen
 
-    tasks = _open(folder)
+    tasks = opened()
     app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks)))
 
 
-def _open(folder: str) -> paracosm.Dataset:
-    tasks = paracosm.open_dataset(folder)
+def _open(folder: str, simulator: paracosm.Simulator | None) -> paracosm.Dataset:
+    tasks = paracosm.open_dataset(folder, simulator=simulator)
     tasks[0].start()  # A damaged dataset, or a machine still to be compiled, shouldn't wait for the first client.
     return tasks
 
