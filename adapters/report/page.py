@@ -1,0 +1,84 @@
+"""Renders the page, and writes it. Jinja escapes every value; only the page's own style and script are exempt."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+import paracosm
+from paracosm.adapters.report import diagrams
+from paracosm.adapters.report.cases import CHECKS
+from paracosm.adapters.report.contents import Contents
+from paracosm.grammar.diagnostics import ParacosmError
+
+MAX_TEXT = 3_000  # Characters of one reply, call or value.
+MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart.
+_HERE = Path(__file__).parent
+_OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="paracosm report">'
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}… ({len(text) - MAX_TEXT:,} more characters)"
+
+
+def _spelled(value: Any) -> str:
+    return _clipped(json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _source_of(text: str) -> str:
+    """What a Content-Security-Policy calls this one style or script."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def render(contents: Contents) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"clipped": _clipped, "spelled": _spelled, "counted": _counted, "number": "{:,}".format}
+    templates.filters |= {"shortened": diagrams.shortened, "source_of": _source_of}
+    templates.globals |= {"CHECKS": CHECKS, "MAX_ROWS": MAX_ROWS, "HEADING": diagrams.HEADING}
+    return _OPENING + templates.get_template("page.jinja").render(
+        **vars(contents),
+        links=contents.links,
+        graph=diagrams.service_graph(contents.outlines),
+        version=paracosm.__version__,
+        style=(_HERE / "page.css").read_text(encoding="utf-8"),
+        script=(_HERE / "page.js").read_text(encoding="utf-8"),
+    )
+
+
+def require_free(out: Path) -> None:
+    """An earlier report may be replaced, and nothing else."""
+    if not out.exists():
+        return
+    if out.is_file():
+        with out.open("rb") as file:
+            if file.read(len(_OPENING)) in (b"", _OPENING.encode()):
+                return
+    raise ParacosmError(f"{out} is there already, and isn't a report; choose another --out")
+
+
+def write(contents: Contents, out: Path) -> None:
+    """`out` appears only once it is complete."""
+    page = render(contents).encode(errors="backslashreplace")  # JSON from an agent can hold half a surrogate pair.
+    require_free(out)
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".report-", dir=out.parent) as scratch:
+        draft = Path(scratch, "new")
+        draft.write_bytes(page)
+        draft.replace(out)
