@@ -191,7 +191,7 @@ def test_malformed_calls_are_refused_and_the_episode_goes_on(evaluate, endpoint,
     ("answer", "message", "most"),
     [
         ((401, json.dumps({"error": f"bad key {KEY}"}).replace("/", "\\/").encode()), "bad key [key]", 2),
-        ((404, {"error": "no such model"}), "check --model", 2),
+        ((404, {"error": "no such model"}), "check the model's name", 2),
         ((400, {"error": "exceeds the context size"}), "20 episodes in a row, the last with a prompt too long", 22),
     ],
 )
