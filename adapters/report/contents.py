@@ -19,7 +19,7 @@ from paracosm.generators.quotas import Unmet
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.loader import locate, shipped_names
 
-_SAMPLES = 100, 10  # A small world may have too few tasks for the first.
+SAMPLE = 100  # The tasks generated for a world.
 
 
 @dataclass
@@ -64,16 +64,12 @@ def _is_dataset(name: str) -> bool:
 
 
 def _of_world(world: World) -> Contents:
-    contents = Contents(world.requested, False, *outlines_of([world.program]))
-    for tasks in _SAMPLES:
-        try:
-            dataset = generate(world, tasks)
-        except Unmet as error:
-            contents.problem = str(error)
-            continue
-        contents.described, contents.cases = dataset.described, list(sampling.cases_at(dataset, range(tasks)))
-        break
-    return contents
+    outlines = outlines_of([world.program])
+    try:
+        dataset = generate(world, SAMPLE)
+    except Unmet as error:
+        return Contents(world.requested, False, *outlines, problem=str(error))
+    return Contents(world.requested, False, *outlines, dataset.described, [*sampling.cases_at(dataset, range(SAMPLE))])
 
 
 def _of_dataset(dataset: Dataset, path: Path | None) -> Contents:

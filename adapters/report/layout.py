@@ -44,7 +44,8 @@ class Arrow:
         if tail.box is head.box:
             side = tail.box.x + tail.box.width
             return f"M{side} {tail.y}C{side + _LOOP} {tail.y} {side + _LOOP} {head.y} {side} {head.y}"
-        is_rightward, parts = tail.box.x < head.box.x, []
+        is_rightward = tail.box.x < head.box.x
+        parts: list[str] = []
         for start, end in pairwise([tail, *self.lanes, head]):
             x0, x1 = start.box.x + start.box.width * is_rightward, end.box.x + end.box.width * (not is_rightward)
             middle = (x0 + x1) // 2
