@@ -54,6 +54,9 @@ def fill_environments(order: Order, run: Runner, collected: Collected) -> None:
             problem
         )
         raise ParacosmError(f"these atoms make only {total - len(places):,} of {total:,} environments. {advice}")
+    # A file that no environment has still decides which ones are drawn, so the dataset can't be remade without it.
+    for name, text in order.pool.texts.items():
+        collected.sources.setdefault(f"{name}.world", text.encode())
     collected.admission = manifest.Admission(admitted=total, rejected=dict(rejected.most_common()))
 
 

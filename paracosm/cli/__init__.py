@@ -22,6 +22,7 @@ from paracosm.cli import (
     importing,
     inventing,
     playing,
+    refining,
     reporting,
     serving,
     transferring,
@@ -35,7 +36,7 @@ for command in (
     *(worlds.worlds, checking.check, datasets.generate, datasets.verify, datasets.show, playing.play),
     *(universes.query, universes.replay, serving.serve, exporting.export),
     *(reporting.report, drafting.draft),
-    *(atoms.atoms, inventing.invent, auditing.audit, transferring.transfer),
+    *(atoms.atoms, inventing.invent, auditing.audit, refining.refine, transferring.transfer),
 ):
     app.command()(command)
 app.command("import")(importing.import_tools)
