@@ -201,3 +201,6 @@ def test_the_commands(path, endpoint, tmp_path, run):  # noqa: F811
     assert "5 of them depend on a simulated tool" in made.out
     assert json.loads(run("show", tmp_path / "out", "--json").out)["simulated"] is True
     assert "is late" in run("play", tmp_path / "out", *flags, stdin=b"translate Bonjour\n").out
+    run("report", tmp_path / "out", "--out", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert page.count(">simulated</span>") == 2 * 5 and "certificate unchecked" not in page
