@@ -34,9 +34,7 @@ def with_questions(sample: Universe, forms: Collection[str]) -> World:
     texts = {name: text for name, text in world.texts.items() if name != SERVICE}
     requested = [name for name in world.requested if name != SERVICE]
     if declarations := "\n".join(_Writer(sample).declarations(forms)):
-        uses = "".join(
-            f"use {name if name.isidentifier() and name.isascii() else quoted(name)}\n" for name in requested
-        )
+        uses = "".join(f'use "{name}"\n' for name in requested)
         texts[SERVICE], requested = f"service {SERVICE}\n{uses}\n{declarations}", [*requested, SERVICE]
     if texts == world.texts:
         return world

@@ -114,6 +114,8 @@ class _Loader:
 
     def _visit(self, path: Path, users: list[str]) -> File:
         name = path.stem
+        if re.search(r'["\\:\n\r\t]', name):
+            raise ParacosmError(f"{path} can't be named in a `use`; rename it without quotes, colons or backslashes")
         if self.paths.setdefault(name, path).resolve() != path.resolve():
             raise ParacosmError(f"two files are called {name}.world: {self.paths[name]} and {path}; rename one")
         if name in self.files:

@@ -134,3 +134,16 @@ def test_a_form_that_one_universe_runs_out_of_passes_its_share_on():
     tasks = paracosm.generate("harbour", 200, kinds="question", hops=0, size=40, universes=1)
     forms = Counter(map(form, tasks))
     assert len(tasks) == 200 and 0 < forms["intent"] <= 20
+
+
+@pytest.mark.parametrize("name", ["if", "my café (2)", "it's {a} [b|c] #1"])
+def test_a_file_of_any_name_gets_questions(name, tmp_path):
+    (path := tmp_path / f"{name}.world").write_text("service mine\nuse town\n")
+    assert len(paracosm.generate([path, "town"], 1, kinds="question", questions="chain", hops=1, size=30)) == 1
+
+
+@pytest.mark.parametrize("name", ['a"b', "at 10:30", "a\\b"])
+def test_a_name_that_use_cant_spell_is_refused_at_once(name, tmp_path):
+    (path := tmp_path / f"{name}.world").write_text("service mine\n")
+    with pytest.raises(paracosm.ParacosmError, match="rename it"):
+        paracosm.load(path)
