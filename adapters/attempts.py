@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from pydantic import BaseModel, StrictInt, ValidationError
 
-from paracosm.adapters import records
+from paracosm.adapters import jsonlines, records
 from paracosm.engine.episode import Change, Result
 from paracosm.engine.scoring import Score
 from paracosm.engine.task import TaskEpisode
@@ -181,14 +181,7 @@ def _with_tools(task: Task, line: _Line) -> _Recorder:
 
 
 def _members(line: bytes) -> dict[str, Any]:
-    if len(line) > records.MAX_LINE_BYTES:
-        raise ParacosmError(f"it is longer than the limit of {records.MAX_LINE_BYTES:,} bytes")
-    try:
-        members = json.loads(line.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ParacosmError("it is not UTF-8 text; save the file as UTF-8") from None
-    except (ValueError, RecursionError):
-        members = None
+    members = jsonlines.parsed(line, "rollout")
     if not isinstance(members, dict):
         raise ParacosmError(f"it is not a JSON object; put one whole rollout on each line, as in {_EXAMPLE}")
     return members
@@ -212,11 +205,9 @@ def read_attempts(dataset: Dataset, path: str | Path, left_out: Counter[str] | N
     except OSError as error:
         raise ParacosmError(f"can't read rollouts from {path}: {error.strerror}") from None
     with file:
-        for number, line in enumerate(iter(lambda: file.readline(records.MAX_LINE_BYTES + 1), b""), 1):
-            if len(line) <= records.MAX_LINE_BYTES and not line.removeprefix(b"\xef\xbb\xbf").strip():
-                continue
+        for number, line in jsonlines.numbered(file):
             is_empty = False
-            if len(line) <= records.MAX_LINE_BYTES and _is_cut_short(line):
+            if len(line) <= jsonlines.MAX_LINE_BYTES and _is_cut_short(line):
                 left_out["that a kill cut short"] += 1
                 continue
             try:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from paracosm.adapters.jsonlines import MAX_LINE_BYTES
 from paracosm.grammar.diagnostics import ParacosmError
 
 if TYPE_CHECKING:
     from paracosm.generators.dataset import Dataset
 
-MAX_LINE_BYTES = 2**26
 Ending = Literal["finished", "stopped", "capped", "tokens", "context", "malformed", "endpoint"]
 _START = b'{"run":{"dataset":"'
 

@@ -101,7 +101,7 @@ def test_a_file_saved_on_windows_reads_the_same(read, dataset):
     [
         (b"\n", "is empty"),
         (b"[1]\n", "line 1: it is not a JSON object"),
-        (b"[" * 100_000, "not a JSON object"),
+        (b"[" * 100_000, "not JSON"),
         ("{}".encode("utf-16"), "not UTF-8"),
         ({"calls": []}, "`index` or `id`"),
         ({"index": 0}, "`calls` or of `messages`"),

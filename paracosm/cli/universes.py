@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import paracosm
+from paracosm.adapters import jsonlines
 from paracosm.cli.parameters import Data, Size, Worlds, universe_of
 
 if TYPE_CHECKING:
     from paracosm.engine.universe import Universe
 
-MAX_LINE_BYTES = 2**26
 _EXAMPLE = '{"id": "first", "calls": [{"name": "a_tool", "arguments": {}}]}'
 
 Seed = Annotated[int, Option(help="The same seed gives the same universe.")]
@@ -55,21 +55,11 @@ def replay(
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-            if line.removeprefix(b"\xef\xbb\xbf").strip() or len(line) > MAX_LINE_BYTES:
-                yield number, line
+        yield from jsonlines.numbered(file)
 
 
 def _episode(line: bytes) -> dict[str, Any]:
-    if len(line) > MAX_LINE_BYTES:
-        raise paracosm.ParacosmError(f"it is longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    try:
-        episode = json.loads(line.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise paracosm.ParacosmError("it is not UTF-8 text; save the file as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        cause = f"{error.msg} at column {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else "too large"
-        raise paracosm.ParacosmError(f"it is not JSON ({cause}); put one whole episode on each line") from None
+    episode = jsonlines.parsed(line, "episode")
     if not isinstance(episode, dict) or not isinstance(episode.get("calls"), list):
         raise paracosm.ParacosmError(f"an episode needs a list of `calls`, as in {_EXAMPLE}")
     for position, call in enumerate(episode["calls"], 1):

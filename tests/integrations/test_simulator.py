@@ -204,3 +204,13 @@ def test_the_commands(path, endpoint, tmp_path, run):  # noqa: F811
     run("report", tmp_path / "out", "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert page.count(">simulated</span>") == 2 * 5 and "certificate unchecked" not in page
+
+
+@pytest.mark.parametrize("cause", ["simulated tools", "tools that Python answers"])
+def test_refine_wont_remake_a_dataset_without_its_tools(path, endpoint, run, cause):  # noqa: F811
+    world = (
+        load(path, endpoint) if "simulated" in cause else paracosm.load(path, {"translate": lambda french: french[3:]})
+    )
+    generate(world, 3, kinds="action", out="out")
+    Path("rollouts.jsonl").write_text('{"index": 0, "calls": []}')
+    assert cause in run("refine", "out", "rollouts.jsonl", "--out", "next", status=1).err

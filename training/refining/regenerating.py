@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
+from paracosm.engine.steps import calls_in
 from paracosm.generators import forms, manifest
 from paracosm.generators.dataset import Dataset
 from paracosm.generators.folders import Folder, reason_of
@@ -17,6 +18,20 @@ from paracosm.grammar import loader
 from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
 SETTINGS = "settings.json"
+
+
+def _beyond_its_sources(dataset: Dataset) -> str | None:
+    described = dataset.described
+    if described.options["own_data"]:
+        return "your own tables"
+    if described.simulated:
+        return "simulated tools"
+    if described.admission is None:
+        world = dataset.world
+        used = [intent for name, intent in world.program.intents.items() if name in described.statistics.intents]
+        if any(call.tool in world.externals.unanswered for intent in used for call in calls_in(intent)):
+            return "tools that Python answers"
+    return None
 
 
 class Successor:
@@ -28,8 +43,8 @@ class Successor:
     def __init__(self, dataset: Dataset, out: str, patches: Sequence[str]) -> None:
         self._dataset, self._folder, described = dataset, Folder(out), dataset.described
         self._require_room()
-        if described.options["own_data"]:
-            raise ParacosmError("--out can't remake a dataset of your own tables; generate it with --json's `weights`")
+        if needed := _beyond_its_sources(dataset):
+            raise ParacosmError(f"--out can't remake a dataset of {needed}; generate it with --json's `weights`")
         stored = {Path(file).stem: file for file in described.sources if not file.startswith(f"{forms.SERVICE}.")}
         self._given = {path.stem: path for path in loader.locate(patches)}
         if len(self._given) < len({path.resolve() for path in loader.locate(patches)}):
