@@ -24,6 +24,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")]
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Your own tables, in place of the world's data.")]
 Size = Annotated[int | None, typer.Option(help="The scale of a universe.", show_default="200")]
+WorldOut = Annotated[Path, typer.Option(metavar="FILE.world", help="The file to write.")]
+OverwriteWorld = Annotated[bool, typer.Option("--overwrite", help="Replace that file if it is there.")]
 _SIMULATION = "Simulated external tools"
 Simulate = Annotated[
     str | None,
