@@ -26,7 +26,7 @@ test-integrations:
 	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv
 
 test-light: machine
-	"$(BIN)/pytest" -q $(call integrations,eval gymnasium mcp report_browser simulator)
+	"$(BIN)/pytest" -q $(call integrations,draft eval gymnasium mcp report_browser simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,exports_load transfer trl verl)

@@ -19,6 +19,7 @@ from paracosm.grammar.program import Function
 class Findings:
     diagnostics: list[Diagnostic]
     mutants: dict[str, mutating.Tally] = field(default_factory=dict)  # By service, if bugs were planted.
+    survivors: list[Diagnostic] = field(default_factory=list)  # They are among the diagnostics too.
 
     @property
     def ok(self) -> bool:
@@ -48,7 +49,7 @@ def check(
     if play:
         found += [*playing.play(universes[0], able), *unrevealed.warnings(world.program)]
     survivors, tallies = mutating.mutate(universes, able) if mutate else ([], {})
-    return Findings(found + survivors, tallies)
+    return Findings(found + survivors, tallies, survivors)
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:

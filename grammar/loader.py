@@ -67,7 +67,7 @@ def _files_at(name: str | os.PathLike[str]) -> list[Path]:
     raise ParacosmError(f"there is no world file or shipped world called `{name}`; {hint}")
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ParacosmError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes; split it with `use`")
@@ -122,7 +122,7 @@ class _Loader:
             return self.files[name]
         if len(self.paths) > self.most or len(users) > MAX_CALL_DEPTH:
             raise ParacosmError(f"a world has at most {self.most:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
-        text = _read(path) if self.texts is None else self.texts[name]
+        text = read(path) if self.texts is None else self.texts[name]
         file = File(name, _source(path.name if path.parent == SHIPPED else str(path), text), [])
         try:
             file.declarations = self.parse(file.source)
@@ -143,6 +143,6 @@ class _Loader:
                     return path
         elif name.text in self.texts:
             return Path(f"{name.text}.world")
-        known = [*shipped_names(), *(path.stem for path in user.parent.glob("*.world"))]
+        known = self.texts or [*shipped_names(), *(path.stem for path in user.parent.glob("*.world"))]
         fix = did_you_mean(name.text, known, f"put {name.text}.world beside this file")
         raise mistake(f"there is no {name.text}.world to use", name.span, fix)

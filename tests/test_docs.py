@@ -13,7 +13,7 @@ from paracosm import cli
 from paracosm.generators import checking
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "adapters/authoring/guide.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def run_world(code):

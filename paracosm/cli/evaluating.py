@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import paracosm
+from paracosm.cli import models
 from paracosm.cli.output import counted, progress, say
 from paracosm.cli.parameters import AsJson, Folder, Simulate, SimulateCache, SimulateModel, simulator_of
 
@@ -25,8 +25,8 @@ class Protocol(StrEnum):
 
 def evaluate(
     folder: Folder,
-    base_url: Annotated[str, Option(metavar="URL", help="Such as http://127.0.0.1:8000/v1.")],
-    model: Annotated[str, Option(metavar="NAME", help="The endpoint's name for the model.")],
+    base_url: models.BaseUrl,
+    model: models.Model,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where episodes are saved.", show_default="DIR-NAME.jsonl")
     ] = None,
@@ -34,14 +34,12 @@ def evaluate(
     trials: Annotated[int, Option(min=1, max=256, help="Episodes for each task: the k of pass^k.")] = 1,
     protocol: Annotated[Protocol, Option(help="Tool calls, or <search> and <answer> tags.")] = Protocol.TOOLS,
     concurrency: Annotated[int, Option(min=1, max=1000, help="Episodes at a time.")] = 8,
-    temperature: Annotated[float | None, Option(min=0, show_default="the endpoint's")] = None,
-    max_tokens: Annotated[int | None, Option(min=1, help="For each reply.", show_default="the endpoint's")] = None,
-    extra_body: Annotated[str, Option(metavar="JSON", help="More members for each request.")] = "{}",
-    timeout: Annotated[float, Option(min=0.01, max=86_400, help="Seconds to wait for a reply.")] = 300,
-    retries: Annotated[int, Option(min=0, max=100, help="For each request that the endpoint fails.")] = 5,
-    api_key_env: Annotated[
-        str | None, Option(metavar="VARIABLE", help="Where the key is.", show_default="OPENAI_API_KEY")
-    ] = None,
+    temperature: models.Temperature = None,
+    max_tokens: models.MaxTokens = None,
+    extra_body: models.ExtraBody = "{}",
+    timeout: models.Timeout = 300,
+    retries: models.Retries = 5,
+    api_key_env: models.ApiKeyEnv = None,
     as_json: AsJson = False,
     simulate: Simulate = None,
     simulate_model: SimulateModel = None,
@@ -49,16 +47,11 @@ def evaluate(
 ) -> None:
     """Measure a model at an OpenAI-compatible endpoint. The same command resumes a run."""
     from paracosm.adapters import records, summary
-    from paracosm.adapters.endpoint import Endpoint
     from paracosm.adapters.evaluation import Evaluation
 
-    if not math.isfinite(timeout + (temperature or 0)):
-        raise paracosm.ParacosmError("--temperature and --timeout must be finite numbers")
-    if not model or not model.isprintable():
-        raise paracosm.ParacosmError("--model needs a name")
-    endpoint = Endpoint(base_url, api_key_env, timeout, retries)
+    endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries)
     dataset = paracosm.open_dataset(folder, simulator=simulator_of(simulate, simulate_model, simulate_cache))
-    options = _options(extra_body, temperature=temperature, max_tokens=max_tokens)
+    options = models.request_options(extra_body, temperature, max_tokens)
     run = records.Run(dataset=records.fingerprint(dataset), model=model, protocol=protocol.value, options=options)
     out = out or Path(re.sub(r"[^\w.]+", "-", f"{Path(folder).resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
     evaluation = Evaluation(dataset, run, out, tasks, trials)
@@ -76,16 +69,6 @@ def evaluate(
     else:
         _show(figures, trials)
         say(f"\nThe episodes are in {out}.")
-
-
-def _options(extra_body: str, **named: Any) -> dict[str, Any]:
-    from paracosm.adapters.conversations import as_object
-
-    if (extra := as_object(extra_body)) is None:
-        raise paracosm.ParacosmError('--extra-body must be a JSON object, such as {"top_p": 0.9}')
-    if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
-        raise paracosm.ParacosmError(f"--extra-body can't set {taken[0]}")
-    return {name: value for name, value in named.items() if value is not None} | extra
 
 
 def _rate(estimate: dict[str, Any] | None) -> str:
