@@ -39,6 +39,7 @@ def imported(run):  # noqa: F811
         [{"type": "function", "strict": True, **FUNCTION}],
         {"model": "any", "functions": [FUNCTION]},
         FUNCTION,
+        FUNCTION | {"parameters": SCHEMA | {"type": "OBJECT", "properties": {"city": {"type": "STRING"}}}},
         json.dumps([MCP], indent=1, ensure_ascii=False).replace("\n", "\r\n").encode("utf-8-sig"),
         json.dumps([MCP]).encode("utf-16"),
     ],

@@ -113,6 +113,8 @@ def _own(schema: Any, place: str) -> Flat:
     if None in keywords.get("enum", []):
         flat.nullable, keywords["enum"] = True, [each for each in keywords["enum"] if each is not None]
         keywords |= {} if keywords["enum"] else {"type": "null"}
+    if isinstance(keywords.get("type"), str):
+        keywords["type"] = keywords["type"].strip().lower()  # Gemini's schemas have capitals.
     if isinstance(keywords.get("type"), list):
         flat.add(_either([Flat({"type": kind}) for kind in keywords.pop("type")]))
     if isinstance(keywords.get("items"), list):
