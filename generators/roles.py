@@ -101,6 +101,22 @@ def depends_on(given: Given, variables: set[tree.Variable]) -> bool:
     return any(tree.variables(*function.body) & variables for function in (given.value, given.condition) if function)
 
 
+@lru_cache(maxsize=1024)
+def stated_for_policies(intent: Intent) -> list[int]:
+    """The plain values that a policy tests, if they are drawn without regard to the other givens."""
+    tested, variables = set(), {given.variable for given in intent.givens}
+    for call in calls_in(intent):
+        for rule in call.tool.rules:
+            read = tree.variables(*rule.condition.body)
+            tested |= tree.variables(*compress(call.arguments, [each in read for each in rule.condition.parameters]))
+    return [
+        position
+        for position, given in enumerate(intent.givens)
+        if given.variable in tested and given.value and is_drawn(given) and Effect.USER not in given.value.effects
+        if not (holds_rows(given) or depends_on(given, variables))
+    ]
+
+
 def changeable_fields(program: Program) -> set[Field]:
     everything = tree.reach(*(node for tool in program.tools.values() if tool.writes for node in tool.function.body))
     return {node.field for node in everything if isinstance(node, tree.Store)}

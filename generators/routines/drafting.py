@@ -14,7 +14,7 @@ from paracosm.generators.drops import Drop
 from paracosm.generators.kit import Kit
 from paracosm.generators.routines import certificate, knowledge, paths, solving, tracing, users, walking, wording
 from paracosm.generators.routines.desk import Draft, bump, drop, is_taken, recall, restart, switch, word_at
-from paracosm.generators.routines.givens import draw_all, draw_one
+from paracosm.generators.routines.givens import draw_all, draw_like, draw_one
 from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.routines.paths import FILTER, GIVEN, PATH, ROWS, STEP
 from paracosm.generators.routines.wandering import wander
@@ -23,6 +23,7 @@ from paracosm.grammar.program import Function, Intent, Tool, Wording
 from paracosm.grammar.types import Entity
 
 _DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP = 12, 3
+_DRAWS_WITH_THE_SAME_VALUES = 12
 _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 
@@ -39,7 +40,7 @@ def plan_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, mo
     if forms.is_generated(intent):
         _draw_question(kit, c, intent, draft, hops)
     else:
-        c.emit(Op.SET_MEMBER, draft, _draw_givens(kit, c, intent, refusal), Draft.GIVENS)
+        c.emit(Op.SET_MEMBER, draft, _draw_givens(kit, c, intent, refusal, model), Draft.GIVENS)
     chosen, seed = c.new(), below(c, c.constant(2**53))
     with c.block() as settled:
         with c.when(true(model), then=settled):
@@ -63,7 +64,7 @@ def plan_task(kit: Kit, intent: Intent, c: Compiler, refusal: int, hops: int, mo
     return draft
 
 
-def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
+def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int, model: int) -> int:
     """Few requests are forbidden, so those for a refusal are drawn in a tight loop of their own."""
     draw = kit.routine(draw_all, 0, intent)
     givens = c.copy(c.call(draw))
@@ -77,6 +78,14 @@ def _draw_givens(kit: Kit, c: Compiler, intent: Intent, refusal: int) -> int:
                 bump(c, recall(c, "drops"), Drop.ALLOWED)
                 c.move(givens, c.call(draw))
             restart(c)
+    if roles.stated_for_policies(intent):
+        with c.when(true(model)), c.block() as found:
+            with c.count(c.constant(_DRAWS_WITH_THE_SAME_VALUES)):
+                c.move(givens, c.call(kit.routine(draw_like, 1, intent), c.member(model, Draft.GIVENS)))
+                with c.when(false(c.invoke(screening(kit, intent), judging.spread(c, intent, givens)))):
+                    restart(c)
+                    c.jump(found)
+            c.move(givens, c.call(draw))  # The values alone are what is forbidden.
     users.prefer_stranger(kit, c, intent, givens)
     return givens
 
@@ -155,6 +164,21 @@ def _path_at(c: Compiler, references: int, position: int) -> int:
     return c.member(c.compute(Op.ITEM, references, c.constant(position)), PATH)
 
 
+def _may_say_my(kit: Kit, c: Compiler, draft: int, model: int, at: int) -> int:
+    """Half the time. A twin says it just where its refusal does, or else "my", or a name, would mean "decline"."""
+
+    def is_mine(each: int) -> int:
+        path = _path_at(c, c.member(each, Draft.REFERENCES), at)
+        return c.call(kit.routine(users.starts_at_user, 2), path, c.member(each, Draft.USERS))
+
+    may = c.compute(Op.MODULO, c.member(draft, Draft.SEED), c.constant(2))
+    if kit.program.users:
+        with c.when(true(model), true(may)):
+            c.move(may, is_mine(model))
+            drop(c, Drop.NO_PATH, true(may), false(is_mine(draft)))
+    return may
+
+
 def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops: int, model: int) -> None:
     givens = c.member(draft, Draft.GIVENS)
     if not forms.is_generated(intent):
@@ -164,12 +188,9 @@ def _word(kit: Kit, intent: Intent, ask: Wording, c: Compiler, draft: int, hops:
     references, arguments = c.member(draft, Draft.REFERENCES), judging.spread(c, intent, givens)
     # Phrases are picked by the draft's own seed, so that a twin picks the same ones.
     c.set("random", c.compute(Op.MIX, c.member(draft, Draft.SEED), c.constant(1)))
-    # Half the time, and always in a twin, the user is named like anyone else. Otherwise a name would mean "decline".
-    may_say_my = c.compute(Op.MODULO, c.member(draft, Draft.SEED), c.constant(2))
-    with c.when(true(model)):
-        c.assign(may_say_my, 0)
+    phrase = partial(c.call, kit.routine(wording.phrase, 3))
     phrases = [
-        c.call(kit.routine(wording.phrase, 3), _path_at(c, references, at), may_say_my, wording.lent(c, position))
+        phrase(_path_at(c, references, at), _may_say_my(kit, c, draft, model, at), wording.lent(c, position))
         for at, position in enumerate(ask.referenced)
     ]
     c.emit(Op.SET_MEMBER, draft, c.invoke(wording.request(kit, intent, ask), [*arguments, *phrases]), Draft.PROMPT)

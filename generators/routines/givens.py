@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -125,7 +125,12 @@ def _require_in_range(kit: Kit, c: Compiler, intent: Intent, position: int, give
             drop(c, Drop.NO_GIVEN)
 
 
-def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
+def draw_like(kit: Kit, intent: Intent, c: Compiler, model: int) -> int:
+    """For a twin. If its request stated other values than the refusal's, they would tell the two apart."""
+    return draw_all(kit, intent, c, {at: c.member(model, at) for at in roles.stated_for_policies(intent)})
+
+
+def draw_all(kit: Kit, intent: Intent, c: Compiler, kept: Mapping[int, int] | None = None) -> int:
     """Gives the givens, and leaves the episode at its start with the users set."""
     with c.block() as seated:
         with c.when(true(recall(c, "taken")), then=seated):
@@ -133,6 +138,9 @@ def draw_all(kit: Kit, intent: Intent, c: Compiler) -> int:
         users.draw_users(kit, c)
     givens = c.build(*[c.constant(0)] * len(intent.givens))
     for position, given in enumerate(intent.givens):
+        if kept and position in kept:
+            c.emit(Op.SET_MEMBER, givens, kept[position], position)
+            continue
         with c.block() as drawn:
             if any(taker.position == position for taker in kit.takers[intent]):
                 with c.when(is_taken(c, position)):

@@ -107,6 +107,16 @@ def prefer_stranger(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
                 restart(c)
 
 
+def starts_at_user(kit: Kit, c: Compiler, path: int, users: int) -> int:
+    """Whether it can be worded with "my" or "me"."""
+    start = paths.first(c, path)
+    for position, entity in enumerate(kit.program.users):
+        is_user = Op.IF_IS, c.member(start, paths.STEP), kit.steps.all.index(Step(entity))
+        with c.when(is_user, (Op.IF_IS_NOT, c.length(path), 1)):
+            c.give(c.flag((Op.IF_EQUAL, paths.first(c, c.member(start, paths.ROWS)), c.member(users, position))))
+    return c.constant(0)
+
+
 def seat_at_start(kit: Kit, c: Compiler, intent: Intent, references: int) -> None:
     """The request names whoever its first reference starts at, so it gives nothing away if that is the user."""
     if _draws_for_user(intent) or _owners(kit, intent) or not kit.program.users:
