@@ -5,12 +5,14 @@ import os
 import pickle
 import random
 import signal
+import sys
 
 import pytest
 from support import world_of
 
 import paracosm
 from paracosm.engine import batch
+from paracosm.engine.compiler.code import reserve
 
 PAD = """
 entity Line:
@@ -166,6 +168,16 @@ def test_episodes_survive_a_fork_after_threads_have_run(tasks, pad, small_chunks
     assert os.waitpid(child, 0)[1] == 0
     assert len(writer.changes()) == 2 and not any(episode.finished for episode in episodes)
     assert set(solve(episodes, 2)) == {1}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux refuses such a fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_process_can_fork_though_its_worlds_reserve_more_memory_than_there_is():
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    reserved = [reserve(2**30) for _ in range(2 * memory // 2**30 + 20)]
+    if not (child := os.fork()):
+        os._exit(reserved[-1][0][0])
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_a_batch_of_the_wrong_things_is_named(harbour):

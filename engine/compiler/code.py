@@ -6,6 +6,7 @@ import array
 import ctypes
 import mmap
 import os
+import sys
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from paracosm.grammar.diagnostics import ParacosmError, Span
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
 
+_MAP_NORESERVE = 0x4000  # Python names it only from 3.13.
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
@@ -28,7 +30,11 @@ if hasattr(os, "register_at_fork"):
 
 def reserve(size: int) -> tuple[mmap.mmap, int]:
     """Zeroed memory and its address. It costs only the pages that are touched, and a forked child gets its own."""
-    region = mmap.mmap(-1, size + SLACK, access=mmap.ACCESS_COPY)
+    if sys.platform == "linux":
+        # Otherwise a process with many worlds or threads would seem too large to fork.
+        region = mmap.mmap(-1, size + SLACK, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    else:
+        region = mmap.mmap(-1, size + SLACK, access=mmap.ACCESS_COPY)
     return region, ctypes.addressof(ctypes.c_char.from_buffer(region))
 
 
