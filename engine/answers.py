@@ -19,6 +19,7 @@ from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
 NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NONE = ("none", "there is none", "there are none", "nobody", "no one", "nothing")
 _NUMBER = re.compile(r"(-?)[$€£]? ?(-?)([0-9]{1,3}(?:[, _][0-9]{3})+|[0-9]*)(\.[0-9]+)? ?[$€£]?")
+_CURRENCY = re.compile(r"^(usd|eur|gbp) ?| ?(usd|eur|gbp|dollars?|euros?|pounds?)$")
 _DATE_SPELLINGS = ("%Y-%m-%d", "%Y/%m/%d", "%B %d %Y", "%d %B %Y", "%b %d %Y", "%d %b %Y")
 _TIME_SPELLINGS = ("%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M%p", "%I %p", "%I%p")
 _DATE_FILLER = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|,|\bof |^(mon|tues|wednes|thurs|fri|satur|sun)day,? ")
@@ -119,11 +120,14 @@ def _flat(value: Any) -> list[Any]:
 
 
 def _meanings(given: Any, type_: Type) -> Iterator[Hashable]:
-    """What one item may stand for. A row may have its noun before it, as it has in a prompt."""
+    """What one item may stand for. A row may have its noun before it, as it has in a prompt, and its key's name."""
     yield _canonical(given, type_)
     if not isinstance(type_, Entity):
         return
     parsed, bare = _as_json(given), fold(given).removeprefix("the ").removeprefix(f"{type_.noun} ")
+    yield _canonical(bare.removeprefix(f"{types.plural(type_.noun)} "), type_)
+    if len(type_.keys) == 1:
+        yield _canonical(bare.removeprefix(f"{types.noun(type_.keys[0].name)} "), type_)
     if isinstance(parsed, dict):
         parsed = [parsed[key.name] for key in type_.keys] if parsed.keys() == {k.name for k in type_.keys} else given
     yield _canonical(parsed, type_)
@@ -142,6 +146,7 @@ def _canonical(value: Any, type_: Type) -> Hashable:
     if type_ in (INT, MONEY):
         if isinstance(value, Decimal) and value.is_finite():
             return value
+        text = _CURRENCY.sub("", text, count=1) if type_ == MONEY else text
         if text in NUMBER_WORDS:
             return Decimal(NUMBER_WORDS.index(text))
         if (number := _NUMBER.fullmatch(text)) and (number[3] or number[4]) and not (number[1] and number[2]):

@@ -21,7 +21,7 @@ from paracosm.generators.setting import Setting
 from paracosm.generators.workbench import PATIENCE, Quota, Workbench, kinds_of
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
-from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.program import Field, Intent, Program
 
 _ENOUGH_DRAWS = 20
 _NEARLY_ALWAYS = 0.9
@@ -95,7 +95,28 @@ def probe(
                 found.warnings.append(_barren(kit, intent, universes[0], bench.drops[quotas[0]]))
     if problems:
         raise WorldError(problems)
+    if effort.reviews:
+        found.warnings += _idle_policies(kit.program, found)
     return found
+
+
+def _idle_policies(program: Program, found: Probe) -> Iterator[Diagnostic]:
+    """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
+    able = {kind: set(found.able.get((kind, 0), ())) for kind in ("action", "refusal")}
+    for policy in program.policies:
+        rules = {
+            intent: rule
+            for intent in program.intents.values()
+            for call in roles.calls_in(intent)
+            for rule in call.tool.rules
+            if rule.policy is policy and call.tool.writes and not policy.orders_calls
+        }
+        tried = [intent for intent in rules if intent in able["action"]]
+        guides = any(policy in roles.guiding_policies(program, intent) for intent in tried)
+        if tried and not guides and able["refusal"].isdisjoint(rules):
+            message = f"the policy `{policy.name}` never gives a refusal of `{tried[0].name}`"
+            fix = "mend its condition, or have the data and the givens fall on both sides of it"
+            yield Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
 
 
 def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -> Iterator[Diagnostic]:
@@ -162,6 +183,11 @@ def _barren(kit: Kit, intent: Intent, universe: Universe, drops: Counter[Drop]) 
         if call.tool in universe.world.externals.unanswered:
             fix = "give it a body, a model with --simulate, or a callable in Python"
             return Diagnostic(f"{message}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
+    if reason in (Drop.HIDDEN_ARGUMENT, Drop.HIDDEN_FACT, Drop.AMBIGUOUS):
+        for given in (intent.givens[at] for ask in intent.wordings for at in roles.described(intent, ask)):
+            if roles.holds_rows(given):
+                fix = f"put the row itself in `ask`, as {{{given.variable.name}}}, and not only its fields"
+                return Diagnostic(f"{message}, mostly because {reason}", given.span, fix, "warning")
     quota = (kinds_of(intent)[0], 0)
     try:
         Workbench(kit, {quota: [intent]}).fill(universe, {quota: 1}, 0, kit.routine(filling.make_once, 1, intent))

@@ -62,9 +62,7 @@ def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> Non
             drops: Counter[Drop] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
             needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
             if "workflow" in what:
-                needs = (
-                    "Workflows need as many services, whose intents are linked by `yields` or by fields with `says`."
-                )
+                needs = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
             raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
 
 

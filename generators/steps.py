@@ -47,14 +47,6 @@ def has_proper_name(entity: Entity | None) -> bool:
     return entity is not None and [(key.name, key.type) for key in entity.keys] == [("name", types.TEXT)]
 
 
-def plural(noun: str) -> str:
-    if noun.endswith("person"):
-        return noun.removesuffix("person") + "people"
-    if re.search(r"[^aeiou]y$", noun):
-        return noun[:-1] + "ies"
-    return noun + ("es" if re.search(r"(s|x|z|ch|sh)$", noun) else "s")
-
-
 def _is_attribute(field: Field) -> bool:
     value = types.required(field.type)
     return types.is_scalar(value) and not isinstance(value, Entity) and value != types.BOOL and bool(noun_of(field))

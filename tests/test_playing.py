@@ -142,6 +142,21 @@ def test_an_intent_that_never_gives_a_task(given, solve, last, reason):
     assert "`try` never gives a task" in found.message and reason in found.render()
 
 
+SHUT = 'tool shut(safe: Safe):\n    safe.cash = 0\nintent empty:\n    given safe: Safe\n    ask "Empty {safe}."\n'
+SHUT += "    solve:\n        shut(safe)\n    goal g: safe.cash == 0\n"
+
+
+def test_a_row_that_the_request_shows_only_by_its_fields():
+    (found,) = warnings(SHUT.replace("{safe}", "{safe.pin}"))
+    assert "never gives a task" in found.message and "as {safe}" in found.fix
+
+
+@pytest.mark.parametrize(("limit", "count"), [(50, 0), (90, 1)])
+def test_a_policy_that_never_applies(limit, count):
+    found = warnings(f'{SHUT}policy rich "No.":\n    forbid shut where safe.cash > {limit}\n')
+    assert [each.message for each in found] == ["the policy `rich` never gives a refusal of `empty`"] * count
+
+
 @pytest.mark.parametrize("name", ["harbour", "retail", "bank"])
 def test_shipped_worlds_have_no_warnings(name):
     assert checking.check(paracosm.load(name), play=True).diagnostics == []

@@ -290,6 +290,15 @@ def test_a_workflow_is_traced_to_the_first_step_that_went_wrong(mixed):
     assert only_failure(mixed, task, calls)[:2] == (at + 1, "harbour/intent/book_cheapest")
 
 
+def test_a_refused_call_that_names_the_right_rows_has_not_lost_the_way(mixed):
+    task = next(task for task in mixed if task.intent == "book_cheapest+total_fees")
+    call = json.loads(json.dumps(next(call for call in solving(task) if call["name"] == "book_stay")))
+    call["arguments"]["nights"] += 40
+    before = solving(task)[: [each.name for each in task.solution].index("book_stay")]
+    looks = [each for each in before if call["arguments"]["ship"] not in each["arguments"].values()]
+    assert only_failure(mixed, task, [*looks, call])[2] == "gave book_stay's `nights` a value that is off by +40"
+
+
 def test_a_search_is_traced_to_the_hop_at_which_it_stopped(tmp_path):
     options = {"kinds": "question", "questions": "chain", "hops": 3, "size": 60, "workers": 1}
     dataset = paracosm.generate("kinship", 1, out=tmp_path / "run", **options)

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from paracosm.generators.steps import plural
+from paracosm.grammar.types import plural
 
 
 @dataclass(frozen=True)

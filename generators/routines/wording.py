@@ -16,10 +16,10 @@ from paracosm.generators.routines import paths
 from paracosm.generators.routines.desk import is_taken, recall, switch
 from paracosm.generators.routines.legs import Leg, View
 from paracosm.generators.routines.paths import FILTER, ROWS, STEP, first
-from paracosm.generators.steps import Step, has_proper_name, noun_of, plural
+from paracosm.generators.steps import Step, has_proper_name, noun_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Intent, Wording
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import Entity, plural
 
 
 def put_named(c: Compiler, rows: int, entity: Entity) -> None:

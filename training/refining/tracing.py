@@ -241,7 +241,7 @@ class _Tracer:
 
     def _astray(self, step: Step, at: int | None, detail: str) -> Iterator[Trace]:
         """If the wrong call at `at` comes of losing the way in a reference."""
-        moves = [move for move in self.moves if move.ok and (at is None or move.position <= at)]
+        moves = [move for move in self.moves if move.position == at or (move.ok and (at is None or move.position < at))]
         wanted = Mentions(call.arguments for call in self.task.solution)
         made = Mentions([*(move.arguments for move in moves), self.ending if at == self.end else {}])
         stray = first_stray(self.task.universe, self.outline.hops(step), wanted, made)
