@@ -94,7 +94,7 @@ def test_smoke_runs_and_resumes(tmp_path, monkeypatch, capsys):
     assert (out / "results.md").read_text() in printed.out
     assert all((out / name).read_bytes().startswith(b"\x89PNG") for name in ("results.png", "differences.png"))
 
-    monkeypatch.delattr(models, "load_model")  # Nothing is left to do.
+    monkeypatch.setattr(models, "load_model", lambda *_: pytest.fail("nothing was left to do"))
     assert command(monkeypatch, "smoke", "--out", out, "--real", real, "--arm", "grpo") == 0
     assert json.loads((out / "results.json").read_text()) == rows
     assert command(monkeypatch, "smoke", "--out", out, "--dtype", "bfloat16") == 1
