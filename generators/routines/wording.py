@@ -57,8 +57,8 @@ def _put_filter(c: Compiler, rows: int, is_far: int, field: Field) -> None:
 
 
 def _about_me(form: str) -> str:
-    owned = re.fullmatch(r"the (.+) of \{\}|\{\}'s (.+)", form)
-    return f"my {owned[1] or owned[2]}" if owned else form.replace("{}", "me")
+    owned = re.fullmatch(r"(.* )?the (.+) of \{\}|\{\}'s (.+)", form)
+    return f"{owned[1] or ''}my {owned[2] or owned[3]}" if owned else form.replace("{}", "me")
 
 
 def _ends_with_me(step: Step) -> bool:
