@@ -6,6 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from paracosm.adapters.files import write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 
@@ -23,8 +24,4 @@ def require_free(out: Path, overwrite: bool) -> None:
 
 def save(text: str, out: Path, overwrite: bool) -> None:
     require_free(out, overwrite)
-    out = out.resolve()
-    with tempfile.TemporaryDirectory(prefix=".paracosm-", dir=out.parent) as scratch:
-        new = Path(scratch, "new")
-        new.write_bytes(text.encode())
-        new.replace(out)
+    write_whole(out, text.encode())

@@ -5,13 +5,13 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 import paracosm
+from paracosm.adapters.files import write_whole
 from paracosm.adapters.report import diagrams
 from paracosm.adapters.report.cases import CHECKS
 from paracosm.adapters.report.contents import Contents
@@ -76,9 +76,4 @@ def write(contents: Contents, out: Path) -> None:
     """`out` appears only once it is complete."""
     page = render(contents).encode(errors="backslashreplace")  # JSON from an agent can hold half a surrogate pair.
     require_free(out)
-    out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".report-", dir=out.parent) as scratch:
-        draft = Path(scratch, "new")
-        draft.write_bytes(page)
-        draft.replace(out)
+    write_whole(out, page)
