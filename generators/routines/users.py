@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from paracosm.engine.compiler import judging
 from paracosm.engine.compiler.assembler import Test, false, true
 from paracosm.engine.compiler.compiler import Compiler
@@ -107,13 +109,19 @@ def prefer_stranger(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
                 restart(c)
 
 
-def starts_at_user(kit: Kit, c: Compiler, path: int, users: int) -> int:
-    """Whether it can be worded with "my" or "me"."""
+def _starts(kit: Kit, c: Compiler, path: int) -> Iterator[tuple[int, int]]:
+    """Each user's position, and the path's first row. A loop's body runs if the path leads on from such a user."""
     start = paths.first(c, path)
     for position, entity in enumerate(kit.program.users):
         is_user = Op.IF_IS, c.member(start, paths.STEP), kit.steps.all.index(Step(entity))
         with c.when(is_user, (Op.IF_IS_NOT, c.length(path), 1)):
-            c.give(c.flag((Op.IF_EQUAL, paths.first(c, c.member(start, paths.ROWS)), c.member(users, position))))
+            yield position, paths.first(c, c.member(start, paths.ROWS))
+
+
+def starts_at_user(kit: Kit, c: Compiler, path: int, users: int) -> int:
+    """Whether it can be worded with "my" or "me"."""
+    for position, row in _starts(kit, c, path):
+        c.give(c.flag((Op.IF_EQUAL, row, c.member(users, position))))
     return c.constant(0)
 
 
@@ -121,9 +129,5 @@ def seat_at_start(kit: Kit, c: Compiler, intent: Intent, references: int) -> Non
     """The request names whoever its first reference starts at, so it gives nothing away if that is the user."""
     if _draws_for_user(intent) or _owners(kit, intent) or not kit.program.users:
         return
-    path = c.member(paths.first(c, references), paths.PATH)
-    start = paths.first(c, path)
-    for position, entity in enumerate(kit.program.users):
-        is_user = Op.IF_IS, c.member(start, paths.STEP), kit.steps.all.index(Step(entity))
-        with c.when(is_user, (Op.IF_IS_NOT, c.length(path), 1)):
-            _often_seat(kit, c, position, paths.first(c, c.member(start, paths.ROWS)))
+    for position, row in _starts(kit, c, c.member(paths.first(c, references), paths.PATH)):
+        _often_seat(kit, c, position, row)
