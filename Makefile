@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 TORCH := torch==2.13.0
-integrations = $(patsubst %,tests/integrations/test_%.py,$1)
+integrations = $(foreach name,$1,$(shell find tests -name test_$(name)_integration.py))
 
 .PHONY: demo machine test test-install test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
 
@@ -26,10 +26,10 @@ test-integrations:
 	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv
 
 test-light: machine
-	"$(BIN)/pytest" -q $(call integrations,draft eval gymnasium mcp report_browser simulator)
+	"$(BIN)/pytest" -q $(call integrations,draft eval gymnasium mcp report tool_simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
-	"$(VENV)-trainers/bin/pytest" -q $(call integrations,exports_load transfer trl verl)
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export transfer trl verl)
 
 test-cluster: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,object_store ray)
@@ -40,7 +40,7 @@ test-verifiers test-openenv: test-%: $(VENV)-%/.installed machine
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	PYTHON="$(BIN)/python" scripts/typecheck.sh
+	"$(BIN)/mypy"
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'

@@ -8,10 +8,10 @@ import string
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from paracosm.adapters.episode_result import choose, is_over, outcome
 from paracosm.adapters.extras import require
-from paracosm.adapters.outcomes import choose, is_over, outcome
 from paracosm.engine.task import Task, TaskEpisode
-from paracosm.generators.dataset import open_dataset
+from paracosm.generators.dataset.reader import open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("gymnasium"):

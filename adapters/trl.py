@@ -8,10 +8,10 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
-from paracosm.adapters.conversations import functions, opening
+from paracosm.adapters.chat_messages import functions, opening
 from paracosm.adapters.extras import require
-from paracosm.engine.groups import completion_rewards
-from paracosm.engine.scoring import Score
+from paracosm.engine.scoring.group_rewards import completion_rewards
+from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from paracosm.adapters.episode_result import choose, is_over, outcome
 from paracosm.adapters.extras import require
-from paracosm.adapters.outcomes import choose, is_over, outcome
 from paracosm.engine.task import Task, TaskEpisode
-from paracosm.generators.dataset import open_dataset
+from paracosm.generators.dataset.reader import open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("verifiers"):
     import verifiers.v1 as vf
 
-from paracosm.adapters.mcp import reply_of, tools_of
+from paracosm.adapters.servers.mcp_stdio import reply_of, tools_of
 
 Calls = list[tuple[str, dict[str, Any]]]
 _open_once = functools.cache(open_dataset)

@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from paracosm.adapters import records
-from paracosm.adapters.exports import VERL_TASK
+from paracosm.adapters.evaluation import rollout_log
+from paracosm.adapters.export.formats import VERL_TASK
 from paracosm.adapters.extras import require
 from paracosm.engine.task import TaskEpisode
-from paracosm.generators.dataset import Dataset, open_dataset
+from paracosm.generators.dataset.reader import Dataset, open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("verl"):
@@ -29,7 +29,7 @@ _lock = threading.Lock()  # verl scores in a pool of threads.
 @functools.lru_cache(16)
 def _opened(folder: str, fingerprint: str) -> Dataset:
     dataset = open_dataset(folder)
-    if records.fingerprint(dataset) != fingerprint:
+    if rollout_log.fingerprint(dataset) != fingerprint:
         raise ParacosmError(f"the dataset at {folder} has changed since it was exported; export it again")
     return dataset
 

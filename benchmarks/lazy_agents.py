@@ -11,12 +11,12 @@ from typing import Any
 
 from guessing import Guesser, Move, references_of, unnamed
 
-from paracosm.engine.steps import Step
+from paracosm.engine.plan import Step
 from paracosm.engine.task import TaskEpisode
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World
-from paracosm.generators import roles
-from paracosm.generators.facts import Task
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.tasks.task import Task
 from paracosm.grammar import types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
@@ -74,7 +74,7 @@ class LazyAgents:
         """Declines the writes that a guess leads to, so a row that the prompt names is always the right one."""
         moves: list[Move] = []
         for step, positions in _steps(task):
-            if roles.can_be_refused(step.intent):
+            if argument_roles.can_be_refused(step.intent):
                 moves += self.guesser.plan(episode, step, positions, random.getrandbits(62))[0]
         options = {
             move.tool: names

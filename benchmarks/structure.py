@@ -11,8 +11,8 @@ import hashlib
 from collections import Counter
 from itertools import permutations
 
-from paracosm.generators.inventing.inventor import Recipe
-from paracosm.generators.inventing.plan import Plan
+from paracosm.generators.invent.inventor import Recipe
+from paracosm.generators.invent.spec import Plan
 from paracosm.grammar import syntax
 from paracosm.grammar.diagnostics import Source
 from paracosm.grammar.parser import parse_file

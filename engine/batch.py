@@ -14,13 +14,13 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from paracosm.engine.arguments import encode
 from paracosm.engine.episode import NEEDS_CARE, Episode, Result
-from paracosm.engine.kernel.state import Status
 from paracosm.engine.limits import MAX_ERROR_LENGTH
-from paracosm.engine.scoring import Report, Score
+from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.task import TaskEpisode
-from paracosm.engine.workspace import for_agent, workspace
+from paracosm.engine.tools.arguments import encode
+from paracosm.engine.vm.structs import Status
+from paracosm.engine.vm.thread_state import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
 
 # Each chunk passes the GIL between threads twice, which is slow, so there are few.

@@ -6,13 +6,13 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from paracosm.engine import arguments as checking
-from paracosm.engine.arguments import BadCall
-from paracosm.engine.compiler import inspection
-from paracosm.engine.journal import UNLIMITED, Journal
-from paracosm.engine.kernel.state import ROW_BITS, ROW_MASK, Progress, Status
+from paracosm.engine.compiler import episode_access
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES
-from paracosm.engine.workspace import Failure, local, workspace
+from paracosm.engine.tools import arguments as checking
+from paracosm.engine.tools.arguments import BadCall
+from paracosm.engine.vm.episode_memory import UNLIMITED, Journal
+from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK, Progress, Status
+from paracosm.engine.vm.thread_state import Failure, local, workspace
 from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
 from paracosm.grammar.program import Field
 
@@ -77,7 +77,7 @@ class Episode:
             raise ParacosmError("this world declares no `user`")
         try:
             source = json.dumps({world.program.users[0].name: key}, ensure_ascii=False).encode(errors="replace")
-            self._journal.run(world.code, inspection.begin(world.code, numbered=False), source=source)
+            self._journal.run(world.code, episode_access.begin(world.code, numbered=False), source=source)
         except Failure as failure:
             raise ParacosmError(f"{key!r} can't be the user: {failure.message}") from None
 
@@ -157,7 +157,7 @@ class Episode:
 
     def _restart(self, calls: int, refusals: int) -> None:
         code = self.universe.world.code
-        self._journal.run(code, inspection.reset(code), calls, refusals)
+        self._journal.run(code, episode_access.reset(code), calls, refusals)
 
     def query(self, expression: str) -> Any:
         """As `Universe.query`, on the state as it stands. `old(…)` is the start."""
@@ -173,7 +173,7 @@ class Episode:
         found = {}
         for entity in world.program.entities:
             rows = json.loads(
-                self._journal.output(world.code, inspection.show_table(world.code, entity)), parse_float=str
+                self._journal.output(world.code, episode_access.show_table(world.code, entity)), parse_float=str
             )
             found[entity.name] = [world.models[entity.name].model_validate(row) for row in rows]
         return found
@@ -182,7 +182,7 @@ class Episode:
         """The rows that differ from the start, by entity and then in the order of their creation."""
         code, layout = self.universe.world.code, self.universe.world.layout
         touched: dict[tuple[int, int], list[str]] = {}
-        for cell in sorted(self._journal.run(code, inspection.changed_cells(code))[0].result_list()):
+        for cell in sorted(self._journal.run(code, episode_access.changed_cells(code))[0].result_list()):
             owner = layout.owners[cell >> ROW_BITS]
             names = touched.setdefault((layout.columns[cell >> ROW_BITS].table, cell & ROW_MASK), [])
             names.append(owner.name if isinstance(owner, Field) else "")
@@ -192,12 +192,12 @@ class Episode:
         code = self.universe.world.code
         entity = code.layout.program.entities[table]
         is_new = row > self.universe.store.count(table)
-        key, shown = json.loads(self._journal.output(code, inspection.show_row(code, entity), row, not is_new))
+        key, shown = json.loads(self._journal.output(code, episode_access.show_row(code, entity), row, not is_new))
         if "" in names:
             return (
                 Change("created", entity.name, key, {}, shown)
                 if is_new
                 else Change("deleted", entity.name, key, shown, {})
             )
-        _, now = json.loads(self._journal.output(code, inspection.show_row(code, entity), row, False))
+        _, now = json.loads(self._journal.output(code, episode_access.show_row(code, entity), row, False))
         return Change("updated", entity.name, key, {n: shown[n] for n in names}, {n: now[n] for n in names})

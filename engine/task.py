@@ -10,18 +10,18 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from paracosm.engine import answers, scoring
-from paracosm.engine import arguments as checking
-from paracosm.engine.arguments import BadCall
-from paracosm.engine.compiler import inspection, judging, sharing
-from paracosm.engine.compiler.code import Routine
+from paracosm.engine.compiler import episode_access, scorer, shared_writes
+from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.episode import ENDINGS, Episode, Result
-from paracosm.engine.journal import UNLIMITED
-from paracosm.engine.kernel.state import Progress
-from paracosm.engine.scoring import Report, Score
-from paracosm.engine.steps import Step, steps_of
+from paracosm.engine.plan import Step, steps_of
+from paracosm.engine.scoring import answers, rubric
+from paracosm.engine.scoring.rubric import Report, Score
+from paracosm.engine.tools import arguments as checking
+from paracosm.engine.tools.arguments import BadCall
 from paracosm.engine.universe import Universe
-from paracosm.engine.workspace import Failure, machine_list
+from paracosm.engine.vm.episode_memory import UNLIMITED
+from paracosm.engine.vm.structs import Progress
+from paracosm.engine.vm.thread_state import Failure, machine_list
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Type
@@ -127,7 +127,7 @@ class Task:
     @cached_property
     def traces(self) -> tuple[array.array[int], array.array[int]]:
         """What an episode may change, and the ledger of what each step writes, as lists that the machine can read."""
-        cells, ledger, code = machine_list([]), machine_list(sharing.EMPTY), self.universe.world.code
+        cells, ledger, code = machine_list([]), machine_list(shared_writes.EMPTY), self.universe.world.code
         if self.kind not in ("action", "workflow"):
             return cells, ledger
         episode = self.start()
@@ -142,8 +142,10 @@ class Task:
                 if not (result := episode.call(call.name, call.arguments)).ok:
                     raise ParacosmError(f"task {self.id} can't be scored: its own {call.name} failed: {result.text}")
             if step.outcome == "done":
-                cells = extended(judging.footprint(code, step.intent), cells)
-                ledger = extended(sharing.recording(code, step.intent), ledger, checkpoint) if self.graph else ledger
+                cells = extended(scorer.footprint(code, step.intent), cells)
+                ledger = (
+                    extended(shared_writes.recording(code, step.intent), ledger, checkpoint) if self.graph else ledger
+                )
         return cells, ledger
 
     @property
@@ -152,7 +154,7 @@ class Task:
 
     @cached_property
     def report(self) -> Routine:
-        return judging.report(self.universe.world.code, self.definition)
+        return scorer.report(self.universe.world.code, self.definition)
 
     def is_declined_by(self, given: Declined) -> bool:
         """Whether these are exactly the pairs that the solution declines, however each row is spelled."""
@@ -203,7 +205,7 @@ class TaskEpisode(Episode):
         header, world = self._journal.header, task.universe.world
         header.scored, header.calls_left, header.refusals_left = 1, task.max_calls, task.max_refusals
         if world.program.users:
-            self._run(inspection.begin(world.code, numbered=True), source=task.users)
+            self._run(episode_access.begin(world.code, numbered=True), source=task.users)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return *super().__getstate__(), self.task, self._answer, self._declined
@@ -256,15 +258,15 @@ class TaskEpisode(Episode):
         task, code = self.task, self.universe.world.code
         if task.graph:
             allowed, ledger = (each.buffer_info()[0] for each in task.traces)
-            return self._judge(scoring.step_reports(code, task.steps, allowed, ledger, self._run), f1)
+            return self._judge(rubric.step_reports(code, task.steps, allowed, ledger, self._run), f1)
         report = self._run(task.report, task.footprint, task.kind == "refusal", source=task.givens)
         return self._judge([Report.read(report.decode())], f1)
 
     def _judge(self, reports: Sequence[Report | None], f1: bool) -> Score:
         steps = self.task.steps
-        faults = [*scoring.faults_of_state(self.universe.world.layout, steps, reports)]
+        faults = [*rubric.faults_of_state(self.universe.world.layout, steps, reports)]
         if self.truncated:
             faults.append((None, f"the episode was cut short: {ENDINGS[Progress(self._journal.header.progress)]}"))
         if not self.task.is_declined_by(self._declined):
-            faults.append(scoring.fault_of_declining(steps, bool(self._declined)))
-        return scoring.score_of(steps, reports[-1], faults, self._answer, f1)
+            faults.append(rubric.fault_of_declining(steps, bool(self._declined)))
+        return rubric.score_of(steps, reports[-1], faults, self._answer, f1)

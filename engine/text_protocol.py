@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 
-from paracosm.engine.scoring import Score
-from paracosm.engine.search import MAX_K
+from paracosm.engine.scoring.rubric import Score
+from paracosm.engine.search.searcher import MAX_K
 from paracosm.engine.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 

@@ -7,9 +7,9 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from paracosm.engine import corpus
 from paracosm.engine.episode import Episode
-from paracosm.engine.store import Store
+from paracosm.engine.search import corpus
+from paracosm.engine.vm.universe_memory import Store
 from paracosm.grammar.checker.builtins import EPOCH
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Universe:
 
     def write(self, directory: str | os.PathLike[str], format: str = "jsonl", *, overwrite: bool = False) -> None:
         """One "csv", "jsonl" or "parquet" table for each entity, which `World.read` reads back."""
-        from paracosm.engine.datafiles.writing import write  # Arrow is slow to import.
+        from paracosm.engine.datafiles.writer import write  # Arrow is slow to import.
 
         write(self, directory, format, overwrite)
 

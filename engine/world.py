@@ -10,18 +10,19 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
-from paracosm.engine import externals, limits, schemas
-from paracosm.engine.compiler import inspection, tables, tools
-from paracosm.engine.compiler.code import LOCK, Code, Routine
+from paracosm.engine import limits
+from paracosm.engine.compiler import episode_access, table_fill, tool_calls
 from paracosm.engine.compiler.compiler import new_code
 from paracosm.engine.compiler.disassembler import disassemble
-from paracosm.engine.externals import Simulates, with_helpers
-from paracosm.engine.kernel.state import Kind
-from paracosm.engine.layout import Layout
-from paracosm.engine.search import Retriever
-from paracosm.engine.store import Room, Store
+from paracosm.engine.compiler.linker import LOCK, Code, Routine
+from paracosm.engine.compiler.table_layout import Layout
+from paracosm.engine.search.searcher import Retriever
+from paracosm.engine.tools import external, schemas
+from paracosm.engine.tools.external import Simulates, with_helpers
 from paracosm.engine.universe import Universe
-from paracosm.engine.workspace import Failure
+from paracosm.engine.vm.structs import Kind
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.engine.vm.universe_memory import Room, Store
 from paracosm.grammar import loader, syntax
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.checker.declarations import WorldChecker
@@ -39,7 +40,7 @@ _FIRST_DAY, _DAYS = 21_915, 3_652  # Unless a world fixes `today`, it falls in t
 _TRIAL_SIZE = 2_000
 
 Name = str | os.PathLike[str]
-Externals = externals.Externals
+Externals = external.Externals
 
 
 def stream_key(*parts: object) -> int:
@@ -83,7 +84,7 @@ class World:
         self.texts = {file.name: file.source.text for file in files}
         self.requested = [file.name for file in files if file.requested]
         self.layout = Layout(self.program)
-        self.externals = externals.Answerer(self.program, answerers or {})
+        self.externals = external.Answerer(self.program, answerers or {})
         self.code = new_code(self.layout, self.externals.address)
         self.externals.attach(self.code)
         self.entries: dict[str, int] = {}  # For each tool that has been called, what `transact` runs.
@@ -150,7 +151,7 @@ class World:
     @cached_property
     def models(self) -> dict[str, type[BaseModel]]:
         """A pydantic model for the rows of each entity."""
-        from paracosm.engine.models import model_of  # pydantic is slow to import.
+        from paracosm.engine.datafiles.pydantic_models import model_of  # pydantic is slow to import.
 
         return {entity.name: model_of(entity) for entity in self.program.entities}
 
@@ -164,7 +165,7 @@ class World:
         self, directory: Name, seed: int = 0, *, date_order: str | None = None, decimal: str | None = None
     ) -> Universe:
         """A universe from a folder with one CSV, JSON Lines or Parquet table for each entity. See docs/data.md."""
-        from paracosm.engine.datafiles.reading import read  # Arrow is slow to import.
+        from paracosm.engine.datafiles.reader import read  # Arrow is slow to import.
 
         return read(self, directory, seed, {"date_order": date_order, "decimal": decimal})
 
@@ -180,7 +181,7 @@ class World:
             )
         keys = array.array("q", [stream_key(key, data.name) * self.has(data) for data in self.program.data])
         fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * size
-        routine, facts = tables.populate(self.code), self.facts(key, size)
+        routine, facts = table_fill.populate(self.code), self.facts(key, size)
         try:
             return Universe(
                 self, Store.build(self.code, self._rooms[size], facts, fuel, routine, keys.buffer_info()[0])
@@ -193,13 +194,13 @@ class World:
     def entry(self, name: str) -> int:
         tool = self.program.tools[name]
         kind = Kind.WRITING_CALL if tool.writes else Kind.READING_CALL
-        return self.entries.setdefault(name, self.code.link(tools.entry(self.code, tool)) + kind)
+        return self.entries.setdefault(name, self.code.link(tool_calls.entry(self.code, tool)) + kind)
 
     def disassemble(self, tool: str) -> str:
         """The bytecode that a call of this tool runs."""
         if tool not in self.program.tools:
             raise ParacosmError(f"there is no tool `{tool}`; {did_you_mean(tool, self.program.tools, 'see `tools`')}")
-        return disassemble(self.code, tools.entry(self.code, self.program.tools[tool]))
+        return disassemble(self.code, tool_calls.entry(self.code, self.program.tools[tool]))
 
     def _compile_query(self, text: str) -> tuple[Code, Routine, Span]:
         """Each query has its own code, so that none is kept for ever."""
@@ -210,4 +211,4 @@ class World:
         scope, written, title = self._checker.everything(), parse_expression(span), syntax.Name(span, "query")
         function = formula(scope, "a query", Effect.PAST | Effect.USER, title, [], lambda c: c.check(written))
         code = new_code(self.layout, self.externals.address)
-        return code, inspection.query(code, function), span
+        return code, episode_access.query(code, function), span

@@ -16,19 +16,21 @@ import cloudpickle
 
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
-from paracosm.generators import cluster, forms, manifest
-from paracosm.generators.admitting import Order, admit
-from paracosm.generators.dataset import Dataset
-from paracosm.generators.describing import Collected, card_of
-from paracosm.generators.environments import fill_environments
-from paracosm.generators.folders import Folder
+from paracosm.generators import question_forms
+from paracosm.generators.dataset import manifest
+from paracosm.generators.dataset.folder import Folder
+from paracosm.generators.dataset.reader import Dataset
+from paracosm.generators.dataset.writer import Output, Written, versions, writing
 from paracosm.generators.options import Options
-from paracosm.generators.output import Output, Written, versions, writing
-from paracosm.generators.preparing import prepare
-from paracosm.generators.processes import cores, in_processes
-from paracosm.generators.recombining import Pool
-from paracosm.generators.shards import Job, write_shard
-from paracosm.generators.staging import Staging
+from paracosm.generators.pipeline import ray_pool
+from paracosm.generators.pipeline.dataset_card import Collected, card_of
+from paracosm.generators.pipeline.environment_filter import Order, admit
+from paracosm.generators.pipeline.environment_sampler import Pool
+from paracosm.generators.pipeline.environments import fill_environments
+from paracosm.generators.pipeline.preparation import prepare
+from paracosm.generators.pipeline.process_pool import cores, in_processes
+from paracosm.generators.pipeline.shards import Job, write_shard
+from paracosm.generators.tasks.staging import Staging
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.loader import locate
 
@@ -101,7 +103,7 @@ def generate(
     patching = [path.stem for path in locate(_listed(patches))]
     names = source.members if isinstance(source, Pool) else source.requested
     request = manifest.Request(
-        worlds=[name for name in names if name not in (*patching, forms.SERVICE)],
+        worlds=[name for name in names if name not in (*patching, question_forms.SERVICE)],
         options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
     )
     folder, collected = Folder(tempfile.mkdtemp(prefix="paracosm-") if out is None else out), Collected(progress)
@@ -110,7 +112,7 @@ def generate(
     with writing(folder, request, overwrite, resume) as output:
         if isinstance(source, Pool):
             order = Order(source, options, output)
-            run = partial(cluster.on_ray, ray) if ray else partial(in_processes, workers or cores())
+            run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
             job = prepare(source, options, given)
@@ -160,7 +162,7 @@ def _write_shards(job: Job, output: Output, workers: int, ray: str | None) -> Ge
     """The machine and Arrow both run without the GIL, so threads use every core."""
     indexes = range(job.plan.shards)
     if ray:
-        yield from cluster.on_ray(
+        yield from ray_pool.on_ray(
             ray, _write_on_ray, (cloudpickle.dumps((job.world, job.options, job.given)), output), indexes
         )
         return

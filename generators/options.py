@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from paracosm.engine.limits import MAX_SIZE
 from paracosm.engine.world import DEFAULT_SIZE
-from paracosm.generators.forms import AUTHORED, DEFAULT_FORMS
-from paracosm.generators.steps import MAX_HOPS
+from paracosm.generators.analysis.hop_graph import MAX_HOPS
+from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 DEFAULT_SHARES = {"action": 5, "question": 3, "refusal": 2, "workflow": 4}

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from paracosm.engine.world import Name, World, load
-from paracosm.generators import quotas, shards
-from paracosm.generators.briefing import briefing_for
-from paracosm.generators.facts import Task
-from paracosm.generators.kit import kit_of
+from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.options import MAX_TASKS, Options
-from paracosm.generators.preparing import prepare
-from paracosm.generators.records import TaskMaker
-from paracosm.generators.staging import Staging
-from paracosm.generators.workbench import Workbench
+from paracosm.generators.pipeline import quotas, shards
+from paracosm.generators.pipeline.preparation import prepare
+from paracosm.generators.routines.runner import Runner
+from paracosm.generators.tasks.staging import Staging
+from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.generators.tasks.task import Task
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 _OF_DATASETS = ("tasks", "universes", "environments", "combine")
@@ -48,9 +48,9 @@ class Stream(Iterator[Task]):
             staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
             job = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
-            kit = kit_of(job.world)
-            self._maker = TaskMaker(briefing_for(job.world, kit.intents), staging, job.options.hidden)
-            self._bench = Workbench(kit, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
+            analysis = analysis_of(job.world)
+            self._maker = TaskMaker(briefing_for(job.world, analysis.intents), staging, job.options.hidden)
+            self._bench = Runner(analysis, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
             self._given, self._job = given, job
             self._waiting.clear()
 

@@ -6,21 +6,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from paracosm.adapters.simulating import Simulator
+    from paracosm.adapters.authoring.tool_simulator import Simulator
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
-    from paracosm.engine.groups import advantages, completion_rewards
-    from paracosm.engine.scoring import Score
+    from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
+    from paracosm.engine.scoring.rubric import Score
     from paracosm.engine.task import Call, TaskEpisode
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
-    from paracosm.generators.auditing import Audit, audit
-    from paracosm.generators.dataset import Dataset, open_dataset
-    from paracosm.generators.facts import Fact, Task
+    from paracosm.generators.audit.overlap_audit import Audit, audit
+    from paracosm.generators.dataset.reader import Dataset, open_dataset
     from paracosm.generators.generate import generate
-    from paracosm.generators.inventing.inventor import invent
+    from paracosm.generators.invent.inventor import invent
     from paracosm.generators.stream import Stream, stream
+    from paracosm.generators.tasks.task import Fact, Task
     from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
 __version__ = "0.1.0"
@@ -57,21 +57,21 @@ __all__ = [
 
 # NumPy and Arrow are slow to import, so each name is imported when it is first used.
 _HOMES = {
-    "adapters.simulating": ("Simulator",),
+    "adapters.authoring.tool_simulator": ("Simulator",),
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
-    "engine.groups": ("advantages", "completion_rewards"),
-    "engine.scoring": ("Score",),
+    "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
+    "engine.scoring.rubric": ("Score",),
     "engine.task": ("Call", "TaskEpisode"),
-    "generators.facts": ("Fact", "Task"),
     "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),
-    "generators.auditing": ("Audit", "audit"),
-    "generators.dataset": ("Dataset", "open_dataset"),
+    "generators.audit.overlap_audit": ("Audit", "audit"),
+    "generators.dataset.reader": ("Dataset", "open_dataset"),
     "generators.generate": ("generate",),
-    "generators.inventing.inventor": ("invent",),
+    "generators.invent.inventor": ("invent",),
     "generators.stream": ("Stream", "stream"),
+    "generators.tasks.task": ("Fact", "Task"),
     "grammar.diagnostics": ("ParacosmError", "WorldError"),
 }
 

@@ -23,8 +23,9 @@ from pathlib import Path
 from random import Random
 
 import paracosm
-from paracosm.generators import checking, verifying
+from paracosm.generators.dataset import verification
 from paracosm.generators.generate import generate
+from paracosm.generators.lint import world_check
 from paracosm.grammar import loader
 
 FAULTS = ("traceback", "hang", "crash", "fails verify")
@@ -190,7 +191,7 @@ def exercise(random: Random, shipped: str, folder: Path) -> tuple[str, str]:
     try:
         world = paracosm.load(path)
         outcome = "refused by check"
-        findings = checking.check(world, play=True)
+        findings = world_check.check(world, play=True)
         for diagnostic in findings.diagnostics:
             diagnostic.render()
         if not findings.ok or random.random() < 0.4:
@@ -198,7 +199,7 @@ def exercise(random: Random, shipped: str, folder: Path) -> tuple[str, str]:
         outcome = "refused by generate"
         dataset = generate(world, 40, out=folder / "tasks", size=60, workers=1, seed=seed, hops=hops)
         outcome = "fails verify"
-        faults = [fault for _, found in verifying.verify(dataset) for fault in found]
+        faults = [fault for _, found in verification.verify(dataset) for fault in found]
         return (outcome, f"seed {seed}, hops {hops}: {faults[0]}") if faults else ("verified", "")
     except paracosm.ParacosmError as error:
         return outcome, str(error)
@@ -236,7 +237,7 @@ def in_a_process(work: Callable[[], tuple[str, str]], seconds: int) -> tuple[str
 
 def fuzz(seed: int, numbers: range, worlds: Sequence[str], seconds: int, keep: Path | None) -> Iterator[str]:
     """Each mutant's outcome."""
-    checking.check(paracosm.load(worlds[0]))  # So that no worker has to load the machine or build the parser.
+    world_check.check(paracosm.load(worlds[0]))  # So that no worker has to load the machine or build the parser.
     # Short worlds take less time, so they come up more often.
     weights = [1 / (5_000 + (loader.SHIPPED / f"{world}.world").stat().st_size) for world in worlds]
     for index in numbers:

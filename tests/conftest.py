@@ -1,13 +1,12 @@
 """Datasets that several test files read. None of them may be changed."""
 
-from pathlib import Path
-
 import pytest
 
 import paracosm
+from tests.support.paths import TEST_WORLDS
 
 # These take minutes, so they run only when named: `make test-install` and `make test-integrations`.
-collect_ignore = ["test_install.py", "integrations"]
+collect_ignore_glob = ["test_install.py", "*_integration.py"]
 
 
 @pytest.fixture(scope="session")
@@ -17,5 +16,5 @@ def harbour(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def office(tmp_path_factory):
-    world = Path(__file__).with_name("worlds") / "office.world"
+    world = TEST_WORLDS / "office.world"
     return paracosm.generate(world, 1200, out=tmp_path_factory.mktemp("office"), hops="0-1", workers=1)

@@ -10,9 +10,9 @@ import pytest
 
 import paracosm
 from paracosm import cli
-from paracosm.generators import checking
+from paracosm.generators.lint import world_check
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "adapters/authoring/guide.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -21,7 +21,7 @@ def run_world(code):
     named = re.match(r"service (\w+)", code)
     path = Path(f"{named[1] if named else 'example'}.world")
     path.write_text(code, encoding="utf-8")
-    found = checking.check(paracosm.load(path)).diagnostics
+    found = world_check.check(paracosm.load(path)).diagnostics
     assert [each.render() for each in found if "nothing answers" not in each.message] == []
 
 

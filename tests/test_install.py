@@ -4,11 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from tests.support.paths import ROOT, TEST_WORLDS
+
 NOTICE = "compiling the machine"
 NEW_WORLD = """
 import importlib.util, sys
@@ -63,5 +63,5 @@ def test_an_installed_package_generates_and_verifies(requirement, tmp_path):
     verified = run(tools / "paracosm", "verify", "run/", cwd=work)
     assert "All 20,000 tasks pass" in verified and NOTICE not in verified
 
-    shutil.copy(ROOT / "tests/worlds/office.world", work)
+    shutil.copy(TEST_WORLDS / "office.world", work)
     assert NOTICE not in run(tools / "python", "-c", NEW_WORLD, cwd=work)

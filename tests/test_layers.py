@@ -4,13 +4,12 @@ import ast
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
 import paracosm
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 LAYERS = {
     "grammar": "grammar",
     "engine": "engine",

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import paracosm
-from paracosm.generators import checking, manifest, verifying
+from paracosm.generators.dataset import manifest, verification
+from paracosm.generators.lint import world_check
 
 RELEASED = Path(__file__).parent / "released"
 DATASETS = sorted(path.parent for path in RELEASED.glob("*/*/manifest.json"))
@@ -40,13 +41,13 @@ def test_a_dataset_gives_the_same_tasks_replies_and_scores(folder):
         for rollout in record["rollouts"]:
             replay(episode := task.start(), rollout["calls"])
             assert (episode.score().reward, episode.score().rubric) == (rollout["reward"], rollout["rubric"])
-    assert [fault for _, faults in verifying.verify(dataset) for fault in faults] == []
+    assert [fault for _, faults in verification.verify(dataset) for fault in faults] == []
 
 
 @pytest.mark.parametrize("path", WORLDS, ids=name_of)
 def test_a_world_file_still_checks_reads_its_tables_and_gives_the_same_replies(path):
     world = paracosm.load(path)
-    assert checking.check(world).ok
+    assert world_check.check(world).ok
     universe, stored = world.read(path.with_name("tables")), paracosm.open_dataset(path.with_name("own"))
     pairs = zip(stored, records_of(stored.path), strict=True)
     here = [record for task, record in pairs if task.universe.today == universe.today]

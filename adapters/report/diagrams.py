@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from paracosm.adapters.report.layout import Arrow, Box, Port, arrange
-from paracosm.generators import forms
+from paracosm.adapters.report.graph_layout import Arrow, Box, Port, arrange
+from paracosm.generators import question_forms
 from paracosm.grammar import types
 from paracosm.grammar.program import Field, Program, Service
 from paracosm.grammar.types import Entity
@@ -66,7 +66,7 @@ class Outline:
 def outlines_of(programs: Iterable[Program]) -> tuple[dict[str, Outline], int]:
     """The first services by name, and how many more there are. A service comes after those that it uses."""
     found = {each.name: (each, program) for program in programs for each in program.services}
-    found.pop(forms.SERVICE, None)
+    found.pop(question_forms.SERVICE, None)
     return {name: Outline(*found[name]) for name in list(found)[:MAX_SERVICES]}, max(0, len(found) - MAX_SERVICES)
 
 

@@ -11,10 +11,10 @@ from typing import Any
 import jinja2
 
 import paracosm
-from paracosm.adapters.files import write_whole
 from paracosm.adapters.report import diagrams
-from paracosm.adapters.report.cases import CHECKS
-from paracosm.adapters.report.contents import Contents
+from paracosm.adapters.report.page_data import Contents
+from paracosm.adapters.report.task_view import CHECKS
+from paracosm.engine.atomic_write import write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_TEXT = 3_000  # Characters of one reply, call or value.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from paracosm.engine.compiler import storage, writer
-from paracosm.engine.compiler.code import Code, Routine
+from paracosm.engine.compiler import json_writer, row_access
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.vm.opcodes import Op
 from paracosm.grammar.types import TEXT, Entity
 
 END = b"\xff"  # UTF-8 never holds it, whereas a text may hold NUL.
@@ -20,9 +20,9 @@ def dump(code: Code, entity: Entity, with_text: bool) -> Routine:
 
     def build(c: Compiler, after: int, last: int) -> None:
         c.may_reclaim = True
-        with c.turning(lambda: c.count(last, after)) as loop, c.when(storage.exists(c, loop.item, entity)):
-            c.set("fuel", storage.about_universe(c, "fuel"))  # Each article has as much as `read` gives it.
-            put(c, storage.load(c, loop.item, entity.keys[0]))
+        with c.turning(lambda: c.count(last, after)) as loop, c.when(row_access.exists(c, loop.item, entity)):
+            c.set("fuel", row_access.about_universe(c, "fuel"))  # Each article has as much as `read` gives it.
+            put(c, row_access.load(c, loop.item, entity.keys[0]))
             if with_text:
                 put(c, c.invoke(code.layout.program.articles[entity], [loop.item]))
 
@@ -34,13 +34,13 @@ def hit(code: Code, entity: Entity) -> Routine:
 
     def build(c: Compiler, row: int, wanted: int) -> None:
         c.may_reclaim = True
-        with c.when(storage.exists(c, row, entity)):
+        with c.when(row_access.exists(c, row, entity)):
             c.put("{")
             with c.when((Op.IF_IS_NOT, wanted, 0)):
                 c.put('"title":')
-                writer.put_json(c, row, entity)
+                json_writer.put_json(c, row, entity)
                 c.put(',"text":')
-                writer.put_json(c, c.invoke(code.layout.program.articles[entity], [row]), TEXT)
+                json_writer.put_json(c, c.invoke(code.layout.program.articles[entity], [row]), TEXT)
                 c.put("}")
 
     return code.routine(("hit", entity), 2, build)
@@ -50,8 +50,8 @@ def later_titles(code: Code, entity: Entity) -> Routine:
     """Writes `[row, title]` for each of the rows past `after`."""
 
     def build(c: Compiler, after: int) -> None:
-        with writer.brackets(c, "[]"), c.each(storage.all_rows(c, entity, after)) as loop:
-            writer.put_members(c, None, 2, lambda at: writer.put_json(c, loop.item, entity, numbered=not at))
+        with json_writer.brackets(c, "[]"), c.each(row_access.all_rows(c, entity, after)) as loop:
+            json_writer.put_members(c, None, 2, lambda at: json_writer.put_json(c, loop.item, entity, numbered=not at))
             c.put(",")
 
     return code.routine(("later titles", entity), 1, build)

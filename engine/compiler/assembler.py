@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from paracosm.engine.compiler.code import Assembled, Code, Routine
+from paracosm.engine.compiler.linker import Assembled, Code, Routine
 from paracosm.engine.compiler.peephole import Label as Label
 from paracosm.engine.compiler.peephole import tidied
-from paracosm.engine.kernel.opcodes import INSTRUCTION_BYTES, Op
-from paracosm.engine.kernel.state import NONE, Block, Machine, Status
+from paracosm.engine.vm.opcodes import INSTRUCTION_BYTES, Op
+from paracosm.engine.vm.structs import NONE, Block, Machine, Status
 from paracosm.grammar.diagnostics import Span
 
 Test = tuple[Any, ...]  # A jumping instruction without its target.

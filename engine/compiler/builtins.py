@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
 
-from paracosm.engine.answers import PLAIN
-from paracosm.engine.compiler import draws, iteration, storage, streaming, values
+from paracosm.engine.characters import PLAIN
+from paracosm.engine.compiler import direct_output, loops, random_builtins, row_access, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
-from paracosm.engine.kernel.opcodes import Match, Merge, Op
-from paracosm.engine.kernel.state import CASED_CODE_POINTS, FIRST_DAY, LAST_DAY, NONE, Status
-from paracosm.engine.layout import Note
+from paracosm.engine.compiler.table_layout import Note
+from paracosm.engine.vm.opcodes import Match, Merge, Op
+from paracosm.engine.vm.structs import CASED_CODE_POINTS, FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.grammar import tree, types
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
@@ -55,7 +55,7 @@ def _contains(c: Compiler, whole: Expression, part: Expression) -> Test:
 def _exists(c: Compiler, row: Expression) -> Test:
     assert isinstance(row.type, Entity)
     held, result = c.value(row), c.variable(0)
-    with c.when((Op.IF_AT_MOST, held, storage.last_row(c, row.type))), c.when(storage.exists(c, held, row.type)):
+    with c.when((Op.IF_AT_MOST, held, row_access.last_row(c, row.type))), c.when(row_access.exists(c, held, row.type)):
         c.assign(result, 1)
     return true(result)
 
@@ -104,13 +104,13 @@ def _unwrap(c: Compiler, node: Apply, value: Expression) -> int:
 
 def _to_json(c: Compiler, node: Apply, value: Expression) -> int:
     with c.writing() as text:
-        streaming.put_expression(c, value)
+        direct_output.put_expression(c, value)
     return text
 
 
 def _length(c: Compiler, node: Apply, whole: Expression) -> int:
     if isinstance(whole, tree.Rows) and not whole.entity.deletable:
-        return storage.last_row(c, whole.entity)
+        return row_access.last_row(c, whole.entity)
     return c.compute(Op.TEXT_LENGTH, c.value(whole)) if whole.type == TEXT else c.length(c.value(whole))
 
 
@@ -133,14 +133,14 @@ def _slice(c: Compiler, node: Apply, *arguments: Expression) -> int:
 def _concatenate(c: Compiler, node: Apply, left: Expression, right: Expression) -> int:
     if node.type == TEXT:
         return c.value(tree.Format(node.span, TEXT, [left, right]))
-    items = iteration.collect(c, left)
+    items = loops.collect(c, left)
     with c.each(c.value(right)) as loop:
         c.emit(Op.APPEND, items, loop.item)
     return items
 
 
 def _to_set(c: Compiler, node: Apply, source: Expression) -> int:
-    items = iteration.collect(c, source)
+    items = loops.collect(c, source)
     c.emit(Op.TO_SET, items, values.is_text(_element(node)))
     return items
 
@@ -160,7 +160,7 @@ def _to_dict(c: Compiler, node: Apply, source: Expression) -> int:
 
 
 def _reversed(c: Compiler, node: Apply, source: Expression) -> int:
-    items = iteration.collect(c, source)
+    items = loops.collect(c, source)
     c.emit(Op.REVERSE, items)
     return items
 
@@ -189,14 +189,14 @@ def _enumerate(c: Compiler, node: Apply, source: Expression, start: Expression) 
 
 def _sum(c: Compiler, node: Apply, source: Expression) -> int:
     total = c.variable(0)
-    with iteration.each(c, source, whole=True) as item:
+    with loops.each(c, source, whole=True) as item:
         c.emit(Op.ADD, total, total, item)
     return total
 
 
 def _first(c: Compiler, node: Apply, source: Expression) -> int:
     result = c.variable(NONE)
-    with c.block() as end, iteration.each(c, source) as item:
+    with c.block() as end, loops.each(c, source) as item:
         c.move(result, item)
         c.jump(end)
     return result
@@ -248,17 +248,17 @@ def _created(c: Compiler, node: Apply) -> int:
     entity = _element(node)
     assert isinstance(entity, Entity)
     outer = c.compute(Op.PAST, c.constant(1))
-    before = storage.last_row(c, entity)
+    before = row_access.last_row(c, entity)
     c.compute(Op.PAST, outer)
-    return storage.all_rows(c, entity, before)
+    return row_access.all_rows(c, entity, before)
 
 
 def user_of(a: Assembler, entity: Entity) -> int:
     """Outside a task, the user is the first row."""
     row = a.noted(Note.USER, a.constant(a.layout.tables[entity]))
     with a.when((Op.IF_AT_MOST, row, a.constant(0))):
-        rows = storage.all_rows(a, entity) if entity.deletable else None
-        with a.refusing(false(storage.last_row(a, entity) if rows is None else a.length(rows))):
+        rows = row_access.all_rows(a, entity) if entity.deletable else None
+        with a.refusing(false(row_access.last_row(a, entity) if rows is None else a.length(rows))):
             a.put(f"There is no {entity.noun} to be the user.")
         a.move(row, a.constant(1) if rows is None else a.compute(Op.ITEM, rows, a.constant(0)))
     return row
@@ -281,14 +281,14 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.ITEM: _item,
     Builtin.SLICE: _slice,
     Builtin.CONCATENATE: _concatenate,
-    Builtin.TO_LIST: lambda c, node, source: iteration.collect(c, source),
+    Builtin.TO_LIST: lambda c, node, source: loops.collect(c, source),
     Builtin.TO_SET: _to_set,
     Builtin.TO_DICT: _to_dict,
     Builtin.REVERSED: _reversed,
     Builtin.UNION: _merge(Merge.UNION),
     Builtin.INTERSECTION: _merge(Merge.INTERSECTION),
     Builtin.DIFFERENCE: _merge(Merge.DIFFERENCE),
-    Builtin.RANGE: lambda c, node, *bounds: iteration.collect(c, node),
+    Builtin.RANGE: lambda c, node, *bounds: loops.collect(c, node),
     Builtin.ZIP: _zip,
     Builtin.ENUMERATE: _enumerate,
     Builtin.SUM: _sum,
@@ -304,9 +304,9 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.STRIP: _direct(Op.STRIP),
     Builtin.JOIN: _join,
     Builtin.CREATED: _created,
-    Builtin.TODAY: lambda c, node: storage.about_universe(c, "today"),
-    Builtin.SIZE: lambda c, node: storage.about_universe(c, "size"),
+    Builtin.TODAY: lambda c, node: row_access.about_universe(c, "today"),
+    Builtin.SIZE: lambda c, node: row_access.about_universe(c, "size"),
     Builtin.USER: lambda c, node: user_of(c, node.type),
     Builtin.DRAW_BETWEEN: _direct(Op.BETWEEN),
-    **draws.VALUES,
+    **random_builtins.VALUES,
 }

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from paracosm.engine.compiler import builtins, iteration, storage, streaming, tools, values
+from paracosm.engine.compiler import builtins, direct_output, loops, row_access, tool_calls, values
 from paracosm.engine.compiler.assembler import Assembler, Label, Loop, Test, opposite, true
-from paracosm.engine.compiler.code import Code, Routine
-from paracosm.engine.kernel.opcodes import Op
-from paracosm.engine.kernel.state import NONE, Status
-from paracosm.engine.layout import Layout, Note
+from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.compiler.table_layout import Layout, Note
+from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.structs import NONE, Status
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import ANY_TOOL, Function
 from paracosm.grammar.tree import Builtin, Expression
@@ -99,7 +99,7 @@ class Compiler(Assembler):
                     self.branch(operand, settles, label if outcome == settles else end)
                 self.branch(node.arguments[-1], outcome, label)
         elif isinstance(node, tree.Apply) and builtin in (Builtin.ANY, Builtin.ALL):
-            iteration.quantify(self, node.arguments[0], builtin is Builtin.ANY, outcome, label)
+            loops.quantify(self, node.arguments[0], builtin is Builtin.ANY, outcome, label)
         elif isinstance(node, tree.Call) and (body := _inlinable(node.function)):
             with self._inlined(node.function, self.values(node.arguments)):
                 self.branch(body, outcome, label)
@@ -141,14 +141,14 @@ class Compiler(Assembler):
     def keep(self, loops_outside: int) -> None:
         """Something on the heap now outlives the loops that were entered after the first `loops_outside`."""
         for mark in self.heap_marks[loops_outside:]:
-            self.emit(Op.GET, mark, iteration.HEAP_TOP)
+            self.emit(Op.GET, mark, loops.HEAP_TOP)
 
     def keep_with(self, items: int) -> None:
         """After a list is changed in place. One made in this turn of a loop may have been kept under another name."""
         born = self._born.get(items, 0)
         for mark in self.heap_marks[:born]:
             with self.when((Op.IF_LESS, items, mark)):
-                self.emit(Op.GET, mark, iteration.HEAP_TOP)
+                self.emit(Op.GET, mark, loops.HEAP_TOP)
         self.keep(born)
 
     # Expressions
@@ -169,20 +169,22 @@ class Compiler(Assembler):
         return node.emit(self, *self.values(node.arguments))
 
     def _rows(self, node: tree.Rows) -> int:
-        return storage.all_rows(self, node.entity)
+        return row_access.all_rows(self, node.entity)
 
     def _get(self, node: tree.Get) -> int:
         return self.read(self.value(node.row), node.field)
 
     def read(self, row: int, field: Any) -> int:
-        return self.invoke(field.function, [row]) if field.function else storage.load(self, row, field)
+        return self.invoke(field.function, [row]) if field.function else row_access.load(self, row, field)
 
     def _find(self, node: tree.Find) -> int:
-        return storage.find(self, node.entity, self.values(node.keys), must=node.type is node.entity)
+        return row_access.find(self, node.entity, self.values(node.keys), must=node.type is node.entity)
 
     def _create(self, node: tree.Create) -> int:
         given = dict(zip(node.fields, self.values(node.values), strict=True))
-        return self.call(storage.creator(self.code, node.entity), *(given[f] for f in node.entity.stored if f in given))
+        return self.call(
+            row_access.creator(self.code, node.entity), *(given[f] for f in node.entity.stored if f in given)
+        )
 
     def _build(self, node: tree.Build) -> int:
         items = self.values(node.items)
@@ -193,7 +195,7 @@ class Compiler(Assembler):
 
     def _format(self, node: tree.Format) -> int:
         with self.writing() as text:
-            streaming.put_formatted(self, node)
+            direct_output.put_formatted(self, node)
         return text
 
     def _choice(self, node: tree.Choice) -> int:
@@ -214,13 +216,13 @@ class Compiler(Assembler):
         return self.value(node.value)
 
     def _comprehension(self, node: tree.Comprehension) -> int:
-        return iteration.collect(self, node)
+        return loops.collect(self, node)
 
     def _sort(self, node: tree.Sort) -> int:
-        return iteration.sort(self, node)
+        return loops.sort(self, node)
 
     def _extreme(self, node: tree.Extreme) -> int:
-        return iteration.extreme(self, node)
+        return loops.extreme(self, node)
 
     def _call(self, node: tree.Call) -> int:
         return self.invoke(node.function, self.values(node.arguments))
@@ -234,7 +236,7 @@ class Compiler(Assembler):
     def invoke_as_json(self, function: Function, arguments: list[int]) -> None:
         if body := _inlinable(function):
             with self._inlined(function, arguments):
-                streaming.put_expression(self, body)
+                direct_output.put_expression(self, body)
         else:
             self.call(routine_of(self.code, function, as_json=True), *arguments)
 
@@ -245,7 +247,7 @@ class Compiler(Assembler):
         self.locals = outer
 
     def _calltool(self, node: tree.CallTool) -> int:
-        self.emit(Op.RAISE, self.attempt(tools.performer(self.code, node.tool), *self.values(node.arguments)))
+        self.emit(Op.RAISE, self.attempt(tool_calls.performer(self.code, node.tool), *self.values(node.arguments)))
         return self.get("result")
 
     def _refused(self, node: tree.Refused) -> int:
@@ -263,8 +265,8 @@ class Compiler(Assembler):
 
     def _called(self, node: tree.Called) -> int:
         if node.result:
-            return self.noted(Note.GAVE, tools.outcome(self, node.tool, self.value(node.result)))
-        return self.noted(Note.CALLED, self.constant(tools.number_of(self.layout, node.tool)))
+            return self.noted(Note.GAVE, tool_calls.outcome(self, node.tool, self.value(node.result)))
+        return self.noted(Note.CALLED, self.constant(tool_calls.number_of(self.layout, node.tool)))
 
     def _old(self, node: tree.Old) -> int:
         outer = self.compute(Op.PAST, self.constant(1))
@@ -289,14 +291,14 @@ class Compiler(Assembler):
 
     def _store(self, node: tree.Store) -> None:
         value = self.value(node.value)
-        storage.store(self, self.value(node.row), node.field, value)
+        row_access.store(self, self.value(node.row), node.field, value)
 
     def _evaluate(self, node: tree.Evaluate) -> None:
         self.value(node.value)
 
     def _return(self, node: tree.Return) -> None:
         if self.as_json:
-            streaming.put_expression(self, node.value)
+            direct_output.put_expression(self, node.value)
         self.give(0 if self.as_json else self.value(node.value))
 
     def _break(self, node: tree.Break) -> None:
@@ -314,7 +316,7 @@ class Compiler(Assembler):
 
     def _delete(self, node: tree.Delete) -> None:
         assert isinstance(node.row.type, types.Entity)
-        self.call(storage.deleter(self.code, node.row.type), self.value(node.row))
+        self.call(row_access.deleter(self.code, node.row.type), self.value(node.row))
 
     def _if(self, node: tree.If) -> None:
         with self.block() as end:
@@ -333,7 +335,7 @@ class Compiler(Assembler):
 
     def _for(self, node: tree.For) -> None:
         edits = any(isinstance(part, tree.Apply) and part.builtin in _IN_PLACE for part in tree.walk(*node.body))
-        with iteration.loop_over(self, node.source, snapshot=edits) as loop:
+        with loops.loop_over(self, node.source, snapshot=edits) as loop:
             self.locals[node.variable] = loop.item
             self._body(loop, node.body)
 

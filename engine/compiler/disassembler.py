@@ -5,8 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from paracosm.engine.compiler.code import Code, Routine
-from paracosm.engine.kernel.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
+from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 
 _OPS = list(Op)
 

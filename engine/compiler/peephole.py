@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Set
 from typing import Any
 
-from paracosm.engine.kernel.opcodes import Op
+from paracosm.engine.vm.opcodes import Op
 
 Line = tuple[Op, tuple[Any, ...], Any]  # With its operands and its span.
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from paracosm.engine.compiler.assembler import Assembler, Test, true
-from paracosm.engine.kernel.opcodes import Op
-from paracosm.engine.kernel.state import NONE
-from paracosm.engine.layout import is_packed
+from paracosm.engine.compiler.table_layout import is_packed
+from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.structs import NONE
 from paracosm.grammar import types
 from paracosm.grammar.types import JSON, TEXT, Collection, Optional, Struct, Type
 

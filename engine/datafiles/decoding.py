@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from paracosm.engine.datafiles import limits
-from paracosm.engine.datafiles.problems import BadValue, shown
+from paracosm.engine.datafiles.errors import BadValue, shown
 from paracosm.grammar.diagnostics import ParacosmError
 
 _NOT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)

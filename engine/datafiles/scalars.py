@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from paracosm.engine.datafiles import settings, spellings
-from paracosm.engine.datafiles.problems import BadValue, shown
+from paracosm.engine.datafiles import literals, settings
+from paracosm.engine.datafiles.errors import BadValue, shown
 from paracosm.grammar import types
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import did_you_mean
@@ -64,7 +64,7 @@ class Scalars:
                 return int(plain[1] + (plain[2] or "").ljust(2, "0"))
             if not places and len(value) < 19 and value.isascii() and value.isdigit():
                 return int(value)
-            readings = spellings.numbers(value, money=bool(places))
+            readings = literals.numbers(value, money=bool(places))
             self._note_currency(value)
             value = self._choose("decimal", readings)
         elif isinstance(value, float):
@@ -86,7 +86,7 @@ class Scalars:
         return scaled
 
     def _note_currency(self, text: str) -> None:
-        if match := spellings.CURRENCY.search(text.strip().replace("\u2212", "-")):
+        if match := literals.CURRENCY.search(text.strip().replace("\u2212", "-")):
             currency = match[2] or match[3]
             self.currency = self.currency or currency
             if currency != self.currency:
@@ -97,21 +97,21 @@ class Scalars:
             if _ISO_DATE.fullmatch(value) and not value.startswith("0000"):
                 value = datetime.date.fromisoformat(value)
             else:
-                value = self._choose("date_order", spellings.dates(value))
+                value = self._choose("date_order", literals.dates(value))
         elif isinstance(value, datetime.datetime):
             if value.time() != datetime.time():
                 raise BadValue("holds a time of day; store the column as dates")
             value = value.date()
         if not isinstance(value, datetime.date):
-            raise BadValue(f"is not a date; {spellings.WRITE_DATE}, in quotes")
+            raise BadValue(f"is not a date; {literals.WRITE_DATE}, in quotes")
         return (value - EPOCH).days
 
 
 def _truth(value: Any) -> int:
     word = str(value).strip().lower() if isinstance(value, str | int) else ""
-    if word not in spellings.TRUTH:
+    if word not in literals.TRUTH:
         raise BadValue("is neither true nor false; write true or false")
-    return int(spellings.TRUTH[word])
+    return int(literals.TRUTH[word])
 
 
 def _text(value: Any) -> str:
@@ -125,8 +125,8 @@ def _text(value: Any) -> str:
 
 def _time(value: Any) -> int:
     if not isinstance(value, str | datetime.time):
-        raise BadValue(f"is not a time; {spellings.WRITE_TIME}, in quotes")
-    return spellings.minutes(str(value))
+        raise BadValue(f"is not a time; {literals.WRITE_TIME}, in quotes")
+    return literals.minutes(str(value))
 
 
 def _folded(label: str) -> str:

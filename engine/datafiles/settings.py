@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from paracosm.engine.datafiles.decoding import parse_json, read_text
+from paracosm.engine.datafiles.errors import BadValue, shown
 from paracosm.engine.datafiles.limits import MAX_SETTINGS_BYTES
-from paracosm.engine.datafiles.problems import BadValue, shown
 from paracosm.engine.limits import MAX_SIZE
-from paracosm.engine.store import FACTS
 from paracosm.engine.universe import Universe
+from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import islice, repeat
 from typing import Any
 
-from paracosm.engine.arguments import encode
+from paracosm.engine.datafiles.column_matching import Names
 from paracosm.engine.datafiles.decoding import parse_json
-from paracosm.engine.datafiles.names import Names
-from paracosm.engine.datafiles.problems import BadValue, shown
+from paracosm.engine.datafiles.errors import BadValue, shown
 from paracosm.engine.datafiles.scalars import Convert, Scalars
+from paracosm.engine.tools.arguments import encode
 from paracosm.grammar import types
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import did_you_mean

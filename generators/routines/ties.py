@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from paracosm.engine.compiler import judging, values
+from paracosm.engine.compiler import scorer, values
 from paracosm.engine.compiler.assembler import false, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.generators import roles
-from paracosm.generators.drops import Drop
-from paracosm.generators.kit import Kit
-from paracosm.generators.routines.desk import insist, restart
-from paracosm.generators.routines.rivals import same_answer
-from paracosm.generators.routines.tracing import native
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import insist, restart
+from paracosm.generators.routines.instrument import native
+from paracosm.generators.routines.look_alikes import same_answer
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
 from paracosm.grammar.tree import Builtin
@@ -31,9 +31,9 @@ def _lists_ties(node: tree.Node) -> bool:
     return isinstance(node, tree.CallTool) and not node.tool.writes and _may_tie(node.tool.function)
 
 
-def _contrary(kit: Kit, function: Function) -> Function:
+def _contrary(analysis: WorldAnalysis, function: Function) -> Function:
     def through(node: tree.Expression, callee: Function, *arguments: tree.Expression) -> tree.Expression:
-        return native(node, lambda c, *given: c.call(c.routine(_contrary(kit, callee)), *given), *arguments)
+        return native(node, lambda c, *given: c.call(c.routine(_contrary(analysis, callee)), *given), *arguments)
 
     def change(_: tree.Node, node: tree.Node) -> tree.Node:
         if isinstance(node, tree.Sort | tree.Extreme) and _breaks_ties(node):
@@ -46,32 +46,38 @@ def _contrary(kit: Kit, function: Function) -> Function:
             return through(node, node.field.function, node.row)
         return node
 
-    return kit.variant("contrary", function, change)
+    return analysis.variant("contrary", function, change)
 
 
-def check_givens(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
+def check_givens(analysis: WorldAnalysis, c: Compiler, intent: Intent, givens: int) -> None:
     """At the start of the episode."""
-    for given in roles.to_work_out(intent):
+    for given in argument_roles.to_work_out(intent):
         if given.value and _may_tie(given.value):
-            other = c.call(c.routine(_contrary(kit, given.value)), *judging.spread(c, intent, givens))
+            other = c.call(c.routine(_contrary(analysis, given.value)), *scorer.spread(c, intent, givens))
             insist(
-                c, values.equal(c, other, c.member(givens, intent.givens.index(given)), given.variable.type), Drop.TIED
+                c,
+                values.equal(c, other, c.member(givens, intent.givens.index(given)), given.variable.type),
+                Reject.TIED,
             )
 
 
-def check_outcome(kit: Kit, c: Compiler, intent: Intent, givens: int) -> None:
+def check_outcome(analysis: WorldAnalysis, c: Compiler, intent: Intent, givens: int) -> None:
     """After the solution."""
     for goal in filter(_may_tie, intent.goals):
-        insist(c, true(c.holds(c.routine(_contrary(kit, goal)), *judging.spread(c, intent, givens))), Drop.TIED)
+        insist(c, true(c.holds(c.routine(_contrary(analysis, goal)), *scorer.spread(c, intent, givens))), Reject.TIED)
     if intent.answer and _may_tie(intent.answer):
-        both = (intent.answer, _contrary(kit, intent.answer))
-        one, other = (c.call(c.routine(each), *judging.spread(c, intent, givens)) for each in both)
-        insist(c, same_answer(c, one, other, intent.answer.returns), Drop.TIED)
+        both = (intent.answer, _contrary(analysis, intent.answer))
+        one, other = (c.call(c.routine(each), *scorer.spread(c, intent, givens)) for each in both)
+        insist(c, same_answer(c, one, other, intent.answer.returns), Reject.TIED)
 
 
-def check_choices(kit: Kit, c: Compiler, intent: Intent, givens: int, allowed: int) -> None:
+def check_choices(analysis: WorldAnalysis, c: Compiler, intent: Intent, givens: int, allowed: int) -> None:
     """For a later step of a workflow. An earlier one may have made a tie, of which a goal's `old` knows nothing."""
     if _may_tie(intent.solve):
         restart(c)
-        with c.when(false(c.attempt(c.routine(_contrary(kit, intent.solve)), *judging.spread(c, intent, givens)))):
-            insist(c, true(c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))), Drop.TIED)
+        with c.when(false(c.attempt(c.routine(_contrary(analysis, intent.solve)), *scorer.spread(c, intent, givens)))):
+            insist(
+                c,
+                true(c.call(scorer.state_is_right(analysis.code, intent), givens, allowed, c.constant(0))),
+                Reject.TIED,
+            )

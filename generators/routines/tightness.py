@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 
-from paracosm.engine.compiler import judging, tools, values
+from paracosm.engine.compiler import scorer, tool_calls, values
 from paracosm.engine.compiler.assembler import Loop, false, true
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.compiler.draws import pick_row
-from paracosm.engine.kernel.opcodes import Listing, Op
-from paracosm.engine.kernel.state import NONE, ROW_BITS
-from paracosm.generators import roles
-from paracosm.generators.drops import Drop
-from paracosm.generators.kit import Kit
-from paracosm.generators.routines.desk import bump, drop, recall, restart, switch
+from paracosm.engine.compiler.random_builtins import pick_row
+from paracosm.engine.vm.opcodes import Listing, Op
+from paracosm.engine.vm.structs import NONE, ROW_BITS
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import bump, drop, recall, restart, switch
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Tool
 from paracosm.grammar.types import BOOL, TEXT, Entity, Type
@@ -95,86 +95,98 @@ def _add_rows(c: Compiler, found: int, row: int, entity: Entity, chosen: bool) -
         add(pick_row(c, entity))
 
 
-def _send(kit: Kit, c: Compiler, tool: Tool, arguments: int) -> int:
+def _send(analysis: WorldAnalysis, c: Compiler, tool: Tool, arguments: int) -> int:
     """Call a tool exactly as an agent does. Gives the status."""
     mark = c.get("out_top")
     c.emit(Op.OPEN, arguments)
-    status = c.attempt(tools.entry(kit.code, tool))
+    status = c.attempt(tool_calls.entry(analysis.code, tool))
     c.set("out_top", mark)
     return status
 
 
-def affecting(kit: Kit, intent: Intent) -> list[Tool]:
+def affecting(analysis: WorldAnalysis, intent: Intent) -> list[Tool]:
     """The tools whose calls can bear on a score."""
     return list(
         dict.fromkeys(
-            [call.tool for call in roles.calls_in(intent) if call.tool.writes] + [t for t in kit.tools if t.watched]
+            [call.tool for call in argument_roles.calls_in(intent) if call.tool.writes]
+            + [t for t in analysis.tools if t.watched]
         )
     )
 
 
-def _replay(kit: Kit, intent: Intent, c: Compiler, calls: int) -> None:
+def _replay(analysis: WorldAnalysis, intent: Intent, c: Compiler, calls: int) -> None:
     with c.each(calls) as loop:
         sends = {
-            kit.tools.index(t): partial(_send, kit, c, t, c.member(loop.item, ARGUMENTS))
-            for t in affecting(kit, intent)
+            analysis.tools.index(t): partial(_send, analysis, c, t, c.member(loop.item, ARGUMENTS))
+            for t in affecting(analysis, intent)
         }
         switch(c, c.member(loop.item, TOOL), sends)
     with c.when(true(recall(c, "sequel"))):
         c.call(recall(c, "sequel"))
 
 
-def check(kit: Kit, intent: Intent, c: Compiler, givens: int, calls: int, allowed: int) -> None:
+def check(analysis: WorldAnalysis, intent: Intent, c: Compiler, givens: int, calls: int, allowed: int) -> None:
     def vary(tool: Tool, loop: Loop) -> None:
         arguments = c.member(loop.item, ARGUMENTS)
         if tool.writes:
             rest, checkpoint = c.compute(Op.SLICE, calls, loop.position, c.length(calls)), c.compute(Op.CHECKPOINT)
-            c.call(kit.routine(_replay, 1, intent), rest)
-            scores = c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))
-            drop(c, Drop.NEEDLESS_WRITE, true(scores))
+            c.call(analysis.routine(_replay, 1, intent), rest)
+            scores = c.call(scorer.state_is_right(analysis.code, intent), givens, allowed, c.constant(0))
+            drop(c, Reject.NEEDLESS_WRITE, true(scores))
             c.emit(Op.ROLLBACK, checkpoint)
-            _repeat(kit, c, intent, tool, givens, allowed, arguments, rest)
+            _repeat(analysis, c, intent, tool, givens, allowed, arguments, rest)
             c.emit(Op.ROLLBACK, checkpoint)
-            c.call(kit.routine(_vary_arguments, 4, intent, tool), givens, allowed, arguments, rest)
+            c.call(analysis.routine(_vary_arguments, 4, intent, tool), givens, allowed, arguments, rest)
         with c.when((Op.IF_LESS, loop.position, c.length(calls))):
-            _send(kit, c, tool, arguments)
+            _send(analysis, c, tool, arguments)
 
     restart(c)
     with c.each(calls) as loop:
         switch(
-            c, c.member(loop.item, TOOL), {kit.tools.index(t): partial(vary, t, loop) for t in affecting(kit, intent)}
+            c,
+            c.member(loop.item, TOOL),
+            {analysis.tools.index(t): partial(vary, t, loop) for t in affecting(analysis, intent)},
         )
 
 
-def _repeat(kit: Kit, c: Compiler, intent: Intent, tool: Tool, givens: int, allowed: int, text: int, rest: int) -> None:
+def _repeat(
+    analysis: WorldAnalysis, c: Compiler, intent: Intent, tool: Tool, givens: int, allowed: int, text: int, rest: int
+) -> None:
     """Paying twice must not score like paying once."""
-    _send(kit, c, tool, text)
+    _send(analysis, c, tool, text)
     once = c.compute(Op.CHANGES, Listing.DIGEST)
-    with c.when(false(_send(kit, c, tool, text))), c.when((Op.IF_UNEQUAL, c.compute(Op.CHANGES, Listing.DIGEST), once)):
-        c.call(kit.routine(_replay, 1, intent), rest)
-        drop(c, Drop.REPEATABLE, true(c.call(judging.state_is_right(kit.code, intent), givens, allowed, c.constant(0))))
+    with (
+        c.when(false(_send(analysis, c, tool, text))),
+        c.when((Op.IF_UNEQUAL, c.compute(Op.CHANGES, Listing.DIGEST), once)),
+    ):
+        c.call(analysis.routine(_replay, 1, intent), rest)
+        drop(
+            c,
+            Reject.REPEATABLE,
+            true(c.call(scorer.state_is_right(analysis.code, intent), givens, allowed, c.constant(0))),
+        )
 
 
 def _vary_arguments(
-    kit: Kit, intent: Intent, tool: Tool, c: Compiler, givens: int, allowed: int, text: int, rest: int
+    analysis: WorldAnalysis, intent: Intent, tool: Tool, c: Compiler, givens: int, allowed: int, text: int, rest: int
 ) -> None:
     c.emit(Op.OPEN, text)
-    arguments, checkpoint = tools.read_arguments(c, tool), c.compute(Op.CHECKPOINT)
+    arguments, checkpoint = tool_calls.read_arguments(c, tool), c.compute(Op.CHECKPOINT)
     for position, parameter in enumerate(tool.parameters):
-        role = kit.roles[intent].of(tool, position)
+        role = analysis.roles[intent].of(tool, position)
         if role.free:
             continue
         is_row = isinstance(parameter.type, Entity)
         went_through, scored, failed, elsewhere = (c.variable(0) for _ in range(4))
         with c.each(_others(c, arguments[position], parameter.type, role.chosen)) as loop:
             with c.writing() as changed:
-                tools.put_arguments(c, tool, [*arguments[:position], loop.item, *arguments[position + 1 :]])
-            c.jump(loop.next, true(_send(kit, c, tool, changed)))
+                tool_calls.put_arguments(c, tool, [*arguments[:position], loop.item, *arguments[position + 1 :]])
+            c.jump(loop.next, true(_send(analysis, c, tool, changed)))
             c.increment(went_through)
-            c.call(kit.routine(_replay, 1, intent), rest)
+            c.call(analysis.routine(_replay, 1, intent), rest)
             with c.block() as judged:
-                c.jump(judged, true(judging.violation(c)))
-                strays = c.length(c.call(judging.strays(kit.code), allowed))
+                c.jump(judged, true(scorer.violation(c)))
+                strays = c.length(c.call(scorer.strays(analysis.code), allowed))
                 if not role.chosen:
                     c.jump(judged, true(strays))
                 elif is_row:
@@ -182,7 +194,9 @@ def _vary_arguments(
                     with c.when(false(strays), false(recall(c, "sequel"))):
                         c.jump(judged, (Op.IF_IS_NOT, went_through, 1))
                         c.jump(judged, false(recall(c, "is_trial")))
-                with c.when(true(c.call(judging.missed_goals(kit.code, intent), givens, c.constant(0))), then=judged):
+                with c.when(
+                    true(c.call(scorer.missed_goals(analysis.code, intent), givens, c.constant(0))), then=judged
+                ):
                     c.assign(failed, 1)
                 c.assign(scored, 1)
                 c.emit(Op.ADD, elsewhere, elsewhere, strays)
@@ -195,5 +209,9 @@ def _vary_arguments(
         unheld = [true(scored), *([false(failed)] if is_row else [])]
         for at, tests in enumerate(([true(went_through)], unheld)):
             with c.when(*tests):
-                bump(c, recall(c, "tallies"), 2 * kit.arguments[intent, tool, position] + at)
-        drop(c, Drop.TIE_ELSEWHERE if role.chosen else Drop.LOOSE_ARGUMENT, true(elsewhere if role.chosen else scored))
+                bump(c, recall(c, "tallies"), 2 * analysis.arguments[intent, tool, position] + at)
+        drop(
+            c,
+            Reject.TIE_ELSEWHERE if role.chosen else Reject.LOOSE_ARGUMENT,
+            true(elsewhere if role.chosen else scored),
+        )

@@ -13,34 +13,34 @@ import typer
 import paracosm
 from paracosm.cli import (
     atoms,
-    auditing,
-    checking,
+    audit,
+    check,
     datasets,
-    drafting,
-    evaluating,
-    exporting,
-    importing,
-    inventing,
-    playing,
-    refining,
-    reporting,
-    serving,
-    transferring,
+    draft,
+    evaluate,
+    export,
+    import_tools,
+    invent,
+    output,
+    play,
+    refine,
+    report,
+    serve,
+    transfer,
     universes,
     worlds,
 )
-from paracosm.cli.output import report
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(worlds.worlds, checking.check, datasets.generate, datasets.verify, datasets.show, playing.play),
-    *(universes.query, universes.replay, serving.serve, exporting.export),
-    *(reporting.report, drafting.draft),
-    *(atoms.atoms, inventing.invent, auditing.audit, refining.refine, transferring.transfer),
+    *(worlds.worlds, check.check, datasets.generate, datasets.verify, datasets.show, play.play),
+    *(universes.query, universes.replay, serve.serve, export.export),
+    *(report.report, draft.draft),
+    *(atoms.atoms, invent.invent, audit.audit, refine.refine, transfer.transfer),
 ):
     app.command()(command)
-app.command("import")(importing.import_tools)
-app.command("eval")(evaluating.evaluate)
+app.command("import")(import_tools.import_tools)
+app.command("eval")(evaluate.evaluate)
 
 
 def _print_version(asked: bool) -> None:
@@ -87,5 +87,5 @@ def main() -> None:
 
 
 def _fail(error: paracosm.ParacosmError) -> NoReturn:
-    report(error)
+    output.report(error)
     sys.exit(1)

@@ -29,7 +29,7 @@ from paracosm.cli.parameters import (
 )
 
 if TYPE_CHECKING:
-    from paracosm.generators.dataset import Dataset
+    from paracosm.generators.dataset.reader import Dataset
 
 _FAULTS_SHOWN = 20
 
@@ -123,7 +123,7 @@ def generate(
 
 
 def summarise(dataset: Dataset, seconds: float) -> None:
-    from paracosm.generators.describing import kinds_table
+    from paracosm.generators.pipeline.dataset_card import kinds_table
 
     statistics, admission = dataset.described.statistics, dataset.described.admission
     written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"
@@ -148,12 +148,12 @@ def summarise(dataset: Dataset, seconds: float) -> None:
 
 def verify(folder: Folder, workers: Workers = None) -> None:
     """Check every task's certificate again, from the stored files."""
-    from paracosm.generators import verifying
-    from paracosm.generators.processes import cores
+    from paracosm.generators.dataset import verification
+    from paracosm.generators.pipeline.process_pool import cores
 
     dataset, faults = paracosm.open_dataset(folder), []
     with progress("verifying", len(dataset)) as advance:
-        for count, found in verifying.verify(dataset, workers or cores()):
+        for count, found in verification.verify(dataset, workers or cores()):
             advance(count)
             faults += found
     for fault in faults[:_FAULTS_SHOWN]:

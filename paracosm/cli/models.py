@@ -10,7 +10,7 @@ from typer import Option
 import paracosm
 
 if TYPE_CHECKING:
-    from paracosm.adapters.endpoint import Endpoint
+    from paracosm.adapters.evaluation.client import Endpoint
 
 BaseUrl = Annotated[str, Option(metavar="URL", help="Such as http://127.0.0.1:8000/v1.")]
 Model = Annotated[str, Option(metavar="NAME", help="The endpoint's name for the model.")]
@@ -24,7 +24,7 @@ _NOT_FINITE = "--temperature and --timeout must be finite numbers"
 
 
 def endpoint_of(base_url: str, model: str, api_key_env: str | None, timeout: float, retries: int) -> Endpoint:
-    from paracosm.adapters.endpoint import Endpoint
+    from paracosm.adapters.evaluation.client import Endpoint
 
     if not math.isfinite(timeout):
         raise paracosm.ParacosmError(_NOT_FINITE)
@@ -34,7 +34,7 @@ def endpoint_of(base_url: str, model: str, api_key_env: str | None, timeout: flo
 
 
 def request_options(extra_body: str, temperature: float | None, max_tokens: int | None) -> dict[str, Any]:
-    from paracosm.adapters.conversations import as_object
+    from paracosm.adapters.chat_messages import as_object
 
     if not math.isfinite(temperature or 0):
         raise paracosm.ParacosmError(_NOT_FINITE)

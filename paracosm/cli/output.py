@@ -16,7 +16,7 @@ from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
 if TYPE_CHECKING:
     from paracosm.engine.episode import Change
-    from paracosm.engine.scoring import Score
+    from paracosm.engine.scoring.rubric import Score
     from paracosm.engine.task import Task
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -10,10 +10,10 @@ import typer
 import paracosm
 
 if TYPE_CHECKING:
-    from paracosm.adapters.simulating import Simulator
+    from paracosm.adapters.authoring.tool_simulator import Simulator
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World
-    from paracosm.generators.facts import Task
+    from paracosm.generators.tasks.task import Task
 
 Worlds = Annotated[
     list[str], typer.Argument(metavar="WORLD...", help="Shipped names, .world files or folders of them.")

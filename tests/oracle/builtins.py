@@ -3,11 +3,11 @@
 import datetime
 import operator
 
-from oracle.state import check
-from oracle.values import EPOCH
-from paracosm.engine.answers import PLAIN
+from paracosm.engine.characters import PLAIN
 from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import DATE, TIME
+from tests.oracle.state import check
+from tests.oracle.values import EPOCH
 
 _RANGES = {DATE: ((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days), TIME: (0, 1439)}
 

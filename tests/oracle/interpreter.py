@@ -3,10 +3,10 @@
 import copy
 from contextlib import suppress
 
-from oracle import builtins, values
-from oracle.state import ALIVE, State, Stopped, check
 from paracosm.grammar import tree, types
 from paracosm.grammar.tree import Builtin
+from tests.oracle import builtins, values
+from tests.oracle.state import ALIVE, State, Stopped, check
 
 
 class _Return(Exception):

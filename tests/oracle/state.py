@@ -2,7 +2,7 @@
 
 import copy
 
-from oracle import values
+from tests.oracle import values
 
 ALIVE = "_alive"
 

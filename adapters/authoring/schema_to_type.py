@@ -1,0 +1,239 @@
+"""The language's nearest type for a JSON Schema, with a note of all that differs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from paracosm.adapters.authoring import identifiers
+from paracosm.adapters.authoring.schema_normalise import Flat, Flattener
+from paracosm.adapters.authoring.tool_specs import shown
+from paracosm.engine.tools import arguments, schemas
+from paracosm.grammar import types
+from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.limits import MAX_TYPE_SIZE
+
+_BASIC = {"boolean": types.BOOL, "integer": types.INT, "number": types.MONEY, "string": types.TEXT}
+_RECURSIVE = "a type can't hold itself"
+# These say nothing about a value, or are read by whatever holds it.
+_READ = {"type", "title", "description", "default", "$schema", "$id", "$comment", "$defs", "definitions"}
+
+
+@dataclass(frozen=True)
+class Member:
+    """A parameter, or a record's field."""
+
+    name: str
+    type: types.Type
+    description: str
+    default: str  # As source text.
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        description = f" {identifiers.label(self.description)}" if self.description else ""
+        return f"{self.name}: {self.type}{description}{f' = {self.default}' if self.default else ''}"
+
+
+@dataclass
+class Declared:
+    """The enums and records of all the tools. Those that are alike are declared once."""
+
+    taken: set[str]
+    enums: dict[object, types.Enum] = field(default_factory=dict)
+    records: dict[object, tuple[types.Struct, list[Member]]] = field(default_factory=dict)
+
+    def name(self, wanted: str, owner: str) -> str:
+        name = identifiers.type_name(wanted) or "Value"
+        name = identifiers.unused(identifiers.type_name(owner) + name if name in self.taken else name, self.taken)
+        self.taken.add(name)
+        return name
+
+
+class Translator:
+    def __init__(self, taken: Iterable[str]) -> None:
+        self.declared = Declared({*taken, *identifiers.NO_DECLARATION})
+        self._flattener = Flattener()
+        self._records: dict[str, types.Type | None] = {}  # Of the present schema. None while one is being made.
+        self._open_items: list[Any] = []  # The schemas of the items of the lists that are being made.
+
+    def parameters(self, schema: Any, tool: str, description: str) -> tuple[list[Member], list[str]]:
+        flat = self._start(schema, tool)
+        if flat.kind not in ("object", None):
+            return [self._member("value", "value", schema, True, [tool])], ["its input is the parameter `value`"]
+        if flat.keywords.get("description") not in (None, "", description):
+            flat.notes.append(f"not kept: description {shown(flat.keywords['description'])}")
+        return self._members(_take_members(flat), [tool]), flat.notes + _unenforced(flat)
+
+    def result(self, schema: Any, tool: str) -> tuple[types.Type, list[str]]:
+        flat = self._start(schema, tool)
+        type_ = self._type(flat, [tool, f"{tool}_result"])
+        if flat.keywords.get("description"):
+            flat.notes.append(f"not kept: description {shown(flat.keywords['description'])}")
+        return type_, [f"its result: {note}" for note in flat.notes]
+
+    def _start(self, schema: Any, tool: str) -> Flat:
+        self._flattener.root, self._records = schema, {}
+        return self._flatten(schema, [tool])
+
+    def _flatten(self, schema: Any, path: list[str]) -> Flat:
+        return self._flattener.flatten(schema, ".".join(path), len(path))
+
+    def _members(self, flat: Flat, path: list[str]) -> list[Member]:
+        required = [name for name in flat.required if isinstance(name, str)]
+        properties: dict[str, Any] = flat.properties | {name: {} for name in required if name not in flat.properties}
+        names = identifiers.identifiers(list(properties), "value")
+        return [
+            self._member(name, original, schema, original in required, path)
+            for name, (original, schema) in zip(names, properties.items(), strict=True)
+        ]
+
+    def _member(self, name: str, original: str, schema: Any, required: bool, path: list[str]) -> Member:
+        flat = self._flatten(schema, [*path, name])
+        type_, notes, default = self._type(flat, [*path, name]), flat.notes, ""
+        if name != original:
+            notes.insert(0, f"renamed from {shown(original)}")
+        if (value := flat.keywords.get("default")) is not None:
+            try:
+                arguments.spell(arguments.parse(json.dumps(value)), type_, name)
+                default = _literal(value, type_)
+            except arguments.BadCall:
+                notes.append(f"not kept: default {shown(value)}, which doesn't fit {type_}")
+        in_record = len(path) > 1
+        if not required and (in_record or not default):
+            type_ = types.optional(type_)
+            notes += ["if a call leaves it out it is None, not the default"] if default else []
+        elif required and (isinstance(type_, types.Optional) or (default and not in_record)):
+            notes.append("it may be left out, though the schema requires it")
+        return Member(name, type_, _description(flat, original, type_), default, tuple(dict.fromkeys(notes)))
+
+    def _type(self, flat: Flat, path: list[str]) -> types.Type:
+        """Takes the keywords that it expresses out of `flat`, and notes the others."""
+        if flat.kind == "object":
+            type_ = self._record(flat, path)
+        elif flat.kind == "array":
+            type_ = self._collection(flat, path)
+        elif flat.kind == "string":
+            type_ = self._string(flat, path)
+        elif isinstance(flat.kind, str) and flat.kind in _BASIC:
+            type_ = _BASIC[flat.kind]
+            flat.notes += ["there are no floats, so a number is money, with two decimals"] * (type_ == types.MONEY)
+        else:
+            type_ = _as_json(flat, f"there is no type {shown(flat.kind)}" if flat.kind else "it can be any value")
+        flat.notes += _unenforced(flat)
+        return types.optional(type_) if flat.nullable else type_
+
+    def _string(self, flat: Flat, path: list[str]) -> types.Type:
+        keywords = flat.keywords
+        if keywords.get("enum") and all(isinstance(each, str) for each in keywords["enum"]):
+            labels = list(dict.fromkeys(keywords.pop("enum")))
+            key = flat.name, *labels
+            if key not in self.declared.enums:
+                enum = self.declared.enums[key] = types.Enum(self.declared.name(flat.name or path[-1], path[-2]))
+                enum.members += identifiers.identifiers(labels, "value")
+                enum.labels += labels
+            return self.declared.enums[key]
+        if keywords.get("format") == "date":
+            del keywords["format"]
+            return types.DATE
+        if keywords.get("format") == "time":
+            del keywords["format"]
+            flat.notes.append("a time has no seconds and no zone")
+            return types.TIME
+        if keywords.get("pattern") == schemas.schema_of(types.TIME)["pattern"]:
+            del keywords["pattern"]
+            return types.TIME
+        return types.TEXT
+
+    def _collection(self, flat: Flat, path: list[str]) -> types.Type:
+        items = flat.keywords.pop("items", True)
+        if positions := flat.keywords.pop("prefixItems", None):
+            flat.notes.append("a tuple has no type name, so this is a list")
+            positions = positions + [items] * isinstance(items, dict)
+            items = {"anyOf": [each for at, each in enumerate(positions) if each not in positions[:at]]}
+        inner = [*path, f"{path[-1].removesuffix('_item')}_item"]
+        item = self._flatten(items, inner)
+        if items in self._open_items:
+            element = _as_json(item, _RECURSIVE)
+        else:
+            self._open_items.append(items)
+            element = self._type(item, inner)
+            self._open_items.pop()
+        flat.notes += [f"its items: {note}" for note in item.notes]
+        description = _description(item, "", element)
+        if description and flat.keywords.setdefault("description", description) != description:
+            flat.notes.append(f"its items: not kept: description {shown(description)}")
+        if types.is_scalar(element) and flat.keywords.pop("uniqueItems", False):
+            return types.Set(element)
+        return types.List(element)
+
+    def _record(self, flat: Flat, path: list[str]) -> types.Type:
+        if not flat.properties:
+            for keyword in ("properties", "additionalProperties"):
+                if not isinstance(flat.keywords.get(keyword), dict) or not flat.keywords[keyword]:
+                    flat.keywords.pop(keyword, None)
+            return _as_json(flat, "a record needs named members")
+        shape = _take_members(flat)
+        key = json.dumps([flat.name, shape.keywords])
+        if key in self._records:
+            return self._records[key] or _as_json(flat, _RECURSIVE)
+        self._records[key] = None
+        members = self._members(shape, path)
+        if sum(1 for member in members for _ in types.parts(member.type)) >= MAX_TYPE_SIZE:
+            raise ParacosmError(f"{'.'.join(path)}: this record has more than the limit of {MAX_TYPE_SIZE:,} parts")
+        wanted = flat.name or path[-1]
+        alike = wanted, *((str(member), member.notes) for member in members)
+        if alike not in self.declared.records:
+            fields, names = zip(*((each.type, each.name) for each in members), strict=True)
+            self.declared.records[alike] = types.Struct(fields, names, self.declared.name(wanted, path[-2])), members
+        record = self._records[key] = self.declared.records[alike][0]
+        return record
+
+
+def _take_members(flat: Flat) -> Flat:
+    if flat.keywords.pop("additionalProperties", False) is not False:
+        flat.notes.append("members that the schema doesn't name are refused")
+    return Flat({keyword: flat.keywords.pop(keyword, None) for keyword in ("properties", "required")})
+
+
+def _as_json(flat: Flat, reason: str) -> types.Type:
+    flat.notes.append(f"{reason}, so this is text, to hold JSON")
+    return types.TEXT
+
+
+def _unenforced(flat: Flat) -> list[str]:
+    left = [f"{keyword} {shown(value)}" for keyword, value in flat.keywords.items() if keyword not in _READ]
+    return [f"not kept: {', '.join(left)}"] if left else []
+
+
+def _description(flat: Flat, name: str, type_: types.Type) -> str:
+    """A title stands in for it, unless the title only repeats a name, as those that pydantic makes do."""
+    title, plain = flat.keywords.get("title", ""), types.required(type_)
+    repeats = identifiers.type_name(title).lower() in {
+        identifiers.type_name(each).lower() for each in (name, flat.name)
+    }
+    description: str = flat.keywords.get("description") or ("" if repeats else title)
+    is_usual = plain in (types.DATE, types.TIME) and description == schemas.schema_of(plain)["description"]
+    return "" if is_usual else description
+
+
+def _literal(value: Any, type_: types.Type) -> str:
+    """`value` fits the type."""
+    match types.required(type_):
+        case _ if value is None or isinstance(value, bool):
+            return str(value)
+        case types.List(element):
+            return f"[{', '.join(_literal(item, element) for item in value)}]"
+        case types.Set(element):
+            return f"{{{', '.join(_literal(item, element) for item in value)}}}" if value else "set()"
+        case types.Struct(members, names) as record:
+            pairs = zip(names or (), members, strict=True)
+            return f"{record}({', '.join(f'{name}={_literal(value.get(name), each)}' for name, each in pairs)})"
+        case types.Enum() as enum:
+            return f"{enum}.{enum.members[enum.labels.index(value)]}"
+        case types.TEXT:
+            return identifiers.string(value)
+        case basic:
+            spelled = arguments.spell(arguments.parse(json.dumps(value)), basic, "")
+            return f"{basic}({spelled})" if isinstance(value, str) else spelled

@@ -1,0 +1,1 @@
+"""`paracosm export`: datasets in other tools' formats."""

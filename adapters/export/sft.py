@@ -1,0 +1,101 @@
+"""Conversations for supervised training. Each is played again here, and kept only if it scores 1."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from paracosm.adapters.chat_messages import Message, as_object, call_id, functions, opening, tool_call, tool_reply
+from paracosm.adapters.evaluation import rollout_log
+from paracosm.engine.task import Call, Task
+from paracosm.engine.text_protocol import TextEpisode
+from paracosm.grammar.diagnostics import ParacosmError
+
+if TYPE_CHECKING:
+    from paracosm.generators.dataset.reader import Dataset
+
+Turn = tuple[Message, list[Call]]  # What the assistant said, and its calls.
+# TRL and verl give the model a turn after `finish`, so it must learn to stop there.
+_CLOSING = {"role": "assistant", "content": "Done."}
+
+
+def _row(task: Task, messages: list[Message], tools: list[dict[str, Any]]) -> dict[str, Any]:
+    """`tools` is JSON text, which TRL reads, because a table would give every schema the members of all the others."""
+    return {"id": task.id, "kind": task.kind, "hops": task.hops, "messages": messages, "tools": json.dumps(tools)}
+
+
+def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+    episode, messages, count = task.start(), opening(task), 0
+    for said, calls in turns:
+        numbered = [(call_id(number), call) for number, call in enumerate(calls, count)]
+        count += len(calls)
+        made = [tool_call(key, call.name, call.arguments) for key, call in numbered]
+        messages.append(said | {"tool_calls": made} if made else said)
+        messages += [tool_reply(key, call.name, episode.call(call.name, call.arguments).text) for key, call in numbered]
+    if messages[-1]["role"] == "tool":
+        messages.append(_CLOSING)
+    return _row(task, messages, functions(task)) if episode.score().reward == 1 else None
+
+
+def _with_text(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+    episode = TextEpisode(task)
+    messages = opening(episode)
+    for said, _ in turns:
+        messages.append(said)
+        if observation := episode.step(said["content"]):
+            messages.append({"role": "user", "content": observation})
+    return _row(task, messages, []) if episode.score().reward == 1 else None
+
+
+def from_solutions(dataset: Dataset) -> Iterator[dict[str, Any]]:
+    for task in dataset:
+        row = _with_tools(task, [({"role": "assistant", "content": ""}, [call]) for call in task.solution])
+        if row is None:
+            raise ParacosmError(f"the solution of task {task.id} doesn't score; `paracosm verify` says why")
+        yield row
+
+
+def _turns(record: rollout_log.Record) -> list[Turn] | None:
+    """None if a call's arguments aren't an object, as chat templates need them to be."""
+    turns = []
+    for message in record.messages:
+        if message["role"] == "assistant":
+            calls = []
+            for call in message.get("tool_calls", []):
+                if (arguments := as_object(call["function"]["arguments"])) is None:
+                    return None
+                calls.append(Call(call["function"]["name"], arguments))
+            thought = {name: message[name] for name in ("reasoning_content",) if name in message}
+            turns.append(({"role": "assistant", "content": message["content"]} | thought, calls))
+    return turns
+
+
+def from_rollouts(dataset: Dataset, path: Path, left_out: Counter[str]) -> Iterator[dict[str, Any]]:
+    fingerprint, seen = rollout_log.fingerprint(dataset), set()
+    for record, _ in rollout_log.read(path):
+        if record.run.dataset != fingerprint or record.index >= len(dataset):
+            raise ParacosmError(f"{path} holds episodes of another dataset")
+        if record.reward != 1:
+            left_out["didn't succeed"] += 1
+            continue
+        if record.ending not in ("finished", "stopped"):
+            left_out["were cut short"] += 1
+            continue
+        try:
+            turns = _turns(record)
+        except (AttributeError, KeyError, TypeError):
+            raise ParacosmError(f"in {path}, the messages of task {record.id} aren't as `eval` saved them") from None
+        replay = _with_text if record.run.protocol == "text" else _with_tools
+        if turns is None:
+            left_out["have a malformed call"] += 1
+        elif (row := replay(dataset[record.index], turns)) is None:
+            left_out["don't score when played again"] += 1
+        elif (digest := hashlib.sha256(json.dumps(row).encode()).digest()) in seen:
+            left_out["repeat another"] += 1
+        else:
+            seen.add(digest)
+            yield row

@@ -1,0 +1,1 @@
+"""`paracosm serve`: MCP and OpenEnv servers."""

@@ -1,0 +1,107 @@
+"""Many episodes over streamable HTTP. A harness, which has the token, starts and ends them; an agent gets one URL."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, cast
+
+from paracosm.adapters.episode_result import choose, outcome
+from paracosm.adapters.extras import require
+from paracosm.adapters.servers.mcp_stdio import Context, agent_server
+from paracosm.adapters.servers.sessions import Handles, TooManyEpisodes, UnknownHandle
+from paracosm.engine.task import Task, TaskEpisode
+from paracosm.grammar.diagnostics import ParacosmError
+
+with require("mcp"):
+    from mcp.types import INVALID_REQUEST
+    from starlette.applications import Starlette
+    from starlette.requests import Request
+    from starlette.responses import JSONResponse
+    from starlette.routing import Route
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+    from paracosm.adapters.servers.uvicorn_runner import MAX_REQUEST_BYTES
+
+_AGENTS = "/mcp/"
+_STATUSES: dict[type[Exception], int] = {UnknownHandle: 404, TooManyEpisodes: 429}
+
+
+def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, host: str, f1: bool) -> Starlette:
+    async def start(request: Request) -> dict[str, Any]:
+        task = choose(tasks, await _task_number(request))
+        handle = handles.start(task)
+        return {
+            "handle": handle,
+            "url": str(request.url.replace(path=_AGENTS + handle, query="")),
+            "id": task.id,
+            "system": task.system,
+            "prompt": task.prompt,
+        }
+
+    async def end(request: Request) -> dict[str, Any]:
+        # The only way to a score closes the episode, so not even a harness can probe it.
+        return outcome(handles.end(request.path_params["handle"]), f1)
+
+    server = agent_server(_episode_of)
+    # No tool mirrors an argument in a header. To find that out, the library would list them all before each call.
+    server.get_tool_input_schema = lambda name: None
+    app = server.streamable_http_app(
+        streamable_http_path=_AGENTS + "{handle}",
+        json_response=True,
+        stateless_http=True,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        host=host,
+        custom_starlette_routes=[
+            Route("/episodes", _for_harness(start, token), methods=["POST"]),
+            Route("/episodes/{handle}", _for_harness(end, token), methods=["DELETE"]),
+        ],
+    )
+    app.add_middleware(_for_agents, handles)
+    return app
+
+
+def _for_agents(app: ASGIApp, handles: Handles) -> ASGIApp:
+    """A request gets as far as MCP only with the handle of an open episode."""
+
+    async def admit(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"].startswith(_AGENTS):
+            try:
+                scope["episode"] = handles.use(scope["path"].removeprefix(_AGENTS))
+            except UnknownHandle as error:
+                body = {"jsonrpc": "2.0", "id": None, "error": {"code": INVALID_REQUEST, "message": str(error)}}
+                return await JSONResponse(body, 404)(scope, receive, send)
+        await app(scope, receive, send)
+
+    return admit
+
+
+def _episode_of(context: Context) -> TaskEpisode:
+    return cast(TaskEpisode, cast(Request, context.request).scope["episode"])
+
+
+def _for_harness(
+    handler: Callable[[Request], Awaitable[dict[str, Any]]], token: str
+) -> Callable[[Request], Awaitable[JSONResponse]]:
+    async def endpoint(request: Request) -> JSONResponse:
+        if not secrets.compare_digest(request.headers.get("authorization", "").encode(), f"Bearer {token}".encode()):
+            return JSONResponse({"error": "this needs the harness's token"}, 401, {"WWW-Authenticate": "Bearer"})
+        try:
+            return JSONResponse(await handler(request))
+        except ParacosmError as error:
+            return JSONResponse({"error": str(error)}, _STATUSES.get(type(error), 400))
+
+    return endpoint
+
+
+async def _task_number(request: Request) -> object:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise ParacosmError(f"a request has at most {MAX_REQUEST_BYTES:,} bytes")
+    try:
+        return json.loads(body)["task"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise ParacosmError('the body must be JSON such as {"task": 0}') from None

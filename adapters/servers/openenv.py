@@ -1,0 +1,101 @@
+"""An OpenEnv server. Its client is the harness: it picks tasks and gets the reward."""
+
+from __future__ import annotations
+
+import functools
+import random
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from paracosm.adapters.episode_result import choose, is_over, outcome
+from paracosm.adapters.extras import require
+from paracosm.engine.task import Task, TaskEpisode
+from paracosm.grammar.diagnostics import ParacosmError
+
+with require("openenv"):
+    from openenv.core import env_server
+    from starlette.responses import JSONResponse
+
+
+class ToolCall(env_server.Action):  # type: ignore[misc]
+    name: str
+    arguments: Any = None  # An object or JSON text. Anything else is the agent's mistake, and costs it a call.
+
+
+class Reply(env_server.Observation):  # type: ignore[misc]
+    """`text` is the prompt after a reset, when `system` and `tools` are set too, and otherwise a call's result."""
+
+    text: str
+    ok: bool = True
+    system: str | None = None
+    tools: list[dict[str, Any]] | None = None
+
+
+class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
+    SUPPORTS_CONCURRENT_SESSIONS = True
+
+    def __init__(self, tasks: Sequence[Task], f1: bool) -> None:
+        super().__init__()
+        self._tasks, self._f1, self._random = tasks, f1, random.Random()
+        self._episode: TaskEpisode | None = None
+        self._state, self._closed = env_server.State(), False
+
+    def reset(
+        self, seed: int | None = None, episode_id: str | None = None, task: object = None, **others: Any
+    ) -> Reply:
+        self._episode = None
+        if self._closed:
+            raise ParacosmError("this session has expired; connect again")
+        if others:
+            raise ParacosmError("`reset` takes only `task`, `seed` and `episode_id`")
+        if seed is not None:
+            self._random.seed(seed)
+        chosen = choose(self._tasks, self._random.randrange(len(self._tasks)) if task is None else task)
+        self._state = env_server.State(episode_id=episode_id or uuid.uuid4().hex)
+        self._episode = chosen.start()
+        return Reply(text=chosen.prompt, system=chosen.system, tools=chosen.tools, metadata={"id": chosen.id})
+
+    def step(self, action: ToolCall, timeout_s: float | None = None) -> Reply:
+        episode = self._episode
+        if episode is None or is_over(episode):
+            raise ParacosmError("no episode is open; call `reset` first, on the same WebSocket")
+        result = episode.call(action.name, action.arguments)
+        self._state.step_count += 1
+        if not is_over(episode):
+            return Reply(text=result.text, ok=result.ok, reward=0.0)
+        ending = outcome(episode, self._f1)
+        return Reply(text=result.text, ok=result.ok, done=True, reward=ending["reward"], metadata=ending)
+
+    # Unless these two are overridden, OpenEnv hands each call to a thread, which takes longer than the call.
+    async def reset_async(self, **options: Any) -> Reply:
+        return self.reset(**options)
+
+    async def step_async(self, action: ToolCall, timeout_s: float | None = None) -> Reply:
+        return self.step(action)
+
+    def close(self) -> None:
+        """OpenEnv gives an expired session's place away, but would go on answering its WebSocket."""
+        self._episode, self._closed = None, True
+
+    @property
+    def state(self) -> Any:
+        return self._state
+
+
+def create_app(tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool) -> Any:
+    # Unlike OpenEnv's own `create_app`, this never starts Gradio, which reports its use.
+    app = env_server.create_fastapi_app(
+        functools.partial(ParacosmEnvironment, tasks, f1),
+        ToolCall,
+        Reply,
+        concurrency_config=env_server.ConcurrencyConfig(max_concurrent_envs=capacity, session_timeout=expiry),
+        env_name="paracosm",
+        mode="simulation",
+    )
+    app.add_exception_handler(ParacosmError, _refuse)
+    return app
+
+
+def _refuse(request: object, error: Exception) -> JSONResponse:
+    return JSONResponse({"error": str(error)}, 400)

@@ -1,0 +1,130 @@
+"""Reads JSON of a known type from the input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from paracosm.engine.compiler import row_access, values
+from paracosm.engine.compiler.assembler import Assembler, Label, false
+from paracosm.engine.compiler.json_writer import quoted
+from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.structs import NONE, Status
+from paracosm.grammar import types
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Optional, Struct, Type
+
+_SCALARS: dict[Type, tuple[Op, list[int]]] = {
+    INT: (Op.READ_NUMBER, [0]),
+    MONEY: (Op.READ_NUMBER, [2]),
+    TEXT: (Op.READ_TEXT, []),
+    DATE: (Op.READ_DATE, []),
+    TIME: (Op.READ_TIME, []),
+}
+
+
+def _accept(a: Assembler, token: str, label: Label) -> None:
+    content = token.encode()
+    a.emit(Op.ACCEPT, label, a.code.string(content), len(content))
+
+
+def _expect(a: Assembler, token: str) -> None:
+    with a.block() as found:
+        _accept(a, token, found)
+        a.fail(Status.BAD_JSON)
+
+
+def _one_of(a: Assembler, tokens: Sequence[str], read: Callable[[int], None]) -> None:
+    labels = [Label() for _ in tokens]
+    for token, label in zip(tokens, labels, strict=True):
+        _accept(a, token, label)
+    a.fail(Status.BAD_JSON)
+    with a.block() as end:
+        for position, label in enumerate(labels):
+            a.place(label)
+            read(position)
+            if label is not labels[-1]:
+                a.jump(end)
+
+
+@contextmanager
+def _items(a: Assembler, pair: str) -> Iterator[None]:
+    _expect(a, pair[0])
+    with a.block() as end:
+        _accept(a, pair[1], end)
+        a.place(again := Label())
+        yield
+        _accept(a, ",", again)
+        _expect(a, pair[1])
+
+
+def read_object(
+    a: Assembler, members: dict[str, Type], defaults: dict[str, Callable[[], int]], numbered: bool = False
+) -> list[int]:
+    """Members may come in any order. One that is left out takes its default, or None if its type allows."""
+    names = list(members)
+    held, given = [a.variable(NONE) for _ in names], {name: a.variable(0) for name in defaults}
+
+    def read_member(at: int) -> None:
+        _expect(a, ":")
+        a.move(held[at], read_json(a, members[names[at]], numbered))
+        if names[at] in given:
+            a.assign(given[names[at]], 1)
+
+    with _items(a, "{}"):
+        _one_of(a, [quoted(name) for name in names], read_member)
+    for name, register in zip(names, held, strict=True):
+        if name in defaults:
+            with a.when(false(given[name])):
+                a.move(register, defaults[name]())
+        elif not isinstance(members[name], Optional):
+            a.fail(Status.BAD_JSON, (Op.IF_NONE, register))
+    return held
+
+
+def _read_tuple(a: Assembler, members: Sequence[Type], numbered: bool) -> list[int]:
+    _expect(a, "[")
+    held = []
+    for at, member in enumerate(members):
+        if at:
+            _expect(a, ",")
+        held.append(read_json(a, member, numbered))
+    _expect(a, "]")
+    return held
+
+
+def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
+    """The inverse of `put_json`. A key that names no row is a refusal."""
+    match type_:
+        case Optional(inner):
+            result = a.variable(NONE)
+            with a.block() as end:
+                _accept(a, "null", end)
+                a.move(result, read_json(a, inner, numbered))
+            return result
+        case types.List(element) | types.Set(element):
+            items = a.list_of()
+            with _items(a, "[]"):
+                a.emit(Op.APPEND, items, read_json(a, element, numbered))
+            if isinstance(type_, types.Set):
+                a.emit(Op.TO_SET, items, values.is_text(element))
+            return items
+        case Struct(members, None):
+            return a.build(*_read_tuple(a, members, numbered))
+        case Struct(members, names):
+            return a.build(*read_object(a, dict(zip(names or (), members, strict=True)), {}, numbered))
+        case Entity() if numbered:
+            row = a.compute(Op.READ_NUMBER, 0)
+            a.fail(Status.BAD_JSON, (Op.IF_LESS, row, a.constant(1)))
+            a.fail(Status.BAD_JSON, (Op.IF_LESS, row_access.last_row(a, type_), row))
+            return row
+        case Entity():
+            kinds = [key.type for key in type_.keys]
+            keys = [read_json(a, kinds[0])] if len(kinds) == 1 else _read_tuple(a, kinds, numbered)
+            return row_access.find(a, type_, keys, must=True)
+    if type_ in _SCALARS:
+        op, operands = _SCALARS[type_]
+        return a.compute(op, *operands)
+    tokens = [quoted(label) for label in type_.labels] if isinstance(type_, types.Enum) else []
+    result = a.new()
+    _one_of(a, ["false", "true"] if type_ == BOOL else tokens, lambda position: a.assign(result, position))
+    return result

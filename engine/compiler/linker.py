@@ -1,0 +1,129 @@
+"""A region of bytecode and its strings. Routines are compiled when something first needs them."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+import mmap
+import os
+import sys
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from paracosm.engine.compiler.table_layout import Layout
+from paracosm.engine.limits import MAX_CODE_BYTES
+from paracosm.engine.vm.loader import library
+from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES
+from paracosm.engine.vm.structs import SLACK
+from paracosm.grammar.diagnostics import ParacosmError, Span
+
+if TYPE_CHECKING:
+    from paracosm.engine.compiler.compiler import Compiler
+
+_MAP_NORESERVE = 0x4000  # Python names it only from 3.13.
+LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+
+def reserve(size: int) -> tuple[mmap.mmap, int]:
+    """Zeroed memory and its address. It costs only the pages that are touched, and a forked child gets its own."""
+    if sys.platform == "linux":
+        # Otherwise a process with many worlds or threads would seem too large to fork.
+        region = mmap.mmap(-1, size + SLACK, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    else:
+        region = mmap.mmap(-1, size + SLACK, access=mmap.ACCESS_COPY)
+    return region, ctypes.addressof(ctypes.c_char.from_buffer(region))
+
+
+@dataclass(eq=False)
+class Routine:
+    name: str
+    arity: int
+    build: Callable[..., int | None]  # Takes a Compiler and the parameters' registers; gives the result's.
+    offset: int = 0
+    length: int = 0  # In instructions.
+    address: int = 0  # Set once it, and all that it calls, can run.
+
+
+class Assembled(NamedTuple):
+    constants: array.array[int]  # They lie just before the header.
+    words: array.array[int]
+    callees: list[tuple[int, Routine]]  # Where in the words each one's offset belongs.
+    spans: list[Span | None]
+
+
+class Code:
+    def __init__(self, layout: Layout, external: int, compiler: Callable[[Code, int], Compiler]) -> None:
+        self.layout = layout
+        self.external = external  # The address of the callback that answers external tools.
+        self.region, self.base = reserve(MAX_CODE_BYTES)
+        self.routines: dict[Hashable, Routine] = {}
+        self.spans: dict[int, Span] = {}  # By the offset of an instruction.
+        self._compiler = compiler
+        self._top = HEADER_BYTES  # So that the handle 0 is the empty text.
+        self._strings: dict[bytes, int] = {}
+        self._texts: dict[str, int] = {}
+
+    def routine(self, key: tuple[Hashable, ...], arity: int, build: Callable[..., int | None]) -> Routine:
+        found = self.routines.get(key)
+        return found or self.routines.setdefault(key, Routine(" ".join(map(str, key)), arity, build))
+
+    def place(self, content: bytes) -> int:
+        offset = self._top
+        self._top += (len(content) + 7) & ~7
+        if self._top > MAX_CODE_BYTES:
+            raise ParacosmError(f"this world compiles to more than the limit of {MAX_CODE_BYTES:,} bytes")
+        self.region[offset : offset + len(content)] = content
+        return offset
+
+    def string(self, content: bytes) -> int:
+        if content not in self._strings:
+            self._strings[content] = self.place(content)
+        return self._strings[content]
+
+    def table(self, numbers: Sequence[int]) -> int:
+        """The address of a constant list."""
+        items = self.base + self.string(array.array("q", numbers).tobytes())
+        return self.base + self.string(array.array("q", [len(numbers), len(numbers), items]).tobytes())
+
+    def text(self, value: str) -> int:
+        """The handle of a constant text."""
+        if value not in self._texts:
+            content = value.encode()
+            offset = self.place(bytes(4) + content)
+            self._texts[value] = library().seal_constant(self.base, self.base + offset + 4, len(content))
+        return self._texts[value]
+
+    def link(self, routine: Routine) -> int:
+        """The address at which to run a routine."""
+        if not routine.address:
+            with LOCK:
+                self._link(routine)
+        return routine.address
+
+    def _link(self, first: Routine) -> None:
+        compiled: dict[Routine, tuple[array.array[int], list[tuple[int, Routine]]]] = {}
+        pending = [first]
+        while pending:
+            routine = pending.pop()
+            if routine.address or routine in compiled:
+                continue
+            compiler = self._compiler(self, routine.arity)
+            compiler.finish(routine.build(compiler, *range(routine.arity)))
+            constants, words, callees, spans = compiler.assemble()
+            self.place(constants.tobytes())
+            words[1] = routine.offset = self.place(bytes(4 * len(words)))
+            routine.length = len(spans)
+            start = routine.offset + HEADER_BYTES
+            self.spans.update((start + at * INSTRUCTION_BYTES, span) for at, span in enumerate(spans) if span)
+            compiled[routine] = words, callees
+            pending += [callee for _, callee in callees]
+        for routine, (words, callees) in compiled.items():
+            for position, callee in callees:
+                words[position] = callee.offset
+            self.region[routine.offset : routine.offset + 4 * len(words)] = words.tobytes()
+        for routine in compiled:
+            routine.address = self.base + routine.offset

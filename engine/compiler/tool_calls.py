@@ -1,0 +1,144 @@
+"""A call of a tool: its arguments, the policies that watch it, its body and the invariants after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from paracosm.engine.compiler import json_reader, json_writer, row_access
+from paracosm.engine.compiler.assembler import Assembler, false, slot, true
+from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.compiler.table_layout import Layout, Note
+from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.structs import Episode
+from paracosm.grammar import tree
+from paracosm.grammar.program import Function, Tool
+from paracosm.grammar.types import Entity
+
+if TYPE_CHECKING:
+    from paracosm.engine.compiler.compiler import Compiler
+
+SEVERAL_POLICIES = 2**20  # Added to a policy's number when another forbids the call too.
+
+
+def number_of(layout: Layout, tool: Tool) -> int:
+    return list(layout.program.tools).index(tool.name)
+
+
+def read_arguments(c: Compiler, tool: Tool) -> list[int]:
+    defaults: dict[str, Callable[[], int]] = {p.name: partial(c.value, p.default) for p in tool.parameters if p.default}
+    arguments = json_reader.read_object(c, {each.name: each.type for each in tool.parameters}, defaults)
+    c.emit(Op.READ_END)
+    return arguments
+
+
+def put_arguments(a: Assembler, tool: Tool, arguments: list[int]) -> None:
+    names = tuple(parameter.name for parameter in tool.parameters)
+    json_writer.put_members(
+        a, names, len(names), lambda at: json_writer.put_json(a, arguments[at], tool.parameters[at].type)
+    )
+
+
+def forbidden_by(
+    c: Compiler, tool: Tool, arguments: list[int], vary: Callable[[Function], Function] | None = None
+) -> int:
+    """The number, from 1, of the policy that forbids this call, or 0."""
+    found = c.variable(0)
+    for rule in tool.rules:
+        number = c.layout.program.policies.index(rule.policy) + 1
+        condition = c.routine(vary(rule.condition) if vary else rule.condition)
+        is_omitted = c.compute(Op.ITEM, row_access.about_universe(c, "omitted_policies"), c.constant(number - 1))
+        with (
+            c.when(false(is_omitted)),
+            c.when(true(c.holds(condition, *arguments)), (Op.IF_IS_NOT, found, number)),
+            c.block() as end,
+        ):
+            with c.when(false(found), then=end):
+                c.assign(found, number)
+            c.increment(found, SEVERAL_POLICIES)
+    return found
+
+
+def check_invariants(c: Compiler, entity: Entity, rows: int) -> None:
+    with c.turning(lambda: c.each(rows)) as loop, c.when(*[row_access.exists(c, loop.item, entity)] * entity.deletable):
+        for invariant in c.layout.program.invariants[entity]:
+            c.call(c.routine(invariant), loop.item)
+
+
+@contextmanager
+def transaction(c: Compiler, tool: Tool, forbidden: int) -> Iterator[None]:
+    """What follows a tool's body. Whoever runs this undoes it if it fails."""
+    parts = tree.reach(*tool.function.body) if tool.writes else ()
+    written = {
+        p.field.entity if isinstance(p, tree.Store) else p.entity
+        for p in parts
+        if isinstance(p, tree.Store | tree.Create)
+    }
+    guarded = [entity for entity in c.layout.program.invariants if entity in written]
+    checkpoint = c.compute(Op.CHECKPOINT) if guarded else 0
+    yield
+    for entity in guarded:
+        check_invariants(c, entity, c.compute(Op.WRITTEN, checkpoint, c.layout.tables[entity]))
+    if tool.rules:
+        with c.when(true(forbidden)):
+            c.note(Note.VIOLATED, c.constant(0), forbidden)
+    if tool.watched:
+        number = c.constant(number_of(c.layout, tool))
+        with c.when(false(c.noted(Note.CALLED, number))):
+            c.note(Note.CALLED, number, c.constant(1))
+
+
+def outcome(a: Assembler, tool: Tool, result: int) -> int:
+    """The subject of the note that a tool gave this result."""
+    return a.compute(Op.MIX, result, a.constant(number_of(a.layout, tool)))
+
+
+def result_of(c: Compiler, tool: Tool, arguments: list[int], body: Function | None = None) -> int:
+    result = _ask_python(c, tool, arguments) if tool.external else c.invoke(body or tool.function, arguments)
+    if tool.watched and tool.has_plain_result:
+        c.note(Note.GAVE, outcome(c, tool, result), c.constant(1))
+    return result
+
+
+def _ask_python(c: Compiler, tool: Tool, arguments: list[int]) -> int:
+    with c.writing() as request:
+        put_arguments(c, tool, arguments)
+    c.set("external", c.constant(c.code.external))
+    c.emit(Op.OPEN, c.compute(Op.EXTERNAL, request, number_of(c.layout, tool)))
+    return json_reader.read_json(c, tool.function.returns)
+
+
+def _watch(c: Compiler, tool: Tool, arguments: list[int]) -> int:
+    forbidden = c.new()
+    if tool.rules:
+        c.assign(forbidden, 0)
+        with c.when(true(c.member(c.get("episode"), slot(Episode, "scored")))):
+            c.move(forbidden, forbidden_by(c, tool, arguments))
+    return forbidden
+
+
+def performer(code: Code, tool: Tool) -> Routine:
+    """The call with values in and out."""
+
+    def build(c: Compiler, *arguments: int) -> int:
+        with transaction(c, tool, _watch(c, tool, list(arguments))):
+            return result_of(c, tool, list(arguments))
+
+    return code.routine(("perform", tool), len(tool.parameters), build)
+
+
+def entry(code: Code, tool: Tool) -> Routine:
+    """The call as an agent makes it, with JSON in and out."""
+
+    def build(c: Compiler) -> None:
+        c.may_reclaim = True
+        arguments = read_arguments(c, tool)
+        with transaction(c, tool, _watch(c, tool, arguments)):
+            if tool.external or (tool.watched and tool.has_plain_result):
+                json_writer.put_json(c, result_of(c, tool, arguments), tool.function.returns)
+            else:
+                c.invoke_as_json(tool.function, arguments)
+
+    return code.routine(("call", tool), 0, build)

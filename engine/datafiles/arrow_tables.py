@@ -1,0 +1,159 @@
+"""Universes to Arrow tables and back, in the form that datasets store.
+
+A row of another table is its number there, money is cents, a time is minutes, an enum is its label, and a list or
+record is JSON. A table whose rows can be deleted has a `_deleted` column, so that numbers stay put.
+"""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from paracosm.engine import limits
+from paracosm.engine.compiler import table_fill
+from paracosm.engine.compiler.builtins import RANGES
+from paracosm.engine.compiler.values import is_on_heap
+from paracosm.engine.universe import Universe
+from paracosm.engine.vm.episode_memory import Journal
+from paracosm.engine.vm.structs import NONE
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.engine.vm.universe_memory import Room, Store
+from paracosm.grammar import tree, types
+from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.program import Field
+from paracosm.grammar.types import BOOL, DATE, Entity
+
+if TYPE_CHECKING:
+    from paracosm.engine.world import World
+
+DELETED = "_deleted"
+
+
+class BadRow(ParacosmError):
+    """A row that breaks a key, a unique field or an invariant, or holds no value of its type. Rows count from 1."""
+
+    def __init__(self, entity: Entity, row: int, problem: str, fields: Sequence[Field] = ()) -> None:
+        super().__init__(f"{entity}, row {row}: {problem}")
+        self.entity, self.row, self.problem, self.fields = entity, row, problem, fields
+
+
+def strings(lengths: NDArray[np.int64], content: bytes, missing: NDArray[np.bool_] | None = None) -> Any:
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    valid = None if missing is None or not missing.any() else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    return pa.LargeStringArray.from_buffers(len(lengths), pa.py_buffer(offsets), pa.py_buffer(content), valid)
+
+
+def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
+    """One table for each entity, with the universes' rows one after another."""
+    layout = universes[0].world.layout
+    texts = [_texts(universe) for universe in universes]
+    found = {}
+    for entity, table in layout.tables.items():
+        deleted = np.concatenate([universe.store.column(table) for universe in universes]) == 0
+        columns = {DELETED: pa.array(deleted)} if entity.deletable else {}
+        for field in entity.stored:
+            cells = np.concatenate([universe.store.column(layout.cells[field]) for universe in universes])
+            missing = (cells == NONE) | deleted
+            if is_on_heap(field.type):
+                lengths, contents = zip(*(each[field] for each in texts), strict=True)
+                columns[field.name] = strings(np.concatenate(lengths), b"".join(contents), missing)
+            else:
+                columns[field.name] = _typed(pa.array(cells, mask=missing), field)
+        found[entity.name] = pa.table(columns)
+    return found
+
+
+def _texts(universe: Universe) -> dict[Field, tuple[NDArray[np.int64], bytes]]:
+    code, store = universe.world.code, universe.store
+    counts = {f: store.count(code.layout.tables[f.entity]) for f in code.layout.text_fields}
+    ends = np.zeros(sum(counts.values()) + 1, np.int64)
+    try:
+        space, _ = Journal(store.address).run(code, table_fill.dump_texts(code), ends.ctypes.data + 8)
+    except Failure as failure:
+        raise ParacosmError(f"this universe is too large to write: {failure.message}") from None
+    ends[1:] -= space.machine.out
+    lengths, found, at = np.diff(ends), {}, 0
+    for field, count in counts.items():
+        found[field] = lengths[at : at + count], space.out[ends[at] : ends[at + count]]
+        at += count
+    return found
+
+
+def _typed(cells: Any, field: Field) -> Any:
+    type_ = types.required(field.type)
+    if isinstance(type_, types.Enum):
+        return pa.array(type_.labels).take(cells)
+    return (
+        cells.cast(pa.int32()).cast(pa.date32())
+        if type_ == DATE
+        else cells.cast(pa.bool_())
+        if type_ == BOOL
+        else cells
+    )
+
+
+def from_tables(world: World, stored: Mapping[str, Any], facts: dict[str, int]) -> Universe:
+    """Raises BadRow. The machine builds the indexes and checks the invariants."""
+    counts = {entity: stored[entity.name].num_rows for entity in world.program.entities}
+    kept: list[NDArray[Any]] = []
+    inputs = array.array("q")
+
+    def add(*parts: NDArray[Any]) -> None:
+        kept.extend(parts)
+        inputs.extend([*(part.ctypes.data for part in parts), 0, 0][:3])
+
+    for entity, count in counts.items():
+        table = stored[entity.name]
+        deleted = table[DELETED].to_numpy() if DELETED in table.column_names else np.zeros(count, bool)
+        inputs.append(count)
+        add(deleted.astype(np.int64))
+        for field in entity.stored:
+            add(*_inputs(table[field.name].combine_chunks(), field, deleted, counts))
+    text = sum(part.nbytes for part in kept if part.dtype == np.uint8)
+    total = sum(counts.values())
+    room = Room(total + 64, 2 * text + 64 * total + 4096, {world.layout.tables[e]: n + 1 for e, n in counts.items()})
+    fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * total + text
+    try:
+        return Universe(
+            world, Store.build(world.code, room, facts, fuel, table_fill.load(world.code), inputs.buffer_info()[0])
+        )
+    except Failure as failure:
+        entity = world.program.entities[failure.context]
+        raise BadRow(entity, failure.detail, failure.message, _fields_checked(world, entity, failure)) from None
+
+
+def _fields_checked(world: World, entity: Entity, failure: Failure) -> list[Field]:
+    """The stored fields that a failed invariant's condition reads."""
+    for invariant in world.program.invariants.get(entity, ()):
+        for node in tree.reach(*invariant.body):
+            if isinstance(node, tree.Require) and node.condition.span == failure.span:
+                read = {part.field for part in tree.reach(node.condition) if isinstance(part, tree.Get)}
+                return [field for field in entity.stored if field in read]
+    return []
+
+
+def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[Entity, int]) -> list[NDArray[Any]]:
+    type_ = types.required(field.type)
+    absent = column.is_null().to_numpy(zero_copy_only=False)
+    wrong = absent & (not isinstance(field.type, types.Optional))
+    if is_on_heap(type_):
+        column = pa.concat_arrays([column.cast(pa.large_string()), pa.array([" "], pa.large_string())])
+        _, offsets, content = column.buffers()
+        found = [np.where(absent, NONE, 0), np.frombuffer(offsets, np.int64), np.frombuffer(content, np.uint8)]
+    else:
+        if isinstance(type_, types.Enum):
+            column = pc.index_in(column.cast(pa.string()), pa.array(type_.labels))
+        column = column.cast(pa.int32()) if type_ == DATE else column
+        cells = np.ascontiguousarray(column.cast(pa.int64()).fill_null(NONE).to_numpy())
+        low, high = (1, counts[type_]) if isinstance(type_, Entity) else RANGES.get(type_, (NONE + 1, 2**63 - 1))
+        wrong |= ~absent & ((cells < low) | (cells > high))
+        found = [cells]
+    for row in np.flatnonzero(wrong & ~deleted)[:1]:
+        raise BadRow(field.entity, int(row) + 1, f"`{field.name}` holds no {field.type}", [field])
+    return found

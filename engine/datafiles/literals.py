@@ -1,0 +1,99 @@
+"""Numbers, dates and times as people spell them. Where a spelling has two readings, this gives both."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from contextlib import suppress
+from decimal import Decimal
+
+from paracosm.engine.datafiles.errors import BadValue
+
+# Spreadsheets save a truth value in their own language.
+TRUTH = {
+    **dict.fromkeys(("true", "yes", "t", "y", "1", "wahr", "vrai", "verdadero", "vero"), True),
+    **dict.fromkeys(("false", "no", "f", "n", "0", "falsch", "faux", "falso"), False),
+}
+
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|kr\.?|zł)"
+)
+CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
+_SIGNED = re.compile(r"([-+]?)([^-+()]+)|\(([^-+()]+)\)|([^-+()]+)-")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9](?:([.,])([0-9]+))?[eE]([-+]?[0-9]{1,3})")
+_SPACERS = " '\u2019\u00a0\u202f\u2009"
+_UNSIGNED = {
+    mark: re.compile(
+        rf"(?P<whole>[0-9]*|[1-9][0-9]{{0,2}}(?P<by>[{other}{_SPACERS}])(?:[0-9]{{3}}(?P=by))*[0-9]{{3}}"
+        rf"|[1-9][0-9]?{lakhs})(?:[{mark}](?P<part>[0-9]+))?"
+    )
+    for mark, other, lakhs in ((".", ",", "(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", ""))
+}
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:size]: at for at, name in enumerate(_MONTHS.split(), 1) for size in (3, 9)} | {"sept": 9}
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
+_MIDNIGHT = re.compile(r"(?:t|,? )(?:0?0:00(?::00(?:\.0+)?)?(?: ?(?:z|utc|\+00:?00))?|12:00(?::00)? ?am)$")
+_DATE = re.compile(r"([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+)\.?")
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?\s*(?:([ap])\.?m\.?)?")
+_LONGEST = 100
+
+WRITE_DATE = "write it as 2031-04-02"
+WRITE_TIME = "write it as 09:30"
+
+
+def numbers(text: str, money: bool) -> dict[str, Decimal]:
+    """The number for each decimal mark under which it is one."""
+    text = text.strip().replace("\u2212", "-")
+    if len(text) > _LONGEST:
+        raise BadValue("is too long to be a number; numbers have at most 19 digits")
+    if scientific := _SCIENTIFIC.fullmatch(text):
+        if len(scientific[2] or "") - int(scientific[3]) < 2 * money:
+            raise BadValue("is in scientific notation, which may have dropped digits; write the number out in full")
+        return dict.fromkeys(scientific[1] or ".,", Decimal(text.replace(",", ".")))
+    signed = _SIGNED.fullmatch(CURRENCY.sub(r"\1\4", text, count=1) if money else text)
+    found = {}
+    if signed:
+        sign = "-" if signed[1] is None else signed[1]
+        for mark, pattern in _UNSIGNED.items():
+            if match := pattern.fullmatch(signed[2] or signed[3] or signed[4]):
+                found[mark] = Decimal(f"{sign}{re.sub('[^0-9]', '', match['whole'])}.{match['part'] or 0}")
+    if not found:
+        raise BadValue("is not an amount; write it as 12.5" if money else "is not a number; write it as 1234")
+    return found
+
+
+def dates(text: str) -> dict[str, datetime.date]:
+    """The date for each order of day and month under which it is one."""
+    text = _MIDNIGHT.sub("", _WEEKDAY.sub("", " ".join(text[:_LONGEST].lower().split())))
+    text = re.sub(r"^((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", text)
+    if not (match := _DATE.fullmatch(text)):
+        if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
+            raise BadValue(f"looks like a spreadsheet's count of days; format the column as dates, or {WRITE_DATE}")
+        raise BadValue(f"{'holds a time of day' if re.search('[0-9]:[0-9]', text) else 'is not a date'}; {WRITE_DATE}")
+    first, second, last = match.groups()
+    if first.isdigit() and len(first) == 4:
+        orders = [(first, second, last)] * 2
+    elif len(last) != 4:
+        raise BadValue(f"has no four-digit year, so its century is unknown; {WRITE_DATE}")
+    elif first.isdigit() and second.isdigit():
+        orders = [(last, second, first), (last, first, second)]
+    else:
+        orders = [(last, second, first) if first.isdigit() else (last, first, second)] * 2
+    found = {}
+    for order, (year, month, day) in zip(("dmy", "mdy"), orders, strict=True):
+        with suppress(ValueError, OverflowError):
+            found[order] = datetime.date(int(year), _MONTH.get(month) or int(month), int(day))
+    if not found:
+        raise BadValue(f"is no day in the calendar; {WRITE_DATE}")
+    return found
+
+
+def minutes(text: str) -> int:
+    clock = _CLOCK.fullmatch(text.strip().lower())
+    if not clock or int(clock[1]) not in (range(1, 13) if clock[4] else range(24)):
+        raise BadValue(f"is not a time from 00:00 to 23:59; {WRITE_TIME}")
+    if (clock[3] or "").strip("0.,"):
+        raise BadValue(f"has seconds, but a time is whole minutes; {WRITE_TIME}")
+    hour = int(clock[1]) % 12 + 12 * (clock[4] == "p") if clock[4] else int(clock[1])
+    return 60 * hour + int(clock[2])

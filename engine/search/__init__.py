@@ -1,0 +1,1 @@
+"""The tool `search`, over a universe's articles."""

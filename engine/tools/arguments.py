@@ -1,0 +1,139 @@
+"""Checks what an agent sent. It is respelled as the machine reads it, or refused in words that help."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import re
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from typing import Any
+
+from paracosm.engine.compiler.json_writer import quoted
+from paracosm.engine.limits import MAX_ARGUMENT_BYTES, MAX_ARGUMENT_NESTING, MAX_ERROR_LENGTH
+from paracosm.grammar import types
+from paracosm.grammar.diagnostics import did_you_mean
+from paracosm.grammar.program import Tool
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+
+_WANTED: dict[Type, str] = {
+    BOOL: "true or false",
+    INT: "a whole number",
+    MONEY: "a number with at most two decimals",
+    TEXT: "a string",
+    DATE: 'a date such as "2031-04-02"',
+    TIME: 'a time such as "09:30"',
+}
+encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
+
+
+class BadCall(Exception):
+    def __str__(self) -> str:
+        return str(self.args[0])[:MAX_ERROR_LENGTH].encode(errors="replace").decode()
+
+
+def brief(value: Any) -> str:
+    if isinstance(value, list | tuple | dict):
+        return "an object" if isinstance(value, dict) else "a list"
+    if not isinstance(value, str | bool | Decimal | None):
+        return f"a Python {type(value).__name__}"
+    text = str(value) if isinstance(value, Decimal) else json.dumps(value[:60] if isinstance(value, str) else value)
+    return text if len(text) <= 40 else text[:40] + "…"
+
+
+def parse(arguments: Any) -> Any:
+    """Plain JSON values, with every number an exact Decimal."""
+    too_deep = BadCall(f"The arguments nest more than {MAX_ARGUMENT_NESTING} deep.")
+    try:
+        text = arguments.decode() if isinstance(arguments, bytes) else arguments
+        text = text if isinstance(text, str) else encode({} if text is None else text)
+        if len(text) > MAX_ARGUMENT_BYTES or len(text.encode(errors="replace")) > MAX_ARGUMENT_BYTES:
+            raise BadCall(f"The arguments are longer than the limit of {MAX_ARGUMENT_BYTES:,} bytes.")
+        value = json.loads(text.strip() or "{}", parse_float=Decimal, parse_int=Decimal, parse_constant=Decimal)
+    except RecursionError:
+        raise too_deep from None
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise BadCall(f"The arguments are not valid JSON: {error}. Send one JSON object.") from None
+    level = [value]
+    for _ in range(MAX_ARGUMENT_NESTING):
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, list | dict)]
+        if not (level := [item for items in nested for item in items]):
+            return value
+    raise too_deep
+
+
+def require_members(value: Any, name: str, known: Collection[str], needed: Collection[str]) -> None:
+    listed = f"it takes {', '.join(known) or 'no arguments'}."
+    if not isinstance(value, dict):
+        raise BadCall(f"{name} needs a JSON object, not {brief(value)}; {listed}")
+    for member in value:
+        if member not in known:
+            raise BadCall(f"{name} takes no {brief(member)}; {did_you_mean(member, known, listed)}")
+    if missing := [member for member in needed if member not in value]:
+        raise BadCall(f"{name} also needs {', '.join(missing)}.")
+
+
+def respell(tool: Tool, arguments: Any) -> str:
+    members = {parameter.name: parameter.type for parameter in tool.parameters}
+    return _object(parse(arguments), members, tool.name, "", [p.name for p in tool.parameters if p.default])
+
+
+def _object(value: Any, members: Mapping[str, Type], name: str, path: str, defaults: Collection[str] = ()) -> str:
+    needed = [each for each, type_ in members.items() if each not in defaults and not isinstance(type_, types.Optional)]
+    require_members(value, name, members, needed)
+    return (
+        "{"
+        + ",".join(f"{quoted(each)}:{spell(item, members[each], path + each)}" for each, item in value.items())
+        + "}"
+    )
+
+
+def spell(value: Any, type_: Type, path: str) -> str:
+    """The JSON text of a parsed value, if it has this type."""
+    wanted = _WANTED.get(type_, "a list")
+    match type_:
+        case types.Optional(inner):
+            return "null" if value is None else spell(value, inner, path)
+        case types.List(element) | types.Set(element) if isinstance(value, list):
+            return "[" + ",".join(spell(item, element, f"{path}[{at}]") for at, item in enumerate(value)) + "]"
+        case types.Struct(members, None):
+            wanted = f"a list of {len(members)} values"
+            if isinstance(value, list) and len(value) == len(members):
+                return "[" + ",".join(spell(*pair, path) for pair in zip(value, members, strict=True)) + "]"
+        case types.Struct(members, names):
+            return _object(value, dict(zip(names or (), members, strict=True)), f"`{path}`", f"{path}.")
+        case Entity(keys=keys):
+            return spell(value, keys[0].type if len(keys) == 1 else types.Struct(tuple(key.type for key in keys)), path)
+        case types.Enum(labels=labels):
+            wanted = f"one of {', '.join(map(quoted, labels))}"
+            if isinstance(value, str) and value in labels:
+                return quoted(value)
+        case _ if spelled := _scalar(value, type_, path):
+            return spelled
+    raise BadCall(f"`{path}` can't be {brief(value)}; it must be {wanted}.")
+
+
+def _scalar(value: Any, type_: Type, path: str) -> str | None:
+    if type_ == BOOL and isinstance(value, bool):
+        return json.dumps(value)
+    if type_ in (INT, MONEY) and isinstance(value, Decimal) and value.is_finite():
+        places = 2 * (type_ == MONEY)
+        if value and (value.adjusted() > 19 or abs(value).scaleb(places) >= 2**63):
+            raise BadCall(f"`{path}` is too large: numbers have 64 bits.")
+        rounded = round(value, places) if value else Decimal(0)
+        return f"{rounded:f}" if rounded == value else None
+    if not isinstance(value, str):
+        return None
+    if type_ == TEXT:
+        if re.search("[\ud800-\udfff]", value):
+            raise BadCall(f"`{path}` holds half of a surrogate pair, which is not Unicode text.")
+        return quoted(value)
+    if type_ == TIME and (clock := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(:00)?", value)):
+        return f'"{clock[1]:0>2}:{clock[2]}"'
+    if type_ == DATE and re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", value):
+        try:
+            return f'"{datetime.date.fromisoformat(value)}"'
+        except ValueError:
+            raise BadCall(f"`{path}` can't be {brief(value)}; there is no such day.") from None
+    return None

@@ -1,0 +1,197 @@
+"""Reads and writes of cells. A universe is never changed: an episode keeps a journal of its writes, hashed by cell.
+
+The newest entry for a cell comes first in its chain, so undoing is dropping entries from the end.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from paracosm.engine.vm.heap import GOLDEN, bytes_of, same, size_at
+from paracosm.engine.vm.intrinsics import (
+    address_of,
+    below,
+    column_at,
+    copy_bytes,
+    entry_at,
+    episode_at,
+    halves,
+    helper,
+    inline,
+    shift_right,
+    universe_at,
+    words,
+    wrapping_multiply,
+)
+from paracosm.engine.vm.opcodes import Listing
+from paracosm.engine.vm.structs import (
+    COLUMN_BYTES,
+    ENTRY_BYTES,
+    EPISODE_BYTES,
+    NONE,
+    OFFSET_MASK,
+    ROW_BITS,
+    ROW_MASK,
+    Entry,
+    Episode,
+    Machine,
+    Role,
+    Segment,
+    Status,
+)
+
+
+@inline
+def column_of(m: Machine, column: int) -> Any:
+    return column_at(m.columns + COLUMN_BYTES * column)
+
+
+@inline
+def _head(episode: Episode, cell: int) -> Any:
+    bucket = shift_right(wrapping_multiply(cell ^ (cell >> 35), GOLDEN), 33) & (episode.capacity - 1)
+    return halves(address_of(episode) + EPISODE_BYTES + 4 * bucket)
+
+
+@inline
+def entry_of(episode: Episode, number: int) -> Any:
+    """Entries count from 1."""
+    return entry_at(address_of(episode) + EPISODE_BYTES + 4 * episode.capacity + ENTRY_BYTES * (number - 1))
+
+
+@inline
+def text_of(episode: Episode) -> int:
+    address: int = address_of(episode) + EPISODE_BYTES + (4 + ENTRY_BYTES) * episode.capacity
+    return address
+
+
+@inline
+def newest(episode: Episode, cell: int) -> int:
+    number: int = _head(episode, cell)[0]
+    while number:
+        entry = entry_of(episode, number)
+        if entry.cell == cell:
+            break
+        number = entry.previous
+    return number
+
+
+@inline
+def push(episode: Episode, cell: int, value: int) -> None:
+    episode.entries += 1
+    entry, head = entry_of(episode, episode.entries), _head(episode, cell)
+    entry.cell, entry.value, entry.previous = cell, value, head[0]
+    head[0] = episode.entries
+
+
+@helper
+def record(m: Machine, cell: int, value: int) -> None:
+    episode = episode_at(m.episode)
+    number = newest(episode, cell)
+    if number > m.checkpoint:
+        entry_of(episode, number).value = value
+    elif episode.entries == episode.capacity:
+        m.status = Status.EPISODE_FULL
+    else:
+        push(episode, cell, value)
+
+
+@helper
+def rollback(m: Machine, checkpoint: int) -> None:
+    episode = episode_at(m.episode)
+    while episode.entries > checkpoint:
+        entry = entry_of(episode, episode.entries)
+        _head(episode, entry.cell)[0] = entry.previous
+        episode.entries -= 1
+    m.checkpoint = checkpoint
+    if checkpoint <= episode.start:
+        m.dirty = episode.dirty = 0
+
+
+@inline
+def read(m: Machine, column: int, row: int) -> int:
+    value = 0
+    if m.dirty >> (column & 63) & 1:
+        episode = episode_at(m.episode)
+        number = newest(episode, column << ROW_BITS | row)
+        if number:
+            written: int = entry_of(episode, number).value
+            return written
+    stored = column_of(m, column)
+    if below(row, stored.rows):
+        value = words(stored.cells)[row * stored.stride]
+    elif m.in_past:
+        m.status = Status.NOT_YET_CREATED
+    return value
+
+
+@helper
+def fetch(m: Machine, column: int, row: int) -> int:
+    """`read`, compiled once, for where a call costs little."""
+    return read(m, column, row)
+
+
+@helper
+def write(m: Machine, column: int, row: int, value: int) -> None:
+    if universe_at(m.universe).building:
+        stored = column_of(m, column)
+        if below(row, stored.rows):
+            words(stored.cells)[row * stored.stride] = value
+        else:
+            m.status, m.detail = Status.TABLE_FULL, stored.table
+    else:
+        record(m, column << ROW_BITS | row, value)
+        m.dirty |= 1 << (column & 63)
+        episode_at(m.episode).dirty = m.dirty
+
+
+@helper
+def lasting(m: Machine, text: int) -> int:
+    """The text as a cell may hold it: copied out of the heap or the code."""
+    if text == NONE or text & 3 == Segment.UNIVERSE or text & 3 == Segment.EPISODE:
+        return text
+    source = bytes_of(m, text) - 4
+    size = size_at(source + 4) + 4
+    universe, episode = universe_at(m.universe), episode_at(m.episode)
+    offset = universe.text_top if universe.building else episode.text_top
+    if offset + size > (universe.text_size if universe.building else episode.text_size):
+        m.status = Status.TEXT_FULL if universe.building else Status.EPISODE_FULL
+        return 0
+    if universe.building:
+        universe.text_top += size
+    else:
+        episode.text_top += size
+    segment = Segment.UNIVERSE.value if universe.building else Segment.EPISODE.value
+    copy_bytes(words(address_of(m))[segment] + offset, source, size)
+    handle: int = text & ~(OFFSET_MASK << 3 | 3) | offset << 3 | segment
+    return handle
+
+
+@inline
+def note_cell(kind: int, subject: int) -> int:
+    return NONE | kind << ROW_BITS | subject & ROW_MASK
+
+
+@helper
+def noted(m: Machine, kind: int, subject: int) -> int:
+    episode = episode_at(m.episode)
+    number = newest(episode, note_cell(kind, subject))
+    return entry_of(episode, number).value if number else 0
+
+
+@helper
+def change_in(m: Machine, number: int, listing: int) -> int:
+    """The cell that a journal entry leaves changed, else 0. A new or deleted row counts once, as its ALIVE cell."""
+    episode = episode_at(m.episode)
+    entry: Entry = entry_of(episode, number)
+    if entry.cell < 0:
+        return 0
+    stored, row = column_of(m, entry.cell >> ROW_BITS), entry.cell & ROW_MASK
+    if stored.role == Role.HIDDEN or row == 0 or newest(episode, entry.cell) != number:
+        return 0
+    if stored.role == Role.FIELD and not fetch(m, stored.table, row):
+        return 0
+    if row > words(column_of(m, stored.table).cells)[0]:
+        if stored.role == Role.FIELD:
+            return entry.cell if listing == Listing.DIGEST else 0
+        return entry.cell - row * (listing == Listing.UNNUMBERED) if entry.value else 0
+    return 0 if same(m, words(stored.cells)[row * stored.stride], entry.value, stored.is_text) else entry.cell

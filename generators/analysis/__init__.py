@@ -1,0 +1,1 @@
+"""What generation works out about a world by reading its typed tree."""

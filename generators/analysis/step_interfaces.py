@@ -1,0 +1,145 @@
+"""What an intent offers to the later steps of a workflow, and what it can take from earlier ones."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from paracosm.engine.plan import table_of, writes_of
+from paracosm.generators.analysis import argument_roles
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Function, Intent, Wording
+from paracosm.grammar.types import BOOL, TEXT, Entity, Type
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A yield, or a row that the request refers to: `that stay`."""
+
+    intent: Intent
+    name: str
+    type: Type
+    phrases: tuple[str, ...]
+    position: int | None  # Among the givens, unless it is a yield.
+
+
+@dataclass(frozen=True)
+class Taker:
+    """A given that an earlier step can supply, and the wordings in which a phrase can stand for it."""
+
+    intent: Intent
+    position: int
+    wordings: tuple[int, ...]
+
+    @property
+    def variable(self) -> tree.Variable:
+        return self.intent.givens[self.position].variable
+
+    @property
+    def takes_rows(self) -> bool:
+        return self.intent.givens[self.position].value is None
+
+
+@lru_cache(maxsize=1024)
+def offers_of(intent: Intent) -> list[Offer]:
+    found = []
+    for name, yielded in intent.yields.items():
+        type_ = types.required(yielded.function.returns)
+        if yielded.says and types.is_scalar(type_) and type_ != BOOL and getattr(type_, "keys", True):
+            found.append(Offer(intent, name, type_, tuple(yielded.says), None))
+    for position in sorted({position for ask in intent.wordings for position in ask.referenced}):
+        variable = intent.givens[position].variable
+        # A row of another service would link the steps through nothing that this one holds.
+        if isinstance(entity := variable.type, Entity) and entity.service == intent.service:
+            found.append(Offer(intent, variable.name, entity, (f"that {entity.noun}",), position))
+    return found
+
+
+@lru_cache(maxsize=1024)
+def takers_of(intent: Intent) -> list[Taker]:
+    found = []
+    for position, given in enumerate(intent.givens):
+        if given.value is None:
+            wordings = [at for at, ask in enumerate(intent.wordings) if position in ask.referenced]
+        elif _is_any_value(intent, position):
+            wordings = [at for at, ask in enumerate(intent.wordings) if _stands_bare(ask, given.variable)]
+        else:
+            continue
+        found += [Taker(intent, position, tuple(wordings))] * bool(wordings)
+    return found
+
+
+def _is_any_value(intent: Intent, position: int) -> bool:
+    """A value that is drawn from other givens has conditions that a yield may not meet."""
+    given, variables = intent.givens[position], {each.variable for each in intent.givens}
+    type_ = given.variable.type
+    if not argument_roles.is_drawn(given) or argument_roles.holds_rows(given) or not types.is_scalar(type_):
+        return False
+    # A generated id may differ between episodes, and what was computed from it would not follow.
+    followed = any(argument_roles.depends_on(each, {given.variable}) for each in intent.givens)
+    return not argument_roles.depends_on(given, variables) and not (type_ == TEXT and followed)
+
+
+def _stands_bare(ask: Wording, variable: tree.Variable) -> bool:
+    """Whether it is only ever a whole hole, within a sentence and outside quotes."""
+    nodes = list(tree.walk(*ask.function.body))
+    uses = [node for node in nodes if isinstance(node, tree.Local) and node.variable is variable]
+    for text in (node for node in nodes if isinstance(node, tree.Format)):
+        before = ""
+        for part in text.parts:
+            if part in uses and re.search(r"[^.?!] $", before) and not before.count('"') % 2:
+                uses.remove(part)
+                if not uses:
+                    return True
+            before += str(part.value) if isinstance(part, tree.Constant) else "x"
+    return False
+
+
+def first_words(ask: Wording) -> str:
+    """What a wording says before its first hole."""
+    (result,) = ask.function.body
+    node = result.value if isinstance(result, tree.Return) else None
+    node = node.value if isinstance(node, tree.Block) else node
+    node = node.parts[0] if isinstance(node, tree.Format) and node.parts else node
+    return str(node.value) if isinstance(node, tree.Constant) else ""
+
+
+def spoken_of(intent: Intent, ask: Wording, entities: list[Entity]) -> list[Entity]:
+    """Those of which the step makes a row, or whose noun stands in the wording: `into the account of {person}`."""
+    parts = (node.value for node in tree.walk(*ask.function.body) if isinstance(node, tree.Constant))
+    words = {word.removesuffix("s") for word in re.findall(r"\w+", " ".join(map(str, parts)).lower())}
+    return [each for each in entities if each in writes_of(intent) or each.noun.split()[-1].removesuffix("s") in words]
+
+
+@lru_cache(maxsize=1024)
+def _tables_judged(intent: Intent) -> frozenset[Entity]:
+    outcomes: list[Function] = [*intent.goals, *(each.function for each in intent.yields.values())]
+    found: set[Field | Entity] = set()
+    for node in tree.reach(*(line for function in outcomes for line in function.body)):
+        if isinstance(node, tree.Get):
+            found.add(node.field.opposite if node.field.kind == "inverse" and node.field.opposite else node.field)
+        elif isinstance(node, tree.Rows | tree.Find):
+            found.add(node.entity)
+        elif isinstance(node, tree.Apply) and node.builtin in (tree.Builtin.CREATED, tree.Builtin.EXISTS):
+            types_ = [node.type, *(each.type for each in node.arguments)]
+            found |= {part for type_ in types_ for part in types.parts(type_) if isinstance(part, Entity)}
+    return frozenset(map(table_of, found | writes_of(intent)))
+
+
+def disturbs(later: Intent, earlier: Intent) -> bool:
+    """Whether one step writes a table that an earlier one writes, or is judged by."""
+    return not _tables_judged(earlier).isdisjoint(map(table_of, writes_of(later)))
+
+
+@lru_cache(maxsize=1024)
+def bears_on_declining(taker: Taker) -> bool:
+    """Whether the given may decide that a write is forbidden, or which row is declined. If not, no agent needs it."""
+    others = {each.variable for each in taker.intent.givens if argument_roles.is_drawn(each)} - {taker.variable}
+    for call in argument_roles.calls_in(taker.intent):
+        for rule in call.tool.rules if call.tool.writes else ():
+            read = tree.variables(*rule.condition.body)
+            for at, (parameter, argument) in enumerate(zip(rule.condition.parameters, call.arguments, strict=False)):
+                if (at == call.tool.subject or parameter in read) and tree.variables(argument) - others:
+                    return True
+    return False

@@ -1,0 +1,107 @@
+"""What generation works out once about a world."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from paracosm.engine.compiler import episode_access
+from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.world import World
+from paracosm.generators import question_forms
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.hop_graph import HopGraph
+from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
+from paracosm.generators.analysis.visibility import Visibility
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Effect, Field, Function, Intent, Tool
+from paracosm.grammar.types import INT, TEXT, Entity, Struct
+
+_analyses: WeakKeyDictionary[World, WorldAnalysis] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def analysis_of(world: World) -> WorldAnalysis:
+    with _lock:
+        if world.whole not in _analyses:
+            _analyses[world.whole] = WorldAnalysis(world.code)
+        return _analyses[world.whole]
+
+
+class WorldAnalysis:
+    def __init__(self, code: Code) -> None:
+        program = self.program = code.layout.program
+        self.code = code
+        self.visibility = Visibility(program)
+        self.hops = HopGraph(program, self.visibility)
+        self.tools = list(program.tools.values())
+        self.ask_user = len(self.tools)
+        self.intents = list(program.intents.values())
+        self.roles = {intent: argument_roles.Roles(program, intent) for intent in self.intents}
+        yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
+        self.takers = {
+            intent: [
+                taker
+                for taker in ([] if question_forms.is_generated(intent) else takers_of(intent))
+                if taker.takes_rows or (taker.variable.name, taker.variable.type) in yielded
+            ]
+            for intent in self.intents
+        }
+        facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
+        self.facts = {fact: number for number, fact in enumerate(facts)}
+        self.variants: dict[tuple[str, Function], Function] = {}
+        self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
+        for intent in self.intents:
+            for tool in dict.fromkeys(call.tool for call in argument_roles.calls_in(intent) if call.tool.writes):
+                for position in range(len(tool.parameters)):
+                    self.arguments[intent, tool, position] = len(self.arguments)
+        self.chosen_from = {
+            part
+            for intent, tool, position in self.arguments
+            if self.roles[intent].of(tool, position).chosen
+            for part in types.parts(tool.parameters[position].type)
+        }
+        # Only values that a call may have to find in a result are worth noting as seen.
+        unstated = [
+            parameter.type
+            for tool in self.tools
+            for position, parameter in enumerate(tool.parameters)
+            if any(self._may_seek(intent, tool, position) for intent in self.intents)
+        ]
+        keys = [key.type for entity in program.entities for key in entity.keys]
+        self.sought = {part for type_ in [*unstated, *keys] for part in types.parts(type_)}
+        self.users = episode_access.users_type(program)
+        self.tool_names = _enum([*program.tools, "ask_user"])
+        step, clause = _enum([s.label for s in self.hops.all]), _enum([str(f) for f in self.hops.filters])
+        hop = Struct((step, types.Optional(clause), types.List(INT)), ("step", "whose", "rows"))
+        self.references = types.List(Struct((INT, types.List(hop)), ("given", "path")))
+        self.calls = types.List(Struct((self.tool_names, TEXT)))
+
+    def _may_seek(self, intent: Intent, tool: Tool, position: int) -> bool:
+        if all(call.tool is not tool for call in argument_roles.calls_in(intent)):
+            return False
+        role = self.roles[intent].of(tool, position)
+        return not (role.stated or role.trusted or role.free)
+
+    def variant(self, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
+        """A function with its tree rewritten. As a caller of tools it gives no heap back, so what it records lasts."""
+        if (name, function) not in self.variants:
+            body, effects = [tree.rewrite(each, change) for each in function.body], function.effects | Effect.TOOL
+            self.variants[name, function] = replace(
+                function, name=f"{name} {function.name}", body=body, effects=effects
+            )
+        return self.variants[name, function]
+
+    def routine(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> Routine:
+        """The routine that `build(kit, *subjects, compiler, *registers)` writes."""
+        return self.code.routine(
+            (build.__module__.rpartition(".")[2], build.__name__, *subjects), arity, partial(build, self, *subjects)
+        )
+
+
+def _enum(labels: list[str]) -> types.Enum:
+    return types.Enum("", labels, labels)

@@ -1,0 +1,1 @@
+"""`paracosm audit`: overlap between datasets, or with a corpus."""

@@ -1,0 +1,186 @@
+"""The layout of a dataset's folder, and the files that describe it and its shards."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Annotated, Self, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from paracosm.engine.tools.external import Replies
+from paracosm.generators.dataset.folder import Folder, reason_of
+from paracosm.generators.tasks.staging import Staging
+from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.grammar.diagnostics import ParacosmError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+CARD = "README.md"
+UNFINISHED = ".partial"
+WORLD = "world"
+RECEIPTS = "receipts"
+SHARDS = "shards"
+CONTENTS = "shard.json"
+TASKS = "tasks.parquet"
+UNIVERSES = "universes.parquet"
+TABLES = "tables"
+
+# A manifest may come from anyone, so it can't name a file outside its folder.
+RelativePath = Annotated[str, Field(pattern=r"^(\w+/)?[^/\\:]*[^/\\:.]$")]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Statistics(BaseModel):
+    tasks: dict[str, dict[int, int]] = {}  # By kind, then hops.
+    intents: dict[str, int] = {}
+    universes: int = 0
+    simulated: int = 0  # The tasks whose intents call a simulated tool.
+    dropped: dict[str, int] = {}
+
+    def add(self, other: Statistics) -> None:
+        self.universes += other.universes
+        self.simulated += other.simulated
+        by_hops = [(self.tasks.setdefault(kind, {}), counts) for kind, counts in other.tasks.items()]
+        for total, counts in [*by_hops, (self.intents, other.intents), (self.dropped, other.dropped)]:
+            total.update({key: total.get(key, 0) + count for key, count in counts.items()})  # type: ignore[attr-defined]
+
+    def sort(self) -> None:
+        self.tasks = {kind: dict(sorted(counts.items())) for kind, counts in sorted(self.tasks.items())}
+        self.intents = dict(sorted(self.intents.items()))
+        self.dropped = dict(sorted(self.dropped.items(), key=lambda item: (-item[1], item[0])))
+
+
+class Sealed(BaseModel):
+    """A file that a later run trusts without a manifest, so it holds a hash of itself."""
+
+    seal: str = ""
+
+    def _digest(self) -> str:
+        return digest(self.model_dump_json(exclude={"seal"}).encode())
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.seal == self._digest()
+
+    def sealed(self) -> bytes:
+        return self.model_copy(update={"seal": self._digest()}).model_dump_json().encode()
+
+
+class Contents(Sealed):
+    """A shard's own description. It is written after the shard's other files."""
+
+    files: dict[RelativePath, str]  # The SHA-256 of each.
+    omitted: list[str]  # The atoms of its world that its environment leaves out.
+    replies: Replies
+    briefing: Briefing
+    statistics: Statistics
+
+
+class Shard(BaseModel):
+    name: str = Field(pattern=r"^[\w-]+$")
+    tasks: int = Field(ge=0)
+    universes: int = Field(ge=0)
+    bytes: int
+    sha256: str  # Of its description.
+    combination: int = Field(default=0, ge=0)
+    environment: int = 0
+
+
+class Combination(BaseModel):
+    """Files that are loaded as one world."""
+
+    worlds: list[str] = Field(min_length=1)  # Those that were asked for, among
+    files: dict[str, RelativePath]  # these, with the name under which each is stored.
+
+
+class Admission(BaseModel):
+    admitted: int
+    rejected: dict[str, int]  # By reason.
+
+
+class Request(BaseModel):
+    """What a run was asked for. Another run can resume it only if this is the same."""
+
+    worlds: list[str]
+    options: dict[str, object]
+
+
+class Manifest(Request):
+    format: int = FORMAT
+    versions: dict[str, str]
+    canary: str
+    patches: list[str]
+    weights: dict[str, int]
+    staging: Staging
+    hidden_services: list[str]
+    simulated: list[str]  # The tools that a language model played.
+    statistics: Statistics
+    admission: Admission | None
+    sources: dict[RelativePath, str]  # The SHA-256 of each.
+    combinations: list[Combination]
+    shards: list[Shard]
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if sum(shard.tasks for shard in self.shards) != self.options.get("tasks"):
+            raise ValueError("its shards don't add up to its tasks")
+        if any(shard.combination >= len(self.combinations) for shard in self.shards):
+            raise ValueError("it lacks the world of a shard")
+        for each in self.combinations:
+            if not (each.files.keys() >= {*each.worlds} and self.sources.keys() >= {*each.files.values()}):
+                raise ValueError("it lacks the source of a world")
+        return self
+
+
+class _Header(BaseModel):
+    format: int
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def damaged(folder: Folder, name: str, problem: str) -> ParacosmError:
+    advice = "Copy it again, or repeat its `generate` command with --resume."
+    return ParacosmError(f"the dataset is damaged: {folder}/{name} {problem}. {advice}")
+
+
+def read_checked(folder: Folder, name: str, expected: str) -> bytes:
+    try:
+        content = folder.read(name)
+    except OSError as error:
+        raise damaged(folder, name, f"can't be read ({reason_of(error)})") from None
+    if digest(content) != expected:
+        raise damaged(folder, name, "has changed since it was written")
+    return content
+
+
+def parse(model: type[Model], content: bytes, folder: Folder, name: str) -> Model:
+    try:
+        return model.model_validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(folder, name, f"is not valid ({' '.join(map(str, first['loc']))}: {first['msg']})") from None
+
+
+def read_if_valid(model: type[Model], folder: Folder, name: str) -> Model | None:
+    """For a file that a killed run may have left half written, or not have reached."""
+    try:
+        return model.model_validate_json(folder.read(name))
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
+def read_manifest(folder: Folder) -> Manifest:
+    try:
+        if not folder.exists(MANIFEST):
+            if folder.exists(UNFINISHED):
+                raise ParacosmError(f"{folder} is unfinished; repeat its `generate` command with --resume")
+            cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
+            raise ParacosmError(f"{folder} is not a dataset: {cause}")
+        content = folder.read(MANIFEST)
+    except OSError as error:
+        raise ParacosmError(f"can't read a dataset from {folder}: {reason_of(error)}") from None
+    if (found := parse(_Header, content, folder, MANIFEST).format) != FORMAT:
+        raise ParacosmError(f"{folder} has format {found}, and this release reads format {FORMAT}; upgrade paracosm")
+    return parse(Manifest, content, folder, MANIFEST)

@@ -1,0 +1,43 @@
+"""From a row of a table of tasks to a Task."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from paracosm.engine.task import Call
+from paracosm.engine.universe import Universe
+from paracosm.generators import question_forms
+from paracosm.generators.tasks.staging import Staging, stage
+from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.generators.tasks.task import Task
+
+_AS_STORED = ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users", "evidence")
+
+
+@dataclass(frozen=True)
+class TaskMaker:
+    briefing: Briefing
+    staging: Staging
+    hidden_services: Collection[str] = ()
+
+    def task(self, record: dict[str, Any], universe: Universe, environment: int = 0) -> Task:
+        program, intents = universe.world.program, record["intent"].split("+")
+        solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
+        used = {program.tools[call.name].service for call in solution if call.name in program.tools}
+        used.update(program.intents[name].service for name in intents)
+        task = Task(
+            **{name: record[name] for name in _AS_STORED},
+            services=[name for name in universe.world.services if name in used and name != question_forms.SERVICE],
+            system=self.briefing.system(intents[-1], universe.today, record["user"]),
+            solution=solution,
+            graph=json.loads(record["graph"]) if record["graph"] else None,
+            max_calls=self.briefing.max_calls(len(solution)),
+            max_refusals=self.briefing.max_refusals,
+            universe=universe,
+            environment=environment,
+            simulated=record["simulated"],
+        )
+        return stage(task, self.staging, self.briefing, record["user"], self.hidden_services)

@@ -1,0 +1,85 @@
+"""`paracosm verify`: checks every task again, from the stored files alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from paracosm.engine.vm.structs import Status
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.dataset.reader import Dataset, ShardReader
+from paracosm.generators.pipeline.process_pool import in_processes
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.runner import Runner, kinds_of
+from paracosm.generators.tasks.task import Task
+from paracosm.grammar.diagnostics import ParacosmError
+
+_TASKS_WORTH_A_PROCESS = 15_000
+_TASKS_IN_A_RUN = 5_000
+
+
+@dataclass(frozen=True)
+class Fault:
+    index: int
+    id: str
+    check: str
+    problem: str
+
+
+def verify(dataset: Dataset, workers: int = 1) -> Iterator[tuple[int, list[Fault]]]:
+    """For each run of shards, the number of its tasks and the faults among them."""
+    runs: dict[tuple[int, int], list[tuple[int, int]]] = {}
+    first = 0
+    for number, shard in enumerate(dataset.described.shards):
+        runs.setdefault((shard.combination, first // _TASKS_IN_A_RUN), []).append((number, first))
+        first += shard.tasks
+    # Replaying through the public API holds the GIL, so this takes processes.
+    worth = len(dataset) // _TASKS_WORTH_A_PROCESS + len(dataset.described.combinations) // 4
+    return in_processes(min(workers, worth), _verify_run, dataset, list(runs.values()))
+
+
+def _verify_run(dataset: Dataset, run: list[tuple[int, int]]) -> tuple[int, list[Fault]]:
+    faults = [fault for shard, first in run for fault in _verify_shard(ShardReader(dataset, shard, False), first)]
+    return sum(dataset.described.shards[shard].tasks for shard, _ in run), faults
+
+
+def _verify_shard(reader: ShardReader, first: int) -> list[Fault]:
+    runner, faults = Runner(analysis_of(reader.world), {}), []
+    for index, record in enumerate(reader.tasks.to_pylist(), first):
+        try:
+            found = check_task(runner, reader.task(record))
+        except (ParacosmError, LookupError, TypeError, ValueError) as error:
+            found = "readable", f"{type(error).__name__}: {error}"
+        faults += [Fault(index, record["id"], *found)] if found else []
+    return faults
+
+
+def check_task(runner: Runner, task: Task) -> tuple[str, str] | None:
+    """The first check that a task fails and how, if it fails one."""
+    return _recertify(runner, task) or _replay(task)
+
+
+def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
+    try:
+        hops, solution, _ = task.recertify(runner)
+    except Failure as failure:
+        if failure.status != Status.STOPPED:
+            return Reject.REFUSED.check, failure.message
+        drop = list(Reject)[failure.detail]
+        return drop.check or Reject.REFUSED.check, drop.text
+    if hops != task.hops or task.kind not in (["workflow"] if task.graph else kinds_of(task.definition)):
+        return "readable", f"it is labelled a {task.kind} of {task.hops} hops, which it isn't"
+    return None if solution == task.solution else (Reject.REFUSED.check, "it finishes wrongly")
+
+
+def _replay(task: Task) -> tuple[str, str] | None:
+    """Checks 1 and 2, as a trainer would see them."""
+    episode = task.start()
+    if episode.score().reward:
+        return Reject.FREE.check, Reject.FREE.text
+    for call in task.solution:
+        if not (result := episode.call(call.name, call.arguments)).ok:
+            return Reject.REFUSED.check, f"{call.name} was refused: {result.text}"
+    score = episode.score()
+    return None if score.reward else (Reject.REFUSED.check, "; ".join(score.reasons))

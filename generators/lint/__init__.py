@@ -1,0 +1,1 @@
+"""`paracosm check`: faults in a world that only running it can show."""

@@ -1,0 +1,209 @@
+"""Tries each intent in a few universes, to find the author's bugs and which tasks it can give."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from paracosm.engine.search import corpus
+from paracosm.engine.universe import Universe
+from paracosm.engine.vm.structs import Status
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.engine.world import World, stream_key
+from paracosm.generators import question_forms
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.step_interfaces import Offer, offers_of
+from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
+from paracosm.generators.options import LARGEST_TRIAL
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines import quota_loop, workflow_steps
+from paracosm.generators.routines.run_settings import RunSettings
+from paracosm.generators.routines.runner import PATIENCE, Quota, Runner, kinds_of
+from paracosm.grammar import tree
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Field, Intent, Program
+
+_ENOUGH_DRAWS = 20
+_NEARLY_ALWAYS = 0.9
+
+
+@dataclass(frozen=True)
+class Effort:
+    universes: int
+    tasks: int  # From each universe, at no hops. One is enough at other lengths.
+    patience: int
+    patience_for_a_quota: int
+    reviews: bool  # Whether to look for the author's mistakes too.
+
+
+THOROUGH = Effort(universes=4, tasks=25, patience=PATIENCE, patience_for_a_quota=100, reviews=True)
+BRIEF = Effort(universes=1, tasks=1, patience=40, patience_for_a_quota=6, reviews=False)
+
+
+@dataclass
+class Probe:
+    """For each quota, the intents that gave a task, and why other draws were dropped."""
+
+    effort: Effort
+    able: dict[Quota, list[Intent]] = field(default_factory=dict)
+    drops: dict[Quota, Counter[Reject]] = field(default_factory=dict)
+    hidden_yields: set[Offer] = field(default_factory=set)
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+
+def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[Universe]:
+    keys = [stream_key("trial", index) for index in range(effort.universes)]
+    return [world.populate_from(key, min(size, LARGEST_TRIAL)) for key in keys]
+
+
+def probe(
+    universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
+) -> Probe:
+    """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
+    analysis, found = analysis_of(universes[0].world), Probe(effort)
+    for universe in universes if effort.reviews else ():
+        deque(corpus.chunks(analysis.code, universe.store), 0)  # One article that can't be written fails every search.
+    problems: list[Diagnostic] = []
+    changeable = argument_roles.changeable_fields(analysis.program) if effort.reviews else set()
+    for intent in intents:
+        # An author's intent is always tried at no hops, where its bugs show soonest.
+        authored, form = not question_forms.is_generated(intent), question_forms.form_of(intent)
+        lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
+        kinds = [f"{kind}:{form}" if kind == "question" else kind for kind in kinds_of(intent)]
+        quotas = [(kind, length) for kind in kinds for length in lengths]
+        runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, effort.patience)
+        made: Counter[Quota] = Counter()
+        try:
+            for universe in universes:
+                wanted = {q: effort.tasks if authored and q == quotas[0] else int(not made[q]) for q in quotas}
+                # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
+                if universe is not universes[0] and not any(made["refusal", length] for length in lengths):
+                    wanted |= {quota: 0 for quota in quotas if quota[0] == "refusal" and quota[1] > 0}
+                made += Counter(wanted) - Counter(runner.fill(universe, wanted, universe.store.header.key).short)
+        except WorldError as error:
+            problems += error.diagnostics
+            continue
+        for quota, drops in runner.drops.items():
+            found.drops.setdefault(quota, Counter()).update(drops)
+            found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
+        hidden = hidden_yields(universes[0], intent) if made else []
+        found.hidden_yields.update(hidden)
+        if effort.reviews:
+            problems += _missing_goals(analysis, intent, runner)
+            found.warnings += _warnings(intent, changeable, hidden)
+            if authored and not made:
+                found.warnings.append(_barren(analysis, intent, universes[0], runner.drops[quotas[0]]))
+    if problems:
+        raise WorldError(problems)
+    if effort.reviews:
+        found.warnings += _idle_policies(analysis.program, found)
+    return found
+
+
+def _idle_policies(program: Program, found: Probe) -> Iterator[Diagnostic]:
+    """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
+    able = {kind: set(found.able.get((kind, 0), ())) for kind in ("action", "refusal")}
+    for policy in program.policies:
+        rules = {
+            intent: rule
+            for intent in program.intents.values()
+            for call in argument_roles.calls_in(intent)
+            for rule in call.tool.rules
+            if rule.policy is policy and call.tool.writes and not policy.orders_calls
+        }
+        tried = [intent for intent in rules if intent in able["action"]]
+        guides = any(policy in argument_roles.guiding_policies(program, intent) for intent in tried)
+        if tried and not guides and able["refusal"].isdisjoint(rules):
+            message = f"the policy `{policy.name}` never gives a refusal of `{tried[0].name}`"
+            fix = "mend its condition, or have the data and the givens fall on both sides of it"
+            yield Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
+
+
+def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -> Iterator[Diagnostic]:
+    for written, span in (
+        () if question_forms.is_generated(intent) else argument_roles.unjudged(intent, changeable).items()
+    ):
+        message = f"`{intent.name}` may change {written}, but none of its goals reads it"
+        yield Diagnostic(message, span, f"any value here would score; add a goal, or `free {written}`", "warning")
+    match intent.answer.body if intent.answer else None:
+        case [tree.Return(value=tree.Sort() as ordered)]:
+            fix = "any order will score; ask for the first or the last"
+            yield Diagnostic("an answer's order is not judged", ordered.span, fix, "warning")
+    for offer in hidden:
+        message = f"the results of `{intent.name}`'s writes don't show `{offer.name}`, so no later step can take it"
+        span = intent.yields[offer.name].function.span
+        yield Diagnostic(message, span, "return it from the tool, or leave out `says`", "warning")
+
+
+def try_quota(
+    found: Probe, universes: Sequence[Universe], quota: Quota, intents: list[Intent], setting: RunSettings
+) -> bool:
+    """Whether these intents, between them, give a task."""
+    runner = Runner(
+        analysis_of(universes[0].world),
+        {quota: intents},
+        found.effort.reviews,
+        found.effort.patience_for_a_quota,
+        setting,
+    )
+    gives = any(not runner.fill(each, {quota: 1}, each.store.header.key).short for each in universes)
+    found.drops.setdefault(quota, Counter()).update(runner.drops[quota])
+    return gives
+
+
+def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
+    """Those with a phrase that a later step can't take, since the agent is never shown them."""
+    analysis, found = analysis_of(universe.world), []
+    for offer in offers_of(intent) if argument_roles.writes(intent) else ():
+        try:
+            if offer.position is None:
+                Runner(analysis, {}, is_trial=True).fill(
+                    universe, {}, 0, analysis.routine(workflow_steps.try_yield, 1, offer)
+                )
+        except Failure:
+            found.append(offer)
+    return found
+
+
+def _missing_goals(analysis: WorldAnalysis, intent: Intent, runner: Runner) -> list[Diagnostic]:
+    found = []
+    for (owner, tool, position), number in analysis.arguments.items():
+        went_through, scored = runner.tallies[number]
+        if owner is intent and went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
+            call, name = (
+                next(call for call in argument_roles.calls_in(intent) if call.tool is tool),
+                tool.parameters[position].name,
+            )
+            message = (
+                f"no goal of `{intent.name}` notices a wrong `{name}`: it scored on {scored} of {went_through} draws"
+            )
+            fix = "add a goal that holds it, or `free Entity.field` if any value will do"
+            argument = call.arguments[position].span
+            found.append(
+                Diagnostic(message, argument if call.span.start <= argument.start < call.span.end else call.span, fix)
+            )
+    return found
+
+
+def _barren(analysis: WorldAnalysis, intent: Intent, universe: Universe, drops: Counter[Reject]) -> Diagnostic:
+    message, reason = f"`{intent.name}` never gives a task", drops.most_common(1)[0][0]
+    for call in argument_roles.calls_in(intent):
+        if call.tool in universe.world.externals.unanswered:
+            fix = "give it a body, a model with --simulate, or a callable in Python"
+            return Diagnostic(f"{message}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
+    if reason in (Reject.HIDDEN_ARGUMENT, Reject.HIDDEN_FACT, Reject.AMBIGUOUS):
+        for given in (intent.givens[at] for ask in intent.wordings for at in argument_roles.described(intent, ask)):
+            if argument_roles.holds_rows(given):
+                fix = f"put the row itself in `ask`, as {{{given.variable.name}}}, and not only its fields"
+                return Diagnostic(f"{message}, mostly because {reason}", given.span, fix, "warning")
+    quota = (kinds_of(intent)[0], 0)
+    try:
+        Runner(analysis, {quota: [intent]}).fill(
+            universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, 1, intent)
+        )
+    except Failure as failure:
+        if failure.status != Status.STOPPED and reason in (Reject.REFUSED, Reject.FAULT):
+            found = failure.diagnostic(message, intent.span)
+            return Diagnostic(found.message, found.span, found.fix, "warning")
+    return Diagnostic(message, intent.span, f"most draws are dropped because {reason}", "warning")

@@ -1,0 +1,62 @@
+"""`paracosm check`: what can be learned about a world only by running it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from paracosm.engine.compiler.compiler import routine_of
+from paracosm.engine.universe import Universe
+from paracosm.engine.vm.episode_memory import Journal
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.engine.world import DEFAULT_SIZE, World
+from paracosm.generators.lint import hidden_fields, intent_trials, mutation_testing, tool_fuzzer
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Function
+
+
+@dataclass
+class Findings:
+    diagnostics: list[Diagnostic]
+    mutants: dict[str, mutation_testing.Tally] = field(default_factory=dict)  # By service, if bugs were planted.
+    survivors: list[Diagnostic] = field(default_factory=list)  # They are among the diagnostics too.
+
+    @property
+    def ok(self) -> bool:
+        return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
+
+
+def check(
+    world: World, universes: Sequence[Universe] | None = None, mutate: bool = False, play: bool = False
+) -> Findings:
+    """Make the data, try every intent, and run the examples.
+
+    If all that passes, `play` looks for tools and fields that are no use to an agent.
+    `mutate` then plants bugs.
+    """
+    found = list(world.program.warnings)
+    try:
+        universes = universes or intent_trials.trial_universes(world, DEFAULT_SIZE)
+        probe = intent_trials.probe(universes, [0], world.program.intents.values())
+        found += probe.warnings
+    except WorldError as error:
+        found += error.diagnostics
+    for example in world.program.examples if universes else ():
+        found += _run(example, universes or ())
+    if not (universes and Findings(found).ok):
+        return Findings(found)
+    able = dict.fromkeys(intent for intents in probe.able.values() for intent in intents)
+    if play:
+        found += [*tool_fuzzer.play(universes[0], able), *hidden_fields.warnings(world.program)]
+    survivors, tallies = mutation_testing.mutate(universes, able) if mutate else ([], {})
+    return Findings(found + survivors, tallies, survivors)
+
+
+def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:
+    for universe in universes:
+        code = universe.world.code
+        try:
+            Journal(universe.store.address).run(code, routine_of(code, example))
+        except Failure as failure:
+            return [failure.diagnostic(f'the example "{example.name}" fails', example.span)]
+    return []

@@ -1,0 +1,1 @@
+"""From the options of `generate` to shards, on threads, processes or a cluster."""

@@ -1,0 +1,105 @@
+"""Gathers what the shards report into a manifest and a card."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from paracosm.generators.dataset import manifest
+from paracosm.generators.dataset.writer import Written
+
+_NAMES_SHOWN = 30
+
+
+@dataclass
+class Collected:
+    progress: Callable[[int], object] | None
+    sources: dict[str, bytes] = field(default_factory=dict)
+    combinations: list[manifest.Combination] = field(default_factory=list)
+    shards: list[manifest.Shard] = field(default_factory=list)
+    statistics: manifest.Statistics = field(default_factory=manifest.Statistics)
+    admission: manifest.Admission | None = None
+    receipts: set[str] = field(default_factory=set)
+    kept: int = 0
+
+    def add_world(self, texts: Mapping[str, str], worlds: list[str]) -> int:
+        files = {}
+        for name, content in ((name, text.encode()) for name, text in texts.items()):
+            # Each combination has generic questions of its own, under one name.
+            is_taken = self.sources.get(f"{name}.world", content) != content
+            files[name] = f"{name}.{manifest.digest(content)[:12]}.world" if is_taken else f"{name}.world"
+            self.sources[files[name]] = content
+        self.combinations.append(manifest.Combination(worlds=worlds, files=files))
+        return len(self.combinations) - 1
+
+    def add_shard(self, written: Written, combination: int, environment: int) -> None:
+        self.shards.append(written.shard.model_copy(update={"combination": combination, "environment": environment}))
+        self.statistics.add(written.statistics)
+        self.kept += written.is_kept
+        if self.progress:
+            self.progress(written.shard.tasks)
+
+
+def kinds_table(statistics: manifest.Statistics) -> list[list[str]]:
+    """Its first row has the headings."""
+    lengths = sorted({hops for counts in statistics.tasks.values() for hops in counts})
+    rows = [["kind", *(f"{hops} hop{'s' * (hops != 1)}" for hops in lengths), "all"]]
+    for kind, counts in statistics.tasks.items():
+        rows.append([kind, *(f"{counts.get(hops, 0):,}" for hops in lengths), f"{sum(counts.values()):,}"])
+    return rows
+
+
+def card_of(described: manifest.Manifest) -> str:
+    """A dataset card, with the heading that Hugging Face's `datasets` reads."""
+    heading, *rows = kinds_table(described.statistics)
+    table = [heading, ["---", *["--:"] * (len(heading) - 1)], *rows]
+    environments = f" in {described.admission.admitted:,} environments" if described.admission else ""
+    made_with = {
+        "worlds": described.worlds[:_NAMES_SHOWN] + ["…"] * (len(described.worlds) > _NAMES_SHOWN),
+        "patches": described.patches,
+        **described.options,
+        **described.staging.model_dump(exclude_defaults=True),
+        "versions": described.versions,
+    }
+    settings = [f"    {name}: {json.dumps(value)}" for name, value in made_with.items() if value or name == "seed"]
+    played = ", ".join(f"`{tool}`" for tool in described.simulated)
+    origin = (
+        "The rows are its maker's own tables, which may be about real people."
+        if described.options["own_data"]
+        else "The rows come from the worlds' `data`, run on a seed."
+    )
+    lines = [
+        "---",
+        "language: [en]",
+        "tags: [paracosm, synthetic, tool-use]",
+        f"configs: [{{config_name: default, data_files: {manifest.SHARDS}/*/{manifest.TASKS}}}]",
+        "---",
+        "# A Paracosm dataset",
+        "",
+        f"Tasks: {described.options['tasks']:,}, from {described.statistics.universes:,} universes{environments}.",
+        f"{origin} Each task was checked by running it.",
+        *[f"A language model played {played}, on which {described.statistics.simulated:,} tasks depend."]
+        * bool(played),
+        "`paracosm.open_dataset` opens this folder, and `paracosm verify` checks it again.",
+        "",
+        *(f"| {' | '.join(row)} |" for row in table),
+        "",
+        "## Canary",
+        "",
+        "Keep this dataset out of pretraining corpora. A corpus that holds this string has taken in the dataset:",
+        "",
+        f"    {described.canary}",
+        "",
+        "## How it was made",
+        "",
+        *settings,
+        "",
+        f"The worlds' source is in `{manifest.WORLD}/`.",
+        "",
+        "## Limits",
+        "",
+        "The English of requests and policies is the worlds' own, and nothing compares it with what is scored. Splits",
+        "share intents and wordings. `solution`, `givens` and `evidence` give the answers away.",
+    ]
+    return "\n".join(lines) + "\n"

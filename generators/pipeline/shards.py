@@ -1,0 +1,191 @@
+"""Makes and writes one shard. It depends only on the job and its own index, so any worker gives the same."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from paracosm.engine.datafiles import arrow_tables
+from paracosm.engine.plan import calls_in
+from paracosm.engine.universe import Universe
+from paracosm.engine.vm.universe_memory import FACTS
+from paracosm.engine.world import World, stream_key
+from paracosm.generators import question_forms
+from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.dataset import manifest
+from paracosm.generators.dataset.writer import Output, Written
+from paracosm.generators.options import Options
+from paracosm.generators.pipeline import quotas
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import KINDS
+from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
+from paracosm.generators.routines.run_settings import RunSettings
+from paracosm.generators.routines.runner import Batch, Quota, Runner, kind_of
+from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.grammar.program import Intent
+
+_SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
+_FRUITLESS_UNIVERSES = 20
+_RESHARINGS = 8
+# The draws that one task may take. An exhausted universe is soon left, if another can make up the rest.
+PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
+
+
+@dataclass(frozen=True)
+class Job:
+    world: World
+    options: Options
+    plan: quotas.Plan
+    intents: dict[Quota, list[Intent]]
+    setting: RunSettings
+    given: Universe | None = None  # The user's own data, in place of populated universes.
+    environment: int | None = None
+
+    @cached_property
+    def signature(self) -> int:
+        """A hash of all that decides its tasks. An atom that the world omits has no part in it."""
+        world = self.world
+        atoms = {atom.name: atom.hash for atom in world.atoms if atom.name != f"{question_forms.SERVICE}/service"}
+        services = {atom.service for atom in world.atoms}
+        requested = [each.name for each in world.program.services if each.requested and each.name in services]
+        weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
+        own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
+        options = self.options.model_dump_json(exclude={"weights"})
+        rest = own_data, *world.externals.simulated
+        return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
+
+    def key_of(self, universe: Universe) -> int:
+        """Of the random stream from which its tasks are drawn."""
+        return stream_key(universe.store.header.key, str(self.options.seed), self.options.split)
+
+    def universe(self, *index: int) -> Universe:
+        owner = "dataset" if self.environment is None else f"environment {self.environment}"
+        key = stream_key(owner, str(self.options.seed), self.options.split, *index)
+        return self.given or self.world.populate_from(key, self.options.size)
+
+
+def _fill(job: Job, runner: Runner, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
+    """As a last resort, a form or size that runs out passes its rest to the others, unless any was named."""
+    batch, spent = runner.fill(universe, wanted, key), set[Quota]()
+    is_named = job.options.questions or job.options.services or job.options.steps
+    for _ in range(_RESHARINGS if is_last and not is_named else 0):
+        if not batch.short:
+            break
+        spent |= batch.short.keys()
+        wanted = wanted.copy()
+        for quota, count in batch.short.items():
+            alike = [q for q in job.intents if q not in spent and (kind_of(q), q[1]) == (kind_of(quota), quota[1])]
+            if not alike:
+                return batch
+            wanted[quota] -= count
+            wanted.update(islice(cycle(alike), count))
+        batch = runner.fill(universe, wanted, key)
+    return batch
+
+
+def _draw(job: Job, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
+    """What one universe can't give is asked of the next."""
+    planned, made = job.plan.universes_of(index), []
+    spares = 0 if job.options.universes else _SPARE_UNIVERSES * len(planned)
+    short: Counter[Quota] = Counter()
+    fruitless, patience = 0, runner.desk.patience
+    for position in range(len(planned) + spares):
+        if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
+            break
+        universe = job.universe(planned[position]) if position < len(planned) else job.universe(index, position)
+        if position < len(planned):
+            short.update(job.plan.wanted_from(planned[position]))
+        runner.desk.patience = patience * (1 + fruitless)
+        batch = _fill(job, runner, universe, short, job.key_of(universe), not spares or fruitless > 1)
+        short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
+        made += [(universe, batch)] * bool(len(batch.records))
+    for quota, count in short.items():
+        advice = "Ask for fewer tasks, other kinds or hops, or more or larger universes."
+        raise quotas.unmet(f"{count:,} more {quotas.describe(quota)} could not be made", runner.drops[quota], advice)
+    return made
+
+
+def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
+    records = np.concatenate([batch.records for _, batch in made])
+    numbers = dict(zip(NUMBERS, records.T, strict=False))
+    counts = np.array([len(batch.records) for _, batch in made])
+    universe = np.repeat(np.arange(len(made)), counts)
+    lengths = [np.diff(batch.records[:, len(NUMBERS) :].ravel(), prepend=0) for _, batch in made]
+    texts = arrow_tables.strings(np.concatenate(lengths), b"".join(batch.text for _, batch in made))
+    # Sorting by hash mixes the kinds within each universe.
+    order = np.lexsort((numbers["hash"], universe))
+    names = [f"{stream_key(job.signature, batch.key) % 2**48:012x}" for _, batch in made]
+    ids = pa.array([f"{name}-{place}" for name, count in zip(names, counts, strict=True) for place in range(count)])
+    # A twin is written straight after its refusal.
+    has_twin = np.append(numbers["is_twin"][1:], 0) == 1
+    twins = pa.array(np.roll(np.argsort(order), -1)[order], mask=~has_twin[order])
+    table = {
+        "id": ids,
+        "kind": pa.array(KINDS).take(numbers["kind"][order]),
+        "hops": numbers["hops"][order].astype(np.int8),
+        "universe": universe.astype(np.int32),
+        "twin": ids.take(twins),
+    }
+    table |= {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)}
+    return pa.table(table | {"simulated": _are_simulated(job.world, table["intent"])})
+
+
+def _are_simulated(world: World, intents: Any) -> Any:
+    if not (tools := world.externals.simulated):
+        return np.zeros(len(intents), bool)
+    marked = {name for name, each in world.program.intents.items() if any(c.tool.name in tools for c in calls_in(each))}
+    return [not marked.isdisjoint(names.split("+")) for names in intents.to_pylist()]
+
+
+def _parquet(table: Any) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
+    return bytes(sink.getvalue())
+
+
+def _universe_files(universes: list[Universe]) -> dict[str, bytes]:
+    facts = {name: [getattr(universe.store.header, name) for universe in universes] for name in FACTS}
+    tables = universes[0].world.layout.tables
+    counts = {f"{entity}.rows": [each.store.count(at) for each in universes] for entity, at in tables.items()}
+    files = {
+        f"{manifest.TABLES}/{name}.parquet": _parquet(table)
+        for name, table in arrow_tables.to_tables(universes).items()
+    }
+    return {manifest.UNIVERSES: _parquet(pa.table(facts | counts))} | files
+
+
+def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest.Contents]:
+    analysis, planned = analysis_of(job.world), job.plan.universes_of(index)
+    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
+    runner = Runner(analysis, job.intents, patience=patience, setting=job.setting)
+    with job.world.externals.logging() as replies:
+        made = _draw(job, index, runner)
+    tasks = task_table(job, made).replace_schema_metadata({"canary": canary})
+    files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
+    statistics = manifest.Statistics(
+        intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
+        universes=len(made),
+        simulated=int(np.count_nonzero(tasks["simulated"])),
+        dropped={str(drop): count for drop, count in sum(runner.drops.values(), Counter[Reject]()).items()},
+    )
+    for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
+        statistics.add(manifest.Statistics(tasks={kind_of(quota): {quota[1]: count}} if count else {}))
+    return files, manifest.Contents(
+        files={name: manifest.digest(content) for name, content in files.items()},
+        omitted=sorted(job.world.omitted),
+        replies={tool: dict(sorted(each.items())) for tool, each in replies.items()},
+        briefing=briefing_for(job.world, [each for each in analysis.intents if each.name in statistics.intents]),
+        statistics=statistics,
+    )
+
+
+def write_shard(job: Job, output: Output, index: int) -> Written:
+    number = f"{index:05}" if job.environment is None else f"{job.environment:05}-{index}"
+    return output.shard(f"{number}-{output.name_for(job.signature)}", lambda: _make(job, index, output.canary))

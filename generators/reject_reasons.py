@@ -1,0 +1,55 @@
+"""Why a draw doesn't become a task."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+
+class Reject(IntEnum):
+    """`check` names the certificate's check, if it is one that rejects."""
+
+    text: str
+    check: str
+
+    def __new__(cls, text: str, check: str = "") -> Reject:
+        member = int.__new__(cls, len(cls.__members__))
+        member._value_ = int(member)
+        member.text, member.check = text, check
+        return member
+
+    NO_GIVEN = "no row satisfies a given"
+    NO_USER = "no row satisfies the condition on the user"
+    NO_PATH = "no reference of that length was found"
+    REPEATED = "the universe already has this task"
+    ALLOWED = "a refusal was wanted, but no policy forbids it"
+    FORBIDDEN = "a policy forbids it"
+    PARTLY_FORBIDDEN = "policies forbid only part of it, or forbid it in several ways"
+    NO_TWIN = "a refusal has no allowed twin"
+    TOO_LONG = "the solution needs too many calls"
+    COMMA = "the answer has a comma, on which some trainers split"
+    HELD_OUT = "it is on the other side of what is held out"
+    NO_LINK = "no step could follow"
+    REFUSED = "a call was refused", "solvable"
+    FAULT = "a list was empty, or the world's code failed otherwise", "solvable"
+    BREAKS_POLICY = "the solution breaks a policy", "solvable"
+    MISSED_GOAL = "the solution misses a goal", "solvable"
+    CLASH = "steps that pass alone fail together", "solvable"
+    FREE = "doing nothing would score", "not free"
+    NEEDLESS_WRITE = "a write can be left out", "tight"
+    LOOSE_ARGUMENT = "a write's argument can be changed", "tight"
+    REPEATABLE = "a write can be made twice, to more effect, and no goal notices", "tight"
+    TIE_ELSEWHERE = "a tied choice changes other cells", "tight"
+    AMBIGUOUS = "the prompt fits other rows too", "unambiguous"
+    TIED = "a tie decides the answer or a goal", "unambiguous"
+    SHIFTS = "an earlier step changes what a later one means", "unambiguous"
+    HIDDEN_ARGUMENT = "an argument is in neither the prompt nor a result", "discoverable"
+    HIDDEN_FACT = "no tool reveals a fact that it needs", "discoverable"
+    HIDDEN_YIELD = "a step's results don't show what it yields", "discoverable"
+    TARGET_IN_PROMPT = "the prompt gives away the target", "no shortcut"
+    LOOP = "a path revisits a row, or has a removable part", "no shortcut"
+    NEEDLESS_FILTER = "a filter isn't needed", "no shortcut"
+    NO_LOOK_ALIKE = "no other row satisfies the given", "discriminating"
+    LOOK_ALIKE_SCORES = "a look-alike scores too", "discriminating"
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.check})" if self.check else self.text

@@ -1,0 +1,158 @@
+"""Runs the generating routines on one universe at a time, and holds the arrays that they work in."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paracosm.engine.compiler.linker import Routine
+from paracosm.engine.universe import Universe
+from paracosm.engine.vm.episode_memory import Journal
+from paracosm.engine.vm.structs import MEMO_SLOTS, Status
+from paracosm.engine.vm.thread_state import Failure, machine_list, workspace
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines import quota_loop, workflow_sampler
+from paracosm.generators.routines.context import KINDS, Cell, Desk
+from paracosm.generators.routines.run_settings import RunSettings
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Intent
+
+# A kind and a number of hops. A question's kind goes on `:form`, and a workflow's on `:3x4`, its services and steps.
+Quota = tuple[str, int]
+_MEMO_WORDS = 2**18
+PATIENCE = 1_000  # The draws that one task may take.
+
+
+def kind_of(quota: Quota) -> str:
+    return quota[0].partition(":")[0]
+
+
+def kinds_of(intent: Intent) -> list[str]:
+    return (
+        ["action", "refusal"][: 1 + argument_roles.can_be_refused(intent)]
+        if argument_roles.writes(intent)
+        else ["question"]
+    )
+
+
+@dataclass
+class Batch:
+    """The tasks of one universe: a record for each, with its texts' ends counted from the start of `text`."""
+
+    key: int
+    records: NDArray[np.int64]
+    text: bytes
+    short: dict[Quota, int]
+
+
+class Runner:
+    """One thread's. It keeps count of drops and tallies across universes."""
+
+    def __init__(
+        self,
+        analysis: WorldAnalysis,
+        intents: Mapping[Quota, Sequence[Intent]],
+        is_trial: bool = False,
+        patience: int = PATIENCE,
+        setting: RunSettings | None = None,
+    ) -> None:
+        """For a quota of workflows, `intents` are those that may come first."""
+        self.analysis = analysis
+        self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
+        self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
+        self._drops = np.zeros((len(self.quotas), len(Reject)), np.int64)
+        self._cells = {quota: Cell(KINDS.index(kind_of(quota)), quota[1]) for quota in self.quotas}
+        self._lists: list[array.array[int]] = []
+        for row, ((kind, hops), cell) in enumerate(self._cells.items()):
+            makers = [analysis.routine(quota_loop.make, 1, intent) for intent in intents[kind, hops]]
+            if KINDS[cell.kind] == "workflow":
+                makers = [analysis.routine(workflow_sampler.make, 1)]
+                cell.services, cell.steps = map(int, kind.partition(":")[2].split("x"))
+                cell.starters = self._list([analysis.intents.index(intent) for intent in intents[kind, hops]])
+            cell.makers = self._list([analysis.code.link(maker) - analysis.code.base for maker in makers])
+            cell.drops = self._drops[row].ctypes.data
+            if kind == "refusal" and ("action", hops) in self._cells:
+                cell.twins = ctypes.addressof(self._cells["action", hops])
+        self.desk = Desk(
+            patience=patience,
+            is_trial=is_trial,
+            tallies=self.tallies.ctypes.data,
+            **asdict(setting or RunSettings()),
+        )
+        self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
+        self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
+        self._memo[: 2 * MEMO_SLOTS] = 0
+        self._journal = Journal(0, 1024, 4096)
+
+    def _list(self, items: list[int]) -> int:
+        self._lists.append(block := machine_list(items))
+        return block.buffer_info()[0]
+
+    @property
+    def drops(self) -> dict[Quota, Counter[Reject]]:
+        counts = zip(self.quotas, self._drops.tolist(), strict=True)
+        return {quota: Counter({drop: row[drop] for drop in Reject if row[drop]}) for quota, row in counts}
+
+    @contextmanager
+    def _working_on(self, universe: Universe) -> Iterator[None]:
+        """What the machine keeps is of one universe, so each run starts with an empty memo."""
+        self._journal.header.universe = universe.store.address
+        m, table = workspace().machine, self._memo.ctypes.data
+        room = table + 16 * MEMO_SLOTS
+        m.memo, m.memo_top, m.memo_end = table, room, room + 8 * _MEMO_WORDS
+        try:
+            yield
+        finally:
+            if m.memo_top > room:
+                self._memo[: 2 * MEMO_SLOTS] = 0
+
+    def run(self, universe: Universe, routine: Routine, *arguments: int, source: bytes = b"") -> bytes:
+        with self._working_on(universe):
+            return self._journal.output(
+                self.analysis.code, routine, ctypes.addressof(self.desk), *arguments, source=source
+            )
+
+    def fill(self, universe: Universe, wanted: Mapping[Quota, int], key: int, routine: Routine | None = None) -> Batch:
+        """Raises WorldError for a bug in the world. With its own `routine`, it raises that one's Failure."""
+        code, desk, total = self.analysis.code, self.desk, sum(wanted.values())
+        address, space = code.link(routine or self.analysis.routine(quota_loop.fill, 1)), workspace()
+        counters = self._drops.copy(), self.tallies.copy()
+        while True:
+            records = np.empty((total, quota_loop.RECORD_WORDS), np.int64)
+            taken, sources = np.zeros(2 * total + 1, np.int64), np.zeros(len(self.analysis.hops.all) + 1, np.int64)
+            desk.written, desk.made, desk.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
+            desk.slots, desk.key = len(taken), key
+            for quota, cell in self._cells.items():
+                cell.wanted = wanted.get(quota, 0)
+            space.arguments[0] = ctypes.addressof(desk)
+            with self._working_on(universe):
+                size = space.transact(space.address, self._journal.address, address, b"", 0)
+            if size >= 0:
+                break
+            failure = space.failure(code, -size)
+            if failure.status != Status.EPISODE_FULL or not self._journal.grow():
+                raise failure if routine else self._explain(failure)
+            self._drops[:], self.tallies[:] = counters
+        short = {quota: cell.wanted for quota, cell in self._cells.items() if cell.wanted}
+        records = records[: total - sum(short.values())]
+        records[:, len(quota_loop.NUMBERS) :] -= space.machine.out
+        return Batch(key, records, space.out[:size], short)
+
+    def _explain(self, failure: Failure) -> WorldError:
+        if failure.status != Status.STOPPED:
+            return WorldError([failure.diagnostic("a task can't be drawn", self.analysis.intents[0].span)])
+        intent, space = self.analysis.intents[self.desk.culprit], workspace()
+        prompt = space.text(space.machine.message)
+        message = f"the solution of `{intent.name}` runs, but misses its own goal"
+        fix = f"the goal or a tool is wrong; the task was: {prompt}"
+        missed = [goal for position, goal in enumerate(intent.goals) if self.desk.missed >> position & 1]
+        return WorldError(Diagnostic(f"{message} `{goal.name}`", goal.span, fix) for goal in missed)

@@ -1,0 +1,58 @@
+"""How a task is put before the agent: which tools it is offered, in what form, and what gets in its way."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from paracosm.generators.options import Checked
+from paracosm.generators.rng import Rng
+from paracosm.generators.tasks import tool_catalogue, tool_failures
+from paracosm.generators.tasks.staged import StagedTask
+from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.generators.tasks.task import Task
+
+
+class Staging(Checked):
+    """None of it changes which tasks there are, or what is right in them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    tools: Literal["flat", "catalogue"] = "flat"
+    distractors: int | None = Field(default=None, ge=0)
+    failures: float = Field(default=0, ge=0, le=1)
+    planted: float = Field(default=0, ge=0, le=1)
+
+
+def stage(
+    task: Task, staging: Staging, briefing: Briefing, user_text: str, hidden_services: Collection[str] = ()
+) -> Task:
+    """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
+    is_flat = staging.tools == "flat"
+    if is_flat and staging.distractors is None and not (staging.failures or staging.planted or hidden_services):
+        return task
+    offered = _offered(task, staging.distractors, hidden_services)
+    tools = {name: tool for name, tool in task.universe.world.program.tools.items() if tool.service in offered}
+    solution, max_calls = task.solution, task.max_calls
+    if staging.failures:
+        solution = list(tool_failures.with_retries(solution, task.id, staging.failures, tools))
+    if not is_flat:
+        direct, solution = solution, list(tool_catalogue.through_catalogue(solution, tools))
+        # An agent can't know which service to open, so it may list them all.
+        max_calls += briefing.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
+    last_intent = task.intent.rpartition("+")[2]
+    system = briefing.system(last_intent, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
+    is_lured = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
+    return StagedTask(task, system, solution, max_calls, list(tools), not is_flat, staging.failures, is_lured)
+
+
+def _offered(task: Task, distractors: int | None, hidden: Collection[str]) -> set[str]:
+    """A distractor brings the services that it uses. Without them, it could be told from a needed one."""
+    program = task.universe.world.program
+    needed, with_tools = program.with_used(task.services), {tool.service for tool in program.tools.values()}
+    others = [each.name for each in program.services if each.name not in needed and each.name not in hidden]
+    if distractors is not None:
+        others = Rng("distractors", task.id).shuffled(name for name in others if name in with_tools)[:distractors]
+    return needed | program.with_used(others).difference(hidden)

@@ -1,0 +1,117 @@
+"""`paracosm check`."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import paracosm
+from paracosm.cli.output import counted, progress, say
+from paracosm.cli.parameters import AsJson, Data, Simulate, SimulateCache, SimulateModel, Worlds, simulator_of
+
+
+@dataclass(frozen=True)
+class _Settings:
+    data: Path | None
+    mutate: bool
+    simulator: paracosm.Simulator | None
+
+
+@dataclass
+class _Report:
+    ok: bool = True
+    diagnostics: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # As text, and as JSON.
+    counts: Counter[str] = field(default_factory=Counter)
+    mutants: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+def check(
+    names: Worlds,
+    data: Data = None,
+    as_json: AsJson = False,
+    each: Annotated[bool, typer.Option("--each", help="Check each file by itself, not all as one world.")] = False,
+    disassemble: Annotated[str | None, typer.Option(metavar="TOOL", help="Only print this tool's bytecode.")] = None,
+    mutate: Annotated[
+        bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
+    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Check again whenever a file changes, until Ctrl-C.")] = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
+) -> None:
+    """Check a world: its types, its data, its examples, and that each intent's solution meets its goals."""
+    if disassemble is not None:
+        if as_json or data:
+            raise paracosm.ParacosmError("--disassemble runs nothing and prints text, so leave --data and --json out")
+        if mutate or each or watch:
+            raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate, --each and --watch out")
+        return say(paracosm.load(names).disassemble(disassemble))
+    settings = _Settings(data, mutate, simulator_of(simulate, simulate_model, simulate_cache))
+    run = partial(_check_and_print, names, settings, each, as_json, None if watch else 1)
+    if watch:
+        from paracosm.cli.watch import keep_running
+
+        keep_running(run, names, data)
+    raise typer.Exit(0 if run() else 1)
+
+
+def _check_and_print(names: list[str], settings: _Settings, each: bool, as_json: bool, indent: int | None) -> bool:
+    try:
+        report = (_check_each if each else _check)(settings, names)
+    except paracosm.ParacosmError as error:
+        if not as_json:
+            raise
+        report = _Report(False, [("", {"severity": "error", "message": str(error)})])
+    if as_json:
+        found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
+        print(json.dumps(found | ({"mutants": report.mutants} if settings.mutate else {}), indent=indent), flush=True)
+    else:
+        _print(report)
+    return report.ok
+
+
+def _check(settings: _Settings, names: list[str]) -> _Report:
+    from paracosm.generators.lint import world_check
+
+    data, counts = settings.data, {}
+    try:
+        world = paracosm.load(names, simulator=settings.simulator)
+        findings = world_check.check(world, None if data is None else [world.read(data)], settings.mutate, play=True)
+        program = world.program
+        counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
+    except paracosm.WorldError as error:
+        findings = world_check.Findings(error.diagnostics)
+    diagnostics = [(each.render(), each.as_json()) for each in findings.diagnostics]
+    mutants = {service: asdict(tally) for service, tally in findings.mutants.items()}
+    return _Report(findings.ok, diagnostics, Counter(counts), mutants)
+
+
+def _check_each(settings: _Settings, names: list[str]) -> _Report:
+    from paracosm.generators.pipeline.process_pool import cores, in_processes
+    from paracosm.grammar.loader import locate
+
+    total, files = _Report(), [[str(path)] for path in locate(names)]
+    with progress("checking", len(files)) as advance:
+        for report in in_processes(cores(), _check, settings, files):
+            total.ok &= report.ok
+            total.diagnostics += [each for each in report.diagnostics if each not in total.diagnostics]
+            total.mutants |= report.mutants
+            advance(1)
+    total.counts["file"] = len(files)
+    return total
+
+
+def _print(report: _Report) -> None:
+    for text, _ in report.diagnostics:
+        say(text + "\n", stderr=True)
+    if report.ok:
+        say(f"ok: {', '.join(counted(count, noun) for noun, count in report.counts.items())}", "green")
+        for service, tally in report.mutants.items():
+            share = f" ({100 * tally['caught'] // tally['total']}%)" if tally["total"] else ""
+            say(f"{service}: caught {tally['caught']} of {counted(tally['total'], 'planted bug')}{share}")

@@ -1,0 +1,111 @@
+"""`paracosm serve`: tasks for agents that speak MCP, and for OpenEnv's clients."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import secrets
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import paracosm
+from paracosm.cli.parameters import Folder, Simulate, SimulateCache, SimulateModel, simulator_of, task_at
+
+if TYPE_CHECKING:
+    from paracosm.engine.task import TaskEpisode
+
+_TOKEN_VARIABLE = "PARACOSM_TOKEN"
+
+
+def serve(
+    context: typer.Context,
+    folder: Folder,
+    task: Annotated[int, typer.Option(metavar="INDEX", help="The task to serve on stdio.")] = 0,
+    score: Annotated[Path | None, typer.Option(metavar="FILE", help="Where stdio's score goes, at the end.")] = None,
+    http: Annotated[bool, typer.Option("--http", help="Serve many episodes, by MCP over HTTP.")] = False,
+    openenv: Annotated[bool, typer.Option("--openenv", help="Serve many episodes, by OpenEnv's protocol.")] = False,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    max_episodes: Annotated[int, typer.Option(min=1, help="How many may be open at once.")] = 10_000,
+    expiry: Annotated[int, typer.Option(min=1, max=10**9, help="Seconds that an episode may go unused.")] = 3600,
+    f1: Annotated[bool, typer.Option("--f1", help="Give part of the reward for part of a list.")] = False,
+    simulate: Simulate = None,
+    simulate_model: SimulateModel = None,
+    simulate_cache: SimulateCache = None,
+) -> None:
+    """Serve one task by MCP on stdio, or a whole dataset over HTTP."""
+    if http and openenv:
+        raise typer.BadParameter("give --http or --openenv, not both")
+    for name in ("task", "score") if http or openenv else ("host", "port", "max_episodes", "expiry"):
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+            use = "is only for stdio" if http or openenv else "needs --http or --openenv"
+            raise typer.BadParameter(f"--{name.replace('_', '-')} {use}")
+    if not host:
+        raise typer.BadParameter("--host is empty; to listen on every address, give 0.0.0.0")
+    simulator = simulator_of(simulate, simulate_model, simulate_cache)
+    if http:
+        _serve_http(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
+    elif openenv:
+        _serve_openenv(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
+    else:
+        _serve_stdio(partial(task_at, folder, task, simulator), score, f1)
+
+
+def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool) -> None:
+    from paracosm.adapters.episode_result import outcome
+    from paracosm.adapters.servers.mcp_stdio import serve_stdio
+
+    def report(episode: TaskEpisode) -> None:
+        if score:
+            score.write_text(json.dumps(outcome(episode, f1)) + "\n")
+
+    if score:
+        score.write_text("")  # An earlier run's score must not pass for this one's.
+    serve_stdio(opened(), report)
+
+
+def _serve_http(
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+) -> None:
+    # The first import says so if the extra is missing.
+    from paracosm.adapters.servers.mcp_http import create_app
+    from paracosm.adapters.servers.sessions import Handles
+    from paracosm.adapters.servers.uvicorn_runner import listen
+
+    given = os.environ.get(_TOKEN_VARIABLE)
+    if given is not None and not re.fullmatch(r"[!-~]{16,}", given):
+        raise paracosm.ParacosmError(f"{_TOKEN_VARIABLE} must be 16 or more ASCII characters, with no spaces")
+    token = given or secrets.token_urlsafe(24)
+    tasks = opened()
+    app = create_app(tasks, Handles(capacity, expiry), token=token, host=host, f1=f1)
+    listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks), **{} if given else {"token": token}))
+
+
+def _serve_openenv(
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+) -> None:
+    # OpenEnv imports two libraries that call home. It does without Gradio, which also takes seconds to load.
+    sys.modules["gradio"] = None  # type: ignore[assignment]
+    os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+    from paracosm.adapters.servers.openenv import create_app
+    from paracosm.adapters.servers.uvicorn_runner import listen
+
+    tasks = opened()
+    app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1)
+    listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks)))
+
+
+def _open(folder: str, simulator: paracosm.Simulator | None) -> paracosm.Dataset:
+    tasks = paracosm.open_dataset(folder, simulator=simulator)
+    tasks[0].start()  # A damaged dataset, or a machine still to be compiled, shouldn't wait for the first client.
+    return tasks
+
+
+def _announce(**facts: object) -> None:
+    print(json.dumps(facts), flush=True)

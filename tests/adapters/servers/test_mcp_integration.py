@@ -1,0 +1,254 @@
+"""`paracosm serve`, played by the official MCP client over stdio and HTTP."""
+
+import asyncio
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+from contextlib import AsyncExitStack
+
+import httpx2
+import pytest
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from paracosm import Call
+from tests.support import launching, trajectories
+
+# Clients from before the protocol lost its handshake must work too.
+MODES = ["auto", "legacy"]
+
+
+def over_stdio(score, mode="auto"):
+    index = trajectories.index()
+    command = ["-m", "paracosm", "serve", str(trajectories.dataset().path), f"--task={index}", f"--score={score}"]
+    return Client(stdio_client(StdioServerParameters(command=sys.executable, args=command)), mode=mode)
+
+
+def harness_of(address):
+    return httpx2.Client(base_url=address["url"], headers={"Authorization": f"Bearer {address['token']}"})
+
+
+@pytest.fixture(scope="module")
+def harness():
+    with launching.server("--http", "--f1") as address, harness_of(address) as client:
+        assert address["url"].startswith("http://127.0.0.1:") and address["tasks"] == len(trajectories.dataset())
+        yield client
+
+
+def start(harness, index=None):
+    index = trajectories.index() if index is None else index
+    return harness.post("/episodes", json={"task": index}).raise_for_status().json()
+
+
+def end(harness, episode):
+    return harness.delete(f"/episodes/{episode['handle']}").raise_for_status().json()
+
+
+async def play(client, calls):
+    results = [await client.call_tool(call.name, call.arguments) for call in calls]
+    for result in results:
+        assert len(result.content) == 1 and result.structured_content is None
+        assert set(result.meta or {}) <= {"io.modelcontextprotocol/serverInfo"}
+    return [result.content[0].text for result in results], [not result.is_error for result in results]
+
+
+def played(client, calls):
+    async def run():
+        async with client:
+            return await play(client, calls)
+
+    return asyncio.run(run())
+
+
+async def check_briefing(client, task):
+    tools = (await client.list_tools()).tools
+    assert [{"name": t.name, "description": t.description, "parameters": t.input_schema} for t in tools] == task.tools
+    assert [prompt.name for prompt in (await client.list_prompts()).prompts] == ["task"]
+    assert [each.content.text for each in (await client.get_prompt("task")).messages] == [task.system, task.prompt]
+    assert client.server_capabilities.resources is None
+    with pytest.raises(MCPError, match="the only prompt"):
+        await client.get_prompt("solution")
+
+
+@pytest.mark.parametrize(("name", "mode"), [("right", "auto"), ("wrong", "legacy")])
+def test_stdio_matches_the_plain_api_and_scores_only_at_the_end(name, mode, tmp_path):
+    expected, score = trajectories.trajectory(name), tmp_path / "score.json"
+    score.write_text('{"reward": "from an earlier run"}')
+
+    async def run():
+        async with over_stdio(score, mode=mode) as client:
+            assert client.instructions == trajectories.task().system
+            await check_briefing(client, trajectories.task())
+            texts, oks = await play(client, expected.calls[:-1])
+            assert score.read_text() == ""
+            last = await play(client, expected.calls[-1:])
+            assert (texts + last[0], oks + last[1]) == (expected.observations, expected.oks)
+            assert json.loads(score.read_text())["reward"] == expected.reward
+            assert await play(client, expected.calls[:1]) == (["The episode is over: it was finished."], [False])
+
+    asyncio.run(run())
+
+
+def test_stdio_scores_a_client_that_leaves_without_finishing(tmp_path):
+    played(over_stdio(tmp_path / "score.json"), trajectories.trajectory("right").calls[:-1])
+    score = json.loads((tmp_path / "score.json").read_text())
+    assert (score["reward"], score["finished"], score["id"]) == (1, False, trajectories.task().id)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_stdio_scores_and_stops_at_a_signal(number, tmp_path):
+    command = [sys.executable, "-m", "paracosm", "serve", trajectories.dataset().path, "--score", tmp_path / "score"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b'not JSON\n{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.send_signal(number)
+        assert process.wait(60) == -number
+    assert json.loads((tmp_path / "score").read_text())["reward"] == 0
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("name", trajectories.NAMES)
+def test_http_matches_the_plain_api(harness, name, mode):
+    expected, episode, task = trajectories.trajectory(name), start(harness), trajectories.task()
+    assert set(episode) == {"handle", "url", "id", "system", "prompt"}
+    assert (episode["id"], episode["system"], episode["prompt"]) == (task.id, task.system, task.prompt)
+
+    async def run():
+        async with Client(episode["url"], mode=mode) as client:
+            await check_briefing(client, task)
+            return await play(client, expected.calls)
+
+    assert asyncio.run(run()) == (expected.observations, expected.oks)
+    score = end(harness, episode)
+    assert (score["reward"], bool(score["reasons"])) == (expected.reward, name == "wrong")
+    assert [Call(**call) for call in score["solution"]] == task.solution
+
+
+def test_every_kind_of_task_is_solved_with_its_own_tools():
+    async def solve(url, task):
+        async with Client(url) as client:
+            await check_briefing(client, task)
+            assert (await play(client, task.solution))[0] == trajectories.play(task, task.solution).observations
+
+    with launching.server("--http", folder=trajectories.varied().path) as address, harness_of(address) as harness:
+        for index, task in enumerate(trajectories.varied()):
+            episode = start(harness, index)
+            asyncio.run(solve(episode["url"], task))
+            assert end(harness, episode)["reward"] == 1
+
+
+def test_part_of_a_list_earns_its_f1(harness):
+    index, finish, reward = trajectories.partly_answered()
+    episode = start(harness, index)
+    played(Client(episode["url"]), [finish])
+    assert end(harness, episode)["reward"] == reward
+
+
+def test_bad_calls_get_the_plain_replies_and_count_towards_the_cap(harness):
+    task, episode = trajectories.task(), start(harness)
+    calls = [
+        *(Call(name, {}) for name in ("score", "solution", "reset", "", "get_ship")),
+        *(Call("get_ship", {"ship": ship}) for ship in (7, None, "é\n\0[bold]", [[]], "x" * 200_000)),
+        *[Call("ask_user", {"question": "?"})] * task.max_calls,
+    ]
+    expected = trajectories.play(task, calls)
+    assert played(Client(episode["url"]), calls) == (expected.observations, expected.oks)
+    assert end(harness, episode)["truncated"]
+
+
+def test_a_thousand_interleaved_episodes_see_only_their_own_writes(harness):
+    """All are one task. Each books the same berth for its own number of nights, then reads its ship and its stay."""
+    task = trajectories.task()
+    booking = next(call for call in task.solution if call.name == "book_stay").arguments
+
+    def script(nights):
+        book = Call("book_stay", booking | {"nights": nights})
+        stay = json.loads(task.start().call(book.name, book.arguments).text)["ref"]
+        return trajectories.play(
+            task, [book, Call("get_ship", {"ship": booking["ship"]}), Call("get_stay", {"stay": stay})]
+        )
+
+    scripts = [script(booking["nights"] + extra) for extra in range(3)]
+    assert len({tuple(each.observations) for each in scripts}) == 3 and [each.reward for each in scripts] == [1, 0, 0]
+    episodes = [(start(harness), scripts[number % 3]) for number in range(1000)]
+    assert len({episode["handle"] for episode, _ in episodes}) == 1000
+
+    async def run():
+        at_once = asyncio.Semaphore(32)
+
+        async def take(step, client, expected):
+            async with at_once:
+                assert await play(client, [expected.calls[step]]) == ([expected.observations[step]], [True])
+
+        async with httpx2.AsyncClient(timeout=120) as pool, AsyncExitStack() as stack:
+            clients = [
+                (
+                    await stack.enter_async_context(Client(streamable_http_client(episode["url"], http_client=pool))),
+                    each,
+                )
+                for episode, each in episodes
+            ]
+            for step in range(3):
+                random.Random(step).shuffle(clients)
+                await asyncio.gather(*(take(step, *each) for each in clients))
+
+    asyncio.run(run())
+    assert [end(harness, episode)["reward"] for episode, _ in episodes] == [each.reward for _, each in episodes]
+
+
+def test_an_agent_can_neither_score_nor_start_an_episode(harness):
+    episode = start(harness)
+    for headers in ({}, {"Authorization": f"Bearer {episode['handle']}"}, {"Authorization": "Bearer é".encode()}):
+        with httpx2.Client(base_url=harness.base_url, headers=headers) as agent:
+            assert agent.delete(f"/episodes/{episode['handle']}").status_code == 401
+            assert agent.post("/episodes", json={"task": 0}).status_code == 401
+    assert harness.get(f"/episodes/{episode['handle']}").status_code == 405
+    assert end(harness, episode)["reward"] == 0
+
+
+def test_scoring_ends_the_episode(harness):
+    episode = start(harness)
+
+    async def run():
+        async with Client(episode["url"]) as client:
+            end(harness, episode)
+            with pytest.raises(MCPError, match="no such episode"):
+                await play(client, trajectories.trajectory("right").calls)
+
+    asyncio.run(run())
+    assert harness.delete(f"/episodes/{episode['handle']}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"\xff", b"[]", b"{}", b"[" * 10**5, b" " * 2**20 + b'{"task": 0}']
+    + [b'{"task": %s}' % index for index in (b"-1", b"60", b"true", b'"0"', b"0.5", b"null")],
+    ids=lambda body: repr(body[:16]),
+)
+def test_a_bad_request_is_explained(harness, body):
+    reply = harness.post("/episodes", content=body)
+    assert reply.status_code == 400 and reply.json()["error"]
+
+
+def test_a_request_to_mcp_has_a_size_limit(harness):
+    assert harness.post(start(harness)["url"], json={"padding": "x" * 2**20}).status_code == 413
+
+
+def test_the_cap_the_expiry_and_a_token_from_the_environment():
+    token = "a-token-made-up-for-this-test"
+    with launching.server("--http", "--max-episodes=2", "--expiry=2", PARACOSM_TOKEN=token) as address:
+        assert "token" not in address
+        with harness_of(address | {"token": token}) as harness:
+            first, _ = start(harness), start(harness)
+            assert harness.post("/episodes", json={"task": 0}).status_code == 429
+            time.sleep(2.1)
+            assert harness.delete(f"/episodes/{first['handle']}").status_code == 404
+            assert start(harness) and start(harness)
+
+
+@pytest.mark.parametrize("name", ["mcp_stdio.py", "mcp_http.py"])
+def test_the_examples_run(name):
+    assert launching.last_line_of_example(name) == "reward 1.0"

@@ -1,0 +1,180 @@
+"""Real trainers on the CPU. Where calls are scripted, only the model's `generate` is replaced."""
+
+import itertools
+import re
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import tiny_model
+from tests.support.paths import ROOT
+
+# isort: split
+import torch
+from transformers import AutoModelForCausalLM
+from trl import GRPOConfig
+
+import paracosm
+from paracosm import Call, ParacosmError, Score
+from paracosm.adapters.export import formats
+from paracosm.adapters.trl import _completion_focused, grpo_trainer
+from tests.support import trajectories
+from tests.support.tasks import boxes
+
+EXAMPLES = ROOT / "examples"
+SMALL = {"use_cpu": True, "bf16": False, "max_steps": 1, "learning_rate": 0.01}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def config(**options):
+    usual = {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 8000, "logging_steps": 1}
+    return GRPOConfig(**SMALL | usual | {"save_strategy": "no", "report_to": "none"} | options)
+
+
+def weights(model):
+    model = AutoModelForCausalLM.from_pretrained(model) if isinstance(model, str) else model
+    return torch.cat([each.detach().flatten() for each in model.parameters()])
+
+
+def scripted(tasks, scripts, **arguments):
+    """A trainer whose model plays `scripts(task)` in turn, and a list that gets what happened in each rollout."""
+    played = []
+
+    def watch(task, completions, **_):
+        for each, messages in zip(task, completions, strict=True):
+            played.append((each, [message["content"] for message in messages if message["role"] == "tool"]))
+        return [0.0] * len(task)
+
+    trainer = grpo_trainer(tasks, model=tiny_model.folder(), reward_funcs=watch, **arguments)
+
+    def generate(input_ids, attention_mask, **_):
+        turns = []
+        for position, (ids, mask) in enumerate(zip(input_ids, attention_mask, strict=True)):
+            text = tiny_model.tokenizer().decode(ids[mask.bool()])
+            tasks = [each.episode.task for each in trainer.environments]
+            task = next(task for task in tasks if text.startswith(tiny_model.first_prompt(task)))
+            so_far = text.removeprefix(tiny_model.first_prompt(task))
+            fitting = [
+                calls for calls in scripts(task) if not so_far or so_far.startswith(tiny_model.spelled(calls[0]))
+            ]
+            turns.append(torch.tensor(tiny_model.next_turn(fitting[position % len(fitting)], ids)))
+        padded = torch.nn.utils.rnn.pad_sequence(turns, True, tiny_model.tokenizer().pad_token_id)
+        return torch.cat([input_ids, padded], dim=1)
+
+    trainer.model.generate = generate
+    return trainer, played
+
+
+def right_and_idle(task):
+    return [task.solution, [Call("finish", {"answer": "no idea", "declined": [{"policy": "none", "row": 0}]})]]
+
+
+def test_scripted_calls_match_the_plain_api_and_train_the_model():
+    right, wrong = map(trajectories.trajectory, trajectories.NAMES)
+    trainer, played = scripted([trajectories.task()], lambda _: [right.calls, wrong.calls], args=config())
+    trainer.train()
+    assert [observations for _, observations in played] == [right.observations, wrong.observations]
+    assert list(trainer._logs["rewards"]["paracosm"]) == [right.reward, wrong.reward]
+    assert trainer.state.log_history[0]["success"] == 0.5
+    assert not torch.equal(weights(trainer.model), weights(tiny_model.folder()))
+
+
+def test_an_endless_iterator_may_bring_new_tools_and_is_read_as_training_goes():
+    odd = boxes("""
+        tool reset(self: int, lambda_: text = "") -> int:
+            "Costs ${price}. Args: none"
+            return self + 1
+    """)
+    others = paracosm.generate(odd, 2, hops=1, workers=1)
+    order, drawn = [trajectories.dataset()[0], *others], []
+
+    def endless():
+        for task in itertools.cycle(order):
+            drawn.append(task)
+            yield task
+
+    def scripts(task):
+        extra = [Call("reset", {"self": 41})] * (task in order[1:])
+        return [extra + task.solution, right_and_idle(task)[1]]
+
+    trainer, played = scripted(endless(), scripts, args=config(max_steps=2), reward="completion")
+    assert len(drawn) == 1
+    trainer.train()
+    assert [task for task, _ in played] == [task for task in order[:2] for _ in range(2)]
+    assert played[2][1][0] == "42"
+    assert [step["success"] for step in trainer.state.log_history[:2]] == [0.5, 0.5]
+    assert len(drawn) <= 3
+
+
+def test_half_a_workflow_earns_a_completion_reward_in_evaluation():
+    task = next(paracosm.stream(["mail", "harbour"], kinds="workflow", steps=2, distractors=0))
+    episode, half = task.start(), [Call("ask_user", {"question": "Anything else?"})]
+    episode.call(half[0].name, half[0].arguments)
+    while not any(episode.score().rubric.values()):
+        half.append(task.solution[len(half) - 1])
+        episode.call(half[-1].name, half[-1].arguments)
+    arguments = {"args": config(per_device_eval_batch_size=2), "eval_tasks": [task], "reward": "completion"}
+    trainer, _ = scripted(trajectories.dataset(), lambda _: [task.solution, half], **arguments)
+    assert trainer.evaluate()["eval_success"] == 0.5
+    assert list(trainer._logs["rewards"]["paracosm"]) == pytest.approx([1, 0.1 / 0.7])
+
+
+def test_completion_rewards_compare_only_rollouts_of_one_task():
+    rubrics = [{"a": True, "b": False}, {"a": True, "b": True}, {"c": False, "d": True}, {"c": False, "d": False}]
+    scores = [Score(float(all(rubric.values())), rubric, []) for rubric in rubrics]
+    environments = [SimpleNamespace(episode=SimpleNamespace(task=SimpleNamespace(id=0, prompt=key))) for key in "xxyy"]
+    assert _completion_focused(environments, scores) == pytest.approx([0.1 / 0.7, 1, 0.6 / 1.7, 0])
+
+
+@pytest.mark.parametrize(
+    ("tasks", "arguments", "message"),
+    [
+        ([], {}, "no tasks"),
+        ("run/", {}, "open_dataset"),
+        (iter([]), {}, "ended after 0"),
+        (iter([]), {"args": config(max_steps=-1)}, "max_steps"),
+        ([], {"reward": "dense"}, '"plain" or "completion"'),
+        ([], {"train_dataset": None}, "comes from the tasks"),
+    ],
+)
+def test_mistakes(tasks, arguments, message):
+    with pytest.raises(ParacosmError, match=message):
+        grpo_trainer(tasks, **{"args": config()} | arguments)
+
+
+def run_example(monkeypatch, name, data, **options):
+    flags = [f"--{option}={value}" for option, value in (SMALL | options).items()]
+    monkeypatch.setattr(sys, "argv", [name, str(data), tiny_model.folder(), *flags])
+    return runpy.run_path(str(EXAMPLES / name))
+
+
+@pytest.mark.parametrize("name", ["trl_grpo.py", "trl_stream.py"])
+def test_a_grpo_example_takes_a_step_with_real_sampling(monkeypatch, name):
+    sizes = {"num_generations": 2, "per_device_train_batch_size": 2, "max_completion_length": 8, "logging_steps": 1}
+    names = run_example(monkeypatch, name, "harbour" if "stream" in name else trajectories.dataset().path, **sizes)
+    state = names["trainer"].state
+    assert (state.global_step, state.log_history[0]["success"]) == (1, 0)
+    assert Path("grpo/model.safetensors").exists()
+    if "stream" in name:
+        names["trainer"].log({"success": 0.9})
+        assert {task.hops for task in itertools.islice(names["tasks"], 50)} == {1, 2}
+
+
+def test_the_sft_example_learns_the_calls_and_not_the_replies(monkeypatch):
+    formats.export(trajectories.dataset(), "sft", Path("sft.jsonl"))
+    trainer = run_example(monkeypatch, "trl_sft.py", "sft.jsonl", per_device_train_batch_size=1)["trainer"]
+    assert not torch.equal(weights("sft"), weights(tiny_model.folder()))
+    row, right = trainer.train_dataset[trajectories.index()], trajectories.trajectory("right")
+    text = tiny_model.tokenizer().decode(row["input_ids"])
+    assert text.startswith(tiny_model.first_prompt(trajectories.task()))
+    assert re.findall(r"<tool_response>\n(.*)\n", text) == right.observations
+    labels = trainer.data_collator([row])["labels"][0]
+    turns = tiny_model.tokenizer().decode(labels[labels >= 0]).split(tiny_model.END)
+    assert [turn.strip() for turn in turns] == [*map(tiny_model.spelled, right.calls), "Done.", ""]

@@ -1,0 +1,113 @@
+"""verl's own dataset, agent loop and reward worker, configured by the example. The model and Ray are left out."""
+
+import asyncio
+import os
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import tiny_model
+from tests.support.paths import ROOT
+
+# isort: split
+from hydra import compose, initialize_config_module
+from verl import DataProto
+from verl.experimental.agent_loop.agent_loop import AgentLoopWorker
+from verl.experimental.reward_loop.reward_loop import RewardLoopWorker
+from verl.tools.tool_registry import load_all_tools
+from verl.utils.config import validate_config
+from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
+from verl.workers.rollout.replica import TokenOutput
+
+import paracosm
+from paracosm import ParacosmError
+from paracosm.adapters.export import formats
+from paracosm.adapters.verl import compute_score
+from tests.support import trajectories
+from tests.support.tasks import boxes
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """Runs the example with a `python` that only prints its arguments, as the trainer needs a GPU."""
+    folder = tmp_path_factory.mktemp("verl")
+    (folder / "python").write_text('#!/bin/sh\nprintf "option %s\\n" "$@"\n')
+    (folder / "python").chmod(0o755)
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+    tasks = trajectories.dataset().path
+    command = [ROOT / "examples/verl_grpo.sh", tasks, tasks, tiny_model.folder()]
+    printed = subprocess.check_output(command, cwd=folder, env=os.environ | {"PATH": path}, text=True)
+    with initialize_config_module("verl.trainer.config", version_base=None):
+        return folder, compose("ppo_trainer", re.findall(r"^option (.*=.*)", printed, re.M))
+
+
+def play(config, index, scripts):
+    """Rollouts of one row, all at once. Gives the prompt, the observations and the reward of each."""
+    rows = RLHFDataset(config.data.train_files, tiny_model.tokenizer(), config.data)
+    waiting, chosen = iter(scripts), {}
+
+    async def generate(request_id, prompt_ids, **_):
+        if request_id not in chosen:
+            chosen[request_id] = next(waiting)
+        await asyncio.sleep(0)
+        return TokenOutput(token_ids=tiny_model.next_turn(chosen[request_id], prompt_ids))
+
+    async def run():
+        scorer = RewardLoopWorker(config)
+        as_ray_would = SimpleNamespace(remote=lambda data: scorer.compute_score(pickle.loads(pickle.dumps(data))))
+        handles = [SimpleNamespace(compute_score=as_ray_would)]
+        worker = AgentLoopWorker(config, SimpleNamespace(generate=generate), reward_loop_worker_handles=handles)
+        return await worker.generate_sequences(
+            DataProto.from_single_dict(collate_fn([rows[index]])).repeat(len(scripts))
+        )
+
+    batch, decode = asyncio.run(run()).batch, tiny_model.tokenizer().decode
+    return [
+        (
+            re.sub(rf"\A({re.escape(tiny_model.tokenizer().pad_token)})+", "", decode(prompt)),
+            re.findall(r"<tool_response>\n(.*)\n", decode(response)),
+            rewards.sum().item(),
+        )
+        for prompt, response, rewards in zip(batch["prompts"], batch["responses"], batch["rm_scores"], strict=True)
+    ]
+
+
+def test_verl_accepts_the_examples_options(exported):
+    validate_config(exported[1], use_reference_policy=False, use_critic=False)
+    assert exported[1].algorithm.adv_estimator == "grpo"
+
+
+def test_rollouts_match_the_plain_api(exported, monkeypatch):
+    monkeypatch.chdir(exported[0])
+    expected = [*map(trajectories.trajectory, trajectories.NAMES), trajectories.play(trajectories.task(), [])]
+    played = play(exported[1], trajectories.index(), [each.calls for each in expected])
+    prompt = tiny_model.first_prompt(trajectories.task())
+    assert sorted(played) == sorted((prompt, each.observations, each.reward) for each in expected)
+
+
+def test_descriptions_and_nested_schemas_arrive_whole(tmp_path):
+    world = boxes("""
+        tool quote(amounts: list[int], note: text? = None) -> int:
+            "Costs ${oc.env:HOME} or \\\\${price}, in €."
+            return len(amounts)
+    """)
+    tasks = paracosm.generate(world, 2, hops=1, workers=1)
+    formats.export(tasks, "verl", tmp_path / "out")
+    tools = load_all_tools(str(tmp_path / "out/tools.yaml"), None)
+    assert [tool.tool_schema.model_dump(exclude_unset=True)["function"] for tool in tools] == tasks[0].tools
+
+
+def test_a_reward_is_never_guessed(tmp_path):
+    formats.export(paracosm.generate("harbour", 5, out=tmp_path / "tasks", workers=1), "verl", tmp_path / "out")
+    address = pq.read_table(tmp_path / "out/tasks.parquet").to_pylist()[0]["reward_model"]["ground_truth"]
+    paracosm.generate("harbour", 5, out=tmp_path / "tasks", hops=2, workers=1, overwrite=True)
+    with pytest.raises(ParacosmError, match="`naive` reward manager"):
+        compute_score("paracosm/action", "", address, {"index": 0})
+    with pytest.raises(ParacosmError, match="has changed since it was exported"):
+        compute_score("paracosm/action", "", address, {"tool_rewards": []})

@@ -1,0 +1,74 @@
+"""What the rollouts of each task came to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from paracosm.adapters.evaluation.replay import Attempt
+from paracosm.engine.world import World
+from paracosm.generators.tasks.task import Task
+from paracosm.grammar.atoms import Atom
+from paracosm.training.refine.fault_sites import Outline, Site
+from paracosm.training.refine.first_error import Evidence, Trace, trace
+
+
+@dataclass(eq=False)
+class Tally:
+    """It doesn't keep its task, which would keep the whole universe."""
+
+    index: int
+    id: str
+    hops: int
+    intents: list[str]  # The names of their atoms.
+    demands: set[str]
+    sites: set[Site]
+    setting: frozenset[Atom]  # The data and policies of its environment.
+    rollouts: int = 0
+    traces: list[Trace] = field(default_factory=list)  # One for each failure.
+
+    @property
+    def solved(self) -> int:
+        return self.rollouts - len(self.traces)
+
+    @property
+    def mostly_fails(self) -> bool:
+        return 2 * len(self.traces) > self.rollouts
+
+    @cached_property
+    def consensus(self) -> Trace | None:
+        """The wrong step that most of its rollouts share, unless it says nothing about the world."""
+        telling = [each for each in self.traces if each.evidence != Evidence.NONE]
+        for way, count in Counter((each.mistake, each.detail) for each in telling).most_common(1):
+            first = next(each for each in telling if (each.mistake, each.detail) == way)
+            if 2 * count > self.rollouts and (count > 1 or first.evidence == Evidence.EXACT):
+                return first
+        return None
+
+
+@lru_cache(maxsize=32)
+def _setting(world: World) -> frozenset[Atom]:
+    return frozenset(atom for atom in world.atoms if atom.keyword in ("data", "policy"))
+
+
+def _begin(index: int, task: Task, outline: Outline, known: dict[Site, Site]) -> Tally:
+    intents = [outline.world.omittable[step.intent] for step in outline.steps]
+    demands = {demand for step in outline.steps for demand in outline.demands(step)}
+    sites = {known.setdefault(site, site) for site in outline.sites()}
+    return Tally(index, task.id, task.hops, intents, demands, sites, _setting(outline.world))
+
+
+def tally(attempts: Iterable[Attempt]) -> list[Tally]:
+    """In the order of the tasks."""
+    tallies: dict[int, Tally] = {}
+    known: dict[Site, Site] = {}
+    outline_of = lru_cache(maxsize=256)(Outline)
+    for attempt in attempts:
+        if attempt.index not in tallies:
+            tallies[attempt.index] = _begin(attempt.index, attempt.task, outline_of(attempt.task), known)
+        tallies[attempt.index].rollouts += 1
+        if attempt.score.reward < 1:
+            tallies[attempt.index].traces.append(trace(outline_of(attempt.task), attempt))
+    return [tallies[index] for index in sorted(tallies)]

@@ -1,0 +1,1 @@
+"""`paracosm transfer`: trains on generated tasks, and tests on others."""

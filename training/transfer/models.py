@@ -1,0 +1,45 @@
+"""Loads the model and its tokenizer."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import datasets
+import torch
+import transformers
+from huggingface_hub import constants
+from peft import PeftModel
+
+from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.training.transfer.config import Model
+
+constants.HF_HUB_DISABLE_TELEMETRY = True  # Or TRL reports each new trainer to Hugging Face.
+datasets.disable_progress_bars()
+transformers.logging.disable_progress_bar()
+
+
+def _loaded(kind: Any, model: Model, **options: Any) -> Any:
+    try:
+        return kind.from_pretrained(model.name, trust_remote_code=False, **options)
+    except (OSError, ValueError) as error:
+        raise ParacosmError(f"can't load the model {model.name}: {str(error).strip().splitlines()[0]}") from None
+
+
+def load_tokenizer(model: Model) -> Any:
+    """Also refuses, before any training, a model that couldn't be tested."""
+    if model.device == "cuda" and not torch.cuda.is_available():
+        raise ParacosmError("the device is cuda, but PyTorch sees no GPU")
+    config = _loaded(transformers.AutoConfig, model)
+    layers = getattr(config, "layer_types", None) or ["full_attention"]
+    if set(layers) != {"full_attention"} or getattr(config, "sliding_window", None) or config.sub_configs:
+        raise ParacosmError(f"{model.name} isn't a text model with full attention in every layer, as Llama is")
+    return _loaded(transformers.AutoTokenizer, model)
+
+
+def load_model(model: Model, adapter: Path | None = None, trainable: bool = False) -> Any:
+    loaded = _loaded(transformers.AutoModelForCausalLM, model, dtype=model.dtype).to(model.device)
+    if adapter is None:
+        return loaded
+    adapted = PeftModel.from_pretrained(loaded, adapter, is_trainable=trainable)
+    return adapted if trainable else adapted.merge_and_unload()

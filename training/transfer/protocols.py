@@ -1,0 +1,98 @@
+"""A task as turns of plain text, which any chat template can carry."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from paracosm.engine.task import Call, Task
+from paracosm.engine.text_protocol import TextEpisode
+from paracosm.training.transfer.config import Agent
+
+_BRIEF_SEARCH = "Look things up with <search>words</search>, then give <answer>it alone</answer>."
+_CALLING = 'Write one call a turn and nothing else, like this: name {"parameter": "value"}. The tools:'
+_FACTS = re.compile(r"Today is \w+, [0-9].*|^- .*", re.M)  # The date and the user, and the policies.
+_CALL = re.compile(r"\s*(\w+)\s*(\{.*\})\s*", re.S)
+_ACTION = re.compile(r"<(search|answer)>.*</\1>", re.S | re.I)
+
+
+def has_action(said: str) -> bool:
+    thinking = said.count("<think>") > said.count("</think>")
+    return not thinking and bool(_ACTION.search(said.rpartition("</think>")[2]))
+
+
+class Searching:
+    """The text protocol."""
+
+    def __init__(self, task: Task, agent: Agent) -> None:
+        self._text = TextEpisode(task, agent.k)
+        self.episode = self._text.episode
+        self.system, self.prompt = _BRIEF_SEARCH if agent.brief else self._text.system, self._text.prompt
+
+    def step(self, said: str) -> str | None:
+        """The reply, or None if the episode is over. As with tools, a turn without an action ends it."""
+        reply = self._text.step(said) if has_action(said) else None
+        return None if self.episode.finished or self.episode.truncated else reply
+
+    def solution(self) -> list[str]:
+        tools, turns = self.episode.task.universe.world.program.article_tools, []
+        for call in self.episode.task.solution:
+            given = call.arguments
+            if call.name == tools["read"].name:
+                turns.append(f"<search>{given['title']}</search>")
+            elif call.name == tools["search"].name:
+                page = f" | page {given['page']}" * (given["page"] != 1)
+                top = f" | top {given['k']}" * (given["k"] != self._text.k)
+                turns.append(f"<search>{given['query']}{page}{top}</search>")
+            elif call.name == "finish":
+                turns.append(f"<answer>{_spelled(given.get('answer'))}</answer>")
+        return turns
+
+    def needed_titles(self) -> set[str]:
+        read = self.episode.task.universe.world.program.article_tools["read"].name
+        return {call.arguments["title"] for call in self.episode.task.solution if call.name == read}
+
+
+def _spelled(answer: Any) -> str:
+    if answer is None or answer == []:
+        return "none"
+    if isinstance(answer, list):
+        return json.dumps(answer) if isinstance(answer[0], list) else "; ".join(map(_spelled, answer))
+    return ("yes" if answer else "no") if isinstance(answer, bool) else str(answer)
+
+
+class Calling:
+    """Tool calls."""
+
+    def __init__(self, task: Task, agent: Agent) -> None:
+        self.episode = task.start()
+        if agent.brief:
+            lines = [*map(_signature, task.tools), *_FACTS.findall(task.system)]
+        else:
+            lines = [_CALLING, *map(json.dumps, task.tools), "", task.system]
+        self.system, self.prompt = "\n".join(lines), task.prompt
+
+    def step(self, said: str) -> str | None:
+        if not (call := _CALL.fullmatch(said.rpartition("</think>")[2])):
+            return None
+        reply = self.episode.call(call[1], call[2]).text
+        return None if self.episode.finished or self.episode.truncated else reply
+
+    def solution(self) -> list[str]:
+        return list(map(_written, self.episode.task.solution))
+
+
+def _signature(tool: dict[str, Any]) -> str:
+    return f"{tool['name']}: {' '.join(tool['parameters']['properties'])}"
+
+
+def _written(call: Call) -> str:
+    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+
+
+Dialogue = Searching | Calling
+
+
+def start(task: Task, agent: Agent) -> Dialogue:
+    return Searching(task, agent) if agent.protocol == "text" else Calling(task, agent)
