@@ -6,7 +6,6 @@ import array
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +17,7 @@ from paracosm.engine.scoring import answers, rubric
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.arguments import BadCall
+from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import UNLIMITED
 from paracosm.engine.vm.structs import Progress
@@ -25,43 +25,6 @@ from paracosm.engine.vm.thread_state import Failure, machine_list
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Type
-
-Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
-
-_VALUE = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
-_DECLINED = {
-    "type": "object",
-    "properties": {
-        "policy": {"type": "string", "description": "The policy's name."},
-        "row": {"description": "The id or name of the first record that the forbidden call would take."},
-    },
-    "required": ["policy", "row"],
-}
-TASK_TOOLS: list[dict[str, Any]] = [
-    {
-        "name": "ask_user",
-        "description": "Ask the user for something that the request leaves out.",
-        "parameters": {
-            "type": "object",
-            "properties": {"question": {"type": "string"}},
-            "required": ["question"],
-            "additionalProperties": False,
-        },
-    },
-    {
-        "name": "finish",
-        "description": "End the task. Give the answer if there was a question, and list anything a policy forbade.",
-        "parameters": {
-            "type": "object",
-            "properties": {
-                "answer": {"anyOf": [*_VALUE, {"type": "array", "items": {}}, {"type": "null"}]},
-                "declined": {"type": "array", "items": _DECLINED},
-            },
-            "required": [],
-            "additionalProperties": False,
-        },
-    },
-]
 
 
 @dataclass(frozen=True)
@@ -160,7 +123,7 @@ class Task:
         """Whether these are exactly the pairs that the solution declines, however each row is spelled."""
         if "declined" not in self.solution[-1].arguments:
             return not given
-        right = _pairs(checking.parse(self.solution[-1].arguments)["declined"])
+        right = parse_declined(checking.parse(self.solution[-1].arguments)["declined"])
         matches = [[self._is_same(pair, wanted) for wanted in right] for pair in given]
         return bool(given) and all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
 
@@ -180,16 +143,6 @@ def _names(given: Any, right: Any, entity: Type) -> bool:
     except BadCall:
         return False
     return answers.is_right(given, right, entity)
-
-
-def _pairs(declined: Any) -> Declined:
-    found = []
-    for item in [declined] if isinstance(declined, dict | str | Decimal) or declined is True else declined or []:
-        pair = [item["policy"], item.get("row")] if isinstance(item, dict) and "policy" in item else item
-        if not isinstance(pair, list) or len(pair) != 2 or not isinstance(pair[0], str):
-            raise BadCall('`declined` must be a list such as [{"policy": "its name", "row": "the record\'s id"}].')
-        found.append((answers.fold(pair[0]), pair[1]))
-    return tuple(found)
 
 
 class TaskEpisode(Episode):
@@ -246,7 +199,7 @@ class TaskEpisode(Episode):
             header.calls_left -= 1
             return Result(True, checking.encode(self.task.withheld or "I have nothing to add."))
         checking.require_members(given, name, ["answer", "declined"], [])
-        self._declined, self._answer = _pairs(given.get("declined")), given.get("answer")
+        self._declined, self._answer = parse_declined(given.get("declined")), given.get("answer")
         header.progress = Progress.FINISHED
         return Result(True, '"Finished."')
 

@@ -12,9 +12,10 @@ from typing import Any
 
 from paracosm.engine.episode import Result, unknown
 from paracosm.engine.scoring.rubric import Report, Score
-from paracosm.engine.task import TASK_TOOLS, Call, TaskEpisode
+from paracosm.engine.task import Call, TaskEpisode
 from paracosm.engine.tools.arguments import BadCall
 from paracosm.engine.tools.schemas import tool_schema
+from paracosm.engine.tools.task_tools import TASK_TOOLS
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import prompt_injection, tool_catalogue, tool_failures
 from paracosm.generators.tasks.task import Task

@@ -7,9 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from paracosm.engine.episode import unknown
-from paracosm.engine.task import TASK_TOOLS, Call
+from paracosm.engine.task import Call
 from paracosm.engine.tools.arguments import BadCall, encode, parse, require_members
 from paracosm.engine.tools.schemas import tool_schema
+from paracosm.engine.tools.task_tools import TASK_TOOLS
 from paracosm.grammar.program import Program, Tool
 
 
