@@ -24,4 +24,4 @@ def require_free(out: Path, overwrite: bool) -> None:
 
 def save(text: str, out: Path, overwrite: bool) -> None:
     require_free(out, overwrite)
-    write_whole(out, text.encode())
+    write_whole(out, text.encode(), lambda _: overwrite)

@@ -14,8 +14,7 @@ import paracosm
 from paracosm.adapters.report import diagrams
 from paracosm.adapters.report.page_data import Contents
 from paracosm.adapters.report.task_view import CHECKS
-from paracosm.engine.atomic_write import write_whole
-from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.engine.atomic_write import require_replaceable, write_whole
 
 MAX_TEXT = 3_000  # Characters of one reply, call or value.
 MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart.
@@ -61,19 +60,17 @@ def render(contents: Contents) -> str:
     )
 
 
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_OPENING)) == _OPENING.encode()
+
+
 def require_free(out: Path) -> None:
     """An earlier report may be replaced, and nothing else."""
-    if not out.exists():
-        return
-    if out.is_file():
-        with out.open("rb") as file:
-            if file.read(len(_OPENING)) in (b"", _OPENING.encode()):
-                return
-    raise ParacosmError(f"{out} is there already, and isn't a report; choose another --out")
+    require_replaceable(out, _is_report)
 
 
 def write(contents: Contents, out: Path) -> None:
     """`out` appears only once it is complete."""
     page = render(contents).encode(errors="backslashreplace")  # JSON from an agent can hold half a surrogate pair.
-    require_free(out)
-    write_whole(out, page)
+    write_whole(out, page, _is_report)

@@ -238,7 +238,7 @@ def test_bad_input_is_named_and_loses_nothing(run, harbour, tmp_path):  # noqa: 
         tmp_path / "page.html",
     )
     before = (tmp_path / "page.html").read_bytes()
-    assert "isn't a report" in refusal("town", out="mine.html") and "isn't a report" in refusal("town", out="empty")
+    assert "didn't write it" in refusal("town", out="mine.html") and "isn't a file" in refusal("town", out="empty")
     assert "not a dataset, and the folder empty holds no .world file" in refusal("empty")
     assert "did you mean `harbour`" in refusal("harbor")
     assert "name nothing else" in refusal("town", harbour.path)
