@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,13 @@ from paracosm.grammar.program import Field, Intent, Program
 from paracosm.grammar.types import Entity
 
 OUTCOMES = ("done", "forbidden", "skipped")
+
+
+class Kind(StrEnum):
+    ACTION = "action"
+    REFUSAL = "refusal"
+    QUESTION = "question"
+    WORKFLOW = "workflow"
 
 
 @dataclass(frozen=True, eq=False)

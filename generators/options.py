@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from paracosm.engine.limits import MAX_SIZE
+from paracosm.engine.plan import Kind
 from paracosm.engine.world import DEFAULT_SIZE
 from paracosm.generators.analysis.hop_graph import MAX_HOPS
 from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
-DEFAULT_SHARES = {"action": 5, "question": 3, "refusal": 2, "workflow": 4}
+DEFAULT_SHARES = {Kind.ACTION: 5, Kind.QUESTION: 3, Kind.REFUSAL: 2, Kind.WORKFLOW: 4}
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
 DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
 MAX_STEPS = 12
@@ -29,7 +30,7 @@ _COUNTS = {"hops": (0, MAX_HOPS), "services": (1, MAX_STEPS), "steps": (2, MAX_S
 Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
 
 
-def shares(value: Any, defaults: dict[str, int]) -> Any:
+def shares(value: Any, defaults: Mapping[Any, int]) -> Any:
     """`a,b`, `a=3,b=1`, a list or a dict, as a dict of shares."""
     if isinstance(value, str):
         pairs = [item.strip().lower().partition("=") for item in re.split(r"[,;]", value) if item.strip()]
@@ -67,13 +68,13 @@ class Checked(BaseModel):
 class Options(Checked):
     """All that decides which tasks a world gives. Kinds, hops and questions map to their shares of the tasks."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", use_enum_values=True)
 
     tasks: int = Field(ge=1, le=MAX_TASKS)
     seed: int = 0
     split: str = Field("train", pattern=r"^[\w.-]{1,100}$")
     size: int = Field(DEFAULT_SIZE, ge=1, le=MAX_SIZE)
-    kinds: dict[str, Share] | None = Field(None, min_length=1)
+    kinds: dict[Kind, Share] | None = Field(None, min_length=1)
     hops: dict[int, Share] | None = Field(None, min_length=1)
     questions: dict[str, Share] | None = Field(None, min_length=1)
     services: dict[int, Share] | None = Field(None, min_length=1)
@@ -117,7 +118,7 @@ class Options(Checked):
 
     @property
     def forms(self) -> dict[str, int]:
-        if self.kinds and "question" not in self.kinds:
+        if self.kinds and Kind.QUESTION not in self.kinds:
             return {}
         if self.environments and not self.questions:
             return {AUTHORED: 1}
@@ -133,7 +134,7 @@ class Options(Checked):
     @property
     def sizes(self) -> dict[tuple[int, int], int]:
         """The share of each number of services and steps among workflows. By default, one in four has a step more."""
-        if self.kinds and "workflow" not in self.kinds:
+        if self.kinds and Kind.WORKFLOW not in self.kinds:
             return {}
         return {
             (services, steps): share * weight

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from paracosm.engine.plan import Kind
 from paracosm.engine.search import corpus
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import Status
@@ -16,10 +17,11 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer, offers_of
 from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
 from paracosm.generators.options import LARGEST_TRIAL
+from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import quota_loop, workflow_steps
 from paracosm.generators.routines.run_settings import RunSettings
-from paracosm.generators.routines.runner import PATIENCE, Quota, Runner, kinds_of
+from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Field, Intent, Program
@@ -70,16 +72,20 @@ def probe(
         # An author's intent is always tried at no hops, where its bugs show soonest.
         authored, form = not question_forms.is_generated(intent), question_forms.form_of(intent)
         lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
-        kinds = [f"{kind}:{form}" if kind == "question" else kind for kind in kinds_of(intent)]
-        quotas = [(kind, length) for kind in kinds for length in lengths]
+        quotas = [
+            Quota(kind, length, form if kind == Kind.QUESTION else "")
+            for kind in kinds_of(intent)
+            for length in lengths
+        ]
+        refusals = [quota for quota in quotas if quota.kind == Kind.REFUSAL]
         runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, effort.patience)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
                 wanted = {q: effort.tasks if authored and q == quotas[0] else int(not made[q]) for q in quotas}
                 # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
-                if universe is not universes[0] and not any(made["refusal", length] for length in lengths):
-                    wanted |= {quota: 0 for quota in quotas if quota[0] == "refusal" and quota[1] > 0}
+                if universe is not universes[0] and not any(made[quota] for quota in refusals):
+                    wanted |= {quota: 0 for quota in refusals if quota.hops > 0}
                 made += Counter(wanted) - Counter(runner.fill(universe, wanted, universe.store.header.key).short)
         except WorldError as error:
             problems += error.diagnostics
@@ -103,7 +109,7 @@ def probe(
 
 def _idle_policies(program: Program, found: Probe) -> Iterator[Diagnostic]:
     """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
-    able = {kind: set(found.able.get((kind, 0), ())) for kind in ("action", "refusal")}
+    able = {kind: set(found.able.get(Quota(kind, 0), ())) for kind in (Kind.ACTION, Kind.REFUSAL)}
     for policy in program.policies:
         rules = {
             intent: rule
@@ -112,9 +118,9 @@ def _idle_policies(program: Program, found: Probe) -> Iterator[Diagnostic]:
             for rule in call.tool.rules
             if rule.policy is policy and call.tool.writes and not policy.orders_calls
         }
-        tried = [intent for intent in rules if intent in able["action"]]
+        tried = [intent for intent in rules if intent in able[Kind.ACTION]]
         guides = any(policy in argument_roles.guiding_policies(program, intent) for intent in tried)
-        if tried and not guides and able["refusal"].isdisjoint(rules):
+        if tried and not guides and able[Kind.REFUSAL].isdisjoint(rules):
             message = f"the policy `{policy.name}` never gives a refusal of `{tried[0].name}`"
             fix = "mend its condition, or have the data and the givens fall on both sides of it"
             yield Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
@@ -197,7 +203,7 @@ def _barren(analysis: WorldAnalysis, intent: Intent, universe: Universe, drops: 
             if argument_roles.holds_rows(given):
                 fix = f"put the row itself in `ask`, as {{{given.variable.name}}}, and not only its fields"
                 return Diagnostic(f"{message}, mostly because {reason}", given.span, fix, "warning")
-    quota = (kinds_of(intent)[0], 0)
+    quota = Quota(kinds_of(intent)[0], 0)
     try:
         Runner(analysis, {quota: [intent]}).fill(
             universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, 1, intent)

@@ -19,6 +19,7 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint.argument_fuzzer import Guesser, Values
+from paracosm.generators.quota import Quota
 from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
 from paracosm.generators.routines.runner import Runner, kinds_of
 from paracosm.grammar import tree
@@ -80,7 +81,7 @@ def _openings(universe: Universe, intents: Iterable[Intent]) -> Iterator[_Openin
     for intent in intents:
         if any(call.tool.external for call in argument_roles.calls_in(intent)):
             continue
-        quota = (kinds_of(intent)[0], 0)
+        quota = Quota(kinds_of(intent)[0], 0)
         batch = Runner(analysis_of(universe.world), {quota: [intent]}).fill(universe, {quota: _SOLUTIONS}, 0)
         for ends in batch.records[:, len(NUMBERS) :].tolist():
             texts = {name: batch.text[start:end] for name, start, end in zip(TEXTS[1:], ends, ends[1:], strict=False)}

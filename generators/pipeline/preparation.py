@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from paracosm.engine.compiler.linker import LOCK
+from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import Store
 from paracosm.engine.world import World
@@ -14,6 +15,8 @@ from paracosm.generators.lint import intent_trials
 from paracosm.generators.options import DEFAULT_HOPS, Options
 from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Job
+from paracosm.generators.question_forms import AUTHORED
+from paracosm.generators.quota import Quota
 from paracosm.generators.routines import workflow_tables
 from paracosm.generators.routines.run_settings import RunSettings, hold_out, is_held
 from paracosm.generators.tasks.questions import with_questions
@@ -47,11 +50,11 @@ def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     requested = {service.name for service in world.program.services if service.requested}
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
     intents = [each for each in intents if options.held_out or not is_held(each, options)]
-    only_workflows = [*(options.kinds or ())] == ["workflow"]
+    only_workflows = [*(options.kinds or ())] == [Kind.WORKFLOW]
     probe = intent_trials.probe(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
     setting = _add_workflows(probe, trials, options, setting)
     for quota, able in probe.able.items() if setting.held_out and not only_workflows else ():
-        if not quota[0].startswith("workflow"):
+        if quota.kind != Kind.WORKFLOW:
             able[:] = [intent for intent in able if intent_trials.try_quota(probe, trials, quota, [intent], setting)]
     shares = quotas.shares_of(options, probe)
 
@@ -59,23 +62,23 @@ def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         return [intent for intent in able for _ in range(options.weights.get(world.omittable[intent], 1))]
 
     able_intents = {quota: weighted(probe.able[quota]) for quota in shares}
-    return Job(world, options, quotas.Plan.of(options, shares, first), able_intents, setting)
+    return Job(world, options, quotas.QuotaPlan.of(options, shares, first), able_intents, setting)
 
 
 def _add_workflows(
     probe: intent_trials.Probe, trials: Sequence[Universe], options: Options, setting: RunSettings
 ) -> RunSettings:
     """Their steps are the written intents that give tasks by themselves."""
-    intents = [intent for kind in ("action", "question:intent") for intent in probe.able.get((kind, 0), [])]
+    intents = [*probe.able.get(Quota(Kind.ACTION, 0), []), *probe.able.get(Quota(Kind.QUESTION, 0, AUTHORED), [])]
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting
-    refusable = probe.able.get(("refusal", 0), [])
+    refusable = probe.able.get(Quota(Kind.REFUSAL, 0), [])
     with LOCK:
         table, starters = workflow_tables.lay_out(analysis_of(trials[0].world), intents, refusable, probe.hidden_yields)
     setting = replace(setting, parts=table)
     for services, steps in sizes if starters else ():
         for hops in options.hops or DEFAULT_HOPS:
-            quota = f"workflow:{services}x{steps}", hops
+            quota = Quota(Kind.WORKFLOW, hops, services=services, steps=steps)
             probe.able[quota] = starters * intent_trials.try_quota(probe, trials, quota, starters, setting)
     return setting

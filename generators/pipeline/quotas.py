@@ -7,20 +7,24 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from paracosm.engine.plan import Kind
 from paracosm.generators.lint.intent_trials import Probe
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
+from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.runner import Quota, kind_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 TASKS_IN_UNIVERSE = 100
 _LONGEST_CYCLE, _LONGEST_CYCLE_OF_ENVIRONMENT = 6_000, 500
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
+_ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
+_WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
 
 
 class Unmet(ParacosmError):
@@ -34,49 +38,48 @@ def unmet(problem: str, drops: Mapping[Reject, int], advice: str) -> Unmet:
     return Unmet("\n".join([f"{problem}.", *(["Draws were dropped because:", *lines] if lines else []), advice]))
 
 
-def _name(kind: str) -> str:
-    kind, _, form = kind.partition(":")
-    if kind == "workflow" and form:
-        return "workflows of {} services and {} steps".format(*form.split("x"))
-    return f"`{form}` questions" if form else f"{kind} tasks"
-
-
-def describe(quota: Quota) -> str:
-    return f"{_name(quota[0])} of {quota[1]} hop{'s' * (quota[1] != 1)}"
-
-
 def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> None:
     """What was asked for by name must be possible. What was left to the defaults is used where it is."""
-    groups = {_name(kind): [quota for quota in every if kind_of(quota) == kind] for kind in options.kinds or ()}
-    groups |= {_name(f":{form}"): [q for q in every if q[0].endswith(f":{form}")] for form in options.questions or ()}
-    for place, (noun, counts) in enumerate({"services": options.services, "steps": options.steps}.items()):
-        for count in counts or ():
-            fitting = [f"workflow:{size[0]}x{size[1]}" for size in options.sizes if size[place] == count]
-            groups[f"workflows of {count} {noun}"] = [quota for quota in every if quota[0] in fitting]
-    for hops in options.hops or ():
-        groups[f"tasks of {hops} hops"] = [quota for quota in every if quota[1] == hops]
-        for kind in options.kinds or ():
-            groups[describe((kind, hops))] = [quota for quota in every if (kind_of(quota), quota[1]) == (kind, hops)]
-    for what, group in (groups | {"tasks": every}).items():
+
+    def require(what: str, group: list[Quota], kind: Kind | None = None) -> None:
         if not any(probe.able.get(quota) for quota in group):
             drops: Counter[Reject] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
-            needs = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
-            if "workflow" in what:
-                needs = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
-            raise unmet(f"this world gives no {what}", drops, f"{needs} `paracosm check` tells more.")
+            advice = _WORKFLOW_ADVICE if kind == Kind.WORKFLOW else _ADVICE
+            raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
+
+    for kind in options.kinds or ():
+        require(f"{kind} tasks", [quota for quota in every if quota.kind == kind], kind)
+    for form in options.questions or ():
+        require(f"`{form}` questions", [quota for quota in every if quota.form == form])
+    for count in options.services or ():
+        require(f"workflows of {count} services", [quota for quota in every if quota.services == count], Kind.WORKFLOW)
+    for count in options.steps or ():
+        require(f"workflows of {count} steps", [quota for quota in every if quota.steps == count], Kind.WORKFLOW)
+    for hops in options.hops or ():
+        require(f"tasks of {hops} hops", [quota for quota in every if quota.hops == hops])
+        for kind in options.kinds or ():
+            require(str(Quota(kind, hops)), [quota for quota in every if quota.group == Quota(kind, hops)], kind)
+    require("tasks", every)
+
+
+def _shares_in_groups(options: Options) -> dict[Quota, int]:
+    """Every quota that the options allow, with its share among those of its kind and hops."""
+    kinds, hops = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS
+    shares = {Quota(kind, n): 1 for kind in (Kind.ACTION, Kind.REFUSAL) if kind in kinds for n in hops}
+    shares |= {Quota(Kind.QUESTION, n, form): share for form, share in options.forms.items() for n in hops}
+    for (services, steps), share in options.sizes.items():
+        shares |= {Quota(Kind.WORKFLOW, n, services=services, steps=steps): share for n in hops}
+    return shares
 
 
 def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
-    kinds, hops, forms = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, options.forms
-    named = {**dict.fromkeys(kinds, 1), **{f"question:{form}": forms[form] for form in forms if "question" in kinds}}
-    named |= {f"workflow:{services}x{steps}": share for (services, steps), share in options.sizes.items()}
-    every = [(kind, length) for kind in named for length in hops if kind not in ("question", "workflow")]
-    _require_possible(options, probe, every)
-    able = [quota for quota in every if probe.able.get(quota)]
+    kinds, hops, in_group = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, _shares_in_groups(options)
+    _require_possible(options, probe, list(in_group))
+    able = [quota for quota in in_group if probe.able.get(quota)]
     weights: dict[Quota, Fraction] = {}
     for kind in kinds:
-        groups = {length: [quota for quota in able if (kind_of(quota), quota[1]) == (kind, length)] for length in hops}
+        groups = {length: [quota for quota in able if quota.group == Quota(kind, length)] for length in hops}
         # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
         lengths = {
             n: hops[n] if options.hops else sum(len(probe.able[q]) for q in group)
@@ -84,11 +87,9 @@ def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
             if group
         }
         for length, weight in lengths.items():
-            share, forms_in_all = (
-                Fraction(kinds[kind] * weight, sum(lengths.values())),
-                sum(named[q[0]] for q in groups[length]),
-            )
-            weights |= {quota: share * named[quota[0]] / forms_in_all for quota in groups[length]}
+            share = Fraction(kinds[kind] * weight, sum(lengths.values()))
+            whole_group = sum(in_group[quota] for quota in groups[length])
+            weights |= {quota: share * in_group[quota] / whole_group for quota in groups[length]}
     longest = _LONGEST_CYCLE_OF_ENVIRONMENT if options.environments else _LONGEST_CYCLE
     scale = min(
         Fraction(math.lcm(*(weight.denominator for weight in weights.values()))), longest / sum(weights.values())
@@ -96,7 +97,7 @@ def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
     return {quota: max(1, round(weight * scale)) for quota, weight in weights.items()}
 
 
-_GROUPINGS: Sequence[Callable[[Quota], object]] = (kind_of, lambda quota: quota[1], lambda quota: quota)
+_GROUPINGS: Sequence[Callable[[Quota], object]] = (attrgetter("kind"), attrgetter("hops"), lambda quota: quota)
 
 
 def _mixed(shares: list[tuple[int, tuple[Quota, int]]], groupings: Sequence[Callable[[Quota], object]]) -> list[int]:
@@ -114,7 +115,7 @@ def _mixed(shares: list[tuple[int, tuple[Quota, int]]], groupings: Sequence[Call
 
 
 @dataclass(frozen=True)
-class Plan:
+class QuotaPlan:
     """Task number n belongs to the quota at place n of an endless, evenly mixed cycle."""
 
     tasks: int
@@ -125,7 +126,7 @@ class Plan:
     first: int  # The number of its first task. Small environments would otherwise all have the same kinds.
 
     @classmethod
-    def of(cls, options: Options, shares: dict[Quota, int], first: int) -> Plan:
+    def of(cls, options: Options, shares: dict[Quota, int], first: int) -> QuotaPlan:
         universes = options.universes or -(-options.tasks // TASKS_IN_UNIVERSE)
         in_shard = max(1, min(_TASKS_IN_SHARD * universes // options.tasks, _SIZE_IN_SHARD // options.size))
         cycle = _mixed(list(enumerate(shares.items())), _GROUPINGS)

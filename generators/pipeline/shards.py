@@ -23,11 +23,12 @@ from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import quotas
+from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import KINDS
 from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
-from paracosm.generators.routines.runner import Batch, Quota, Runner, kind_of
+from paracosm.generators.routines.runner import Batch, Runner
 from paracosm.generators.tasks.system_prompt import briefing_for
 from paracosm.grammar.program import Intent
 
@@ -42,7 +43,7 @@ PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 class Job:
     world: World
     options: Options
-    plan: quotas.Plan
+    plan: quotas.QuotaPlan
     intents: dict[Quota, list[Intent]]
     setting: RunSettings
     given: Universe | None = None  # The user's own data, in place of populated universes.
@@ -81,7 +82,7 @@ def _fill(job: Job, runner: Runner, universe: Universe, wanted: Counter[Quota], 
         spent |= batch.short.keys()
         wanted = wanted.copy()
         for quota, count in batch.short.items():
-            alike = [q for q in job.intents if q not in spent and (kind_of(q), q[1]) == (kind_of(quota), quota[1])]
+            alike = [q for q in job.intents if q not in spent and q.group == quota.group]
             if not alike:
                 return batch
             wanted[quota] -= count
@@ -108,7 +109,7 @@ def _draw(job: Job, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():
         advice = "Ask for fewer tasks, other kinds or hops, or more or larger universes."
-        raise quotas.unmet(f"{count:,} more {quotas.describe(quota)} could not be made", runner.drops[quota], advice)
+        raise quotas.unmet(f"{count:,} more {quota} could not be made", runner.drops[quota], advice)
     return made
 
 
@@ -176,7 +177,7 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
         dropped={str(drop): count for drop, count in sum(runner.drops.values(), Counter[Reject]()).items()},
     )
     for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
-        statistics.add(manifest.Statistics(tasks={kind_of(quota): {quota[1]: count}} if count else {}))
+        statistics.add(manifest.Statistics(tasks={quota.kind.value: {quota.hops: count}} if count else {}))
     return files, manifest.Contents(
         files={name: manifest.digest(content) for name, content in files.items()},
         omitted=sorted(job.world.omitted),

@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paracosm.engine.compiler.linker import Routine
+from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import MEMO_SLOTS, Status
 from paracosm.engine.vm.thread_state import Failure, machine_list, workspace
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import quota_loop, workflow_sampler
 from paracosm.generators.routines.context import KINDS, Cell, Desk
@@ -26,22 +28,14 @@ from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
-# A kind and a number of hops. A question's kind goes on `:form`, and a workflow's on `:3x4`, its services and steps.
-Quota = tuple[str, int]
 _MEMO_WORDS = 2**18
 PATIENCE = 1_000  # The draws that one task may take.
 
 
-def kind_of(quota: Quota) -> str:
-    return quota[0].partition(":")[0]
-
-
-def kinds_of(intent: Intent) -> list[str]:
-    return (
-        ["action", "refusal"][: 1 + argument_roles.can_be_refused(intent)]
-        if argument_roles.writes(intent)
-        else ["question"]
-    )
+def kinds_of(intent: Intent) -> list[Kind]:
+    if not argument_roles.writes(intent):
+        return [Kind.QUESTION]
+    return [Kind.ACTION, Kind.REFUSAL] if argument_roles.can_be_refused(intent) else [Kind.ACTION]
 
 
 @dataclass
@@ -67,21 +61,21 @@ class Runner:
     ) -> None:
         """For a quota of workflows, `intents` are those that may come first."""
         self.analysis = analysis
-        self.quotas = sorted(intents, key=lambda quota: quota[0] != "refusal")  # Twins count toward the actions.
+        self.quotas = sorted(intents, key=lambda quota: quota.kind != Kind.REFUSAL)  # Twins count toward the actions.
         self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
         self._drops = np.zeros((len(self.quotas), len(Reject)), np.int64)
-        self._cells = {quota: Cell(KINDS.index(kind_of(quota)), quota[1]) for quota in self.quotas}
+        self._cells = {quota: Cell(KINDS.index(quota.kind), quota.hops) for quota in self.quotas}
         self._lists: list[array.array[int]] = []
-        for row, ((kind, hops), cell) in enumerate(self._cells.items()):
-            makers = [analysis.routine(quota_loop.make, 1, intent) for intent in intents[kind, hops]]
-            if KINDS[cell.kind] == "workflow":
+        for row, (quota, cell) in enumerate(self._cells.items()):
+            makers = [analysis.routine(quota_loop.make, 1, intent) for intent in intents[quota]]
+            if quota.kind == Kind.WORKFLOW:
                 makers = [analysis.routine(workflow_sampler.make, 1)]
-                cell.services, cell.steps = map(int, kind.partition(":")[2].split("x"))
-                cell.starters = self._list([analysis.intents.index(intent) for intent in intents[kind, hops]])
+                cell.services, cell.steps = quota.services, quota.steps
+                cell.starters = self._list([analysis.intents.index(intent) for intent in intents[quota]])
             cell.makers = self._list([analysis.code.link(maker) - analysis.code.base for maker in makers])
             cell.drops = self._drops[row].ctypes.data
-            if kind == "refusal" and ("action", hops) in self._cells:
-                cell.twins = ctypes.addressof(self._cells["action", hops])
+            if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._cells:
+                cell.twins = ctypes.addressof(self._cells[twins])
         self.desk = Desk(
             patience=patience,
             is_trial=is_trial,

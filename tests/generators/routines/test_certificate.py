@@ -11,6 +11,7 @@ from paracosm import Call
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset import verification
 from paracosm.generators.lint import world_check
+from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner
 from tests.support.tasks import boxes, harbour_text, having, result, score, sent
@@ -30,8 +31,8 @@ def solve(*calls):
 def drawn(source, kind="action", hops=0, size=60):
     """How many of ten tasks were made, and why draws were dropped."""
     world = boxes(source)
-    runner = Runner(analysis_of(world), {(kind, hops): [world.program.intents["it"]]})
-    made = len(runner.fill(world.populate(size=size), {(kind, hops): 10}, 1).records)
+    runner = Runner(analysis_of(world), {Quota(kind, hops): [world.program.intents["it"]]})
+    made = len(runner.fill(world.populate(size=size), {Quota(kind, hops): 10}, 1).records)
     return made, sum(runner.drops.values(), Counter())
 
 
