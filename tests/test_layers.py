@@ -1,6 +1,7 @@
 """Imports run one way, and the package installs as one."""
 
 import ast
+import re
 import subprocess
 import sys
 import tomllib
@@ -41,6 +42,27 @@ def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {path.parent.relative_to(ROOT) for each in LAYERS.values() for path in (ROOT / each).rglob("*.py")}
     assert {"paracosm." + ".".join(folder.parts).removeprefix("paracosm.") for folder in folders} <= set(listed)
+
+
+def test_no_private_name_of_a_library_is_imported_or_read_from_its_module():
+    found = []
+    for path in (path for each in LAYERS.values() for path in (ROOT / each).rglob("*.py")):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        foreign = {
+            alias.asname or alias.name.partition(".")[0]
+            for node in nodes
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for alias in node.names
+            if is_of_a_library(getattr(node, "module", alias.name))
+        }
+        read = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute) and node.attr[0] == "_"]
+        used = [*filter(is_of_a_library, imports(path)), *(name for name in read if name.partition(".")[0] in foreign)]
+        found += [(path.name, name) for name in used if re.search(r"\._(?!_)", name)]
+    assert not found
+
+
+def is_of_a_library(name):
+    return name.partition(".")[0] not in {"paracosm", *sys.stdlib_module_names}
 
 
 def test_every_public_name_is_documented():

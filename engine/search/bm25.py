@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
-from bm25s import scoring
 from numpy.typing import NDArray
 
 from paracosm.engine.compiler.articles import END
 
 MAX_QUERY_WORDS = 64  # Each word costs a pass over the corpus.
-_K1, _B, _METHOD = 1.5, 0.75, "lucene"  # The defaults of bm25s.
-_term_weight, _rarity = scoring._select_tfc_scorer(_METHOD), scoring._select_idf_scorer(_METHOD)
+_K1, _B = 1.5, 0.75  # Stored tasks depend on these, and on the order of the arithmetic in `_weigh`.
 
 Places = NDArray[np.intp]
 
@@ -76,14 +75,16 @@ class Index:
         return places
 
     def _weigh(self, word: bytes) -> tuple[Places, NDArray[np.float32]]:
-        """The articles that hold a word, and what it adds to each one's score."""
+        """The articles that hold a word, and what it adds to each one's score, by Lucene's formula."""
         if word not in self._weights:
             counts = np.bincount(self._ends.searchsorted(self._having(word, self._beginning_like(word))))
             holders = counts.nonzero()[0]
             if not len(holders):  # It isn't kept, as there is no end to such words.
                 return holders, np.empty(0, np.float32)
-            weights = _term_weight(counts[holders], self._lengths[holders], self._mean_length, _K1, _B)
-            self._weights[word] = holders, (_rarity(len(holders), len(self._ends)) * weights).astype(np.float32)
+            counts, lengths = counts[holders], self._lengths[holders]
+            frequency = counts / (_K1 * ((1 - _B) + _B * lengths / self._mean_length) + counts)
+            rarity = math.log(1 + (len(self._ends) - len(holders) + 0.5) / (len(holders) + 0.5))
+            self._weights[word] = holders, (rarity * frequency).astype(np.float32)
         return self._weights[word]
 
     def _holding(self, phrase: list[bytes]) -> Places:

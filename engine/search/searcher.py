@@ -18,6 +18,7 @@ import numpy as np
 from paracosm.engine.compiler import articles
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.search import corpus
+from paracosm.engine.search.bm25 import Index
 from paracosm.engine.vm import structs
 from paracosm.engine.vm.thread_state import workspace
 from paracosm.engine.vm.universe_memory import Store, store_at
@@ -122,8 +123,6 @@ class Searcher:
         if self._retriever:
             texts = list(corpus.texts(self._code, store))
             return self._retriever(texts[::2], texts[1::2])
-        from paracosm.engine.search.bm25 import Index  # bm25s is slow to import.
-
         return Index(corpus.chunks(self._code, store))
 
     def _run(self, episode: int, routine: Routine, *arguments: int) -> bytes:

@@ -17,8 +17,7 @@ from paracosm.engine.vm import structs
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-# Nothing here allocates, so reference counting (the private `_nrt`) is off. That halves compile and run time.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS = {"error_model": "numpy"}
 _HELPER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _I64 = ir.IntType(64)
 

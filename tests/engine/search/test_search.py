@@ -225,8 +225,8 @@ def test_no_articles_and_faulty_articles():
     assert "division by zero" in universe.start().call("search", {"query": "Ozin", "k": 1}).text
 
 
-def test_bm25s_is_imported_only_to_rank(path):
-    call = json.dumps({"query": "Ozin", "k": 1})
+def test_ranking_does_not_need_bm25s(path):
+    call = json.dumps({"query": "from a place"})
     code = f"import sys, paracosm; print(paracosm.load(sys.argv[1]).populate().start().call('search', {call}).ok)"
     ran = subprocess.run([sys.executable, "-c", f"{code}; print('bm25s' in sys.modules)", path], capture_output=True)
     assert ran.stdout.split() == [b"True", b"False"]
