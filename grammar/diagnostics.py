@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from paracosm.grammar.limits import MAX_MESSAGE_LINE, MAX_MESSAGE_LINES, MAX_QUOTED_LINE
+
+_LONG_WORD = re.compile(rf"\S{{{MAX_QUOTED_LINE + 1},}}")
+
+
+def shortened(message: str) -> str:
+    """Without the middle of a very long word, line or list of lines. The cause and the fix stand at the ends."""
+    lines = _LONG_WORD.sub(lambda word: _ends(word[0], MAX_QUOTED_LINE), message).split("\n")
+    if len(lines) > MAX_MESSAGE_LINES:
+        lines = [*lines[:10], f"… {len(lines) - 15:,} more lines …", *lines[-5:]]
+    return "\n".join(_ends(line, MAX_MESSAGE_LINE) for line in lines)
+
+
+def _ends(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
 
 class ParacosmError(Exception):
     """Something the user can put right. The message says what and how."""
+
+    def __str__(self) -> str:
+        return shortened(super().__str__())
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +67,16 @@ class Diagnostic:
     fix: str = ""
     severity: Literal["error", "warning"] = "error"
 
-    @property
-    def source_line(self) -> str:
-        return self.span.source.text.split("\n")[self.span.line - 1]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", shortened(self.message))
+        object.__setattr__(self, "fix", shortened(self.fix))
+
+    def excerpt(self) -> tuple[str, int]:
+        """The line, or of a very long one the part around the mistake, and where in that the mistake starts."""
+        line, at = self.span.source.text.split("\n")[self.span.line - 1], self.span.column - 1
+        start = max(0, min(at - MAX_QUOTED_LINE // 3, len(line) - MAX_QUOTED_LINE))
+        end = start + MAX_QUOTED_LINE
+        return "…" * (start > 0) + line[start:end] + "…" * (end < len(line)), at - start + (start > 0)
 
     @property
     def width(self) -> int:
@@ -58,13 +85,14 @@ class Diagnostic:
     def render(self) -> str:
         number = str(self.span.line)
         margin = " " * len(number)
-        indent = len(self.source_line[: self.span.column - 1].expandtabs(4))
+        line, at = self.excerpt()
+        indent, width = len(line[:at].expandtabs(4)), max(1, min(self.width, len(line) - at))
         return (
             f"{self.severity}: {self.message}\n"
             f"{margin}--> {self.span}\n"
             f"{margin} |\n"
-            f"{number} | {self.source_line.expandtabs(4)}\n"
-            f"{margin} | {' ' * indent}{'^' * self.width} {self.fix}"
+            f"{number} | {line.expandtabs(4)}\n"
+            f"{margin} | {' ' * indent}{'^' * width} {self.fix}"
         ).rstrip()
 
     def as_json(self) -> dict[str, Any]:
@@ -75,7 +103,7 @@ class Diagnostic:
             "line": self.span.line,
             "column": self.span.column,
             "end_column": self.span.column + self.width,
-            "source": self.source_line,
+            "source": self.excerpt()[0],
             "fix": self.fix or None,
         }
 
