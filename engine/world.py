@@ -7,12 +7,13 @@ import copy
 import hashlib
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from paracosm.engine import limits
 from paracosm.engine.compiler import episode_access, table_fill, tool_calls
-from paracosm.engine.compiler.compiler import new_code
+from paracosm.engine.compiler.compiler import Compiler, new_code
 from paracosm.engine.compiler.disassembler import disassemble
 from paracosm.engine.compiler.linker import LOCK, Code, Routine
 from paracosm.engine.compiler.table_layout import Layout
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 DEFAULT_SIZE = 200
 _FIRST_DAY, _DAYS = 21_915, 3_652  # Unless a world fixes `today`, it falls in the 2030s.
 _TRIAL_SIZE = 2_000
+_QUERY_BYTES = 2**18  # Room for the bytecode of nearly any query.
 
 Name = str | os.PathLike[str]
 Externals = external.Externals
@@ -210,5 +212,12 @@ class World:
         span = Span(Source("query", text), 0, len(text))
         scope, written, title = self._checker.everything(), parse_expression(span), syntax.Name(span, "query")
         function = formula(scope, "a query", Effect.PAST | Effect.USER, title, [], lambda c: c.check(written))
-        code = new_code(self.layout, self.externals.address)
-        return code, episode_access.query(code, function), span
+
+        def compiled_into(code: Code) -> tuple[Code, Routine, Span]:
+            routine = episode_access.query(code, function)
+            code.link(routine)
+            return code, routine, span
+
+        with suppress(MemoryError):
+            return compiled_into(Code(self.layout, self.externals.address, Compiler, _QUERY_BYTES))
+        return compiled_into(new_code(self.layout, self.externals.address))

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import array
-import ctypes
-import mmap
 import os
-import sys
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from paracosm.engine import address_space
 from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.limits import MAX_CODE_BYTES
 from paracosm.engine.vm.loader import library
@@ -22,20 +20,9 @@ from paracosm.grammar.diagnostics import ParacosmError, Span
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
 
-_MAP_NORESERVE = 0x4000  # Python names it only from 3.13.
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
-
-
-def reserve(size: int) -> tuple[mmap.mmap, int]:
-    """Zeroed memory and its address. It costs only the pages that are touched, and a forked child gets its own."""
-    if sys.platform == "linux":
-        # Otherwise a process with many worlds or threads would seem too large to fork.
-        region = mmap.mmap(-1, size + SLACK, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
-    else:
-        region = mmap.mmap(-1, size + SLACK, access=mmap.ACCESS_COPY)
-    return region, ctypes.addressof(ctypes.c_char.from_buffer(region))
 
 
 @dataclass(eq=False)
@@ -56,10 +43,14 @@ class Assembled(NamedTuple):
 
 
 class Code:
-    def __init__(self, layout: Layout, external: int, compiler: Callable[[Code, int], Compiler]) -> None:
+    def __init__(
+        self, layout: Layout, external: int, compiler: Callable[[Code, int], Compiler], size: int | None = None
+    ) -> None:
+        """With a `size` in bytes below the limit, it raises MemoryError when that is full."""
         self.layout = layout
         self.external = external  # The address of the callback that answers external tools.
-        self.region, self.base = reserve(MAX_CODE_BYTES)
+        self._size = size or address_space.affordable(MAX_CODE_BYTES)
+        self.region, self.base = address_space.reserve(self._size + SLACK)
         self.routines: dict[Hashable, Routine] = {}
         self.spans: dict[int, Span] = {}  # By the offset of an instruction.
         self._compiler = compiler
@@ -74,7 +65,9 @@ class Code:
     def place(self, content: bytes) -> int:
         offset = self._top
         self._top += (len(content) + 7) & ~7
-        if self._top > MAX_CODE_BYTES:
+        if self._top > self._size:
+            if self._size < MAX_CODE_BYTES:
+                raise address_space.shortage()
             raise ParacosmError(f"this world compiles to more than the limit of {MAX_CODE_BYTES:,} bytes")
         self.region[offset : offset + len(content)] = content
         return offset

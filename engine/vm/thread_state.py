@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from paracosm.engine import limits
-from paracosm.engine.compiler.linker import Code, reserve
+from paracosm.engine import address_space, limits
+from paracosm.engine.compiler.linker import Code
 from paracosm.engine.vm.loader import library
-from paracosm.engine.vm.structs import OFFSET_MASK, Machine, Status
+from paracosm.engine.vm.structs import OFFSET_MASK, SLACK, Machine, Status
 from paracosm.grammar.diagnostics import Diagnostic, Span
 
 _WORD = ctypes.c_int64
@@ -57,6 +57,8 @@ class Failure(Exception):
 
 def for_agent(status: int, message: str) -> str:
     """`message` is a refusal's own."""
+    if status == Status.OUT_OF_MEMORY:
+        workspace().require_full_size()
     if status != Status.REFUSED:
         return f"The call failed and changed nothing: {_FAULTS[Status(status)][0]}."
     return message if len(message) <= limits.MAX_ERROR_LENGTH else message[: limits.MAX_ERROR_LENGTH] + "…"
@@ -66,16 +68,23 @@ class Workspace:
     def __init__(self) -> None:
         m = self.machine = Machine()
         self.address = ctypes.addressof(m)
-        self._heap, m.heap = reserve(limits.HEAP_BYTES)
-        self.out, m.out = reserve(limits.OUTPUT_BYTES)
-        self._stack, m.stack = reserve(limits.STACK_BYTES)
-        m.heap_end, m.out_end = m.heap + limits.HEAP_BYTES, m.out + limits.OUTPUT_BYTES
-        m.stack_end = m.stack + limits.STACK_BYTES
+        sizes = limits.HEAP_BYTES, limits.OUTPUT_BYTES, limits.STACK_BYTES
+        self._divisor = sum(sizes) // address_space.affordable(sum(sizes))
+        heap, out, stack = (size // self._divisor for size in sizes)
+        self._heap, m.heap = address_space.reserve(heap + SLACK)
+        self.out, m.out = address_space.reserve(out + SLACK)
+        self._stack, m.stack = address_space.reserve(stack + SLACK)
+        m.heap_end, m.out_end, m.stack_end = m.heap + heap, m.out + out, m.stack + stack
         m.execute = library().execute
         self.arguments = memoryview(self._stack).cast("q")
         self.transact, self.transact_many = library().transact, library().transact_many
         self.reply = b""  # An external tool's, kept alive while the machine reads it.
         self.interruption: BaseException = KeyboardInterrupt()
+
+    def require_full_size(self) -> None:
+        """For a run that filled it. With more room the run might have gone through, and no reward may hang on that."""
+        if self._divisor > 1:
+            raise address_space.shortage()
 
     def text(self, handle: int) -> str:
         m = self.machine
@@ -90,6 +99,8 @@ class Workspace:
         m, kind = self.machine, Status(status)
         if kind == Status.INTERRUPTED:
             raise self.interruption
+        if kind == Status.OUT_OF_MEMORY:
+            self.require_full_size()
         message = self.text(m.message) if kind == Status.REFUSED else _FAULTS.get(kind, (kind.name,))[0]
         return Failure(kind, message, code.spans.get(m.failed_at), m.context, m.detail)
 

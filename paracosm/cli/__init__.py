@@ -5,10 +5,14 @@ from __future__ import annotations
 import gc
 import io
 import os
+import re
 import sys
-from typing import Annotated, NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 import paracosm
 from paracosm.cli import (
@@ -30,8 +34,35 @@ from paracosm.cli import (
     universes,
     worlds,
 )
+from paracosm.engine import address_space
+from paracosm.grammar.diagnostics import shortened
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+_LEAST_ADDRESS_SPACE = 10**9  # With less, NumPy or Arrow may end the process as it loads.
+
+
+@contextmanager
+def _short_usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Their class is Click's or Typer's private copy of it, by Typer's version.
+        if isinstance(message := vars(error).get("message"), str):
+            vars(error)["message"] = shortened(message)
+        raise
+
+
+class _Commands(TyperGroup):
+    """A usage error quotes what was typed, however long."""
+
+    def make_context(self, *arguments: Any, **options: Any) -> Any:
+        with _short_usage_errors():
+            return super().make_context(*arguments, **options)
+
+    def invoke(self, ctx: Any) -> Any:
+        with _short_usage_errors():
+            return super().invoke(ctx)
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(worlds.worlds, check.check, datasets.generate, datasets.verify, datasets.show, play.play),
     *(universes.query, universes.replay, serve.serve, export.export),
@@ -54,6 +85,8 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Rule-based fictional worlds and checked tasks for training LLM agents."""
+    if (address_space.cap() or _LEAST_ADDRESS_SPACE) < _LEAST_ADDRESS_SPACE:
+        raise paracosm.ParacosmError("address space is capped below the 1 GB that is needed; raise `ulimit -v`")
 
 
 def main() -> None:
@@ -77,7 +110,11 @@ def main() -> None:
     except RecursionError:
         _fail(paracosm.ParacosmError("the input nests too deeply; split it into smaller parts"))
     except MemoryError:
-        _fail(paracosm.ParacosmError("there isn't enough memory; use a smaller size or fewer workers"))
+        _fail(paracosm.ParacosmError(address_space.shortage()))
+    except (ImportError, RuntimeError) as error:
+        if not (address_space.cap() and re.search("failed to map segment|can't start new thread", str(error))):
+            raise
+        _fail(paracosm.ParacosmError(address_space.shortage()))
     except OSError as error:
         # Python flushes again as it exits, and would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,7 +11,7 @@ import pytest
 
 import paracosm
 from paracosm.engine import batch
-from paracosm.engine.compiler.linker import reserve
+from paracosm.engine.address_space import reserve
 from tests.support.worlds import world_of
 
 PAD = """
