@@ -4,8 +4,10 @@ BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
 TORCH := torch==2.13.0
 integrations = $(foreach name,$1,$(shell find tests -name test_$(name)_integration.py))
+# Between them, these use every dependency.
+LOWEST_TESTS := tests/cli tests/engine/datafiles tests/grammar/test_diagnostics.py tests/adapters/report tests/test_released.py
 
-.PHONY: demo machine test test-install test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
+.PHONY: demo machine test test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
 
 demo: $(INSTALLED)
 	"$(BIN)/paracosm" generate harbour --tasks 1000 --hops 1-3 --out demo --overwrite
@@ -20,6 +22,19 @@ test: machine
 
 test-install: $(INSTALLED)
 	"$(BIN)/pytest" -q tests/test_install.py
+
+# The extras need newer libraries than the package does, so they are installed once it has been tried without them.
+test-lowest: export PYTHONDONTWRITEBYTECODE =
+test-lowest: LOWEST = $(abspath $(VENV))-lowest/bin
+test-lowest:
+	$(PYTHON) -m venv --clear "$(VENV)-lowest"
+	"$(LOWEST)/python" scripts/lowest_versions.py > "$(VENV)-lowest/package.txt"
+	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/package.txt" -e . pytest hypothesis jsonschema
+	"$(LOWEST)/paracosm" query town 'len(Person)'
+	"$(LOWEST)/pytest" -q $(LOWEST_TESTS)
+	"$(LOWEST)/python" scripts/lowest_versions.py eval gymnasium mcp > "$(VENV)-lowest/extras.txt"
+	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/extras.txt"
+	"$(LOWEST)/pytest" -q $(call integrations,eval gymnasium mcp)
 
 # Python has to keep the bytecode of what it imports, since the installs below compile nothing.
 test-integrations:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
+import io
 import re
 import sys
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import lark
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.indenter import Indenter
 
@@ -62,13 +66,21 @@ class _WorldIndenter(Indenter):
 
 @cache
 def _lark() -> Lark:
-    grammar = Path(__file__).with_name("world.lark")
-    # The tables take a third of a second to build. They are kept beside Python's bytecode, where that is writable.
-    kept = grammar.parent / "__pycache__" / f"world.lark.{sys.implementation.cache_tag}"
+    """The tables take a third of a second to build. They are kept beside Python's bytecode, where that is writable."""
+    here = Path(__file__)
+    grammar = here.with_name("world.lark").read_text(encoding="utf-8")
+    kept = here.with_name("__pycache__") / f"world.lark.{sys.implementation.cache_tag}"
+    version = hashlib.sha256(f"{lark.__version__}{grammar}".encode() + here.read_bytes()).digest()
+    with suppress(OSError, zlib.error):  # zlib's checksum tells a damaged or half-written file.
+        tables = io.BytesIO(zlib.decompress(kept.read_bytes()))
+        if tables.read(len(version)) == version:
+            return Lark.load(tables)
+    parser = Lark(grammar, parser="lalr", start=["file", "hole"], postlex=_WorldIndenter(), propagate_positions=True)
+    parser.save(tables := io.BytesIO())
     with suppress(OSError):
         kept.parent.mkdir(exist_ok=True)
-    options = {"start": ["file", "hole"], "postlex": _WorldIndenter(), "propagate_positions": True, "cache": str(kept)}
-    return Lark(grammar.read_text(encoding="utf-8"), parser="lalr", **options)
+        kept.write_bytes(zlib.compress(version + tables.getvalue(), 1))
+    return parser
 
 
 def parse_file(source: Source) -> list[syntax.Node]:

@@ -1,4 +1,4 @@
-"""Compiles the machine with Numba, and writes it to standard output as one object file."""
+"""Compiles the machine with Numba, and prints it as one object file, in hexadecimal."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numba
 from paracosm.engine.vm import entry_points
 from paracosm.engine.vm.interpreter import execute
 from paracosm.engine.vm.intrinsics import OPTIONS
-from paracosm.engine.vm.loader import PREFIX, target_machine
+from paracosm.engine.vm.loader import OUTPUT_MARK, PREFIX, target_machine
 
 _ENTRY_POINTS = (
     execute,
@@ -47,4 +47,4 @@ def build() -> bytes:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(build())
+    print(OUTPUT_MARK, build().hex())

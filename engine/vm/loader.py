@@ -8,11 +8,12 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import os
+import re
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,15 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+import paracosm
+from paracosm.engine import address_space
+from paracosm.engine.atomic_write import write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 PREFIX = "paracosm_"
+OUTPUT_MARK = "object-file:"  # Whatever else the build prints is no part of the machine.
+# Of the user's settings for Python and Numba, the build keeps those that say where Python's own files are.
+_SETTING = re.compile(r"NUMBA_|PYTHON(?!(HOME|PLATLIBDIR|PYCACHEPREFIX|DONTWRITEBYTECODE)$)")
 _HERE = Path(__file__).parent
 _WORD, _BYTES = ctypes.c_int64, ctypes.c_char_p
 _lock = threading.Lock()
@@ -72,17 +79,33 @@ def _folders() -> Iterator[Path]:
         yield Path(chosen)
         return
     yield _HERE / "__pycache__"
-    yield Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "paracosm"
+    for folder in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(folder):  # Without a home, `~` stays as it is.
+            yield Path(folder, "paracosm")
+
+
+def _import_path() -> list[str]:
+    """This process's, less the working folder and the script's, where a user's files may shadow any module."""
+    ours, libraries = (os.path.realpath(Path(package.__path__[0]).parent) for package in (paracosm, llvmlite))
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    users = {os.path.realpath(""), script and os.path.dirname(os.path.realpath(script))} - {ours, libraries}
+    return [*(folder for folder in map(os.path.realpath, sys.path) if folder not in users), ours]
 
 
 def _compile() -> bytes:
+    """In a process of its own, so that Numba's settings and memory stay out of this one."""
     print("paracosm: compiling the machine. This happens once and takes about 20 s.", file=sys.stderr, flush=True)
-    # In a process of its own, so that Numba's settings and memory stay out of this one.
-    command = [sys.executable, "-m", "paracosm.engine.vm.build"]
-    built = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
+    environment = {name: value for name, value in os.environ.items() if not _SETTING.match(name)}
+    environment |= {"PYTHONPATH": os.pathsep.join(_import_path()), "OPENBLAS_NUM_THREADS": "1"}
+    # -S leaves out sitecustomize, and -P the working folder, where Numba would also look for .numba_config.yaml.
+    command = [sys.executable, "-S", "-P", "-m", "paracosm.engine.vm.build"]
+    built = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, cwd=_HERE)
     if built.returncode:
-        raise ParacosmError(f"the machine could not be compiled:\n{built.stderr.decode(errors='replace')[-3000:]}")
-    return built.stdout
+        cause = built.stderr.decode(errors="replace").strip()[-1000:] or f"the build ended with {built.returncode}"
+        if address_space.cap():
+            cause += f"\nPerhaps {address_space.shortage()}"
+        raise ParacosmError(f"the machine could not be compiled:\n{cause}")
+    return bytes.fromhex(built.stdout.partition(OUTPUT_MARK.encode())[2].split()[0].decode())
 
 
 def _sealed(content: bytes) -> bytes:
@@ -100,17 +123,17 @@ def _load() -> Library:
         if kept == _sealed(kept[:-32]):
             return Library(kept[:-32])
     content = _compile()
-    for folder in _folders():
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-                file.write(_sealed(content))
-            os.chmod(file.name, 0o644)
-            os.replace(file.name, folder / name)
-            break
-        except OSError:
-            continue
+    _keep(name, _sealed(content))
     return Library(content)
+
+
+def _keep(name: str, content: bytes) -> None:
+    for folder in _folders():
+        with suppress(ParacosmError):
+            return write_whole(folder / name, content, is_ours=lambda _: True)  # The name holds a digest of ours.
+    print(
+        "paracosm: the machine can't be saved; set PARACOSM_CACHE to a folder that you can write to.", file=sys.stderr
+    )
 
 
 @cache

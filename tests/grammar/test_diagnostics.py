@@ -8,10 +8,10 @@ import pytest
 from lark import Lark, logger
 
 import paracosm
-from paracosm.grammar import limits, parser
+from paracosm.grammar import limits
 from paracosm.grammar.diagnostics import ParacosmError, WorldError
 from paracosm.grammar.loader import SHIPPED
-from tests.support.paths import PROGRAMS
+from tests.support.paths import PROGRAMS, ROOT
 from tests.support.worlds import attempt, mistakes, run, tool_of, value_of, world_of
 
 SHIP = """\
@@ -219,7 +219,7 @@ def test_the_grammar_has_no_conflicts(caplog):
         return [message for message in caplog.messages if "conflict" in message.lower()]
 
     assert conflicts('sum: sum "+" sum | "1"', "sum")
-    assert conflicts(parser._lark().source_grammar, ["file", "hole"]) == []
+    assert conflicts((ROOT / "grammar/world.lark").read_text(encoding="utf-8"), ["file", "hole"]) == []
 
 
 @pytest.mark.parametrize("word", ["key", "date", "data", "goal", "unique", "user", "answer", "says", "time", "id"])
