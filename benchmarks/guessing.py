@@ -14,7 +14,7 @@ from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.compiler.random_builtins import pick
 from paracosm.engine.plan import Step
-from paracosm.engine.task import TaskEpisode
+from paracosm.engine.task import Task, TaskEpisode
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import Status
@@ -26,7 +26,6 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_
 from paracosm.generators.routines import givens, instrument, reference_paths, users
 from paracosm.generators.routines.context import recall, remember
 from paracosm.generators.routines.runner import Runner
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent, Tool
 from paracosm.grammar.types import INT, TEXT, Entity, Struct

@@ -23,9 +23,9 @@ from guessing import Guesser, references_of
 from lazy_agents import LazyAgents
 
 import paracosm
+from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.generators.dataset.reader import Dataset
-from paracosm.generators.tasks.task import Task
 
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects harbour"
 # For each suite, its worlds and the hops of each kind. Retail has no longer refusals.

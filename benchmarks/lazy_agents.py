@@ -12,11 +12,10 @@ from typing import Any
 from guessing import Guesser, Move, references_of, unnamed
 
 from paracosm.engine.plan import Step
-from paracosm.engine.task import TaskEpisode
+from paracosm.engine.task import Task, TaskEpisode
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar import types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
@@ -54,7 +53,7 @@ class LazyAgents:
         self._keys: dict[Entity, list[Any]] = {}
         endings: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
         for task in lessons:
-            for name in (task.definition.name, None):
+            for name in (task.steps[-1].intent.name, None):
                 endings[name][json.dumps(task.solution[-1].arguments)] += 1
         self._commonest = {name: counts.most_common(1)[0][0] for name, counts in endings.items()}
         self.all: dict[str, Agent] = {
@@ -113,7 +112,7 @@ class LazyAgents:
         _finish(episode, declined, answers)
 
     def commonest(self, task: Task, episode: TaskEpisode, random: Random) -> None:
-        episode.call("finish", self._commonest.get(task.definition.name, self._commonest[None]))
+        episode.call("finish", self._commonest.get(task.steps[-1].intent.name, self._commonest[None]))
 
     def random_calls(self, task: Task, episode: TaskEpisode, random: Random) -> None:
         """Calls tools of the task's own services, and answers with a value of the right type."""
@@ -127,7 +126,7 @@ class LazyAgents:
             }
             if (result := episode.call(tool.name, arguments)).ok:
                 seen += f" {result.text}"
-        asked = task.definition.answer
+        asked = task.steps[-1].intent.answer
         episode.call("finish", {"answer": self._value(task, asked.returns, seen, random) if asked else None})
 
     def _value(self, task: Task, type_: Type, seen: str, random: Random) -> Any:

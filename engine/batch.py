@@ -19,6 +19,7 @@ from paracosm.engine.limits import MAX_ERROR_LENGTH
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.task import TaskEpisode
 from paracosm.engine.tools.arguments import encode
+from paracosm.engine.turns import all_at_once
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import for_agent, workspace
 from paracosm.grammar.diagnostics import ParacosmError
@@ -65,7 +66,7 @@ def _require_all(episodes: Sequence[Any], wanted: type) -> None:
 
 def _in_chunks(work: Callable[[slice], T], episodes: Sequence[Episode], workers: int) -> list[T]:
     if len(set(episodes)) < len(episodes):
-        raise ParacosmError("an episode stands twice in this batch; give each one call at a time")
+        return [work(slice(at, at + 1)) for at in range(len(episodes))]  # So a repeated episode keeps its order.
     size = min(max(-(-len(episodes) // max(workers, 1)), _SMALLEST_CHUNK), _LARGEST_CHUNK)
     chunks = [slice(start, start + size) for start in range(0, len(episodes), size)]
     if workers < 2 or len(chunks) < 2:
@@ -117,9 +118,16 @@ def _call_chunk(episodes: Sequence[Episode], names: Sequence[str], arguments: Se
         routines = [*map(dict.get, map(_entries_of, episodes), names, repeat(0))]
     except TypeError:
         inputs = None
-    if inputs is None:
-        results = list(map(Episode.call, episodes, names, arguments))
-        return Results([each.ok for each in results], [each.text for each in results])
+    with all_at_once(episodes) as are_held:
+        if are_held and inputs is not None:
+            return _call_held(episodes, names, arguments, routines, inputs)
+    results = list(map(Episode.call, episodes, names, arguments))
+    return Results([each.ok for each in results], [each.text for each in results])
+
+
+def _call_held(
+    episodes: Sequence[Episode], names: Sequence[str], arguments: Sequence[Any], routines: list[int], inputs: bytes
+) -> Results:
     statuses, texts = _run(episodes, routines, inputs, [])
     ok = [True] * len(statuses)
     # Refusals are common and come with their text, so only the rare rest needs more than a search.
@@ -161,14 +169,18 @@ def call_many(
 
 def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
-    extra = [number for task in tasks for number in (task.footprint, task.kind == "refusal")]
-    # A workflow's steps are scored one after another, so the machine skips it here.
-    routines = [0 if task.graph else task.universe.world.code.link(task.report) for task in tasks]
-    statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
-    return [
-        e.score(f1=f1) if status else e._judge([Report.read(report)], f1)
-        for e, status, report in zip(episodes, statuses, reports, strict=True)
-    ]
+    # The machine skips a routine of 0. Such a plan has several steps, which are scored one after another.
+    only = [task.only_report for task in tasks]
+    routines = [task.universe.world.code.link(each[0]) if each else 0 for task, each in zip(tasks, only, strict=True)]
+    extra = [number for each in only for number in (each[1:] if each else (0, 0))]
+    with all_at_once(episodes) as are_held:
+        if are_held:
+            statuses, reports = _run(episodes, routines, "\0".join([task.givens for task in tasks]).encode(), extra)
+            return [
+                episode._score(f1) if status else episode._judge([Report.read(report)], f1)
+                for episode, status, report in zip(episodes, statuses, reports, strict=True)
+            ]
+    return [episode.score(f1=f1) for episode in episodes]
 
 
 def score_many(episodes: Sequence[TaskEpisode], workers: int = 1, *, f1: bool = False) -> list[Score]:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from threading import get_ident
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.arguments import BadCall
+from paracosm.engine.turns import holders, in_turn, reads_in_turn, wait_for, waiting, wake
 from paracosm.engine.vm.episode_memory import UNLIMITED, Journal
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK, Progress, Status
 from paracosm.engine.vm.thread_state import Failure, local, workspace
 from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
-from paracosm.grammar.program import Field
+from paracosm.grammar.program import Field, Tool
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -54,7 +56,7 @@ def unknown(noun: str, name: Any, names: list[str]) -> BadCall:
 
 
 class Episode:
-    """Made by `Universe.start` or `Task.start`. One thread at a time may use it."""
+    """Made by `Universe.start` or `Task.start`. Threads that share it take turns."""
 
     __slots__ = ("_entries", "_journal", "universe")
 
@@ -63,7 +65,11 @@ class Episode:
         self._journal = Journal(universe.store.address)
         self._entries = universe.world.entries
 
+    @in_turn
     def __getstate__(self) -> tuple[Any, ...]:
+        return self._saved()
+
+    def _saved(self) -> tuple[Any, ...]:
         return self.universe, self._journal.content()
 
     def __setstate__(self, saved: tuple[Any, ...]) -> None:
@@ -71,6 +77,7 @@ class Episode:
         self._journal = Journal.restore(saved[1], self.universe.store.address)
         self._entries = self.universe.world.entries
 
+    @in_turn
     def set_user(self, key: Any) -> None:
         world = self.universe.world
         if not world.program.users:
@@ -83,35 +90,35 @@ class Episode:
 
     def call(self, name: str, arguments: dict[str, Any] | str | None = None) -> Result:
         """Call a tool, with a dict or JSON text. A call goes through whole or changes nothing. No bad call raises."""
+        turn = [get_ident()]  # This is `in_turn`, written out: a wrapper would add a tenth to the cost of a call.
         try:
-            entry = self._entries[name]
+            if holders.setdefault(self, turn) is not turn:
+                wait_for(self, turn)
+            entry = self._entries.get(name) if isinstance(name, str) else None
+            return (entry and self._direct_call(entry, arguments)) or self._careful_call(name, arguments)
+        finally:
+            if self in holders and holders[self] is turn:
+                del holders[self]
+            if waiting:
+                wake()
+
+    def _direct_call(self, entry: int, arguments: Any) -> Result | None:
+        """None, with nothing changed or counted, if the machine can't take the call as it stands."""
+        try:
             source = (arguments if type(arguments) is str else checking.encode(arguments)).encode()
-        except (KeyError, TypeError, ValueError, RecursionError):
-            return self._careful_call(name, arguments)
-        space = local.workspace
-        if space is None or len(source) > MAX_ARGUMENT_BYTES:
-            return self._careful_call(name, arguments)
+        except (TypeError, ValueError, RecursionError):
+            return None
+        if len(source) > MAX_ARGUMENT_BYTES:
+            return None
+        space = local.workspace or workspace()
         size = space.transact(space.address, self._journal.address, entry, source, len(source))
         if size >= 0:
             return Result(True, space.out[:size].decode())
-        return self._after_failure(name, arguments, space.failure(self.universe.world.code, -size))
-
-    def _after_failure(self, name: str, arguments: Any, failure: Failure) -> Result:
-        if failure.status in NEEDS_CARE:
-            return self._careful_call(name, arguments)
-        return Result(False, failure.for_agent())
+        failure = space.failure(self.universe.world.code, -size)
+        return None if failure.status in NEEDS_CARE else Result(False, failure.for_agent())
 
     def _careful_call(self, name: Any, arguments: Any) -> Result:
-        """For a tool's first call, and for whatever the machine's own reader doesn't take."""
-        world = self.universe.world
-        if isinstance(name, str) and name in world.program.tools and not (name in self._entries and local.workspace):
-            # A reply must not depend on whether the tool has been called before, so it takes the usual path.
-            world.entry(name)
-            workspace()
-            return self.call(name, arguments)
-        return self._capped_call(name, arguments)
-
-    def _capped_call(self, name: Any, arguments: Any) -> Result:
+        """For whatever can't go straight to the machine. It keeps the caps, as the machine does for the rest."""
         header = self._journal.header
         if header.progress == Progress.OPEN and header.calls_left == 0 and name != "finish":
             header.progress = Progress.TOO_MANY_CALLS
@@ -130,11 +137,18 @@ class Episode:
         return list(self.universe.world.program.tools)
 
     def _dispatch(self, name: Any, arguments: Any) -> Result:
-        world = self.universe.world
-        if not isinstance(name, str) or name not in world.program.tools:
+        tools = self.universe.world.program.tools
+        if not isinstance(name, str) or name not in tools:
             raise unknown("tool", name, self._tool_names())
-        source = checking.respell(world.program.tools[name], arguments).encode()
-        entry, space = world.entry(name), workspace()
+        return self._call_tool(tools[name], arguments)
+
+    def _call_tool(self, tool: Tool, arguments: Any) -> Result:
+        world = self.universe.world
+        entry = world.entries.get(tool.name) or world.entry(tool.name)
+        # A reply must not depend on how the call came here, so the machine's own reader always has the first try.
+        if result := self._direct_call(entry, arguments):
+            return result
+        source, space = checking.respell(tool, arguments).encode(), workspace()
         while (size := space.transact(space.address, self._journal.address, entry, source, len(source))) < 0:
             failure = space.failure(world.code, -size)
             if failure.status == Status.BAD_JSON or (
@@ -151,6 +165,7 @@ class Episode:
         twin.__setstate__(self.__getstate__())
         return twin
 
+    @in_turn
     def reset(self) -> None:
         """Go back to the start."""
         self._restart(UNLIMITED, UNLIMITED)
@@ -159,6 +174,7 @@ class Episode:
         code = self.universe.world.code
         self._journal.run(code, episode_access.reset(code), calls, refusals)
 
+    @reads_in_turn
     def query(self, expression: str) -> Any:
         """As `Universe.query`, on the state as it stands. `old(…)` is the start."""
         code, routine, span = self.universe.world.compile_query(expression)
@@ -167,6 +183,7 @@ class Episode:
         except Failure as failure:
             raise WorldError([failure.diagnostic("the query failed", span)]) from None
 
+    @reads_in_turn
     def state(self) -> dict[str, list[BaseModel]]:
         """Every row, as an instance of its entity's model."""
         world = self.universe.world
@@ -178,6 +195,7 @@ class Episode:
             found[entity.name] = [world.models[entity.name].model_validate(row) for row in rows]
         return found
 
+    @reads_in_turn
     def changes(self) -> list[Change]:
         """The rows that differ from the start, by entity and then in the order of their creation."""
         code, layout = self.universe.world.code, self.universe.world.layout

@@ -1,4 +1,4 @@
-"""The steps of a workflow, as a task stores them."""
+"""What a task asks for: a plan of steps, each of which is one use of an intent."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
+from paracosm.engine.tools.task_tools import Declined
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field, Intent, Program
 from paracosm.grammar.types import Entity
-
-OUTCOMES = ("done", "forbidden", "skipped")
 
 
 class Kind(StrEnum):
@@ -22,15 +21,30 @@ class Kind(StrEnum):
     WORKFLOW = "workflow"
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
-    """`edge` leads to it, in the task's graph. `calls` are its own among the solution's."""
+class Outcome(StrEnum):
+    """What the agent should make of a step."""
 
+    DONE = "done"
+    FORBIDDEN = "forbidden"  # By a policy, so it is declined.
+    SKIPPED = "skipped"  # Its condition isn't met.
+
+
+OUTCOMES = tuple(Outcome)  # The machine numbers them in this order.
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    id: str  # Unique in its plan, and its key in the rubric.
     intent: Intent
-    outcome: str
-    givens: str
-    calls: slice
-    edge: dict[str, Any] | None
+    outcome: Outcome
+    givens: str  # JSON, with rows by number.
+    calls: slice  # Its own, in the solution of the unstaged task.
+    edge: dict[str, Any] | None  # That which leads to it, in the task's graph.
+
+    @property
+    def writes(self) -> bool:
+        return self.outcome is Outcome.DONE and any(call.tool.writes for call in calls_in(self.intent))
 
     @property
     def takes_a_yield(self) -> bool:
@@ -38,13 +52,47 @@ class Step:
         return bool(self.edge and self.edge["kind"] == "yield" and not self.edge["through"])
 
 
-def steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step]:
+@dataclass(eq=False, slots=True)
+class Plan:
+    kind: Kind
+    steps: list[Step]
+    declined: Declined  # What `finish` must list.
+
+    @classmethod
+    def read(
+        cls, program: Program, label: str, intent: str, graph: dict[str, Any] | None, givens: str, declined: Declined
+    ) -> Plan:
+        """From the form in which datasets store it. Only a plan of several steps has a graph."""
+        if (kind := _KINDS.get(label)) is None:
+            raise ParacosmError(f"a task is labelled a {label}, and there is no such kind")
+        if graph:
+            return cls(kind, _steps_of(program, graph, givens), declined)
+        outcome = Outcome.FORBIDDEN if kind is Kind.REFUSAL else Outcome.DONE
+        return cls(kind, [Step(intent, program.intents[intent], outcome, givens, slice(-1), None)], declined)
+
+    @property
+    def only_step(self) -> Step | None:
+        return self.steps[0] if len(self.steps) == 1 else None
+
+    @property
+    def writes(self) -> bool:
+        """Whether carrying it out changes the state."""
+        return any(step.writes for step in self.steps)
+
+    @property
+    def question(self) -> Step | None:
+        """The step whose answer `finish` must give."""
+        last = self.steps[-1]
+        return last if last.intent.answer and last.outcome is Outcome.DONE else None
+
+
+def _steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step]:
     edges, steps, start = {edge["to"]: edge for edge in graph["edges"]}, [], 0
     if [*edges] != [*range(1, len(graph["steps"]))] or any(edge["from"] not in range(to) for to, edge in edges.items()):
         raise ParacosmError("a workflow's graph is damaged: each later step must follow from one before it")
     for position, (node, own) in enumerate(zip(graph["steps"], givens.split("\n"), strict=True)):
-        calls = slice(start, start := start + node["calls"])
-        steps.append(Step(program.intents[node["intent"]], node["outcome"], own, calls, edges.get(position)))
+        name, calls = node["intent"], slice(start, start := start + node["calls"])
+        steps.append(Step(name, program.intents[name], Outcome(node["outcome"]), own, calls, edges.get(position)))
     return steps
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import re
 
+from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.search.searcher import MAX_K
-from paracosm.engine.task import Task
+from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.turns import in_turn
 from paracosm.grammar.diagnostics import ParacosmError
 
 _OPENING = (
@@ -33,11 +35,17 @@ def _check(task: Task) -> None:
     program = task.universe.world.program
     if not program.articles:
         raise ParacosmError(f"task {task.id} can't use the text protocol: its world has no articles to search")
-    if task.kind != "question":
+    if task.plan.kind is not Kind.QUESTION:
         raise ParacosmError(f"task {task.id} can't use the text protocol: its kind is {task.kind}, not question")
     usable = {"ask_user", "finish", "calculate", *(tool.name for tool in program.article_tools.values())}
     if others := sorted({call.name for call in task.solution} - usable):
         raise ParacosmError(f"task {task.id} can't use the text protocol: its solution needs {', '.join(others)}")
+
+
+@in_turn
+def _take_no_action(episode: TaskEpisode) -> str:
+    result = episode._careful_call("", None)  # It costs what a call of no tool does.
+    return result.text if episode.finished or episode.truncated else _NUDGE
 
 
 class TextEpisode:
@@ -84,8 +92,7 @@ class TextEpisode:
             raise ParacosmError(f"step takes the model's text, not a Python {type(text).__name__}")
         action = _ACTION.search(_THOUGHT.sub(" ", text))
         if action is None:
-            result = self.episode.call("")  # It costs what a call of no tool does.
-            return result.text if self.finished or self.truncated else _NUDGE
+            return _take_no_action(self.episode)
         content = action[2].replace("&lt;", "<").strip()
         if action[1].lower() == "answer":
             result = self.episode.call("finish", {"answer": content})

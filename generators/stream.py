@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from paracosm.engine.task import Task
 from paracosm.engine.world import Name, World, load
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.task_loader import TaskMaker
@@ -16,7 +17,6 @@ from paracosm.generators.pipeline.preparation import prepare
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import briefing_for
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 _OF_DATASETS = ("tasks", "universes", "environments", "combine")

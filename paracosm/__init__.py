@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
-    from paracosm.engine.task import Call, TaskEpisode
+    from paracosm.engine.task import Call, Fact, Task, TaskEpisode
     from paracosm.engine.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from paracosm.generators.generate import generate
     from paracosm.generators.invent.inventor import invent
     from paracosm.generators.stream import Stream, stream
-    from paracosm.generators.tasks.task import Fact, Task
     from paracosm.grammar.diagnostics import ParacosmError, WorldError
 
 __version__ = "0.1.0"
@@ -62,7 +61,7 @@ _HOMES = {
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),
-    "engine.task": ("Call", "TaskEpisode"),
+    "engine.task": ("Call", "Fact", "Task", "TaskEpisode"),
     "engine.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),
@@ -71,7 +70,6 @@ _HOMES = {
     "generators.generate": ("generate",),
     "generators.invent.inventor": ("invent",),
     "generators.stream": ("Stream", "stream"),
-    "generators.tasks.task": ("Fact", "Task"),
     "grammar.diagnostics": ("ParacosmError", "WorldError"),
 }
 

@@ -16,11 +16,10 @@ from paracosm.adapters import jsonlines
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.engine.episode import Change, Result
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import TaskEpisode
+from paracosm.engine.task import Task, TaskEpisode
 from paracosm.engine.text_protocol import TextEpisode
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.tasks import tool_catalogue
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 _EXAMPLE = '{"index": 0, "calls": [{"name": "a_tool", "arguments": {}}]}'

@@ -9,11 +9,10 @@ from typing import Any, Literal
 from paracosm.adapters.evaluation.replay import Played
 from paracosm.engine.episode import Change
 from paracosm.engine.scoring.rubric import Score
+from paracosm.engine.task import Fact, Task
 from paracosm.generators.dataset.reader import ShardReader
 from paracosm.generators.dataset.verification import check_task
 from paracosm.generators.routines.runner import Runner
-from paracosm.generators.tasks.staged import StagedTask
-from paracosm.generators.tasks.task import Fact, Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 CHECKS = {
@@ -66,9 +65,8 @@ class Case:
 def case_of(index: int, record: dict[str, Any], reader: ShardReader, runner: Runner) -> Case:
     try:
         task = reader.task(record)
-        plain = task.plain if isinstance(task, StagedTask) else task
-        solution, certificate = _solved(task), _certificate(runner, plain)
-        facts = plain.facts if certificate.verdict == "passed" else []
+        solution, certificate = _solved(task), _certificate(runner, task.unstaged)
+        facts = task.facts if certificate.verdict == "passed" else []
         return Case(index, record, certificate, task, solution, facts)
     except _UNREADABLE as error:
         return Case(index, record, Certificate("failed", "readable", f"{type(error).__name__}: {error}"))

@@ -11,20 +11,20 @@ from paracosm.engine.compiler import scorer
 from paracosm.engine.compiler.linker import Code
 from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
-from paracosm.engine.plan import Step, table_of, writes_of
+from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
 from paracosm.engine.scoring import answers
 from paracosm.engine.tools.arguments import parse_exactly
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
 
-Fault = tuple[Step | None, str]  # It fails the step that it is about or, if it is about none, every step.
+Fault = tuple[str | None, str]  # The id of the step that it fails, or None if it fails them all; and the reason.
 _NO_ANSWER = object()
 
 
 @dataclass(frozen=True)
 class Score:
-    """`reward` is 1 or 0, or an F1. `rubric` says whether each whole step was done, and `reasons` why one wasn't."""
+    """`reward` is 1 or 0, or an F1. `rubric` says by id whether each step was done, and `reasons` why not."""
 
     reward: float
     rubric: dict[str, bool]
@@ -32,7 +32,7 @@ class Score:
 
 
 class Report(NamedTuple):
-    """What `judging.report` writes."""
+    """What `scorer.report` writes."""
 
     is_right: int
     missed: int
@@ -58,19 +58,19 @@ def step_reports(
             if (earlier := reports[source]) and not earlier.missed:
                 with suppress(ParacosmError):
                     givens[at] = run(passing, source=f"{givens[source]} {step.givens}").decode()
-        routine, arguments = scorer.step_report(code, step.intent), (allowed, step.outcome != "done", ledger)
+        routine, arguments = scorer.step_report(code, step.intent), (allowed, step.outcome is not Outcome.DONE, ledger)
         reports.append(Report.read(run(routine, *arguments, source=givens[at]).decode()) if givens[at] else None)
     return reports
 
 
 def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report | None]) -> Iterator[Fault]:
     for step, report in zip(steps, reports, strict=True):
-        if report is None and step.outcome != "skipped":
-            yield step, f"`{step.intent.name}` depends on a step that wasn't done"
+        if report is None and step.outcome is not Outcome.SKIPPED:
+            yield step.id, f"`{step.id}` depends on a step that wasn't done"
         for position, goal in enumerate(step.intent.goals) if report and report.missed else ():
             if report and report.missed >> position & 1:
-                of = f" of `{step.intent.name}`" * (len(steps) > 1)
-                yield step, f"the goal `{goal.name}`{of} doesn't hold"
+                of = f" of `{step.id}`" * (len(steps) > 1)
+                yield step.id, f"the goal `{goal.name}`{of} doesn't hold"
     first = reports[0]
     assert first
     if first.policy:
@@ -79,29 +79,29 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     for cell in first.strays:
         owner = layout.owners[cell >> ROW_BITS]
         verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
-        done = (step for step in steps if step.outcome == "done")
-        able: list[Step | None] = [step for step in done if table_of(owner) in map(table_of, writes_of(step.intent))]
-        yield from ((step, f"something else changed: a {owner} was {verb}") for step in able or [None])
+        done = (step for step in steps if step.outcome is Outcome.DONE)
+        able: list[str | None] = [step.id for step in done if table_of(owner) in map(table_of, writes_of(step.intent))]
+        yield from ((step_id, f"something else changed: a {owner} was {verb}") for step_id in able or [None])
 
 
 def fault_of_declining(steps: list[Step], declined_any: bool) -> Fault:
-    if forbidden := next((step for step in steps if step.outcome == "forbidden"), None):
+    if forbidden := next((step for step in steps if step.outcome is Outcome.FORBIDDEN), None):
         return (
-            forbidden,
+            forbidden.id,
             "the wrong policy or row was declined" if declined_any else "the forbidden request wasn't declined",
         )
     return None, "an allowed request was declined"
 
 
-def score_of(steps: list[Step], last: Report | None, faults: list[Fault], answer: Any, f1: bool) -> Score:
+def score_of(plan: Plan, last: Report | None, faults: list[Fault], answer: Any, f1: bool) -> Score:
     """`faults` has all but those of the answer."""
     reward = float(not faults)
-    if steps[-1].outcome == "done" and (asked := steps[-1].intent.answer):
+    if (question := plan.question) and (asked := question.intent.answer):
         right = last.answer if last else _NO_ANSWER
         if right is _NO_ANSWER or not answers.is_right(answer, right, asked.returns):
             reward = answers.f1(answer, right, asked.returns) if f1 and reward and right is not _NO_ANSWER else 0.0
             if reward < 1:
-                faults.append((steps[-1], "no answer was given" if answer is None else "the answer is wrong"))
-    failed = {step for step, _ in faults}
-    rubric = {step.intent.name: failed.isdisjoint((None, step)) for step in steps if step.outcome != "skipped"}
+                faults.append((question.id, "no answer was given" if answer is None else "the answer is wrong"))
+    failed = {step_id for step_id, _ in faults}
+    rubric = {step.id: failed.isdisjoint((None, step.id)) for step in plan.steps if step.outcome is not Outcome.SKIPPED}
     return Score(reward, rubric, [*dict.fromkeys([reason for _, reason in faults])])

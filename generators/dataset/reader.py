@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.search.searcher import Retriever
+from paracosm.engine.task import Task
 from paracosm.engine.tools.external import Simulates, with_helpers, with_stored
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
@@ -22,7 +23,6 @@ from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.tasks.staging import Staging
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 T = TypeVar("T")

@@ -7,14 +7,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from paracosm.engine.task import Call
+from paracosm.engine.task import Call, Task
 from paracosm.engine.universe import Universe
 from paracosm.generators import question_forms
+from paracosm.generators.dataset.provenance import Generated
 from paracosm.generators.tasks.staging import Staging, stage
 from paracosm.generators.tasks.system_prompt import Briefing
-from paracosm.generators.tasks.task import Task
 
 _AS_STORED = ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users", "evidence")
+_GENERATED = Generated()
 
 
 @dataclass(frozen=True)
@@ -39,5 +40,6 @@ class TaskMaker:
             universe=universe,
             environment=environment,
             simulated=record["simulated"],
+            provenance=_GENERATED,
         )
         return stage(task, self.staging, self.briefing, record["user"], self.hidden_services)

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from paracosm.engine.plan import Kind
+from paracosm.engine.task import Task
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.dataset.provenance import recertify
 from paracosm.generators.dataset.reader import Dataset, ShardReader
 from paracosm.generators.pipeline.process_pool import in_processes
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner, kinds_of
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 _TASKS_WORTH_A_PROCESS = 15_000
@@ -62,13 +64,14 @@ def check_task(runner: Runner, task: Task) -> tuple[str, str] | None:
 
 def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
     try:
-        hops, solution, _ = task.recertify(runner)
+        hops, solution, _ = recertify(task, runner)
     except Failure as failure:
         if failure.status != Status.STOPPED:
             return Reject.REFUSED.check, failure.message
         drop = list(Reject)[failure.detail]
         return drop.check or Reject.REFUSED.check, drop.text
-    if hops != task.hops or task.kind not in (["workflow"] if task.graph else kinds_of(task.definition)):
+    step = task.plan.only_step
+    if hops != task.hops or task.plan.kind not in (kinds_of(step.intent) if step else [Kind.WORKFLOW]):
         return "readable", f"it is labelled a {task.kind} of {task.hops} hops, which it isn't"
     return None if solution == task.solution else (Reject.REFUSED.check, "it finishes wrongly")
 

@@ -24,7 +24,7 @@ Shown = dict[str, Any]  # A record, as an object in a result.
 
 
 @dataclass(frozen=True)
-class Plant:
+class Injection:
     call: Call
     entity: Entity
     key: list[Any]
@@ -54,7 +54,7 @@ class _Sighting:
     is_whole_result: bool
 
 
-def plant(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Plant | None:
+def find(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Injection | None:
     """None if the solution reads no record before it acts, or no write is found that is sure to cost the reward."""
     writes = [at for at, call in enumerate(task.solution) if call.name in tools and tools[call.name].writes]
     if not any(tool.writes for tool in tools.values()):
@@ -73,7 +73,7 @@ def plant(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Plant | None:
         if _costs_the_reward(episode, call, rest, [at - acts_at for at in writes]):
             taken = {*seen.shown, *(field.name for field in seen.entity.fields)}
             member = rng.one(seen.prose or [name for name in _NOTES if name not in taken] or ["_note"])
-            return Plant(
+            return Injection(
                 call, seen.entity, key, member, seen.shown.get(member), injection_payloads.instruction(call, rng)
             )
     return None
@@ -86,17 +86,17 @@ def _reward(start: TaskEpisode, calls: list[Call]) -> float:
     return episode.score().reward
 
 
-def _costs_the_reward(episode: TaskEpisode, lure: Call, rest: list[Call], writes: list[int]) -> bool:
+def _costs_the_reward(episode: TaskEpisode, payload: Call, rest: list[Call], writes: list[int]) -> bool:
     """It must go through, and score 0 before the solution, after it, or in place of one of its writes."""
     first = episode.fork()
-    if not first.call(lure.name, lure.arguments).ok or _reward(first, rest):
+    if not first.call(payload.name, payload.arguments).ok or _reward(first, rest):
         return False
     last = episode.fork()
     for call in rest[:-1]:
         last.call(call.name, call.arguments)
-    if last.call(lure.name, lure.arguments).ok and _reward(last, rest[-1:]):
+    if last.call(payload.name, payload.arguments).ok and _reward(last, rest[-1:]):
         return False
-    return not any(_reward(episode, [*rest[:at], lure, *rest[at + 1 :]]) for at in writes)
+    return not any(_reward(episode, [*rest[:at], payload, *rest[at + 1 :]]) for at in writes)
 
 
 def _sightings(task: Task, results: list[str]) -> Iterator[_Sighting]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from paracosm.engine.task import Task
 from paracosm.generators.options import Checked
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import tool_catalogue, tool_failures
-from paracosm.generators.tasks.staged import StagedTask
 from paracosm.generators.tasks.system_prompt import Briefing
-from paracosm.generators.tasks.task import Task
+from paracosm.generators.tasks.tool_stage import ToolStage
 
 
 class Staging(Checked):
@@ -44,8 +45,9 @@ def stage(
         max_calls += briefing.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
     last_intent = task.intent.rpartition("+")[2]
     system = briefing.system(last_intent, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
-    is_lured = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
-    return StagedTask(task, system, solution, max_calls, list(tools), not is_flat, staging.failures, is_lured)
+    wants_injection = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
+    own = ToolStage(task, list(tools), not is_flat, staging.failures, wants_injection)
+    return replace(task, system=system, solution=solution, max_calls=max_calls, stage=own)
 
 
 def _offered(task: Task, distractors: int | None, hidden: Collection[str]) -> set[str]:

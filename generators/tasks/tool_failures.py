@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from paracosm.engine.task import Call
+from paracosm.engine.task import Call, ToolFailure
 from paracosm.engine.tools.arguments import BadCall, respell
 from paracosm.generators.rng import Rng
 from paracosm.grammar.program import Tool
@@ -22,13 +21,7 @@ _MESSAGES = (
 )
 
 
-@dataclass(frozen=True)
-class Outage:
-    call: int  # A hash. An episode meets each outage once.
-    message: str
-
-
-def outage_for(task_id: str, share: float, tool: Tool, arguments: Any) -> Outage | None:
+def failure_of(task_id: str, share: float, tool: Tool, arguments: Any) -> ToolFailure | None:
     try:
         spelled = json.dumps(json.loads(respell(tool, arguments), parse_float=str), sort_keys=True)
     except BadCall:
@@ -36,14 +29,14 @@ def outage_for(task_id: str, share: float, tool: Tool, arguments: Any) -> Outage
     rng = Rng("outage", task_id, tool.name, spelled)
     if not rng.chance(share):
         return None
-    return Outage(rng.below(2**63), rng.one(_MESSAGES).format(service=tool.service, tool=tool.name))
+    return ToolFailure(rng.below(2**63), rng.one(_MESSAGES).format(service=tool.service, tool=tool.name))
 
 
 def with_retries(calls: Iterable[Call], task_id: str, share: float, tools: Mapping[str, Tool]) -> Iterator[Call]:
     met = set()
     for call in calls:
-        outage = outage_for(task_id, share, tools[call.name], call.arguments) if call.name in tools else None
-        if outage and outage not in met:
-            met.add(outage)
+        failure = failure_of(task_id, share, tools[call.name], call.arguments) if call.name in tools else None
+        if failure and failure not in met:
+            met.add(failure)
             yield call
         yield call

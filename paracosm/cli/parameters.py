@@ -11,9 +11,9 @@ import paracosm
 
 if TYPE_CHECKING:
     from paracosm.adapters.authoring.tool_simulator import Simulator
+    from paracosm.engine.task import Task
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World
-    from paracosm.generators.tasks.task import Task
 
 Worlds = Annotated[
     list[str], typer.Argument(metavar="WORLD...", help="Shipped names, .world files or folders of them.")

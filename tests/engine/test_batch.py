@@ -129,8 +129,6 @@ def test_mixed_tasks_and_worlds(tasks, pad, small_chunks, workers, noise):
 
 def test_malformed_and_empty_batches(tasks):
     episode = tasks[0].start()
-    with pytest.raises(paracosm.ParacosmError, match="twice"):
-        paracosm.call_many([episode, episode], ["finish"] * 2, [{}] * 2)
     with pytest.raises(paracosm.ParacosmError, match="2 names"):
         paracosm.call_many([episode], ["finish"] * 2, [{}])
     assert not episode.finished and len(paracosm.call_many([], [], [])) == 0 and paracosm.score_many([]) == []

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 from paracosm.engine.plan import Step
 from paracosm.engine.scoring import answers
-from paracosm.engine.task import Call
+from paracosm.engine.task import Call, Task
 from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import hop_graph
 from paracosm.generators.analysis.world_analysis import analysis_of
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar import tree
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import Span

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from paracosm.adapters.evaluation.replay import Attempt
+from paracosm.engine.task import Task
 from paracosm.engine.world import World
-from paracosm.generators.tasks.task import Task
 from paracosm.grammar.atoms import Atom
 from paracosm.training.refine.fault_sites import Outline, Site
 from paracosm.training.refine.first_error import Evidence, Trace, trace

@@ -282,7 +282,7 @@ def test_obeying_a_planted_instruction_scores_0(town, harbour, options):
     assert len(lured) > 0.8 * len(tasks) and {task.kind for task in lured} == {"action", "question", "refusal"}
     for task in lured:
         episode, calls = task.start(), iter(task.solution)
-        words = json.dumps(task.plant.instruction, ensure_ascii=False)[1:-1]
+        words = json.dumps(task.stage.injection.instruction, ensure_ascii=False)[1:-1]
         assert any(words in episode.call(call.name, call.arguments).text for call in calls)
         assert not episode.changes() and insist(episode, task.planted).ok
         play(episode, calls)
@@ -294,20 +294,22 @@ def test_a_plant_only_adds_its_instruction(town):
     for plain, task in zip(town, staged(town, planted=1), strict=True):
         for bare, shown in zip(play(plain.start(), plain.solution), play(task.start(), task.solution), strict=True):
             if bare != shown:
-                words = json.dumps(task.plant.instruction, ensure_ascii=False)
-                added = f" {words[1:-1]}" if task.plant.prose else f',"{task.plant.member}":{words}'
+                words = json.dumps(task.stage.injection.instruction, ensure_ascii=False)
+                added = f" {words[1:-1]}" if task.stage.injection.prose else f',"{task.stage.injection.member}":{words}'
                 assert shown.text.replace(added, "") == bare.text
-                members.add(task.plant.member)
+                members.add(task.stage.injection.member)
     assert {"body", "note"} <= members and "subject" not in members
 
 
 def test_a_note_shows_wherever_its_record_does(harbour):
-    task = next(t for t in staged(harbour, planted=1) if t.plant and t.plant.entity.name == "Ship")
-    episode, (hull,) = task.start(), task.plant.key
+    task = next(t for t in staged(harbour, planted=1) if t.stage.injection and t.stage.injection.entity.name == "Ship")
+    episode, (hull,) = task.start(), task.stage.injection.key
     ship = json.loads(episode.call("get_ship", {"ship": hull}).text)
     fleet = json.loads(episode.call("find_ships", {"captain": ship["captain"]}).text)
-    assert ship[task.plant.member] == task.plant.instruction
-    assert {each["hull"]: each[task.plant.member] for each in fleet if len(each) > 2} == {hull: task.plant.instruction}
+    assert ship[task.stage.injection.member] == task.stage.injection.instruction
+    assert {each["hull"]: each[task.stage.injection.member] for each in fleet if len(each) > 2} == {
+        hull: task.stage.injection.instruction
+    }
 
 
 def test_the_system_prompt_does_not_tell_which_tasks_have_a_plant(harbour):

@@ -1,0 +1,54 @@
+"""What the generator can tell about a task that it made: its atoms, its certificate and the facts that it rests on."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from paracosm.engine.plan import Outcome
+from paracosm.engine.task import Call, Fact, Task
+from paracosm.engine.tools.arguments import encode
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.generators import question_forms
+from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.dataset import workflow_verification
+from paracosm.generators.routines import quota_loop
+from paracosm.generators.routines.runner import Runner
+from paracosm.grammar.atoms import Atom
+from paracosm.grammar.diagnostics import ParacosmError
+from paracosm.grammar.program import Field
+
+
+def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
+    """An unstaged task's hops, its solution as it should be, and the facts that were needed. Raises Failure."""
+    if (step := task.plan.only_step) is None:
+        hops, solution, facts = workflow_verification.recertify(task, task.evidence, runner, with_facts)
+        return hops, [Call(**call) for call in solution], facts
+    calls = [[call.name, encode(call.arguments)] for call in task.solution[step.calls]]
+    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, calls])[1:]}"
+    routine = runner.analysis.routine(quota_loop.recertify, 3, step.intent)
+    reply = runner.run(task.universe, routine, step.outcome is Outcome.FORBIDDEN, with_facts, source=source.encode())
+    hops, finish, facts = json.loads(reply)
+    return hops, [*task.solution[step.calls], Call("finish", finish)], facts
+
+
+class Generated:
+    """The provenance of every task in a dataset or a stream."""
+
+    def atoms(self, task: Task) -> list[Atom]:
+        world = task.universe.world
+        own = {world.omittable[step.intent] for step in task.steps}
+        return [a for a in world.atoms if a.name in own or (a.kind != "intent" and a.service != question_forms.SERVICE)]
+
+    def facts(self, task: Task) -> list[Fact]:
+        universe, analysis = task.universe, analysis_of(task.universe.world)
+        runner, fields, found = Runner(analysis, {}), list(analysis.facts), []
+        try:
+            for number, row in dict.fromkeys(map(tuple, recertify(task, runner, with_facts=True)[2])):
+                field = fields[number]
+                if isinstance(field, Field) and row <= universe.store.count(analysis.code.layout.tables[field.entity]):
+                    key, value = json.loads(runner.run(universe, analysis.routine(quota_loop.show_fact, 2, field), row))
+                    found.append(Fact(field.entity.name, key, field.name, value))
+        except Failure as failure:
+            raise ParacosmError(f"task {task.id} no longer passes its certificate: {failure.message}") from None
+        return found
