@@ -94,7 +94,7 @@ def box(task):
 
 
 def bumps(episode):
-    return episode.query("first(Box).count - old(first(Box).count)")
+    return episode.query("sum(b.count - old(b.count) for b in Box)")
 
 
 def test_no_write_is_lost_among_calls_and_batches(task, box):
