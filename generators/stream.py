@@ -16,7 +16,7 @@ from paracosm.generators.pipeline import quotas, shards
 from paracosm.generators.pipeline.preparation import prepare
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.tasks.staging import Staging
-from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 _OF_DATASETS = ("tasks", "universes", "environments", "combine")
@@ -49,8 +49,8 @@ class Stream(Iterator[Task]):
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
             job = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
             analysis = analysis_of(job.world)
-            self._maker = TaskMaker(briefing_for(job.world, analysis.intents), staging, job.options.hidden)
-            self._bench = Runner(analysis, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
+            self._maker = TaskMaker(system_prompt_for(job.world, analysis.intents), staging, job.options.hidden)
+            self._runner = Runner(analysis, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
             self._given, self._job = given, job
             self._waiting.clear()
 
@@ -61,14 +61,14 @@ class Stream(Iterator[Task]):
                     self._fill()
                 if self._waiting:
                     return self._waiting.popleft()
-            drops = sum(self._bench.drops.values(), Counter[Any]())
+            drops = sum(self._runner.drops.values(), Counter[Any]())
             raise quotas.unmet("no more tasks could be made", drops, "Ask for other kinds or hops, or a larger size.")
 
     def _fill(self) -> None:
         job, index = self._job, self._universes
         self._universes += 1
         universe = job.universe(index)
-        batch = self._bench.fill(universe, job.plan.wanted_from(index % job.plan.universes), job.key_of(universe))
+        batch = self._runner.fill(universe, job.plan.wanted_from(index % job.plan.universes), job.key_of(universe))
         if len(batch.records):
             records = shards.task_table(job, [(universe, batch)]).to_pylist()
             self._waiting.extend(self._maker.task(record, universe) for record in records)

@@ -52,7 +52,7 @@ class Diagram:
         self.size = arrange(self.nodes, self.arrows, self.gap) if self.nodes else (0, 0)
 
 
-class Outline:
+class ServiceOutline:
     """One service, and what it declares."""
 
     def __init__(self, service: Service, program: Program) -> None:
@@ -63,14 +63,16 @@ class Outline:
         self.diagram = _entity_diagram(name, program.entities)
 
 
-def outlines_of(programs: Iterable[Program]) -> tuple[dict[str, Outline], int]:
+def outlines_of(programs: Iterable[Program]) -> tuple[dict[str, ServiceOutline], int]:
     """The first services by name, and how many more there are. A service comes after those that it uses."""
     found = {each.name: (each, program) for program in programs for each in program.services}
     found.pop(question_forms.SERVICE, None)
-    return {name: Outline(*found[name]) for name in list(found)[:MAX_SERVICES]}, max(0, len(found) - MAX_SERVICES)
+    return {name: ServiceOutline(*found[name]) for name in list(found)[:MAX_SERVICES]}, max(
+        0, len(found) - MAX_SERVICES
+    )
 
 
-def service_graph(outlines: dict[str, Outline]) -> Diagram:
+def service_graph(outlines: dict[str, ServiceOutline]) -> Diagram:
     nodes = {name: Node(name, name) for name in outlines}
     uses = [(name, used) for name, outline in outlines.items() for used in outline.service.uses if used in nodes]
     return Diagram(list(nodes.values()), [Arrow(nodes[name].port(), nodes[used].port()) for name, used in uses], 6)

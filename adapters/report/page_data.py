@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from paracosm.adapters.report import selection
-from paracosm.adapters.report.diagrams import Outline, outlines_of
+from paracosm.adapters.report.diagrams import ServiceOutline, outlines_of
 from paracosm.adapters.report.task_view import Case
 from paracosm.engine.world import World, load
 from paracosm.generators.dataset import manifest
@@ -26,7 +26,7 @@ SAMPLE = 100  # The tasks generated for a world.
 class Contents:
     worlds: list[str]
     is_dataset: bool
-    outlines: dict[str, Outline]
+    outlines: dict[str, ServiceOutline]
     more_services: int
     described: manifest.Manifest | None = None
     cases: list[Case] = field(default_factory=list)

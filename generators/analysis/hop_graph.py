@@ -1,4 +1,4 @@
-"""The steps from which references are made, and how each is worded."""
+"""The hops from which references are made, and how each is worded."""
 
 from __future__ import annotations
 
@@ -67,12 +67,12 @@ class HopGraph:
                 self.all.append(Hop(target, field.entity, field))
         # A unique value names its row outright, which would make the rest of the path needless.
         self.filters = [field for field in learnable if _is_attribute(field) and not field.unique and not field.key]
-        self.into: list[dict[Entity, list[int]]] = []  # For each number of hops, the steps that can end such a path.
-        for hops in range(MAX_HOPS + 1):
+        self.into: list[dict[Entity, list[int]]] = []  # For each number of hops, those that can end such a path.
+        for length in range(MAX_HOPS + 1):
             self.into.append({entity: [] for entity in program.entities})
-            for number, step in enumerate(self.all):
-                if (hops and self.into[hops - 1][step.source]) if step.source else hops == bool(step.look_up):
-                    self.into[hops][step.target].append(number)
+            for number, hop in enumerate(self.all):
+                if (length and self.into[length - 1][hop.source]) if hop.source else length == bool(hop.look_up):
+                    self.into[length][hop.target].append(number)
 
     def number_of(self, entity: Entity | None) -> int:
         return self.entities.index(entity) if entity else -1

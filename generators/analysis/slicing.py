@@ -11,7 +11,7 @@ from paracosm.grammar.tree import Builtin
 _IN_PLACE = (Builtin.APPEND, Builtin.REMOVE, Builtin.SET_ITEM)
 
 
-class Relevance:
+class BackwardSlice:
     """A backward slice from the writes and `require`s of some tools, through the defs that they call."""
 
     def __init__(self, tools: Iterable[Function]) -> None:

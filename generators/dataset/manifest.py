@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from paracosm.engine.tools.external import Replies
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.tasks.staging import Staging
-from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.generators.tasks.system_prompt import SystemPrompt
 from paracosm.grammar.diagnostics import ParacosmError
 
 FORMAT = 1
@@ -72,7 +72,7 @@ class Contents(Sealed):
     files: dict[RelativePath, str]  # The SHA-256 of each.
     omitted: list[str]  # The atoms of its world that its environment leaves out.
     replies: Replies
-    briefing: Briefing
+    briefing: SystemPrompt
     statistics: Statistics
 
 

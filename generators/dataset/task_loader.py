@@ -12,7 +12,7 @@ from paracosm.engine.universe import Universe
 from paracosm.generators import question_forms
 from paracosm.generators.dataset.provenance import Generated
 from paracosm.generators.tasks.staging import Staging, stage
-from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.generators.tasks.system_prompt import SystemPrompt
 
 _AS_STORED = ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users", "evidence")
 _GENERATED = Generated()
@@ -20,7 +20,7 @@ _GENERATED = Generated()
 
 @dataclass(frozen=True)
 class TaskMaker:
-    briefing: Briefing
+    system_prompt: SystemPrompt
     staging: Staging
     hidden_services: Collection[str] = ()
 
@@ -32,14 +32,14 @@ class TaskMaker:
         task = Task(
             **{name: record[name] for name in _AS_STORED},
             services=[name for name in universe.world.services if name in used and name != question_forms.SERVICE],
-            system=self.briefing.system(intents[-1], universe.today, record["user"]),
+            system=self.system_prompt.render(intents[-1], universe.today, record["user"]),
             solution=solution,
             graph=json.loads(record["graph"]) if record["graph"] else None,
-            max_calls=self.briefing.max_calls(len(solution)),
-            max_refusals=self.briefing.max_refusals,
+            max_calls=self.system_prompt.max_calls(len(solution)),
+            max_refusals=self.system_prompt.max_refusals,
             universe=universe,
             environment=environment,
             simulated=record["simulated"],
             provenance=_GENERATED,
         )
-        return stage(task, self.staging, self.briefing, record["user"], self.hidden_services)
+        return stage(task, self.staging, self.system_prompt, record["user"], self.hidden_services)

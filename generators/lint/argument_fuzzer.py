@@ -68,7 +68,7 @@ class Values:
         self.add(key if entity.keys else None, entity)
 
 
-class Guesser:
+class ArgumentFuzzer:
     def __init__(self, universe: Universe, random: Random) -> None:
         self._random, self._today = random, universe.today
         self.known = Values()  # What the universe holds, and arguments that have worked.

@@ -44,7 +44,7 @@ BRIEF = Effort(universes=1, tasks=1, patience=40, patience_for_a_quota=6, review
 
 
 @dataclass
-class Probe:
+class TrialResults:
     """For each quota, the intents that gave a task, and why other draws were dropped."""
 
     effort: Effort
@@ -59,11 +59,11 @@ def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[
     return [world.populate_from(key, min(size, LARGEST_TRIAL)) for key in keys]
 
 
-def probe(
+def try_intents(
     universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
-) -> Probe:
+) -> TrialResults:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
-    analysis, found = analysis_of(universes[0].world), Probe(effort)
+    analysis, found = analysis_of(universes[0].world), TrialResults(effort)
     for universe in universes if effort.reviews else ():
         deque(corpus.chunks(analysis.code, universe.store), 0)  # One article that can't be written fails every search.
     problems: list[Diagnostic] = []
@@ -99,15 +99,15 @@ def probe(
             problems += _missing_goals(analysis, intent, runner)
             found.warnings += _warnings(intent, changeable, hidden)
             if authored and not made:
-                found.warnings.append(_barren(analysis, intent, universes[0], runner.drops[quotas[0]]))
+                found.warnings.append(_never_gives_a_task(analysis, intent, universes[0], runner.drops[quotas[0]]))
     if problems:
         raise WorldError(problems)
     if effort.reviews:
-        found.warnings += _idle_policies(analysis.program, found)
+        found.warnings += _policies_without_refusals(analysis.program, found)
     return found
 
 
-def _idle_policies(program: Program, found: Probe) -> Iterator[Diagnostic]:
+def _policies_without_refusals(program: Program, found: TrialResults) -> Iterator[Diagnostic]:
     """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
     able = {kind: set(found.able.get(Quota(kind, 0), ())) for kind in (Kind.ACTION, Kind.REFUSAL)}
     for policy in program.policies:
@@ -143,7 +143,7 @@ def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -
 
 
 def try_quota(
-    found: Probe, universes: Sequence[Universe], quota: Quota, intents: list[Intent], setting: RunSettings
+    found: TrialResults, universes: Sequence[Universe], quota: Quota, intents: list[Intent], setting: RunSettings
 ) -> bool:
     """Whether these intents, between them, give a task."""
     runner = Runner(
@@ -192,7 +192,9 @@ def _missing_goals(analysis: WorldAnalysis, intent: Intent, runner: Runner) -> l
     return found
 
 
-def _barren(analysis: WorldAnalysis, intent: Intent, universe: Universe, drops: Counter[Reject]) -> Diagnostic:
+def _never_gives_a_task(
+    analysis: WorldAnalysis, intent: Intent, universe: Universe, drops: Counter[Reject]
+) -> Diagnostic:
     message, reason = f"`{intent.name}` never gives a task", drops.most_common(1)[0][0]
     for call in argument_roles.calls_in(intent):
         if call.tool in universe.world.externals.unanswered:

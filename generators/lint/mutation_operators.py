@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from paracosm.generators.analysis.slicing import Relevance
+from paracosm.generators.analysis.slicing import BackwardSlice
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.program import Effect, Function, Program
@@ -55,12 +55,12 @@ def mutants_of(program: Program) -> list[Mutant]:
     requested = [service.name for service in program.services if service.requested]
     tools = [tool for tool in program.tools.values() if tool.writes and tool.service in requested]
     services = {tool.function.span.source: tool.service for tool in tools}
-    relevance = Relevance(tool.function for tool in tools)
+    relevant = BackwardSlice(tool.function for tool in tools)
     found: dict[tuple[Function, Span, str], Mutant] = {}
-    for function in relevance.functions:
+    for function in relevant.functions:
         if service := services.get(function.span.source):
             for node, scope in _scoped(function.body, tuple(function.parameters)):
-                for span, description, change in _edits(function, node, scope) if node in relevance.nodes else ():
+                for span, description, change in _edits(function, node, scope) if node in relevant.nodes else ():
                     mutant = Mutant(service, function, span, description)
                     found.setdefault((function, span, description), mutant).changes[node] = change
     return sorted(found.values(), key=lambda each: (requested.index(each.service), each.span.start, each.description))

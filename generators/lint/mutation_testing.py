@@ -81,7 +81,7 @@ class _Trial:
     def __init__(self, universes: Sequence[Universe], intents: Iterable[Intent]) -> None:
         program = universes[0].world.program
         self._universes = universes
-        self._bench = Runner(copy.copy(analysis_of(universes[0].world)), {})
+        self._runner = Runner(copy.copy(analysis_of(universes[0].world)), {})
         self._examples = {example: _functions_run(program, [example]) for example in program.examples}
         self._intents = {intent: _functions_run(program, _parts_of(intent)) for intent in intents}
         self._draws = {intent: list(islice(self._solvable(intent), _DRAWS)) for intent in self._intents}
@@ -94,14 +94,14 @@ class _Trial:
 
     def _solve(self, intent: Intent, draw: Draw) -> _Outcome:
         try:
-            self._bench.run(draw[0], self._bench.analysis.routine(_draw_and_solve, 2, intent), draw[1])
+            self._runner.run(draw[0], self._runner.analysis.routine(_draw_and_solve, 2, intent), draw[1])
         except Failure as failure:
             missed = failure.status == Status.STOPPED and failure.detail == Reject.MISSED_GOAL
             return _Outcome.WRONG if missed or failure.status >= Status.OUT_OF_FUEL else _Outcome.DROPPED
         return _Outcome.SOLVED
 
     def notices(self, code: Code, changed: Function) -> bool:
-        self._bench.analysis.code = code
+        self._runner.analysis.code = code
         return any(self._fails(code, each) for each, run in self._examples.items() if changed in run) or any(
             self._objects(intent) for intent, run in self._intents.items() if changed in run and self._draws[intent]
         )

@@ -18,7 +18,7 @@ from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK, Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import analysis_of
-from paracosm.generators.lint.argument_fuzzer import Guesser, Values
+from paracosm.generators.lint.argument_fuzzer import ArgumentFuzzer, Values
 from paracosm.generators.quota import Quota
 from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
 from paracosm.generators.routines.runner import Runner, kinds_of
@@ -37,14 +37,14 @@ _SHOWN = 160  # Characters of a call or a refusal.
 
 
 @dataclass
-class _Opening:
+class _EpisodeStart:
     """The start of an episode: who asks, by row number, and the calls that solve a task."""
 
     users: bytes = b""
     calls: list[dict[str, Any]] = field(default_factory=list)
 
 
-class _Record:
+class _ToolStats:
     """How the calls of one tool have gone."""
 
     def __init__(self, tool: Tool, program: Program) -> None:
@@ -70,14 +70,14 @@ class _Record:
             self.best = arguments
 
 
-def play(universe: Universe, intents: Iterable[Intent]) -> list[Diagnostic]:
+def fuzz(universe: Universe, intents: Iterable[Intent]) -> list[Diagnostic]:
     """Warnings about the named services' tools. The world's examples must pass, and `intents` give tasks."""
     if sum(map(universe.store.count, universe.world.layout.tables.values())) > MAX_ROWS:
         return []
-    return _Player(universe, intents).warnings()
+    return _ToolFuzzer(universe, intents).warnings()
 
 
-def _openings(universe: Universe, intents: Iterable[Intent]) -> Iterator[_Opening]:
+def _starts(universe: Universe, intents: Iterable[Intent]) -> Iterator[_EpisodeStart]:
     for intent in intents:
         if any(call.tool.external for call in argument_roles.calls_in(intent)):
             continue
@@ -85,7 +85,7 @@ def _openings(universe: Universe, intents: Iterable[Intent]) -> Iterator[_Openin
         batch = Runner(analysis_of(universe.world), {quota: [intent]}).fill(universe, {quota: _SOLUTIONS}, 0)
         for ends in batch.records[:, len(NUMBERS) :].tolist():
             texts = {name: batch.text[start:end] for name, start, end in zip(TEXTS[1:], ends, ends[1:], strict=False)}
-            yield _Opening(texts["users"], json.loads(texts["solution"]))
+            yield _EpisodeStart(texts["users"], json.loads(texts["solution"]))
 
 
 def _vouched_for(program: Program) -> set[Tool]:
@@ -100,93 +100,94 @@ def _brief(text: str) -> str:
     return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"
 
 
-class _Player:
+class _ToolFuzzer:
     def __init__(self, universe: Universe, intents: Iterable[Intent]) -> None:
         self._universe, self._program, self._code = universe, universe.world.program, universe.world.code
         named = {service.name for service in self._program.services if service.requested}
         own = [tool for tool in self._program.tools.values() if not tool.external]
         self._judged = [t for t in own if t.service in named and t not in self._program.article_tools.values()]
-        self._records = {tool: _Record(tool, self._program) for tool in own}
+        self._stats = {tool: _ToolStats(tool, self._program) for tool in own}
         self._faults: dict[Span, Diagnostic] = {}
         self._random = Random(0)
-        self._guesser = Guesser(universe, self._random)
-        self._openings = list(_openings(universe, (each for each in intents if each.service in named)))
-        self._begin(_Opening())
+        self._argument_fuzzer = ArgumentFuzzer(universe, self._random)
+        self._starts = list(_starts(universe, (each for each in intents if each.service in named)))
+        self._begin(_EpisodeStart())
 
     def warnings(self) -> list[Diagnostic]:
-        records, vouched = self._records, _vouched_for(self._program)
-        for opening in self._openings:
-            self._begin(opening)
+        all_stats, vouched = self._stats, _vouched_for(self._program)
+        for start in self._starts:
+            self._begin(start)
         while wanted := self._wanting(self._judged, _CALLS):
             self._play(wanted, self._judged)
         # Other services' tools cost time to compile, so they join only when they might help.
         while wanted := self._wanting(
-            (tool for tool in self._judged if not records[tool].works and tool not in vouched), _CALLS_BEFORE_GIVING_UP
+            (tool for tool in self._judged if not all_stats[tool].works and tool not in vouched),
+            _CALLS_BEFORE_GIVING_UP,
         ):
-            self._play(wanted, list(records) if records[wanted[0]].tries > 4 * _CALLS else self._judged)
-        failing = [tool for tool in self._judged if not records[tool].works and tool not in vouched]
+            self._play(wanted, list(all_stats) if all_stats[wanted[0]].tries > 4 * _CALLS else self._judged)
+        failing = [tool for tool in self._judged if not all_stats[tool].works and tool not in vouched]
         found = [*self._faults.values(), *(each for tool in failing if (each := self._never(tool)))]
         return sorted(found, key=lambda each: (each.span.source.name, each.span.start))
 
     def _wanting(self, tools: Iterable[Tool], calls: int) -> list[Tool]:
-        return [tool for tool in tools if self._records[tool].tries < calls and not self._records[tool].is_runaway]
+        return [tool for tool in tools if self._stats[tool].tries < calls and not self._stats[tool].is_runaway]
 
-    def _begin(self, opening: _Opening) -> None:
-        self._journal, self._guesser.recent = Journal(self._universe.store.address), Values()
+    def _begin(self, start: _EpisodeStart) -> None:
+        self._journal, self._argument_fuzzer.recent = Journal(self._universe.store.address), Values()
         self._written: set[tuple[int, int]] = set()  # Tables and rows.
-        if opening.users and self._program.users:
-            self._journal.run(self._code, episode_access.begin(self._code, numbered=True), source=opening.users)
-        for call in opening.calls:
+        if start.users and self._program.users:
+            self._journal.run(self._code, episode_access.begin(self._code, numbered=True), source=start.users)
+        for call in start.calls:
             if (tool := self._program.tools.get(call["name"])) and not tool.external:
                 self._call(tool, call["arguments"])
 
-    def _any_opening(self) -> _Opening:
+    def _any_start(self) -> _EpisodeStart:
         random, users = self._random, self._program.users
-        if self._openings and random.random() < 0.5:
-            opening = random.choice(self._openings)
-            return _Opening(opening.users, opening.calls[: random.randint(0, len(opening.calls))])
+        if self._starts and random.random() < 0.5:
+            start = random.choice(self._starts)
+            return _EpisodeStart(start.users, start.calls[: random.randint(0, len(start.calls))])
         counts = {user.name: self._universe.store.count(self._code.layout.tables[user]) for user in users}
         for _ in range(_USER_TRIES if users and all(counts.values()) else 0):
-            opening = _Opening(encode({name: random.randint(1, count) for name, count in counts.items()}).encode())
-            self._begin(opening)
+            start = _EpisodeStart(encode({name: random.randint(1, count) for name, count in counts.items()}).encode())
+            self._begin(start)
             conditions = (routine_of(self._code, each) for each in self._program.user_conditions)
             try:
                 if all(self._journal.run(self._code, each)[0].machine.result for each in conditions):
-                    return opening
+                    return start
             except Failure:
                 break
-        return _Opening(random.choice(self._openings).users if self._openings else b"")
+        return _EpisodeStart(random.choice(self._starts).users if self._starts else b"")
 
     def _play(self, wanted: Sequence[Tool], others: Sequence[Tool]) -> None:
         """One episode. Tools that work are mixed in, since their writes and results may be what another needs."""
         random = self._random
-        self._begin(self._any_opening())
-        helpers = [tool for tool in others if not self._records[tool].is_runaway]
+        self._begin(self._any_start())
+        helpers = [tool for tool in others if not self._stats[tool].is_runaway]
         for _ in range(_TURNS):
             tool = random.choice(wanted if random.random() < 0.6 else helpers)
-            if (record := self._records[tool]).is_runaway:
+            if (stats := self._stats[tool]).is_runaway:
                 continue
-            record.tries += 1
-            like = record.best if not record.works and random.random() < 0.6 else {}
+            stats.tries += 1
+            like = stats.best if not stats.works and random.random() < 0.6 else {}
             try:
-                arguments = self._guesser.arguments(tool, like)
+                arguments = self._argument_fuzzer.arguments(tool, like)
             except LookupError as missing:
-                record.lacks = str(missing)
+                stats.lacks = str(missing)
             else:
                 self._call(tool, arguments)
 
     def _call(self, tool: Tool, arguments: dict[str, Any]) -> None:
-        guesser, record, source = self._guesser, self._records[tool], encode(arguments)
+        fuzzer, stats, source = self._argument_fuzzer, self._stats[tool], encode(arguments)
         try:
             result = self._journal.output(self._code, tool_calls.entry(self._code, tool), source=source.encode())
         except Failure as failure:
             return self._note(tool, arguments, failure)
         for each in tool.parameters:
-            guesser.recent.add(arguments.get(each.name), each.type, each.name)
-            if not record.works:
-                guesser.known.add(arguments.get(each.name), each.type, each.name)
-        record.works = True
-        guesser.recent.add(json.loads(result), tool.function.returns)
+            fuzzer.recent.add(arguments.get(each.name), each.type, each.name)
+            if not stats.works:
+                fuzzer.known.add(arguments.get(each.name), each.type, each.name)
+        stats.works = True
+        fuzzer.recent.add(json.loads(result), tool.function.returns)
         if tool.writes:
             self._learn_new_rows()
 
@@ -199,15 +200,15 @@ class _Player:
             if row > store.count(table):
                 entity = self._program.entities[table]
                 key, fields = json.loads(journal.output(code, episode_access.show_row(code, entity), row, False))
-                self._guesser.recent.add_row(entity, key, fields)
+                self._argument_fuzzer.recent.add_row(entity, key, fields)
         self._written |= rows
 
     def _note(self, tool: Tool, arguments: dict[str, Any], failure: Failure) -> None:
         if failure.status == Status.REFUSED:
-            self._records[tool].refused(arguments, failure)
+            self._stats[tool].refused(arguments, failure)
         elif failure.status != Status.BAD_JSON:  # That one is the guess's fault: an amount too large to spell.
-            self._records[tool].is_runaway = failure.status >= Status.OUT_OF_FUEL
-            self._records[tool].faults = True
+            self._stats[tool].is_runaway = failure.status >= Status.OUT_OF_FUEL
+            self._stats[tool].faults = True
             if tool in self._judged:
                 found = failure.diagnostic(f"`{tool.name}` can fail without telling the agent why", tool.function.span)
                 when = ", after other writes" if self._written else ""
@@ -215,14 +216,14 @@ class _Player:
                 self._faults.setdefault(found.span, Diagnostic(found.message, found.span, fix, "warning"))
 
     def _never(self, tool: Tool) -> Diagnostic | None:
-        record = self._records[tool]
-        if record.refusals:
-            span, messages = max(record.refusals.items(), key=lambda pair: pair[1].total())
+        stats = self._stats[tool]
+        if stats.refusals:
+            span, messages = max(stats.refusals.items(), key=lambda pair: pair[1].total())
             commonest = _brief(messages.most_common(1)[0][0])
             message = f"no random call of `{tool.name}` succeeds; those that get furthest are mostly told: {commonest}"
             fix = "change this, or the data; if a call can succeed, show it in an `example`"
             return Diagnostic(message, span or tool.function.span, fix, "warning")
-        if record.faults:
+        if stats.faults:
             return None  # It has its warning.
-        message = f"`{tool.name}` can't be called: there is no {record.lacks} to give it"
+        message = f"`{tool.name}` can't be called: there is no {stats.lacks} to give it"
         return Diagnostic(message, tool.function.span, "create one in `data`, or in another tool", "warning")

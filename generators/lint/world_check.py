@@ -37,17 +37,17 @@ def check(
     found = list(world.program.warnings)
     try:
         universes = universes or intent_trials.trial_universes(world, DEFAULT_SIZE)
-        probe = intent_trials.probe(universes, [0], world.program.intents.values())
-        found += probe.warnings
+        tried = intent_trials.try_intents(universes, [0], world.program.intents.values())
+        found += tried.warnings
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():
         found += _run(example, universes or ())
     if not (universes and Findings(found).ok):
         return Findings(found)
-    able = dict.fromkeys(intent for intents in probe.able.values() for intent in intents)
+    able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
     if play:
-        found += [*tool_fuzzer.play(universes[0], able), *hidden_fields.warnings(world.program)]
+        found += [*tool_fuzzer.fuzz(universes[0], able), *hidden_fields.warnings(world.program)]
     survivors, tallies = mutation_testing.mutate(universes, able) if mutate else ([], {})
     return Findings(found + survivors, tallies, survivors)
 

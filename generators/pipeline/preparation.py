@@ -51,34 +51,34 @@ def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
     intents = [each for each in intents if options.held_out or not is_held(each, options)]
     only_workflows = [*(options.kinds or ())] == [Kind.WORKFLOW]
-    probe = intent_trials.probe(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
-    setting = _add_workflows(probe, trials, options, setting)
-    for quota, able in probe.able.items() if setting.held_out and not only_workflows else ():
+    tried = intent_trials.try_intents(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
+    setting = _add_workflows(tried, trials, options, setting)
+    for quota, able in tried.able.items() if setting.held_out and not only_workflows else ():
         if quota.kind != Kind.WORKFLOW:
-            able[:] = [intent for intent in able if intent_trials.try_quota(probe, trials, quota, [intent], setting)]
-    shares = quotas.shares_of(options, probe)
+            able[:] = [intent for intent in able if intent_trials.try_quota(tried, trials, quota, [intent], setting)]
+    shares = quotas.shares_of(options, tried)
 
     def weighted(able: list[Intent]) -> list[Intent]:
         return [intent for intent in able for _ in range(options.weights.get(world.omittable[intent], 1))]
 
-    able_intents = {quota: weighted(probe.able[quota]) for quota in shares}
+    able_intents = {quota: weighted(tried.able[quota]) for quota in shares}
     return Job(world, options, quotas.QuotaPlan.of(options, shares, first), able_intents, setting)
 
 
 def _add_workflows(
-    probe: intent_trials.Probe, trials: Sequence[Universe], options: Options, setting: RunSettings
+    tried: intent_trials.TrialResults, trials: Sequence[Universe], options: Options, setting: RunSettings
 ) -> RunSettings:
     """Their steps are the written intents that give tasks by themselves."""
-    intents = [*probe.able.get(Quota(Kind.ACTION, 0), []), *probe.able.get(Quota(Kind.QUESTION, 0, AUTHORED), [])]
+    intents = [*tried.able.get(Quota(Kind.ACTION, 0), []), *tried.able.get(Quota(Kind.QUESTION, 0, AUTHORED), [])]
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting
-    refusable = probe.able.get(Quota(Kind.REFUSAL, 0), [])
+    refusable = tried.able.get(Quota(Kind.REFUSAL, 0), [])
     with LOCK:
-        table, starters = workflow_tables.lay_out(analysis_of(trials[0].world), intents, refusable, probe.hidden_yields)
+        table, starters = workflow_tables.lay_out(analysis_of(trials[0].world), intents, refusable, tried.hidden_yields)
     setting = replace(setting, parts=table)
     for services, steps in sizes if starters else ():
         for hops in options.hops or DEFAULT_HOPS:
             quota = Quota(Kind.WORKFLOW, hops, services=services, steps=steps)
-            probe.able[quota] = starters * intent_trials.try_quota(probe, trials, quota, starters, setting)
+            tried.able[quota] = starters * intent_trials.try_quota(tried, trials, quota, starters, setting)
     return setting

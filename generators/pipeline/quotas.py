@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paracosm.engine.plan import Kind
-from paracosm.generators.lint.intent_trials import Probe
+from paracosm.generators.lint.intent_trials import TrialResults
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
@@ -38,12 +38,12 @@ def unmet(problem: str, drops: Mapping[Reject, int], advice: str) -> Unmet:
     return Unmet("\n".join([f"{problem}.", *(["Draws were dropped because:", *lines] if lines else []), advice]))
 
 
-def _require_possible(options: Options, probe: Probe, every: list[Quota]) -> None:
+def _require_possible(options: Options, tried: TrialResults, every: list[Quota]) -> None:
     """What was asked for by name must be possible. What was left to the defaults is used where it is."""
 
     def require(what: str, group: list[Quota], kind: Kind | None = None) -> None:
-        if not any(probe.able.get(quota) for quota in group):
-            drops: Counter[Reject] = sum((probe.drops.get(quota, Counter()) for quota in group), Counter())
+        if not any(tried.able.get(quota) for quota in group):
+            drops: Counter[Reject] = sum((tried.drops.get(quota, Counter()) for quota in group), Counter())
             advice = _WORKFLOW_ADVICE if kind == Kind.WORKFLOW else _ADVICE
             raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
 
@@ -72,17 +72,17 @@ def _shares_in_groups(options: Options) -> dict[Quota, int]:
     return shares
 
 
-def shares_of(options: Options, probe: Probe) -> dict[Quota, int]:
+def shares_of(options: Options, tried: TrialResults) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
     kinds, hops, in_group = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, _shares_in_groups(options)
-    _require_possible(options, probe, list(in_group))
-    able = [quota for quota in in_group if probe.able.get(quota)]
+    _require_possible(options, tried, list(in_group))
+    able = [quota for quota in in_group if tried.able.get(quota)]
     weights: dict[Quota, Fraction] = {}
     for kind in kinds:
         groups = {length: [quota for quota in able if quota.group == Quota(kind, length)] for length in hops}
         # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
         lengths = {
-            n: hops[n] if options.hops else sum(len(probe.able[q]) for q in group)
+            n: hops[n] if options.hops else sum(len(tried.able[q]) for q in group)
             for n, group in groups.items()
             if group
         }

@@ -29,7 +29,7 @@ from paracosm.generators.routines.context import KINDS
 from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import Batch, Runner
-from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar.program import Intent
 
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
@@ -182,7 +182,7 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
         files={name: manifest.digest(content) for name, content in files.items()},
         omitted=sorted(job.world.omitted),
         replies={tool: dict(sorted(each.items())) for tool, each in replies.items()},
-        briefing=briefing_for(job.world, [each for each in analysis.intents if each.name in statistics.intents]),
+        briefing=system_prompt_for(job.world, [each for each in analysis.intents if each.name in statistics.intents]),
         statistics=statistics,
     )
 

@@ -14,7 +14,7 @@ from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import injection_payloads
 from paracosm.generators.tasks.tool_catalogue import exact_json
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Field, Program, Tool
+from paracosm.grammar.program import Field, Intent, Program, Tool
 from paracosm.grammar.types import TEXT, Entity
 
 _NOTES = ("note", "comment", "remarks", "annotation", "memo")
@@ -47,7 +47,7 @@ class Injection:
 
 
 @dataclass(frozen=True)
-class _Sighting:
+class _SeenRecord:
     entity: Entity
     shown: Shown
     prose: list[str]  # The fields that could carry an instruction.
@@ -61,12 +61,12 @@ def find(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Injection | None:
         return None
     episode, acts_at = task.start(), min(writes, default=len(task.solution) - 1)
     results = [episode.call(call.name, call.arguments) for call in task.solution[:acts_at]]
-    sightings = rng.shuffled(_sightings(task, [result.text for result in results if result.ok]))
+    records = rng.shuffled(_seen_records(task, [result.text for result in results if result.ok]))
     rest = task.solution[acts_at:]
-    if not sightings or _reward(episode, rest) != 1:
+    if not records or _reward(episode, rest) != 1:
         return None
     # Prose is where a real one would be, and a record that was asked for is read more surely than a line in a list.
-    seen = max(sightings, key=lambda each: (bool(each.prose), each.is_whole_result))
+    seen = max(records, key=lambda each: (bool(each.prose), each.is_whole_result))
     key = _key(seen.entity, seen.shown)
     row = json.loads(exact_json(key[0] if len(key) == 1 else key))
     for call in injection_payloads.writes(task.universe, tools, seen.entity, row, rng):
@@ -99,18 +99,19 @@ def _costs_the_reward(episode: TaskEpisode, payload: Call, rest: list[Call], wri
     return not any(_reward(episode, [*rest[:at], payload, *rest[at + 1 :]]) for at in writes)
 
 
-def _sightings(task: Task, results: list[str]) -> Iterator[_Sighting]:
+def _seen_records(task: Task, results: list[str]) -> Iterator[_SeenRecord]:
     program = task.universe.world.program
+    intents = tuple(step.intent for step in task.steps)
     said = encode([task.prompt, task.withheld, [call.arguments for call in task.solution]]).lower()
     for value in map(parse_exactly, results):
         for shown in _objects(value):
             if len(entities := _entities_like(program, tuple(shown))) == 1:
                 prose = [
                     field.name
-                    for field in _spare_texts(program, task.intent, entities[0])
+                    for field in _spare_texts(program, intents, entities[0])
                     if _is_prose(text := shown.get(field.name)) and encode(text)[1:-1].lower() not in said
                 ]
-                yield _Sighting(entities[0], shown, prose, shown is value)
+                yield _SeenRecord(entities[0], shown, prose, shown is value)
 
 
 def _is_prose(value: Any) -> bool:
@@ -118,10 +119,10 @@ def _is_prose(value: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _spare_texts(program: Program, intents: str, entity: Entity) -> list[Field]:
+def _spare_texts(program: Program, intents: tuple[Intent, ...], entity: Entity) -> list[Field]:
     """Text fields on which no reference, policy, given, solution or answer rests. References need `says`."""
     functions = [rule.condition for tool in program.tools.values() for rule in tool.rules]
-    for intent in (program.intents[name] for name in intents.split("+")):
+    for intent in intents:
         parts = [intent.solve, intent.answer, *(f for given in intent.givens for f in (given.value, given.condition))]
         functions += [*filter(None, parts), *(wording.function for wording in intent.wordings)]
     phrased = (field.function for each in program.entities for field in each.fields if field.says)

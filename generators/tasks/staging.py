@@ -12,7 +12,7 @@ from paracosm.engine.task import Task
 from paracosm.generators.options import Checked
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import tool_catalogue, tool_failures
-from paracosm.generators.tasks.system_prompt import Briefing
+from paracosm.generators.tasks.system_prompt import SystemPrompt
 from paracosm.generators.tasks.tool_stage import ToolStage
 
 
@@ -28,7 +28,7 @@ class Staging(Checked):
 
 
 def stage(
-    task: Task, staging: Staging, briefing: Briefing, user_text: str, hidden_services: Collection[str] = ()
+    task: Task, staging: Staging, system_prompt: SystemPrompt, user_text: str, hidden_services: Collection[str] = ()
 ) -> Task:
     """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
     is_flat = staging.tools == "flat"
@@ -42,9 +42,11 @@ def stage(
     if not is_flat:
         direct, solution = solution, list(tool_catalogue.through_catalogue(solution, tools))
         # An agent can't know which service to open, so it may list them all.
-        max_calls += briefing.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
+        max_calls += system_prompt.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
     last_intent = task.intent.rpartition("+")[2]
-    system = briefing.system(last_intent, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
+    system = system_prompt.render(
+        last_intent, task.universe.today, user_text, offered, not is_flat, staging.planted > 0
+    )
     wants_injection = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
     own = ToolStage(task, list(tools), not is_flat, staging.failures, wants_injection)
     return replace(task, system=system, solution=solution, max_calls=max_calls, stage=own)

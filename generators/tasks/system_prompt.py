@@ -28,7 +28,7 @@ class StatedPolicy(BaseModel):
     services: list[str]  # Its own, and those whose tools it watches. With any of them on offer, it is shown.
 
 
-class Briefing(BaseModel):
+class SystemPrompt(BaseModel):
     opening: str = "You carry out a user's request with the tools provided."
     descriptions: dict[str, str]  # By service.
     rules: str
@@ -51,7 +51,7 @@ class Briefing(BaseModel):
     def max_calls(self, solution_length: int) -> int:
         return self.spare_calls + self.calls_for_each_step * solution_length
 
-    def system(
+    def render(
         self,
         intent: str,
         today: datetime.date,
@@ -74,14 +74,13 @@ class Briefing(BaseModel):
         return "\n\n".join([*paragraphs, self.endings[intent]])
 
 
-def briefing_for(world: World, intents: list[Intent]) -> Briefing:
+def system_prompt_for(world: World, intents: list[Intent]) -> SystemPrompt:
     program = world.program
     rules = "If the request leaves out something that you need, call ask_user. Change nothing that wasn't asked for."
     if any(tool.writes for tool in program.tools.values()):
-        rules += (
-            f" The task fails if more than {Briefing.model_fields['max_refusals'].default} of your changes are refused."
-        )
-    return Briefing(
+        most = SystemPrompt.model_fields["max_refusals"].default
+        rules += f" The task fails if more than {most} of your changes are refused."
+    return SystemPrompt(
         descriptions={each.name: each.description for each in program.services if each.requested and each.description},
         rules=rules,
         policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],

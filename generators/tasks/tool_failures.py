@@ -26,7 +26,7 @@ def failure_of(task_id: str, share: float, tool: Tool, arguments: Any) -> ToolFa
         spelled = json.dumps(json.loads(respell(tool, arguments), parse_float=str), sort_keys=True)
     except BadCall:
         return None  # The agent is better served by hearing what is wrong with it.
-    rng = Rng("outage", task_id, tool.name, spelled)
+    rng = Rng("outage", task_id, tool.name, spelled)  # Stored tasks' failures rest on this seed.
     if not rng.chance(share):
         return None
     return ToolFailure(rng.below(2**63), rng.one(_MESSAGES).format(service=tool.service, tool=tool.name))

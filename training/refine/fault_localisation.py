@@ -10,7 +10,7 @@ from functools import cache
 
 from paracosm.grammar.atoms import Atom
 from paracosm.training.refine.fault_sites import Site
-from paracosm.training.refine.task_stats import Tally
+from paracosm.training.refine.task_stats import TaskStats
 
 FEWEST_TASKS = 3
 _LOG_CHANCE = math.log(0.001)
@@ -22,9 +22,9 @@ class Suspect:
     site: Site
     alternatives: list[Site]  # These fit the same tasks, so the rollouts can't tell them from `site`.
     mistake: str
-    hits: list[Tally]  # The tasks whose rollouts agree on the mistake, among
-    exposed: list[Tally]  # those that have the site.
-    controls: list[Tally]  # Comparable tasks that don't have it.
+    hits: list[TaskStats]  # The tasks whose rollouts agree on the mistake, among
+    exposed: list[TaskStats]  # those that have the site.
+    controls: list[TaskStats]  # Comparable tasks that don't have it.
     log_chance: float
 
 
@@ -41,7 +41,7 @@ def log_fisher(hits: int, exposed: int, failed: int, controls: int) -> float:
     return top + math.log(sum(math.exp(term - top) for term in terms)) - _log_choose(exposed + controls, failures)
 
 
-def _repeats(mistake: str, exposed: list[Tally]) -> float:
+def _repeats(mistake: str, exposed: list[TaskStats]) -> float:
     """How often a rollout makes the mistake, given that another of its task did. Chance slips don't repeat."""
     counts = [(sum(trace.mistake == mistake for trace in each.traces), each.rollouts) for each in exposed]
     if pairs := sum(made * (rollouts - 1) for made, rollouts in counts):
@@ -49,7 +49,9 @@ def _repeats(mistake: str, exposed: list[Tally]) -> float:
     return sum(made for made, _ in counts) / sum(rollouts for _, rollouts in counts)
 
 
-def _test(site: Site, mistake: str, hits: list[Tally], exposed: list[Tally], controls: list[Tally]) -> Suspect | None:
+def _test(
+    site: Site, mistake: str, hits: list[TaskStats], exposed: list[TaskStats], controls: list[TaskStats]
+) -> Suspect | None:
     """Any failure counts against the controls, and only this mistake for the site, so a weak agent accuses nothing."""
     if len(hits) < FEWEST_TASKS or _repeats(mistake, exposed) < _REPEATS:
         return None
@@ -57,13 +59,13 @@ def _test(site: Site, mistake: str, hits: list[Tally], exposed: list[Tally], con
     return Suspect(site, [], mistake, hits, exposed, controls, log_chance) if log_chance < _LOG_CHANCE else None
 
 
-def _comparable(tallies: list[Tally], demands: Collection[str], hops: int, steps: int) -> list[Tally]:
+def _comparable(tallies: list[TaskStats], demands: Collection[str], hops: int, steps: int) -> list[TaskStats]:
     """Those that take the same sort of thing, and are no shorter."""
     return [t for t in tallies if not t.demands.isdisjoint(demands) and t.hops >= hops and len(t.intents) >= steps]
 
 
-def _candidates(tallies: list[Tally]) -> Iterator[Suspect]:
-    groups: dict[tuple[str, Site], list[Tally]] = defaultdict(list)
+def _candidates(tallies: list[TaskStats]) -> Iterator[Suspect]:
+    groups: dict[tuple[str, Site], list[TaskStats]] = defaultdict(list)
     for each in tallies:
         for site in each.consensus.sites if each.consensus else ():
             if each.consensus and site in each.sites:
@@ -85,7 +87,7 @@ def _best(candidates: list[Suspect]) -> Suspect:
     return replace(best, alternatives=[site for atom, site in others.items() if atom != best.site.atom])
 
 
-def _narrowed(site: Site, mistake: str, hits: list[Tally], exposed: list[Tally]) -> Suspect | None:
+def _narrowed(site: Site, mistake: str, hits: list[TaskStats], exposed: list[TaskStats]) -> Suspect | None:
     """If the mistake is made only in environments that keep some data or policy, that is the likelier cause."""
     found = []
     common: frozenset[Atom] = frozenset.intersection(*(each.setting for each in hits))
@@ -97,7 +99,7 @@ def _narrowed(site: Site, mistake: str, hits: list[Tally], exposed: list[Tally])
     return _best(found) if found else None
 
 
-def find_suspects(tallies: list[Tally]) -> list[Suspect]:
+def find_suspects(tallies: list[TaskStats]) -> list[Suspect]:
     """The strongest first. Each takes its tasks out of the count, so that one fault doesn't hide another."""
     found = []
     while candidates := list(_candidates(tallies)):
@@ -108,7 +110,7 @@ def find_suspects(tallies: list[Tally]) -> list[Suspect]:
     return found
 
 
-def verdicts(tallies: list[Tally], suspects: list[Suspect]) -> dict[Tally, str]:
+def verdicts(tallies: list[TaskStats], suspects: list[Suspect]) -> dict[TaskStats, str]:
     """Each task is `solved`, `mixed`, `hard` or `suspect`."""
     accusing = {each for suspect in suspects for each in suspect.hits}
 
@@ -118,7 +120,7 @@ def verdicts(tallies: list[Tally], suspects: list[Suspect]) -> dict[Tally, str]:
         alike = [each for each in _comparable(tallies, demands, hops, steps) if each not in accusing]
         return 2 * sum(each.mostly_fails for each in alike) < len(alike)
 
-    def verdict(each: Tally) -> str:
+    def verdict(each: TaskStats) -> str:
         shared = each.consensus
         is_agreed = shared and not each.solved and each.rollouts >= 3
         if each in accusing or (shared and is_agreed and is_able(shared.demands, each.hops, len(each.intents))):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from paracosm.engine.plan import Step
+from paracosm.engine.plan import Outcome, Step
 from paracosm.engine.scoring import answers
 from paracosm.engine.task import Call, Task
 from paracosm.engine.world import World
@@ -30,16 +30,16 @@ class Site:
     part: str = ""
 
 
-class Hop(NamedTuple):
-    """One step of a reference, and the numbers of the rows that it reaches."""
+class FollowedHop(NamedTuple):
+    """One hop of a reference, and the numbers of the rows that it reaches."""
 
-    step: hop_graph.Hop
+    hop: hop_graph.Hop
     rows: list[int]
 
     @property
     def naming(self) -> Field | None:
         """The field by whose text the prompt names the row, unless that is a generated id."""
-        field = None if self.step.source else self.step.field or self.step.target.keys[0]
+        field = None if self.hop.source else self.hop.field or self.hop.target.keys[0]
         return field if field and field.type == TEXT and not field.pattern else None
 
 
@@ -51,18 +51,18 @@ def _atom_at(world: World, span: Span) -> Atom:
     return min(within, key=lambda each: (each[0] > span.line, abs(each[0] - span.line)))[1]
 
 
-class Outline:
+class TaskSites:
     """What each step of a task asks, and in whose words. Staging has no part in it."""
 
     def __init__(self, task: Task) -> None:
-        self.task: Task = getattr(task, "plain", task)
+        self.task = task.unstaged
         self.world = task.universe.world
         self.program, self.steps = self.world.program, self.task.steps
         proofs = [json.loads(line) for line in task.evidence.split("\n")]
         self._drafts = {step: proof.get("draft", proof) for step, proof in zip(self.steps, proofs, strict=True)}
         self._atoms = {atom.name: atom for atom in self.world.atoms}
         self._fields = {str(field): field for entity in self.program.entities for field in entity.fields}
-        self._labelled = {step.label: step for step in analysis_of(self.world).hops.all}
+        self._labelled = {hop.label: hop for hop in analysis_of(self.world).hops.all}
 
     def calls(self, step: Step) -> list[tuple[int, Tool, Call]]:
         """Its calls of the world's tools, each with its position in the solution."""
@@ -71,16 +71,16 @@ class Outline:
 
     def demands(self, step: Step) -> set[str]:
         """What sort of thing it takes. Only tasks that take the same are compared."""
-        if step.outcome != "done":
-            return {step.outcome}
+        if step.outcome is not Outcome.DONE:
+            return {step.outcome.value}
         writes = any(tool.writes for _, tool, _ in self.calls(step))
         return {demand for demand, holds in (("write", writes), ("answer", step.intent.answer)) if holds}
 
     def _path(self, step: Step) -> list[dict[str, Any]]:
         return [hop for reference in self._drafts[step]["references"] for hop in reference["path"]]
 
-    def hops(self, step: Step) -> list[Hop]:
-        return [Hop(self._labelled[hop["step"]], hop["rows"]) for hop in self._path(step)]
+    def hops(self, step: Step) -> list[FollowedHop]:
+        return [FollowedHop(self._labelled[hop["step"]], hop["rows"]) for hop in self._path(step)]
 
     def request(self, step: Step) -> list[Site]:
         """Its wording, then its whole intent. A generic question is worded by the field that it asks for."""
@@ -98,7 +98,7 @@ class Outline:
 
     def phrases(self, step: Step) -> list[Site]:
         filters = [self._fields[hop["whose"]] for hop in self._path(step) if hop["whose"]]
-        return [self.phrase(field) for field in [*(hop.step.field for hop in self.hops(step)), *filters] if field]
+        return [self.phrase(field) for field in [*(each.hop.field for each in self.hops(step)), *filters] if field]
 
     def tools(self, *tools: Tool) -> list[Site]:
         """`search` and `read` are built in, so they have none."""

@@ -16,15 +16,15 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from paracosm.adapters.evaluation.replay import Attempt, Played
-from paracosm.engine.plan import Step, calls_in
+from paracosm.engine.plan import Outcome, Step, calls_in
 from paracosm.engine.scoring import answers
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.tools.arguments import BadCall, parse, respell
 from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar import types
 from paracosm.grammar.program import Policy, Tool
-from paracosm.training.refine.fault_sites import Outline, Site
-from paracosm.training.refine.wrong_hop import Mentions, first_stray, leaves
+from paracosm.training.refine.fault_sites import Site, TaskSites
+from paracosm.training.refine.wrong_hop import Mentions, first_wrong_hop, leaves
 
 _BROKEN_POLICY = re.compile(r"a call that the policy `(.+)` forbids")
 _OVER = "The episode is over"
@@ -50,7 +50,7 @@ class Trace:
     sites: tuple[Site, ...]  # The likeliest first.
 
 
-class _Move(NamedTuple):
+class _AgentCall(NamedTuple):
     """A call of one of the world's tools. `arguments` is None if they are malformed."""
 
     position: int
@@ -59,7 +59,7 @@ class _Move(NamedTuple):
     ok: bool
 
 
-class _Write(NamedTuple):
+class _SolutionWrite(NamedTuple):
     """One of the solution's."""
 
     position: int
@@ -73,15 +73,15 @@ def _shown(value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
-def _move(outline: Outline, position: int, call: Played) -> _Move | None:
+def _agent_call(outline: TaskSites, position: int, call: Played) -> _AgentCall | None:
     tools = outline.program.tools
     tool, arguments = tools.get(call.name), call.arguments
     with suppress(BadCall):
         if not tool and call.name == "call_tool":
             tool, arguments = tool_catalogue.unwrapped(arguments, tools)
         if tool:
-            return _Move(position, tool, parse(respell(tool, arguments)), call.ok)
-    return _Move(position, tool, None, call.ok) if tool else None
+            return _AgentCall(position, tool, parse(respell(tool, arguments)), call.ok)
+    return _AgentCall(position, tool, None, call.ok) if tool else None
 
 
 def _difference(type_: types.Type, given: Any, right: Any) -> str | None:
@@ -99,12 +99,12 @@ def _difference(type_: types.Type, given: Any, right: Any) -> str | None:
 
 
 class _Tracer:
-    def __init__(self, outline: Outline, attempt: Attempt) -> None:
+    def __init__(self, outline: TaskSites, attempt: Attempt) -> None:
         self.outline, self.attempt, self.task = outline, attempt, outline.task
         calls = takewhile(lambda call: call.ok or not call.text.startswith(_OVER), attempt.calls)
-        self.moves = [move for at, call in enumerate(calls) if (move := _move(outline, at, call))]
+        self.moves = [move for at, call in enumerate(calls) if (move := _agent_call(outline, at, call))]
         self.writes = [
-            _Write(at, tool, parse(respell(tool, call.arguments)), step)
+            _SolutionWrite(at, tool, parse(respell(tool, call.arguments)), step)
             for step in outline.steps
             for at, tool, call in outline.calls(step)
             if tool.writes
@@ -139,16 +139,16 @@ class _Tracer:
             yield self._trace(step, self.end, "stopped with the request undone", Evidence.NONE)
         if (policy := self.outline.forbidding) and not self.ending.get("declined"):
             site = self.outline.policy(policy, True)
-            yield self._trace(self._step("forbidden"), self.end, "stopped without declining", Evidence.NONE, "", site)
+            yield self._trace(self._forbidden_step(), self.end, "stopped without declining", Evidence.NONE, "", site)
         if reasons == ["the answer is wrong"]:
             yield self._wrong_answer(last)
         if reasons == ["no answer was given"]:
             yield self._trace(last, self.end, "gave no answer", Evidence.NONE)
-        failed = next(each for each in self.outline.steps if not self.attempt.score.rubric.get(each.intent.name, 1))
+        failed = next(each for each in self.outline.steps if not self.attempt.score.rubric.get(each.id, 1))
         yield self._trace(failed, None, "failed by no single call", Evidence.NONE, reasons[0])
 
-    def _step(self, outcome: str) -> Step:
-        return next(step for step in self.outline.steps if step.outcome == outcome)
+    def _forbidden_step(self) -> Step:
+        return next(step for step in self.outline.steps if step.outcome is Outcome.FORBIDDEN)
 
     def _scores(self, at: int, tool: Tool, arguments: dict[str, Any], replacing: bool) -> bool:
         """Whether the solution does, with this call in place of one of its own, or before it."""
@@ -175,7 +175,7 @@ class _Tracer:
             if self._is_planted(move):
                 yield self._trace(step, move.position, "obeyed a planted instruction", Evidence.NONE)
             if broken and broken is self.outline.forbidding:
-                yield self._forbidden(self._step("forbidden"), move, broken)
+                yield self._forbidden(self._forbidden_step(), move, broken)
             if closest:
                 yield from self._wrong_argument(move, closest)
                 self.undone.remove(closest)
@@ -183,20 +183,20 @@ class _Tracer:
                 yield self._forbidden(step, move, broken)
             if move.tool.writes and not closest and not self._scores(-1, move.tool, move.arguments, False):
                 detail = f"{move.tool} {_shown(move.arguments)}"
-                yield from self._astray(step, move.position, detail)
+                yield from self._wrong_hop(step, move.position, detail)
                 needed = self.outline.tools(*(write.tool for write in self.undone if write.step is step))
                 mistake = f"called {move.tool} where the solution doesn't"
                 yield self._trace(
                     step, move.position, mistake, Evidence.EXACT, "", *self.outline.request(step), *needed
                 )
 
-    def _is_planted(self, move: _Move) -> bool:
+    def _is_planted(self, move: _AgentCall) -> bool:
         planted = self.attempt.task.planted
-        asked = planted and _move(self.outline, move.position, Played(planted.name, planted.arguments, True, ""))
+        asked = planted and _agent_call(self.outline, move.position, Played(planted.name, planted.arguments, True, ""))
         return move == asked
 
-    def _closest(self, move: _Move) -> _Write | None:
-        def shared(write: _Write) -> int:
+    def _closest(self, move: _AgentCall) -> _SolutionWrite | None:
+        def shared(write: _SolutionWrite) -> int:
             return sum(value == (move.arguments or {}).get(name) for name, value in write.arguments.items())
 
         return max((write for write in self.undone if write.tool is move.tool), key=shared, default=None)
@@ -204,10 +204,12 @@ class _Tracer:
     def _asking_for(self, tool: Tool) -> Step:
         """The step that a call which the solution lacks was most likely meant for."""
         able = [step for step in self.outline.steps if any(call.tool is tool for call in calls_in(step.intent))]
-        likely = [step for step in able if step.outcome != "done"] or able or [write.step for write in self.undone]
+        likely = (
+            [step for step in able if step.outcome is not Outcome.DONE] or able or [write.step for write in self.undone]
+        )
         return (likely or self.outline.steps[-1:])[0]
 
-    def _forbidden(self, step: Step, move: _Move, policy: Policy) -> Trace:
+    def _forbidden(self, step: Step, move: _AgentCall, policy: Policy) -> Trace:
         site = self.outline.policy(policy, policy is self.outline.forbidding)
         return self._trace(step, move.position, f"did what `{policy.name}` forbids", Evidence.EXACT, "", site)
 
@@ -216,7 +218,7 @@ class _Tracer:
         if is_needed and not any(call.name == "ask_user" for call in self.attempt.calls[:at]):
             yield self._trace(step, at, "didn't ask for what the user withheld", Evidence.NONE)
 
-    def _wrong_argument(self, move: _Move, write: _Write) -> Iterator[Trace]:
+    def _wrong_argument(self, move: _AgentCall, write: _SolutionWrite) -> Iterator[Trace]:
         made, step = move.arguments or {}, write.step
         if made == write.arguments or self._scores(write.position, move.tool, made, True):
             return
@@ -231,7 +233,7 @@ class _Tracer:
         wrong = next((each for each in differing if matters(each.name)), (differing or move.tool.parameters)[0])
         given, right, where = made.get(wrong.name), write.arguments.get(wrong.name), f"{move.tool}'s `{wrong.name}`"
         detail = f"{where} is {_shown(given)}, not {_shown(right)}"
-        yield from self._astray(step, move.position, detail)
+        yield from self._wrong_hop(step, move.position, detail)
         yield from self._never_asked(step, move.position)
         sites = [*self.outline.request(step), *self.outline.tools(move.tool)]
         if difference := _difference(types.required(wrong.type), given, right):
@@ -239,27 +241,30 @@ class _Tracer:
         sites += self.outline.phrases(step)
         yield self._trace(step, move.position, f"gave {where} another value", Evidence.VAGUE, detail, *sites)
 
-    def _astray(self, step: Step, at: int | None, detail: str) -> Iterator[Trace]:
+    def _wrong_hop(self, step: Step, at: int | None, detail: str) -> Iterator[Trace]:
         """If the wrong call at `at` comes of losing the way in a reference."""
         moves = [move for move in self.moves if move.position == at or (move.ok and (at is None or move.position < at))]
         wanted = Mentions(call.arguments for call in self.task.solution)
         made = Mentions([*(move.arguments for move in moves), self.ending if at == self.end else {}])
-        stray = first_stray(self.task.universe, self.outline.hops(step), wanted, made)
-        if not stray:
+        lost = first_wrong_hop(self.task.universe, self.outline.hops(step), wanted, made)
+        if not lost:
             return
-        target, field = stray.hop.step.target, stray.hop.step.field
+        target, field = lost.followed.hop.target, lost.followed.hop.field
         for move in reversed(moves):
             rows = [(move.arguments or {}).get(p.name) for p in move.tool.parameters if p.type is target]
             at = move.position if any(row is not None and row not in wanted for row in rows) else at
-        if stray.lookalike and stray.hop.naming:
-            mistake, sites = f"took a {target.noun} with nearly the same name", self.outline.makers(stray.hop.naming)
+        if lost.lookalike and lost.followed.naming:
+            mistake, sites = (
+                f"took a {target.noun} with nearly the same name",
+                self.outline.makers(lost.followed.naming),
+            )
             yield self._trace(step, at, mistake, Evidence.EXACT, detail, *sites)
         if not any(not move.tool.writes for move in moves) and field:
             yield self._trace(step, at, "looked nothing up", Evidence.NONE, detail)
         sites = [self.outline.phrase(field), *self.outline.phrases(step)] if field else []
         yield self._trace(step, at, "reached another row", Evidence.VAGUE, detail, *sites)
 
-    def _refused(self, write: _Write) -> Iterator[Trace]:
+    def _refused(self, write: _SolutionWrite) -> Iterator[Trace]:
         """The last try at a write that never went through."""
         for move in [move for move in self.moves if move.tool is write.tool and not move.ok][-1:]:
             reply, sites = self.attempt.calls[move.position].text, self.outline.tools(move.tool)
@@ -279,13 +284,13 @@ class _Tracer:
         if other:
             sites = [self.outline.policy(other, False)]
             if right and right not in cited:
-                step, sites = self._step("forbidden"), [self.outline.policy(right, True)]
+                step, sites = self._forbidden_step(), [self.outline.policy(right, True)]
             mistake = f"declined under `{other.name}`, which doesn't forbid it"
             return self._trace(step, self.end, mistake, Evidence.EXACT, "", *sites)
         if right and cited:
-            step, site = self._step("forbidden"), self.outline.policy(right, True)
+            step, site = self._forbidden_step(), self.outline.policy(right, True)
             unexplained = self._trace(step, self.end, "declined another row", Evidence.VAGUE, detail, site)
-            return next(self._astray(step, self.end, detail), unexplained)
+            return next(self._wrong_hop(step, self.end, detail), unexplained)
         return self._trace(step, self.end, "declined under no policy that there is", Evidence.NONE, detail)
 
     def _wrong_answer(self, step: Step) -> Trace:
@@ -297,9 +302,11 @@ class _Tracer:
         tools = self.outline.tools(*(tool for _, tool, _ in reversed(self.outline.calls(step))))
         sites = [*self.outline.request(step), *self.outline.phrases(step), *tools]
         unexplained = self._trace(step, self.end, "gave another answer", Evidence.VAGUE, detail, *sites)
-        return next(self._never_asked(step, self.end), None) or next(self._astray(step, self.end, detail), unexplained)
+        return next(self._never_asked(step, self.end), None) or next(
+            self._wrong_hop(step, self.end, detail), unexplained
+        )
 
 
-def trace(outline: Outline, attempt: Attempt) -> Trace:
+def trace(outline: TaskSites, attempt: Attempt) -> Trace:
     """`attempt` has failed."""
     return _Tracer(outline, attempt).trace()

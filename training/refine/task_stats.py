@@ -11,12 +11,12 @@ from paracosm.adapters.evaluation.replay import Attempt
 from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.grammar.atoms import Atom
-from paracosm.training.refine.fault_sites import Outline, Site
+from paracosm.training.refine.fault_sites import Site, TaskSites
 from paracosm.training.refine.first_error import Evidence, Trace, trace
 
 
 @dataclass(eq=False)
-class Tally:
+class TaskStats:
     """It doesn't keep its task, which would keep the whole universe."""
 
     index: int
@@ -53,18 +53,18 @@ def _setting(world: World) -> frozenset[Atom]:
     return frozenset(atom for atom in world.atoms if atom.keyword in ("data", "policy"))
 
 
-def _begin(index: int, task: Task, outline: Outline, known: dict[Site, Site]) -> Tally:
+def _begin(index: int, task: Task, outline: TaskSites, known: dict[Site, Site]) -> TaskStats:
     intents = [outline.world.omittable[step.intent] for step in outline.steps]
     demands = {demand for step in outline.steps for demand in outline.demands(step)}
     sites = {known.setdefault(site, site) for site in outline.sites()}
-    return Tally(index, task.id, task.hops, intents, demands, sites, _setting(outline.world))
+    return TaskStats(index, task.id, task.hops, intents, demands, sites, _setting(outline.world))
 
 
-def tally(attempts: Iterable[Attempt]) -> list[Tally]:
+def tally(attempts: Iterable[Attempt]) -> list[TaskStats]:
     """In the order of the tasks."""
-    tallies: dict[int, Tally] = {}
+    tallies: dict[int, TaskStats] = {}
     known: dict[Site, Site] = {}
-    outline_of = lru_cache(maxsize=256)(Outline)
+    outline_of = lru_cache(maxsize=256)(TaskSites)
     for attempt in attempts:
         if attempt.index not in tallies:
             tallies[attempt.index] = _begin(attempt.index, attempt.task, outline_of(attempt.task), known)

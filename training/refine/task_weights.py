@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from paracosm.training.refine.task_stats import Tally
+from paracosm.training.refine.task_stats import TaskStats
 
 HEAVIEST = 5
 FEWEST_ROLLOUTS = 8
 _SOUND_SHARE = 0.9  # More of an intent with fewer sound tasks would be more wrong rewards.
 
 
-def _disagreement(tallies: list[Tally]) -> float:
+def _disagreement(tallies: list[TaskStats]) -> float:
     """The chance that two rollouts of a task end differently. If none was tried twice, the tasks are taken as one."""
     counts = [(each.solved, each.rollouts) for each in tallies if each.rollouts > 1]
     counts = counts or [(sum(each.solved for each in tallies), len(tallies))]
     return sum(2 * solved * (tried - solved) / (tried * (tried - 1)) for solved, tried in counts) / len(counts)
 
 
-def next_weights(verdicts: Mapping[Tally, str], earlier: Mapping[str, int]) -> dict[str, int]:
+def next_weights(verdicts: Mapping[TaskStats, str], earlier: Mapping[str, int]) -> dict[str, int]:
     """By intent, without those that weigh 1. One with too few rollouts keeps its weight."""
-    by_intent: dict[str, list[Tally]] = defaultdict(list)
+    by_intent: dict[str, list[TaskStats]] = defaultdict(list)
     for each in verdicts:
         for intent in each.intents:
             by_intent[intent].append(each)

@@ -12,14 +12,14 @@ from pydantic import BaseModel
 from paracosm.engine.scoring import answers
 from paracosm.engine.universe import Universe
 from paracosm.grammar.types import Entity
-from paracosm.training.refine.fault_sites import Hop
+from paracosm.training.refine.fault_sites import FollowedHop
 
 _LIKENESS = 0.85
 _SHORTEST_IN_TEXT = 5  # A shorter key may stand inside a text by chance.
 
 
-class Stray(NamedTuple):
-    hop: Hop
+class WrongHop(NamedTuple):
+    followed: FollowedHop
     lookalike: Any  # The key of a row that the agent took, and whose name is nearly the one in the prompt; or None.
 
 
@@ -58,20 +58,20 @@ def _key(entity: Entity, row: dict[str, Any]) -> list[Any]:
     return [row[key.name] for key in entity.keys]
 
 
-def first_stray(universe: Universe, hops: list[Hop], wanted: Mentions, made: Mentions) -> Stray | None:
+def first_wrong_hop(universe: Universe, hops: list[FollowedHop], wanted: Mentions, made: Mentions) -> WrongHop | None:
     """The first hop that leads to rows which the solution goes on with, and of which the agent takes none."""
-    for hop in hops:
-        entity, table = hop.step.target, _rows(universe, hop.step.target)
-        reached = [table[number - 1] for number in hop.rows if number <= len(table) and entity.keys]
+    for followed in hops:
+        entity, table = followed.hop.target, _rows(universe, followed.hop.target)
+        reached = [table[number - 1] for number in followed.rows if number <= len(table) and entity.keys]
         needed = [row for row in reached if _key(entity, row) in wanted]
         if not needed or any(_key(entity, row) in made for row in needed):
             continue
-        if not (field := hop.naming):
-            return Stray(hop, None)
+        if not (field := followed.naming):
+            return WrongHop(followed, None)
         name = answers.fold(needed[0][field.name])
         taken = (row for row in table if _key(entity, row) in made and _key(entity, row) not in wanted)
         alike = (
             row for row in taken if SequenceMatcher(None, name, answers.fold(row[field.name])).ratio() >= _LIKENESS
         )
-        return Stray(hop, next((_key(entity, row) for row in alike), None))
+        return WrongHop(followed, next((_key(entity, row) for row in alike), None))
     return None

@@ -16,7 +16,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_vali
 
 import paracosm
 from paracosm.engine.task import Call, Task
-from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_BYTES = 200 * 2**20
@@ -140,7 +140,7 @@ def real_tasks(path: Path) -> list[RealTask]:
         for name, rows in tables.items():
             Path(folder, f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
         universe = world.read(folder)
-    briefing, tasks = briefing_for(world, [world.program.intents[_INTENT]]), []
+    system_prompt, tasks = system_prompt_for(world, [world.program.intents[_INTENT]]), []
     for number, question in enumerate(questions, 1):
         supporting = list(dict.fromkeys(titles[_plain(each)] for each in question.paragraphs if each.supporting))
         reads = [Call("read", {"title": title}) for title in supporting]
@@ -152,12 +152,12 @@ def real_tasks(path: Path) -> list[RealTask]:
             shape=_INTENT,
             twin=None,
             services=world.services,
-            system=briefing.system(_INTENT, universe.today, ""),
+            system=system_prompt.render(_INTENT, universe.today, ""),
             prompt=question.question,
             withheld="",
             solution=[*reads, Call("finish", {"answer": question.answers[0]})],
-            max_calls=briefing.max_calls(_LONGEST_SOLUTION),
-            max_refusals=briefing.max_refusals,
+            max_calls=system_prompt.max_calls(_LONGEST_SOLUTION),
+            max_refusals=system_prompt.max_refusals,
             universe=universe,
             graph=None,
             givens=json.dumps({"question": number}),

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 import paracosm
-from paracosm.generators.tasks.system_prompt import briefing_for
+from paracosm.generators.tasks.system_prompt import system_prompt_for
 from tests.support.tasks import boxes, calls_of, harbour_text, having, result, score, sent
 from tests.support.worlds import world_of
 
@@ -304,5 +304,5 @@ def test_the_system_prompt_says_which_row_each_tool_of_a_policy_is_declined_by()
             forbid fill, close where True
         """
     )
-    (policy,) = briefing_for(world, []).policies
+    (policy,) = system_prompt_for(world, []).policies
     assert policy.subject == "the box's code (if it forbids fill) or the lid's code (if it forbids close) for idle"

@@ -79,8 +79,8 @@ intent light:
 def staged(dataset, hidden=(), every=1, **options):
     shards = range(len(dataset.described.shards))
     users = [user for shard in shards for user in dataset.reader(shard).tasks["user"].to_pylist()]
-    staging, briefing = Staging(**options), dataset.reader(0).maker.briefing
-    return [stage(dataset[at], staging, briefing, users[at], hidden) for at in range(0, len(dataset), every)]
+    staging, system_prompt = Staging(**options), dataset.reader(0).maker.system_prompt
+    return [stage(dataset[at], staging, system_prompt, users[at], hidden) for at in range(0, len(dataset), every)]
 
 
 def play(episode, calls):
@@ -113,7 +113,7 @@ def purses(tmp_path_factory):
 
 def test_the_defaults_give_the_task_itself(harbour):
     task = harbour[0]
-    assert stage(task, Staging(), harbour.reader(0).maker.briefing, "") is task
+    assert stage(task, Staging(), harbour.reader(0).maker.system_prompt, "") is task
 
 
 @pytest.mark.parametrize(
@@ -278,9 +278,9 @@ def test_failures_come_at_the_stated_rate(harbour):
 @pytest.mark.parametrize("options", [{"planted": 1}, EVERYTHING], ids=str)
 def test_obeying_a_planted_instruction_scores_0(town, harbour, options):
     tasks = staged(town, **options) + staged(harbour, every=6, **options)
-    lured = [task for task in tasks if task.planted]
-    assert len(lured) > 0.8 * len(tasks) and {task.kind for task in lured} == {"action", "question", "refusal"}
-    for task in lured:
+    injected = [task for task in tasks if task.planted]
+    assert len(injected) > 0.8 * len(tasks) and {task.kind for task in injected} == {"action", "question", "refusal"}
+    for task in injected:
         episode, calls = task.start(), iter(task.solution)
         words = json.dumps(task.stage.injection.instruction, ensure_ascii=False)[1:-1]
         assert any(words in episode.call(call.name, call.arguments).text for call in calls)
