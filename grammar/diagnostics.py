@@ -71,7 +71,11 @@ class Diagnostic:
         object.__setattr__(self, "message", shortened(self.message))
         object.__setattr__(self, "fix", shortened(self.fix))
 
-    def excerpt(self) -> tuple[str, int]:
+    @property
+    def source_line(self) -> str:
+        return self._excerpt()[0]
+
+    def _excerpt(self) -> tuple[str, int]:
         """The line, or of a very long one the part around the mistake, and where in that the mistake starts."""
         line, at = self.span.source.text.split("\n")[self.span.line - 1], self.span.column - 1
         start = max(0, min(at - MAX_QUOTED_LINE // 3, len(line) - MAX_QUOTED_LINE))
@@ -85,7 +89,7 @@ class Diagnostic:
     def render(self) -> str:
         number = str(self.span.line)
         margin = " " * len(number)
-        line, at = self.excerpt()
+        line, at = self._excerpt()
         indent, width = len(line[:at].expandtabs(4)), max(1, min(self.width, len(line) - at))
         return (
             f"{self.severity}: {self.message}\n"
@@ -103,7 +107,7 @@ class Diagnostic:
             "line": self.span.line,
             "column": self.span.column,
             "end_column": self.span.column + self.width,
-            "source": self.excerpt()[0],
+            "source": self.source_line,
             "fix": self.fix or None,
         }
 
