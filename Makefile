@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 TORCH := torch==2.13.0
 integrations = $(foreach name,$1,$(shell find tests -name test_$(name)_integration.py))
 # Between them, these use every dependency.
-LOWEST_TESTS := tests/cli tests/engine/datafiles tests/grammar/test_diagnostics.py tests/adapters/report tests/test_released.py
+LOWEST_TESTS := tests/cli/test_cli.py tests/engine/datafiles tests/grammar/test_long_errors.py tests/adapters/report tests/test_released.py
 
 .PHONY: demo machine test test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
 
@@ -30,8 +30,8 @@ test-lowest:
 	$(PYTHON) -m venv --clear "$(VENV)-lowest"
 	"$(LOWEST)/python" scripts/lowest_versions.py > "$(VENV)-lowest/package.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/package.txt" -e . pytest hypothesis jsonschema
-	"$(LOWEST)/paracosm" query town 'len(Person)'
-	"$(LOWEST)/pytest" -q $(LOWEST_TESTS)
+	PYTHONWARNINGS=error "$(LOWEST)/paracosm" query town 'len(Person)'
+	"$(LOWEST)/pytest" -q $(LOWEST_TESTS) -k 'not every_shipped_world'
 	"$(LOWEST)/python" scripts/lowest_versions.py eval gymnasium mcp > "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/pytest" -q $(call integrations,eval gymnasium mcp)

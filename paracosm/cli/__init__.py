@@ -7,12 +7,15 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn
 
-import typer
-from typer.core import TyperGroup
+# An older Typer uses what a newer Click deprecates, which PYTHONWARNINGS=error would make fatal.
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    import typer
+    from typer.core import TyperGroup
 
 import paracosm
 from paracosm.cli import (
