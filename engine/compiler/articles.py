@@ -5,26 +5,22 @@ from __future__ import annotations
 from paracosm.engine.compiler import json_writer, row_access
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.compiler.near_keys import END as END
+from paracosm.engine.compiler.near_keys import put_ended
 from paracosm.engine.vm.opcodes import Op
 from paracosm.grammar.types import TEXT, Entity
-
-END = b"\xff"  # UTF-8 never holds it, whereas a text may hold NUL.
 
 
 def dump(code: Code, entity: Entity, with_text: bool) -> Routine:
     """For the rows past `after` and up to `last`, writes each title and perhaps its text, each followed by END."""
 
-    def put(c: Compiler, text: int) -> None:
-        c.put_value(Op.PUT_TEXT, text)
-        c.put_value(Op.PUT_BYTES, c.constant(code.base + code.string(END)), c.constant(1))
-
     def build(c: Compiler, after: int, last: int) -> None:
         c.may_reclaim = True
         with c.turning(lambda: c.count(last, after)) as loop, c.when(row_access.exists(c, loop.item, entity)):
             c.set("fuel", row_access.about_universe(c, "fuel"))  # Each article has as much as `read` gives it.
-            put(c, row_access.load(c, loop.item, entity.keys[0]))
+            put_ended(c, row_access.load(c, loop.item, entity.keys[0]))
             if with_text:
-                put(c, c.invoke(code.layout.program.articles[entity], [loop.item]))
+                put_ended(c, c.invoke(code.layout.program.articles[entity], [loop.item]))
 
     return code.routine(("dump articles", entity, with_text), 2, build)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from paracosm.engine.compiler import row_access, values
+from paracosm.engine.compiler import near_keys, row_access, values
 from paracosm.engine.compiler.assembler import Assembler, Label, false
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.vm.opcodes import Op
@@ -25,6 +25,19 @@ _SCALARS: dict[Type, tuple[Op, list[int]]] = {
 def _accept(a: Assembler, token: str, label: Label) -> None:
     content = token.encode()
     a.emit(Op.ACCEPT, label, a.code.string(content), len(content))
+
+
+def _accept_null(a: Assembler, type_: Type, label: Label) -> None:
+    """Null as its JSON text is a well-formed key, so only the table can tell that it is none."""
+    _accept(a, "null", label)
+    if isinstance(type_, Entity) and [key.type for key in type_.keys] == [TEXT]:
+        start = a.get("input")
+        with a.block() as end:
+            _accept(a, '"null"', is_text := Label())
+            a.jump(end)
+            a.place(is_text)
+            a.jump(label, (Op.IF_NONE, row_access.find(a, type_, [a.text("null")], must=False)))
+            a.set("input", start)
 
 
 def _expect(a: Assembler, token: str) -> None:
@@ -60,15 +73,23 @@ def _items(a: Assembler, pair: str) -> Iterator[None]:
 def read_object(
     a: Assembler, members: dict[str, Type], defaults: dict[str, Callable[[], int]], numbered: bool = False
 ) -> list[int]:
-    """Members may come in any order. One that is left out takes its default, or None if its type allows."""
+    """Members may come in any order. One that is left out takes its default, or None if its type allows.
+
+    Null is as good as leaving one out, except that it is None where the type allows.
+    """
     names = list(members)
     held, given = [a.variable(NONE) for _ in names], {name: a.variable(0) for name in defaults}
 
     def read_member(at: int) -> None:
         _expect(a, ":")
-        a.move(held[at], read_json(a, members[names[at]], numbered))
-        if names[at] in given:
-            a.assign(given[names[at]], 1)
+        name, type_ = names[at], members[names[at]]
+        with a.block() as end:
+            if name in given and not isinstance(type_, Optional):
+                a.assign(given[name], 0)
+                _accept_null(a, type_, end)
+            a.move(held[at], read_json(a, type_, numbered))
+            if name in given:
+                a.assign(given[name], 1)
 
     with _items(a, "{}"):
         _one_of(a, [quoted(name) for name in names], read_member)
@@ -98,7 +119,7 @@ def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
         case Optional(inner):
             result = a.variable(NONE)
             with a.block() as end:
-                _accept(a, "null", end)
+                _accept_null(a, inner, end)
                 a.move(result, read_json(a, inner, numbered))
             return result
         case types.List(element) | types.Set(element):
@@ -120,7 +141,7 @@ def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
         case Entity():
             kinds = [key.type for key in type_.keys]
             keys = [read_json(a, kinds[0])] if len(kinds) == 1 else _read_tuple(a, kinds, numbered)
-            return row_access.find(a, type_, keys, must=True)
+            return near_keys.find(a, type_, keys)
     if type_ in _SCALARS:
         op, operands = _SCALARS[type_]
         return a.compute(op, *operands)

@@ -66,10 +66,14 @@ def _put_values(a: Assembler, fields: list[Field], held: list[int]) -> None:
 def find(a: Assembler, entity: Entity, keys: list[int], must: bool) -> int:
     row = a.compute(Op.LOOKUP, _key(a, entity, keys), a.layout.keys[entity])
     if must:
-        with a.refusing((Op.IF_NONE, row)):
-            a.put(f"No {entity.noun} has")
-            _put_values(a, entity.keys, keys)
+        refuse_key(a, entity, keys, (Op.IF_NONE, row))
     return row
+
+
+def refuse_key(a: Assembler, entity: Entity, keys: list[int], test: Test) -> None:
+    with a.refusing(test):
+        a.put(f"No {entity.noun} has")
+        _put_values(a, entity.keys, keys)
 
 
 def _index(a: Assembler, row: int, column: int, value: int, fields: list[Field], held: list[int]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES, MAX_ARGUMENT_NESTING, MAX_ERROR_LENGTH
+from paracosm.engine.tools.coercion import coerce_members, decoded, key_type
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import did_you_mean
 from paracosm.grammar.program import Tool
@@ -24,6 +25,7 @@ _WANTED: dict[Type, str] = {
     DATE: 'a date such as "2031-04-02"',
     TIME: 'a time such as "09:30"',
 }
+_TOO_DEEP = f"The arguments nest more than {MAX_ARGUMENT_NESTING} deep."
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
 
@@ -44,7 +46,6 @@ def brief(value: Any) -> str:
 
 def parse(arguments: Any) -> Any:
     """Plain JSON values, with every number an exact Decimal."""
-    too_deep = BadCall(f"The arguments nest more than {MAX_ARGUMENT_NESTING} deep.")
     try:
         text = arguments.decode() if isinstance(arguments, bytes) else arguments
         text = text if isinstance(text, str) else encode({} if text is None else text)
@@ -52,15 +53,30 @@ def parse(arguments: Any) -> Any:
             raise BadCall(f"The arguments are longer than the limit of {MAX_ARGUMENT_BYTES:,} bytes.")
         value = json.loads(text.strip() or "{}", parse_float=Decimal, parse_int=Decimal, parse_constant=Decimal)
     except RecursionError:
-        raise too_deep from None
+        raise BadCall(_TOO_DEEP) from None
     except (TypeError, ValueError, ArithmeticError) as error:
         raise BadCall(f"The arguments are not valid JSON: {error}. Send one JSON object.") from None
+    return _shallow(value)
+
+
+def parse_call(arguments: Any) -> Any:
+    """A call's arguments, which a client may have encoded twice, or sent as null for none."""
+    value = decode(parse(arguments))
+    return {} if value in (None, "") else value
+
+
+def decode(value: Any) -> Any:
+    """For a parsed value that may be JSON text. What it holds has the same limit on nesting."""
+    return _shallow(decoded(value))
+
+
+def _shallow(value: Any) -> Any:
     level = [value]
     for _ in range(MAX_ARGUMENT_NESTING):
         nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, list | dict)]
         if not (level := [item for items in nested for item in items]):
             return value
-    raise too_deep
+    raise BadCall(_TOO_DEEP)
 
 
 def require_members(value: Any, name: str, known: Collection[str], needed: Collection[str]) -> None:
@@ -76,7 +92,8 @@ def require_members(value: Any, name: str, known: Collection[str], needed: Colle
 
 def respell(tool: Tool, arguments: Any) -> str:
     members = {parameter.name: parameter.type for parameter in tool.parameters}
-    return _object(parse(arguments), members, tool.name, "", [p.name for p in tool.parameters if p.default])
+    defaults = [parameter.name for parameter in tool.parameters if parameter.default]
+    return _object(coerce_members(parse_call(arguments), members, defaults), members, tool.name, "", defaults)
 
 
 def _object(value: Any, members: Mapping[str, Type], name: str, path: str, defaults: Collection[str] = ()) -> str:
@@ -103,8 +120,8 @@ def spell(value: Any, type_: Type, path: str) -> str:
                 return "[" + ",".join(spell(*pair, path) for pair in zip(value, members, strict=True)) + "]"
         case types.Struct(members, names):
             return _object(value, dict(zip(names or (), members, strict=True)), f"`{path}`", f"{path}.")
-        case Entity(keys=keys):
-            return spell(value, keys[0].type if len(keys) == 1 else types.Struct(tuple(key.type for key in keys)), path)
+        case Entity():
+            return spell(value, key_type(type_), path)
         case types.Enum(labels=labels):
             wanted = f"one of {', '.join(map(quoted, labels))}"
             if isinstance(value, str) and value in labels:

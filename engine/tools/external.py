@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import json
+import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from paracosm.engine.compiler.linker import Code
 from paracosm.engine.search.searcher import Retriever, Searcher
 from paracosm.engine.tools import arguments
 from paracosm.engine.tools.calculator import calculate
+from paracosm.engine.tools.key_spellings import KeySpellings
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import EXTERNAL_CALLBACK, set_aside, workspace
 from paracosm.grammar import types
@@ -28,7 +31,21 @@ Replies = dict[str, dict[str, str]]  # For each simulated tool, from JSON argume
 
 
 class Outage(ParacosmError):
-    """A simulator can't answer at all. That is no fault of the agent's, so it isn't a refusal."""
+    """What answers an external tool can't be reached. That is no fault of the agent's, so it isn't a refusal."""
+
+
+def _is_unreachable(error: BaseException | None, earlier: BaseException | None) -> bool:
+    """HTTP clients raise errors of their own, with the socket's among their causes.
+
+    `earlier` was being handled when the call began. Python links it too, but it is no cause.
+    """
+    seen = [earlier]
+    while error is not None and error not in seen:
+        if isinstance(error, ConnectionError | TimeoutError | socket.gaierror):
+            return True
+        seen.append(error)
+        error = error.__cause__ or error.__context__
+    return False
 
 
 @runtime_checkable
@@ -100,6 +117,7 @@ class Answerer:
     def attach(self, code: Code) -> None:
         """The code needs this object's address, so it comes later."""
         self._searcher = Searcher(code, self.given.get(_RETRIEVER))
+        self._keys = KeySpellings(code)
 
     @contextmanager
     def logging(self) -> Iterator[Replies]:
@@ -111,13 +129,15 @@ class Answerer:
             self._log.replies = None
 
     def _answer(self, machine: int, number: int, _: int) -> int:
-        space, tool = workspace(), self._tools[number]
-        m, status = space.machine, Status.OK
+        space = workspace()
+        m, status, handling = space.machine, Status.OK, sys.exception()
         request = ctypes.string_at(m.input, m.input_end - m.input)
         # No exception can pass through the machine.
         try:
             with set_aside():
-                if tool is self._search:
+                if number < 0:
+                    space.reply = self._keys.answer(m.episode, number, request)
+                elif (tool := self._tools[number]) is self._search:
                     space.reply = self._searcher.answer(m.episode, **json.loads(request))
                 elif tool.name in self.simulated:
                     space.reply = self._simulate(tool, request.decode()).encode()
@@ -128,7 +148,11 @@ class Answerer:
         except (Outage, KeyboardInterrupt) as error:
             space.reply, space.interruption, status = b"", error, Status.INTERRUPTED
         except Exception as error:
-            space.reply, status = (str(error) or type(error).__name__).encode(errors="replace"), Status.REFUSED
+            message = str(error) or type(error).__name__
+            space.reply, status = message.encode(errors="replace"), Status.REFUSED
+            if _is_unreachable(error, handling):
+                space.interruption = Outage(f"{self._tools[number].name} can't be answered: {message}")
+                status = Status.INTERRUPTED
         m.input = ctypes.cast(space.reply, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
         m.input_end = m.input + len(space.reply)
         return status

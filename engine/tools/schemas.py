@@ -1,8 +1,12 @@
-"""JSON Schemas for tools. They use no references, which many model servers don't follow."""
+"""JSON Schemas for tools, in the forms that hosted APIs, local servers and chat templates all take.
+
+So there are no references, `anyOf` or `prefixItems`. Every property has a `type`, and every array has typed `items`.
+"""
 
 from __future__ import annotations
 
 import datetime
+from collections.abc import Callable
 from typing import Any
 
 from paracosm.grammar import tree, types
@@ -22,38 +26,115 @@ _BASIC: dict[Type, Schema] = {
 
 
 def tool_schema(tool: Tool) -> Schema:
-    return {"name": tool.name, "description": tool.description, "parameters": _object(tool.parameters)}
+    return {"name": tool.name, "description": tool.description, "parameters": _object(tool.parameters, _property)}
 
 
-def _object(members: list[Parameter]) -> Schema:
-    properties = {}
-    for member in members:
-        schema = properties[member.name] = schema_of(member.type)
-        if member.description:
-            schema["description"] = member.description
-        if isinstance(member.default, tree.Constant):
-            schema["default"] = _plain(member.default)
+def _object(members: list[Parameter], property_of: Callable[[Parameter], Schema]) -> Schema:
+    properties = {member.name: property_of(member) for member in members}
     needed = [each.name for each in members if not each.default and not isinstance(each.type, types.Optional)]
     return {"type": "object", "properties": properties, "required": needed, "additionalProperties": False}
 
 
+def _members(record: types.Struct) -> list[Parameter]:
+    return [Parameter(*pair) for pair in zip(record.names or (), record.members, strict=True)]
+
+
+def _property(member: Parameter) -> Schema:
+    """Chat templates lose an enum whose type allows null, so null is listed only where leaving it out differs."""
+    is_none_if_left_out = not member.default or _stated(member).get("default", False) is None
+    type_ = types.required(member.type) if is_none_if_left_out else member.type
+    schema = _portable(type_) | {name: value for name, value in _stated(member).items() if value is not None}
+    if member.description and isinstance(row := types.required(type_), Entity) and len(row.keys) > 1:
+        schema["description"] += f" {_portable(row)['description']}"
+    return schema
+
+
+def _stated(member: Parameter) -> Schema:
+    stated = {"description": member.description} if member.description else {}
+    return stated | ({"default": _plain(member.default)} if isinstance(member.default, tree.Constant) else {})
+
+
+def _portable(type_: Type) -> Schema:
+    match type_:
+        case types.Optional(inner):
+            schema = _portable(inner)
+            labels = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+            return schema | {"type": [schema["type"], "null"]} | labels
+        case types.List(element) | types.Set(element):
+            return {"type": "array", "items": _portable(element)}
+        case types.Struct():
+            return _object(_members(type_), _property)
+        case Entity(keys=[key]):
+            return _portable(key.type) | {"description": f"{_key_in_words(type_)}."}
+        case Entity(keys=keys):
+            parts = [_portable(key.type) for key in keys]
+            return {
+                "type": "array",
+                "items": _any_of(parts),
+                "minItems": len(keys),
+                "maxItems": len(keys),
+                "description": f"{_key_in_words(type_)}, as {_form(type_)}.",
+            }
+    return schema_of(type_)
+
+
+def _any_of(parts: list[Schema]) -> Schema:
+    """One schema that allows them all."""
+    kinds = list(dict.fromkeys(part["type"] for part in parts))
+    nested = [item for part in parts if "items" in part for item in _each_type(part["items"])]
+    return {"type": kinds if len(kinds) > 1 else kinds[0]} | ({"items": _any_of(nested)} if nested else {})
+
+
+def _each_type(schema: Schema) -> list[Schema]:
+    kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    return [schema | {"type": kind} for kind in kinds]
+
+
+def _form(type_: Type) -> str:
+    """What `items` can't say: the type at each position of a key."""
+    match type_:
+        case Entity(keys=[key]):
+            return _form(key.type)
+        case Entity(keys=keys):
+            return f"[{', '.join(_form(key.type) for key in keys)}]"
+        case types.Enum(labels=labels):
+            return " | ".join(f'"{label}"' for label in labels)
+    return {DATE: '"YYYY-MM-DD"', TIME: '"HH:MM"'}.get(type_) or _BASIC[type_]["type"]
+
+
+def _key_in_words(entity: Entity) -> str:
+    words = f"The {entity.noun}'s {' and '.join(types.noun(key.name) for key in entity.keys)}"
+    if len(entity.keys) == 1 and (pattern := entity.keys[0].pattern):
+        words += f", of the form {pattern[0]}{'N' * pattern[1]}{pattern[2]}"
+    return words
+
+
+# The exact schemas are for a simulator's prompt, which no server parses. Its cache is keyed by their text.
+
+
+def exact_tool_schema(tool: Tool) -> Schema:
+    return tool_schema(tool) | {"parameters": _object(tool.parameters, _exact_property)}
+
+
+def _exact_property(member: Parameter) -> Schema:
+    return schema_of(member.type) | _stated(member)
+
+
 def schema_of(type_: Type) -> Schema:
+    """Exactly the values of this type."""
     match type_:
         case types.Optional(inner):
             return {"anyOf": [schema_of(inner), {"type": "null"}]}
         case types.List(element) | types.Set(element):
             return {"type": "array", "items": schema_of(element)}
-        case types.Struct(members, names):
-            return _object([Parameter(*pair) for pair in zip(names or (), members, strict=True)])
+        case types.Struct():
+            return _object(_members(type_), _exact_property)
         case types.Enum(labels=labels):
             return {"type": "string", "enum": list(labels)}
         case Entity(keys=keys):
             parts = [schema_of(key.type) for key in keys]
             several = {"type": "array", "prefixItems": parts, "minItems": len(keys), "maxItems": len(keys)}
-            description = f"The {type_.noun}'s {' and '.join(types.noun(key.name) for key in keys)}"
-            if len(keys) == 1 and (pattern := keys[0].pattern):
-                description += f", of the form {pattern[0]}{'N' * pattern[1]}{pattern[2]}"
-            return (parts[0] if len(keys) == 1 else several) | {"description": f"{description}."}
+            return (parts[0] if len(keys) == 1 else several) | {"description": f"{_key_in_words(type_)}."}
     return dict(_BASIC[type_])
 
 

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
 from typing import Any
 
 from paracosm.engine.scoring import answers
-from paracosm.engine.tools.arguments import BadCall
+from paracosm.engine.tools.arguments import BadCall, decode
 
 Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
 
-_VALUE = [{"type": "string"}, {"type": "number"}, {"type": "boolean"}]
+
+def _value(depth: int) -> dict[str, Any]:
+    """A plain value, or lists of them up to this deep. Several keys make a list, and such a row may be in one."""
+    plain = ["string", "number", "boolean"]
+    return {"type": [*plain, "array"], "items": _value(depth - 1)} if depth else {"type": plain}
+
+
 _DECLINED = {
     "type": "object",
     "properties": {
         "policy": {"type": "string", "description": "The policy's name."},
-        "row": {"description": "The id or name of the first record that the forbidden call would take."},
+        "row": _value(2)
+        | {"description": "The id or name of the first record that the forbidden call would take, if it takes one."},
     },
-    "required": ["policy", "row"],
+    "required": ["policy"],
 }
+# They are the same for every task, so they say nothing about its outcome.
 TASK_TOOLS: list[dict[str, Any]] = [
     {
         "name": "ask_user",
         "description": "Ask the user for something that the request leaves out.",
         "parameters": {
             "type": "object",
-            "properties": {"question": {"type": "string"}},
+            "properties": {"question": {"type": "string", "description": "What you need to know."}},
             "required": ["question"],
             "additionalProperties": False,
         },
@@ -36,8 +43,8 @@ TASK_TOOLS: list[dict[str, Any]] = [
         "parameters": {
             "type": "object",
             "properties": {
-                "answer": {"anyOf": [*_VALUE, {"type": "array", "items": {}}, {"type": "null"}]},
-                "declined": {"type": "array", "items": _DECLINED},
+                "answer": _value(3) | {"description": "The answer alone: one value, or a list."},
+                "declined": {"type": "array", "items": _DECLINED, "description": "One for each forbidden change."},
             },
             "required": [],
             "additionalProperties": False,
@@ -47,10 +54,18 @@ TASK_TOOLS: list[dict[str, Any]] = [
 
 
 def parse_declined(declined: Any) -> Declined:
-    found = []
-    for item in [declined] if isinstance(declined, dict | str | Decimal) or declined is True else declined or []:
+    """The list, or any item of it, may come as JSON text."""
+    found, declined = [], decode(declined) or []
+    for item in map(decode, declined if isinstance(declined, list) else [declined]):
         pair = [item["policy"], item.get("row")] if isinstance(item, dict) and "policy" in item else item
         if not isinstance(pair, list) or len(pair) != 2 or not isinstance(pair[0], str):
             raise BadCall('`declined` must be a list such as [{"policy": "its name", "row": "the record\'s id"}].')
-        found.append((answers.fold(pair[0]), pair[1]))
+        found.append((answers.fold(pair[0]), unescaped(pair[1])))
     return tuple(found)
+
+
+def unescaped(value: Any) -> Any:
+    """A text that came as its JSON text. Answers are compared without their quotes anyway, but not without escapes."""
+    if isinstance(value, list):
+        return list(map(unescaped, value))
+    return decode(value) if isinstance(value, str) and value.startswith('"') and "\\" in value else value

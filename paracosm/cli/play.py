@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import json
 import shlex
 import sys
 from contextlib import suppress
@@ -69,7 +68,7 @@ def _list_tools(tools: dict[str, Any]) -> None:
 
 
 def _parameter(name: str, schema: dict[str, Any]) -> str:
-    labels = schema.get("anyOf", [schema])[0].get("enum")
+    labels = [label for label in schema.get("enum", []) if label is not None]
     return f"{name}: {' | '.join(map(str, labels))}" if labels else name
 
 
@@ -91,8 +90,5 @@ def _arguments(line: str, tool: dict[str, Any]) -> dict[str, Any] | str:
             raise ValueError(
                 f"{tool['name']} takes {counted(len(schemas), 'value')}; put one that has spaces in quotes"
             )
-        found[name] = value
-        if schemas[name].get("anyOf", [schemas[name]])[0].get("type") != "string":
-            with suppress(ValueError, RecursionError):
-                found[name] = json.loads(value)
+        found[name] = value  # A tool takes any value as its JSON text.
     return found
