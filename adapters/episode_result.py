@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from numbers import Integral
 from typing import Any
 
+from paracosm.engine.episode import Result
+from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.tools.external import Outage
 from paracosm.grammar.diagnostics import ParacosmError
 
 
@@ -23,10 +26,62 @@ def is_over(episode: TaskEpisode) -> bool:
 
 def outcome(episode: TaskEpisode, f1: bool) -> dict[str, Any]:
     """For the harness only."""
+    return _outcome(episode, asdict(episode.score(f1=f1)))
+
+
+def _outcome(episode: TaskEpisode, score: dict[str, Any]) -> dict[str, Any]:
     return {
         "id": episode.task.id,
-        **asdict(episode.score(f1=f1)),
+        **score,
         "finished": episode.finished,
         "truncated": episode.truncated,
         "solution": [asdict(call) for call in episode.task.solution],
     }
+
+
+def is_outcome(value: object) -> bool:
+    return isinstance(value, dict) and value.keys() >= {"id", "reward", "reasons", "finished", "truncated", "solution"}
+
+
+class ServedEpisode:
+    """An episode that has no reward for as long as an outage has left one of its calls unanswered."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.episode = task, task.start()
+        self._unanswered: list[tuple[str, Any]] = []
+        self._cause = ""
+
+    def call(self, name: str, arguments: Any) -> Result:
+        """Raises Outage, which uses up no call. The same call may be made again."""
+        if self.is_over:
+            return self.episode.call(name, arguments)
+        # It is noted first, since a client that tires of waiting for a simulator stops the server in mid-call.
+        if (name, arguments) not in self._unanswered:
+            self._unanswered.append((name, arguments))
+        try:
+            result = self.episode.call(name, arguments)
+        except Outage as outage:
+            self._cause = str(outage)
+            raise
+        self._unanswered.remove((name, arguments))
+        return result
+
+    @property
+    def outage(self) -> str | None:
+        return (self._cause or "a call was still waiting for its reply") if self._unanswered else None
+
+    @property
+    def is_over(self) -> bool:
+        return is_over(self.episode)
+
+    def outcome(self, f1: bool) -> dict[str, Any]:
+        """After an outage, the reward and every other part of the score are None."""
+        if self.outage:
+            return _outcome(self.episode, {field.name: None for field in fields(Score)} | {"outage": self.outage})
+        return outcome(self.episode, f1)
+
+    def scored_outcome(self, f1: bool) -> dict[str, Any]:
+        """For a protocol in which a reward must be a number."""
+        if self.outage:
+            raise Outage(f"this episode has no reward, since one of its calls was never answered: {self.outage}")
+        return outcome(self.episode, f1)

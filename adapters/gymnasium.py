@@ -8,9 +8,9 @@ import string
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from paracosm.adapters.episode_result import choose, is_over, outcome
+from paracosm.adapters.episode_result import ServedEpisode, choose
 from paracosm.adapters.extras import require
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
 from paracosm.generators.dataset.reader import open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -48,14 +48,14 @@ class ParacosmEnv(gymnasium.Env[str, str]):
         if not (isinstance(self._tasks, Iterator) or (isinstance(self._tasks, Sequence) and self._tasks)):
             raise ParacosmError("`tasks` must be a dataset's folder, a sequence with a task in it, or an iterator")
         self._f1 = f1
-        self._episode: TaskEpisode | None = None
+        self._episode: ServedEpisode | None = None
         self.observation_space, self.action_space = AnyText(), AnyText()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         super().reset(seed=seed)
         self._episode = None
         task = self._next_task(options or {})
-        self._episode = task.start()
+        self._episode = ServedEpisode(task)
         return task.prompt, {"id": task.id, "system": task.system, "tools": task.tools}
 
     def _next_task(self, options: dict[str, Any]) -> Task:
@@ -72,16 +72,16 @@ class ParacosmEnv(gymnasium.Env[str, str]):
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         episode = self._episode
-        if episode is None or is_over(episode):
+        if episode is None or episode.is_over:
             raise ParacosmError("no episode is open; call `reset` first")
         if not isinstance(action, str):
             raise ParacosmError(f"an action is JSON text, not a Python {type(action).__name__}")
         name, arguments = _parse(action)
         result = episode.call(name, arguments)  # Text that isn't a call costs what a call of no tool does.
-        if not is_over(episode):
+        if not episode.is_over:
             return result.text if name else _NOT_A_CALL, 0.0, False, False, {"ok": result.ok}
-        info = {"ok": result.ok, **outcome(episode, self._f1)}
-        return result.text, info["reward"], episode.finished, episode.truncated, info
+        info = {"ok": result.ok, **episode.scored_outcome(self._f1)}
+        return result.text, info["reward"], info["finished"], info["truncated"], info
 
 
 def _parse(action: str) -> tuple[str, Any]:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, cast
 
-from paracosm.adapters.episode_result import choose, outcome
+from paracosm.adapters.episode_result import ServedEpisode, choose
 from paracosm.adapters.extras import require
 from paracosm.adapters.servers.mcp_stdio import Context, agent_server
 from paracosm.adapters.servers.sessions import Handles, TooManyEpisodes, UnknownHandle
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("mcp"):
+    from mcp.server.transport_security import TransportSecuritySettings
     from mcp.types import INVALID_REQUEST
     from starlette.applications import Starlette
     from starlette.requests import Request
@@ -25,10 +27,11 @@ with require("mcp"):
     from paracosm.adapters.servers.uvicorn_runner import MAX_REQUEST_BYTES
 
 _AGENTS = "/mcp/"
+_LOCAL_ORIGIN = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _STATUSES: dict[type[Exception], int] = {UnknownHandle: 404, TooManyEpisodes: 429}
 
 
-def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, host: str, f1: bool) -> Starlette:
+def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, f1: bool) -> Starlette:
     async def start(request: Request) -> dict[str, Any]:
         task = choose(tasks, await _task_number(request))
         handle = handles.start(task)
@@ -42,7 +45,7 @@ def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, host: str
 
     async def end(request: Request) -> dict[str, Any]:
         # The only way to a score closes the episode, so not even a harness can probe it.
-        return outcome(handles.end(request.path_params["handle"]), f1)
+        return handles.end(request.path_params["handle"]).outcome(f1)
 
     server = agent_server(_episode_of)
     # No tool mirrors an argument in a header. To find that out, the library would list them all before each call.
@@ -52,7 +55,8 @@ def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, host: str
         json_response=True,
         stateless_http=True,
         max_request_body_size=MAX_REQUEST_BYTES,
-        host=host,
+        # The library's check of Host would turn a proxy away. Origin is checked below, on any address.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         custom_starlette_routes=[
             Route("/episodes", _for_harness(start, token), methods=["POST"]),
             Route("/episodes/{handle}", _for_harness(end, token), methods=["DELETE"]),
@@ -63,22 +67,27 @@ def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, host: str
 
 
 def _for_agents(app: ASGIApp, handles: Handles) -> ASGIApp:
-    """A request gets as far as MCP only with the handle of an open episode."""
+    """A request gets as far as MCP only with the handle of an open episode, and not from another site's page."""
+
+    def refusal(message: str, status: int) -> JSONResponse:
+        body = {"jsonrpc": "2.0", "id": None, "error": {"code": INVALID_REQUEST, "message": message}}
+        return JSONResponse(body, status)
 
     async def admit(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["path"].startswith(_AGENTS):
+            if not all(map(_LOCAL_ORIGIN.fullmatch, Request(scope).headers.getlist("origin"))):
+                return await refusal("a web page may call this server only from loopback", 403)(scope, receive, send)
             try:
                 scope["episode"] = handles.use(scope["path"].removeprefix(_AGENTS))
             except UnknownHandle as error:
-                body = {"jsonrpc": "2.0", "id": None, "error": {"code": INVALID_REQUEST, "message": str(error)}}
-                return await JSONResponse(body, 404)(scope, receive, send)
+                return await refusal(str(error), 404)(scope, receive, send)
         await app(scope, receive, send)
 
     return admit
 
 
-def _episode_of(context: Context) -> TaskEpisode:
-    return cast(TaskEpisode, cast(Request, context.request).scope["episode"])
+def _episode_of(context: Context) -> ServedEpisode:
+    return cast(ServedEpisode, cast(Request, context.request).scope["episode"])
 
 
 def _for_harness(

@@ -3,30 +3,42 @@
 from __future__ import annotations
 
 import asyncio
+import io
 import signal
-from collections.abc import Callable
+import sys
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import paracosm
-from paracosm.adapters.episode_result import is_over
+from paracosm.adapters.episode_result import ServedEpisode
 from paracosm.adapters.extras import require
+from paracosm.adapters.servers.mcp_instructions import instructions_for
 from paracosm.engine.episode import Result
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.tools.external import Outage
 
 with require("mcp"):
+    import anyio
     from mcp import MCPError, types
     from mcp.server import Server, ServerRequestContext
     from mcp.server.stdio import stdio_server
+    from mcp.shared.message import SessionMessage
 
 Context = ServerRequestContext[Any, Any]
+MAX_LINE_LENGTH = 2**24
 _PROMPT = types.Prompt(name="task", description="The instructions, then the user's request.")
 
 
 def tools_of(task: Task) -> list[types.Tool]:
-    return [
-        types.Tool(name=tool["name"], description=tool["description"], input_schema=tool["parameters"])
-        for tool in task.tools
-    ]
+    """Without annotations, a client takes every tool for destructive."""
+    known = task.universe.world.program.tools
+    changing = {"finish", "call_tool", *(name for name, tool in known.items() if tool.writes)}
+    return [_tool(**tool, is_read_only=tool["name"] not in changing) for tool in task.tools]
+
+
+def _tool(name: str, description: str, parameters: dict[str, Any], is_read_only: bool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=is_read_only)
+    return types.Tool(name=name, description=description, input_schema=parameters, annotations=hints)
 
 
 def reply_of(result: Result) -> types.CallToolResult:
@@ -34,17 +46,25 @@ def reply_of(result: Result) -> types.CallToolResult:
 
 
 def agent_server(
-    episode_of: Callable[[Context], TaskEpisode],
-    instructions: str | None = None,
+    episode_of: Callable[[Context], ServedEpisode],
+    system: str | None = None,
     after_call: Callable[[], None] = lambda: None,
 ) -> Server[Any]:
     """No handler awaits, so calls on one episode never overlap."""
+    instructions, rest = instructions_for(system) if system else (None, {})
+    continued = [_tool(name, part, {"type": "object", "properties": {}}, True) for name, part in rest.items()]
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools_of(episode_of(context).task))
+        return types.ListToolsResult(tools=tools_of(episode_of(context).task) + continued)
 
     async def call_tool(context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:
-        result = episode_of(context).call(request.name, request.arguments)
+        if request.name in rest:
+            return reply_of(Result(True, episode_of(context).task.system))
+        try:
+            result = episode_of(context).call(request.name, request.arguments)
+        except Outage:
+            # The cause names the simulator's address, so only the harness gets it.
+            raise MCPError(types.INTERNAL_ERROR, f"{request.name} is out of service; make this call again") from None
         after_call()
         return reply_of(result)
 
@@ -70,19 +90,42 @@ def agent_server(
     )
 
 
-def serve_stdio(task: Task, report: Callable[[TaskEpisode], None]) -> None:
+class _Lines(anyio.AsyncFile[str]):
+    """The library would hold a line of any length in memory."""
+
+    reply: Callable[[SessionMessage], Awaitable[None]]
+
+    async def readline(self) -> str:
+        while (line := await anyio.to_thread.run_sync(self._short_line)) is None:
+            problem = f"a message has at most {MAX_LINE_LENGTH:,} characters"
+            error = types.ErrorData(code=types.INVALID_REQUEST, message=problem)
+            await self.reply(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=None, error=error)))
+        return line
+
+    def _short_line(self) -> str | None:
+        line = self.wrapped.readline(MAX_LINE_LENGTH + 1)
+        if len(line) <= MAX_LINE_LENGTH or line.endswith("\n"):
+            return line
+        while line and not line.endswith("\n"):
+            line = self.wrapped.readline(MAX_LINE_LENGTH)
+        return None
+
+
+def serve_stdio(task: Task, report: Callable[[ServedEpisode], None]) -> None:
     """Serve one episode. `report` gets it once, when it is over or else when the client leaves or signals."""
-    episode, reported = task.start(), False
+    episode, reported = ServedEpisode(task), False
 
     def report_once(leaving: bool = False) -> None:
         nonlocal reported
-        if not reported and (leaving or is_over(episode)):
+        if not reported and (leaving or episode.is_over):
             report(episode)
             reported = True
 
     async def run() -> None:
         server = agent_server(lambda _: episode, task.system, report_once)
-        async with stdio_server() as (reader, writer):
+        lines = _Lines(io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8", errors="replace"))
+        async with stdio_server(lines) as (reader, writer):
+            lines.reply = writer.send
             await server.run(reader, writer, server.create_initialization_options())
 
     def stop(number: int, _: object) -> None:
@@ -95,5 +138,7 @@ def serve_stdio(task: Task, report: Callable[[TaskEpisode], None]) -> None:
         signal.signal(number, stop)
     try:
         asyncio.run(run())
+    except* ConnectionError:
+        pass  # The client has left.
     finally:
         report_once(leaving=True)

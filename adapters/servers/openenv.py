@@ -8,14 +8,17 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from paracosm.adapters.episode_result import choose, is_over, outcome
+from paracosm.adapters.episode_result import ServedEpisode, choose
 from paracosm.adapters.extras import require
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("openenv"):
     from openenv.core import env_server
+    from starlette.middleware.body_limit import RequestBodyLimitMiddleware
     from starlette.responses import JSONResponse
+
+    from paracosm.adapters.servers.uvicorn_runner import MAX_REQUEST_BYTES
 
 
 class ToolCall(env_server.Action):  # type: ignore[misc]
@@ -38,7 +41,7 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
     def __init__(self, tasks: Sequence[Task], f1: bool) -> None:
         super().__init__()
         self._tasks, self._f1, self._random = tasks, f1, random.Random()
-        self._episode: TaskEpisode | None = None
+        self._episode: ServedEpisode | None = None
         self._state, self._closed = env_server.State(), False
 
     def reset(
@@ -53,18 +56,18 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
             self._random.seed(seed)
         chosen = choose(self._tasks, self._random.randrange(len(self._tasks)) if task is None else task)
         self._state = env_server.State(episode_id=episode_id or uuid.uuid4().hex)
-        self._episode = chosen.start()
+        self._episode = ServedEpisode(chosen)
         return Reply(text=chosen.prompt, system=chosen.system, tools=chosen.tools, metadata={"id": chosen.id})
 
     def step(self, action: ToolCall, timeout_s: float | None = None) -> Reply:
         episode = self._episode
-        if episode is None or is_over(episode):
+        if episode is None or episode.is_over:
             raise ParacosmError("no episode is open; call `reset` first, on the same WebSocket")
         result = episode.call(action.name, action.arguments)
         self._state.step_count += 1
-        if not is_over(episode):
+        if not episode.is_over:
             return Reply(text=result.text, ok=result.ok, reward=0.0)
-        ending = outcome(episode, self._f1)
+        ending = episode.scored_outcome(self._f1)
         return Reply(text=result.text, ok=result.ok, done=True, reward=ending["reward"], metadata=ending)
 
     # Unless these two are overridden, OpenEnv hands each call to a thread, which takes longer than the call.
@@ -94,6 +97,7 @@ def create_app(tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool)
         mode="simulation",
     )
     app.add_exception_handler(ParacosmError, _refuse)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_REQUEST_BYTES)
     return app
 
 

@@ -23,7 +23,7 @@ def text_parts(entity: Entity) -> list[int]:
 
 
 def question_of(number: int) -> tuple[int, bool]:
-    """The entity's position, and whether case is ignored. A callback's number is negative for these, unlike a tool's."""
+    """The entity's position, and whether case is ignored. These numbers are negative, unlike a tool's."""
     return ~number >> 1, bool(~number & 1)
 
 

@@ -47,7 +47,7 @@ class KeySpellings:
         self._indexes: WeakKeyDictionary[Store, dict[tuple[Entity, bool], dict[Key, list[Key]]]] = WeakKeyDictionary()
 
     def answer(self, episode: int, number: int, request: bytes) -> bytes:
-        """`episode` is the address of a journal. The reply is a count, and each spelling's texts, the folded one first."""
+        """`episode` is the address of a journal. The reply is a count, then each spelling, the plainest first."""
         position, any_case = near_keys.question_of(number)
         entity, header = self._code.layout.program.entities[position], structs.Episode.from_address(episode)
         store = store_at(header.universe)

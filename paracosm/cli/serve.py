@@ -18,9 +18,10 @@ import paracosm
 from paracosm.cli.parameters import Folder, Simulate, SimulateCache, SimulateModel, simulator_of, task_at
 
 if TYPE_CHECKING:
-    from paracosm.engine.task import TaskEpisode
+    from paracosm.adapters.episode_result import ServedEpisode
 
 _TOKEN_VARIABLE = "PARACOSM_TOKEN"
+_MAX_SCORE_BYTES = 2**24  # A larger file is something else, and needn't be read.
 
 
 def serve(
@@ -58,16 +59,25 @@ def serve(
 
 
 def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool) -> None:
-    from paracosm.adapters.episode_result import outcome
     from paracosm.adapters.servers.mcp_stdio import serve_stdio
+    from paracosm.engine.atomic_write import is_stream, write_whole
 
-    def report(episode: TaskEpisode) -> None:
+    def report(episode: ServedEpisode) -> None:
         if score:
-            score.write_text(json.dumps(outcome(episode, f1)) + "\n")
+            write_whole(score, f"{json.dumps(episode.outcome(f1))}\n".encode(), _is_score)
 
-    if score:
-        score.write_text("")  # An earlier run's score must not pass for this one's.
+    if score and not is_stream(score):
+        write_whole(score, b"", _is_score)  # An earlier run's score must not pass for this one's.
     serve_stdio(opened(), report)
+
+
+def _is_score(path: Path) -> bool:
+    from paracosm.adapters.episode_result import is_outcome
+
+    try:
+        return path.stat().st_size <= _MAX_SCORE_BYTES and is_outcome(json.loads(path.read_bytes()))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _serve_http(
@@ -83,7 +93,7 @@ def _serve_http(
         raise paracosm.ParacosmError(f"{_TOKEN_VARIABLE} must be 16 or more ASCII characters, with no spaces")
     token = given or secrets.token_urlsafe(24)
     tasks = opened()
-    app = create_app(tasks, Handles(capacity, expiry), token=token, host=host, f1=f1)
+    app = create_app(tasks, Handles(capacity, expiry), token=token, f1=f1)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks), **{} if given else {"token": token}))
 
 

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import paracosm
 from paracosm import ParacosmError
 from paracosm.adapters.gymnasium import ParacosmEnv
-from tests.support import launching, trajectories
+from tests.support import launching, outages, trajectories
 
 ID = "paracosm.adapters.gymnasium:Paracosm-v0"
 
@@ -127,3 +127,18 @@ def test_shared_memory_is_refused_rather_than_garbled():
 
 def test_the_example_runs():
     assert launching.last_line_of_example("gymnasium_loop.py") == "reward 1.0"
+
+
+def test_an_outage_leaves_no_reward_until_the_call_is_answered(tmp_path):
+    with outages.Translator() as endpoint:
+        dataset = outages.dataset(tmp_path, endpoint)
+        gives_up, retries = ParacosmEnv(dataset), ParacosmEnv(dataset)
+        endpoint.is_down = True
+        for env in (gives_up, retries):
+            env.reset()
+            with pytest.raises(ParacosmError, match="the simulator"):
+                env.step(action(outages.UNSTORED))
+        endpoint.is_down = False
+        with pytest.raises(ParacosmError, match="no reward"):
+            gives_up.step('{"name": "finish"}')
+        assert [retries.step(action(call))[1] for call in (outages.UNSTORED, *dataset[0].solution)][-1] == 1

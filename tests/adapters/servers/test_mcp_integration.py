@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,8 +15,10 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+import paracosm
 from paracosm import Call
-from tests.support import launching, trajectories
+from paracosm.adapters.episode_result import outcome
+from tests.support import launching, outages, trajectories
 
 # Clients from before the protocol lost its handshake must work too.
 MODES = ["auto", "legacy"]
@@ -76,7 +79,7 @@ async def check_briefing(client, task):
 @pytest.mark.parametrize(("name", "mode"), [("right", "auto"), ("wrong", "legacy")])
 def test_stdio_matches_the_plain_api_and_scores_only_at_the_end(name, mode, tmp_path):
     expected, score = trajectories.trajectory(name), tmp_path / "score.json"
-    score.write_text('{"reward": "from an earlier run"}')
+    score.write_text(json.dumps(outcome(trajectories.task().start(), False)))  # From an earlier run.
 
     async def run():
         async with over_stdio(score, mode=mode) as client:
@@ -235,6 +238,93 @@ def test_a_bad_request_is_explained(harness, body):
 
 def test_a_request_to_mcp_has_a_size_limit(harness):
     assert harness.post(start(harness)["url"], json={"padding": "x" * 2**20}).status_code == 413
+
+
+def test_another_sites_page_is_refused_and_a_proxy_is_not(harness):
+    url, ping = start(harness)["url"], {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    assert harness.post(url, json=ping, headers={"Origin": "http://localhost.example"}).status_code == 403
+    assert harness.post(url, json=ping, headers={"Origin": "http://localhost:6274"}).status_code == 200
+    assert harness.post(url, json=ping, headers={"Host": "proxy.example"}).status_code == 200
+
+
+def test_a_dropped_request_prints_nothing():
+    with launching.server("--http") as address, harness_of(address) as harness:
+        for path in ("/episodes", httpx2.URL(start(harness)["url"]).path):
+            head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {address['token']}\r\n"
+            with socket.create_connection(("127.0.0.1", harness.base_url.port)) as client:
+                client.sendall(f"{head}Content-Type: application/json\r\nContent-Length: 100\r\n\r\n{{".encode())
+                assert start(harness)
+        assert start(harness)
+
+
+def test_stdio_outlasts_a_very_long_line_and_leaves_quietly_with_its_client(tmp_path):
+    command = [sys.executable, "-m", "paracosm", "serve", trajectories.dataset().path, "--score", tmp_path / "score"]
+    pipes, ping = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), b'{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
+    with subprocess.Popen(command, **pipes) as process:
+        process.stdin.write(b"x" * 2**25 + b"\n\xff\n" + ping)
+        process.stdin.flush()
+        assert "at most 16,777,216" in json.loads(process.stdout.readline())["error"]["message"]
+        assert json.loads(process.stdout.readline())["id"] == 1
+        process.stdout.close()
+        process.stdin.write(ping * 3)
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait(60)) == (b"", 0)
+    assert json.loads((tmp_path / "score").read_text())["reward"] == 0
+
+
+def test_a_client_that_cuts_instructions_gets_every_policy_and_the_hints():
+    dataset = paracosm.generate(["bank", "hr", "travel", "retail"], 1, seed=1, kinds="refusal", hops="0", workers=1)
+    server = StdioServerParameters(command=sys.executable, args=["-m", "paracosm", "serve", str(dataset.path)])
+    task = dataset[0]
+
+    async def run():
+        async with Client(stdio_client(server)) as client:
+            tools = (await client.list_tools()).tools
+            kept = "".join(text[:2048] for text in (client.instructions, *(tool.description for tool in tools)))
+            assert len(task.system) > 2048 and all(line in kept for line in task.system.splitlines())
+            asked = [Call("instructions-2", {})] * (task.max_calls + 1)
+            texts, oks = await play(client, asked + task.solution)
+            assert texts[0] == task.system and all(oks)
+            writing = {name for name, tool in task.universe.world.program.tools.items() if tool.writes}
+            assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {*writing, "finish"}
+
+    asyncio.run(run())
+
+
+def test_over_http_an_outage_leaves_no_reward_until_the_call_is_answered(tmp_path):
+    async def attempt(url, endpoint, retries):
+        async with Client(url) as client:
+            endpoint.is_down = True
+            with pytest.raises(MCPError, match="out of service"):
+                await play(client, [outages.UNSTORED])
+            endpoint.is_down = False
+            await play(client, [outages.UNSTORED] * retries + dataset[0].solution)
+
+    with outages.Translator() as endpoint:
+        dataset = outages.dataset(tmp_path, endpoint)
+        with launching.server("--http", *endpoint.options, folder=dataset.path) as address, harness_of(address) as harness:
+            for retries, reward in ((0, None), (1, 1)):
+                episode = start(harness, 0)
+                asyncio.run(attempt(episode["url"], endpoint, retries))
+                score = end(harness, episode)
+                assert (score["reward"], "simulator" in score.get("outage", "")) == (reward, not retries)
+
+
+def test_stdio_that_is_stopped_while_a_simulator_hangs_gives_no_reward(tmp_path):
+    client = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+    with outages.Translator() as endpoint:
+        command = [sys.executable, "-m", "paracosm", "serve", outages.dataset(tmp_path, endpoint).path]
+        command += ["--score", tmp_path / "score", *endpoint.options]
+        endpoint.hangs = True
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+            print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client}), file=process.stdin)
+            process.stdout.readline()
+            call = {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": vars(outages.UNSTORED)}
+            print(json.dumps(call), file=process.stdin)
+            is_asked = endpoint.is_asked.wait(120)
+            process.terminate()
+    score = json.loads((tmp_path / "score").read_text())
+    assert is_asked and score["reward"] is None and score["outage"]
 
 
 def test_the_cap_the_expiry_and_a_token_from_the_environment():

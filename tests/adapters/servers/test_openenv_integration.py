@@ -1,15 +1,19 @@
 """`paracosm serve --openenv`, played by OpenEnv's own client."""
 
+import json
+import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 
 import httpx
 import pytest
 from openenv.core.generic_client import GenericEnvClient
+from websockets.exceptions import ConnectionClosed
+from websockets.sync import client as websockets
 
 from paracosm import Call
-from tests.support import launching, trajectories
+from tests.support import launching, outages, trajectories
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +92,33 @@ def test_plain_http_keeps_no_episode_and_there_is_no_web_interface(url):
     reply = httpx.post(f"{url}/step", json={"action": {"name": "finish"}})
     assert reply.status_code == 400 and "WebSocket" in reply.json()["error"]
     assert httpx.get(f"{url}/web").status_code == 404
+
+
+def test_dropped_connections_and_long_bodies_print_nothing():
+    with launching.server("--openenv") as address:
+        url = address["url"]
+        for path in ("/reset", "/step", "/mcp"):
+            with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as client:
+                client.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{{".encode())
+            assert httpx.post(url + path, content=b" " * 2**21).status_code == 413
+        for messages in ([json.dumps({"type": "reset", "data": {}})] * 20, ["x" * 2**21], ["[" * 10**5]):
+            with websockets.connect(url.replace("http", "ws") + "/ws") as client, suppress(ConnectionClosed):
+                for message in messages:
+                    client.send(message)
+                client.socket.shutdown(socket.SHUT_RDWR)
+        with connect(url) as env:
+            assert env.reset().observation["text"]
+
+
+def test_an_outage_is_never_a_reward(tmp_path):
+    with outages.Translator() as endpoint:
+        folder, endpoint.is_down = outages.dataset(tmp_path, endpoint).path, True
+        with launching.server("--openenv", *endpoint.options, folder=folder) as address, connect(address["url"]) as env:
+            env.reset(task=0)
+            with pytest.raises(RuntimeError, match="the simulator"):
+                env.step(asdict(outages.UNSTORED))
+            with pytest.raises(RuntimeError, match="no reward"):
+                env.step({"name": "finish"})
 
 
 def test_the_cap_and_the_expiry():

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from paracosm import ParacosmError, cli
+from paracosm.adapters.servers.mcp_instructions import instructions_for
 from paracosm.adapters.servers.sessions import Handles, TooManyEpisodes, UnknownHandle
 
 
@@ -45,12 +46,30 @@ def test_use_puts_off_expiry_and_an_expired_episode_makes_room(harbour):
         ("--port=1", 2, "needs --http"),
         ("--http --host=", 2, "is empty"),
         ("--task=360", 1, "there is no task 360"),
-        ("--score=no/such/folder", 1, "No such file"),
+        ("--score=.", 1, "isn't a file"),
     ],
 )
 def test_wrong_options_are_explained(serve, options, code, message):
     ended, said = serve(*options.split())
     assert ended == code and message in said
+
+
+@pytest.mark.parametrize("content", [b"my notes", b'{"reward": 1}', b"\xff", b"[" * 10**5], ids=range(4))
+def test_a_score_never_replaces_another_file(serve, tmp_path, content):
+    (tmp_path / "mine").write_bytes(content)
+    code, said = serve(f"--score={tmp_path / 'mine'}")
+    assert code == 1 and "didn't write it" in said and (tmp_path / "mine").read_bytes() == content
+
+
+@pytest.mark.parametrize("line", ["A short policy.", "word " * 2000, "x" * 5000, "😀" * 1500, "\t寬 " * 900], ids=range(5))
+def test_instructions_are_split_into_parts_that_a_client_keeps_whole(line):
+    policies = [f"- rule_{number}: Never do thing number {number} without leave." for number in range(200)]
+    system = "\n".join([line, *policies, line])
+    start, rest = instructions_for(system)
+    parts = [start, *rest.values()]
+    assert all(len(part.encode("utf-16-le")) <= 2 * 2048 for part in parts)
+    assert all(any(policy in part for part in parts) for policy in policies)
+    assert start.rpartition("\n")[0] + "".join(part.partition("\n")[2] for part in rest.values()) == system
 
 
 def test_a_weak_token_is_refused_and_not_repeated(serve, monkeypatch):

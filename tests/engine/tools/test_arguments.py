@@ -50,7 +50,7 @@ BAD_CALLS = [
     ("stock", {"number": 5}, "also needs title"),
     ("stock", {"number": 5, "titel": "a"}, "did you mean `title`?"),
     ("stock", {"number": 5, "title": "a", "k" * 9000: 1}, "it takes number, title, cover, blurb"),
-    ("stock", {"number": "5", "title": "a"}, '`number` can\'t be "5"; it must be a whole number'),
+    ("stock", {"number": "five", "title": "a"}, '`number` can\'t be "five"; it must be a whole number'),
     ("stock", {"number": True, "title": "a"}, "must be a whole number"),
     ("stock", {"number": None, "title": "a"}, "can't be null"),
     ("stock", {"number": float("nan"), "title": "a"}, "must be a whole number"),
@@ -65,7 +65,7 @@ BAD_CALLS = [
     ("stock", "[" * 90_000, "nest more than"),
     ("stock", circular(), "nest more than"),
     ("stock", {"number": 5, "title": "a", "cover": "hard"}, 'one of "soft", "hard cover"'),
-    ("stock", {"number": 5, "title": "a", "blurb": {"line": 1, "stars": 1}}, "`blurb.line` can't be 1"),
+    ("stock", {"number": 5, "title": "a", "blurb": {"line": 1.5, "stars": 1}}, "`blurb.line` can't be 1.5"),
     ("discard", {"book": 7}, "No book has the number 7."),
     ("discard", {"book": 7.5}, "must be a whole number"),
     ("discard", {"book": 10**20}, "too large"),
@@ -133,5 +133,5 @@ def test_the_machine_reads_json_as_python_does(type_):
             assert result == episode.call("echo", respelled), text
             if type_ in ("int", "money", "text", "date"):
                 sent, echoed = (json.loads(each.strip(), parse_float=Decimal) for each in (text, result.text))
-                assert echoed == sent["v"], text
+                assert echoed == ("".join(sent["v"].split()) if type_ == "date" else sent["v"]), text
     assert accepted > 200

@@ -1,8 +1,12 @@
 """Tools that Python answers, alone and inside tasks."""
 
+import socket
+import urllib.request
+
 import pytest
 
 import paracosm
+from paracosm.engine.tools.external import Outage
 from paracosm.generators.dataset import verification
 from tests.support.tasks import BOXES, calls_of, having, result, score
 
@@ -57,6 +61,21 @@ def test_a_reply_is_recorded(path):
 def test_a_missing_failing_or_mistyped_answer_refuses_the_call(path, externals, message):
     reply = start(path, **externals).call("postage", {"weight": 1})
     assert not reply.ok and message in reply.text
+
+
+def test_a_callable_that_cant_reach_its_service_is_an_outage_and_no_refusal(path):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url, opener = f"http://127.0.0.1:{unheard.getsockname()[1]}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with pytest.raises(Outage, match="postage can't be answered"):
+            start(path, postage=lambda weight: opener.open(url)).call("postage", {"weight": 1})
+
+
+def test_an_error_that_the_caller_is_handling_is_no_outage(path):
+    try:
+        raise TimeoutError
+    except TimeoutError:
+        assert not start(path, postage=lambda weight: 1 // 0).call("postage", {"weight": 1}).ok
 
 
 def test_an_undeclared_external_is_an_error(path):
