@@ -39,7 +39,8 @@ def instructions_for(system: str) -> Instructions:
         return Instructions(system, {})
     first, *others = _parts(system)
     rest = {
-        f"instructions-{number}": f"Part {number} of your instructions:\n{part}" for number, part in enumerate(others, 2)
+        f"instructions-{number}": f"Part {number} of your instructions:\n{part}"
+        for number, part in enumerate(others, 2)
     }
     notice = (
         "\nYour instructions and policies go on in the description of each tool called instructions-N. "

@@ -259,7 +259,10 @@ def test_a_dropped_request_prints_nothing():
 
 def test_stdio_outlasts_a_very_long_line_and_leaves_quietly_with_its_client(tmp_path):
     command = [sys.executable, "-m", "paracosm", "serve", trajectories.dataset().path, "--score", tmp_path / "score"]
-    pipes, ping = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), b'{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
+    pipes, ping = (
+        dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
+        b'{"jsonrpc":"2.0","id":1,"method":"ping"}\n',
+    )
     with subprocess.Popen(command, **pipes) as process:
         process.stdin.write(b"x" * 2**25 + b"\n\xff\n" + ping)
         process.stdin.flush()
@@ -302,7 +305,10 @@ def test_over_http_an_outage_leaves_no_reward_until_the_call_is_answered(tmp_pat
 
     with outages.Translator() as endpoint:
         dataset = outages.dataset(tmp_path, endpoint)
-        with launching.server("--http", *endpoint.options, folder=dataset.path) as address, harness_of(address) as harness:
+        with (
+            launching.server("--http", *endpoint.options, folder=dataset.path) as address,
+            harness_of(address) as harness,
+        ):
             for retries, reward in ((0, None), (1, 1)):
                 episode = start(harness, 0)
                 asyncio.run(attempt(episode["url"], endpoint, retries))

@@ -61,7 +61,9 @@ def test_a_score_never_replaces_another_file(serve, tmp_path, content):
     assert code == 1 and "didn't write it" in said and (tmp_path / "mine").read_bytes() == content
 
 
-@pytest.mark.parametrize("line", ["A short policy.", "word " * 2000, "x" * 5000, "😀" * 1500, "\t寬 " * 900], ids=range(5))
+@pytest.mark.parametrize(
+    "line", ["A short policy.", "word " * 2000, "x" * 5000, "😀" * 1500, "\t寬 " * 900], ids=range(5)
+)
 def test_instructions_are_split_into_parts_that_a_client_keeps_whole(line):
     policies = [f"- rule_{number}: Never do thing number {number} without leave." for number in range(200)]
     system = "\n".join([line, *policies, line])

@@ -37,12 +37,35 @@ data club:
     for name in NAMES:
         create Member(name=name)
 """
-NAMES = ["Ann-Li", "Zoe\u0301 Bru\u0308n", "Noël Roy", "Jo\u2011Jo\u00a0Oh", "Al-Bo", "Al\u2013Bo", "64752", "Ty  O\u2019Day "]
+NAMES = [
+    "Ann-Li",
+    "Zoe\u0301 Bru\u0308n",
+    "Noël Roy",
+    "Jo\u2011Jo\u00a0Oh",
+    "Al-Bo",
+    "Al\u2013Bo",
+    "64752",
+    "Ty  O\u2019Day ",
+]
 
 
 @pytest.fixture(scope="module")
 def universe():
-    echoes = ["int", "int?", "money", "bool", "text", "text?", "date", "time", "Size", "Size?", "list[int]", "Box", "Member?"]
+    echoes = [
+        "int",
+        "int?",
+        "money",
+        "bool",
+        "text",
+        "text?",
+        "date",
+        "time",
+        "Size",
+        "Size?",
+        "list[int]",
+        "Box",
+        "Member?",
+    ]
     tools = "".join(f"tool {name_of(each)}(v: {each}): return v\n" for each in echoes)
     source = WORLD.replace("NAMES", json.dumps(NAMES, ensure_ascii=False))
     return world_of(source + tools).populate()
@@ -83,7 +106,11 @@ def on_every_path(universe, name, arguments):
         ("Size", 1, "1"),
         ("Size?", "null", "null"),
         ("list[int]", '[1, "2"]', [1, 2]),
-        ("Box", json.dumps({"label": 7, "sizes": "[1]", "count": "null"}), {"label": "7", "sizes": ["1"], "count": None}),
+        (
+            "Box",
+            json.dumps({"label": 7, "sizes": "[1]", "count": "null"}),
+            {"label": "7", "sizes": ["1"], "count": None},
+        ),
         ("Member?", "null", None),
         ("Member?", 64752, "64752"),
         ("Member?", json.dumps("Noël Roy"), "Noël Roy"),
@@ -161,7 +188,11 @@ def test_keys_are_matched_as_the_episode_stands(universe):
 def each_as_text(value):
     if isinstance(value, dict):
         return json.dumps({name: each_as_text(item) for name, item in value.items()})
-    return value if isinstance(value, str) else json.dumps(list(map(each_as_text, value)) if isinstance(value, list) else value)
+    return (
+        value
+        if isinstance(value, str)
+        else json.dumps(list(map(each_as_text, value)) if isinstance(value, list) else value)
+    )
 
 
 @pytest.mark.parametrize("tools", ["flat", "catalogue"])

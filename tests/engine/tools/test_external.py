@@ -66,7 +66,10 @@ def test_a_missing_failing_or_mistyped_answer_refuses_the_call(path, externals, 
 def test_a_callable_that_cant_reach_its_service_is_an_outage_and_no_refusal(path):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        url, opener = f"http://127.0.0.1:{unheard.getsockname()[1]}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        url, opener = (
+            f"http://127.0.0.1:{unheard.getsockname()[1]}",
+            urllib.request.build_opener(urllib.request.ProxyHandler({})),
+        )
         with pytest.raises(Outage, match="postage can't be answered"):
             start(path, postage=lambda weight: opener.open(url)).call("postage", {"weight": 1})
 
