@@ -125,7 +125,7 @@ class Episode:
         if header.progress != Progress.OPEN:
             return Result(False, f"The episode is over: {ENDINGS[Progress(header.progress)]}.")
         try:
-            return self._dispatch(name, arguments)
+            return self._dispatch(name, checking.unwrap(arguments))
         except BadCall as problem:
             header = self._journal.header
             if header.calls_left == 0 and name == "finish":

@@ -6,6 +6,7 @@ import datetime
 import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +26,7 @@ _WANTED: dict[Type, str] = {
     DATE: 'a date such as "2031-04-02"',
     TIME: 'a time such as "09:30"',
 }
+_WRAPPED = re.compile(r'\s*("|null)')
 _TOO_DEEP = f"The arguments nest more than {MAX_ARGUMENT_NESTING} deep."
 encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 parse_exactly = json.JSONDecoder(parse_float=Decimal).decode
@@ -59,10 +61,12 @@ def parse(arguments: Any) -> Any:
     return _shallow(value)
 
 
-def parse_call(arguments: Any) -> Any:
-    """A call's arguments, which a client may have encoded twice, or sent as null for none."""
-    value = decode(parse(arguments))
-    return {} if value in (None, "") else value
+def unwrap(arguments: Any) -> Any:
+    """A call's arguments, if a client has encoded their JSON text again, or has sent null for none."""
+    with suppress(ValueError):
+        while isinstance(arguments, str) and len(arguments) <= MAX_ARGUMENT_BYTES and _WRAPPED.match(arguments):
+            arguments = json.loads(arguments)
+    return arguments
 
 
 def decode(value: Any) -> Any:
@@ -93,7 +97,7 @@ def require_members(value: Any, name: str, known: Collection[str], needed: Colle
 def respell(tool: Tool, arguments: Any) -> str:
     members = {parameter.name: parameter.type for parameter in tool.parameters}
     defaults = [parameter.name for parameter in tool.parameters if parameter.default]
-    return _object(coerce_members(parse_call(arguments), members, defaults), members, tool.name, "", defaults)
+    return _object(coerce_members(parse(unwrap(arguments)), members, defaults), members, tool.name, "", defaults)
 
 
 def _object(value: Any, members: Mapping[str, Type], name: str, path: str, defaults: Collection[str] = ()) -> str:

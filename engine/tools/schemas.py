@@ -23,6 +23,7 @@ _BASIC: dict[Type, Schema] = {
     DATE: {"type": "string", "format": "date", "description": "A date, as YYYY-MM-DD."},
     TIME: {"type": "string", "pattern": "^[0-9]{2}:[0-9]{2}$", "description": "A time of day, as HH:MM."},
 }
+_FORMS: dict[Type, str] = {DATE: '"YYYY-MM-DD"', TIME: '"HH:MM"'}
 
 
 def tool_schema(tool: Tool) -> Schema:
@@ -99,7 +100,7 @@ def _form(type_: Type) -> str:
             return f"[{', '.join(_form(key.type) for key in keys)}]"
         case types.Enum(labels=labels):
             return " | ".join(f'"{label}"' for label in labels)
-    return {DATE: '"YYYY-MM-DD"', TIME: '"HH:MM"'}.get(type_) or _BASIC[type_]["type"]
+    return _FORMS.get(type_) or _BASIC[type_]["type"]
 
 
 def _key_in_words(entity: Entity) -> str:

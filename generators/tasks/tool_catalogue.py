@@ -8,7 +8,7 @@ from typing import Any
 
 from paracosm.engine.episode import unknown
 from paracosm.engine.task import Call
-from paracosm.engine.tools.arguments import BadCall, decode, encode, parse_call, require_members
+from paracosm.engine.tools.arguments import BadCall, decode, encode, parse, require_members
 from paracosm.engine.tools.schemas import tool_schema
 from paracosm.engine.tools.task_tools import TASK_TOOLS
 from paracosm.grammar.program import Program, Tool
@@ -61,7 +61,7 @@ def through_catalogue(calls: Iterable[Call], tools: Mapping[str, Tool]) -> Itera
 
 
 def _given(name: str, arguments: Any) -> dict[str, Any]:
-    given: dict[str, Any] = parse_call(arguments)
+    given: dict[str, Any] = parse(arguments)
     require_members(given, name, PARAMETERS[name]["properties"], PARAMETERS[name]["required"])
     return {member: value if member == "arguments" else _unquoted(value) for member, value in given.items()}
 
