@@ -319,7 +319,8 @@ def test_over_http_an_outage_leaves_no_reward_until_the_call_is_answered(tmp_pat
 def test_stdio_that_is_stopped_while_a_simulator_hangs_gives_no_reward(tmp_path):
     client = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
     with outages.Translator() as endpoint:
-        command = [sys.executable, "-m", "paracosm", "serve", outages.dataset(tmp_path, endpoint).path]
+        dataset = outages.dataset(tmp_path, endpoint)
+        command = [sys.executable, "-m", "paracosm", "serve", dataset.path]
         command += ["--score", tmp_path / "score", *endpoint.options]
         endpoint.hangs = True
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
