@@ -1,4 +1,4 @@
-"""Users' files that hold a JSON value on each line."""
+"""Files that hold a JSON value on each line."""
 
 from __future__ import annotations
 
@@ -28,3 +28,8 @@ def parsed(line: bytes, noun: str) -> Any:
     except (ValueError, RecursionError) as error:
         cause = f"{error.msg} at column {error.pos + 1}" if isinstance(error, json.JSONDecodeError) else "too large"
         raise ParacosmError(f"it is not JSON ({cause}); put one whole {noun} on each line") from None
+
+
+def encoded(value: Any) -> bytes:
+    """Without the line break. Half of a surrogate pair, which a model can write and UTF-8 can't hold, becomes "?"."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -9,6 +9,7 @@ from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.search.searcher import MAX_K
 from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.text_actions import action_in
 from paracosm.engine.turns import in_turn
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -18,10 +19,10 @@ _OPENING = (
     "The best {k} articles come back inside <information> and </information>. For further ones, write "
     "<search>the same words | page 2</search>, or for more at once <search>the same words | top 20</search>."
 )
-_NUDGE = "No action was found. Outside <think>, write either <search>your query</search> or <answer>it alone</answer>."
-# A chat template may open the first thought itself, and a thought that is never closed runs to the end.
-_THOUGHT = re.compile(r"\A(?:(?!<think>).)*?</think>|<think>.*?(?:</think>|\Z)", re.S | re.I)
-_ACTION = re.compile(r"<(search|answer)>((?:(?!</?(?:search|answer)>).)*+)</\1>", re.S | re.I)
+_NUDGE = (
+    "No action was found, or there were several answers. "
+    "Outside <think>, write either <search>your query</search> or <answer>it alone</answer>."
+)
 _OPTION = re.compile(r"\s*(page|top)\s+([0-9]{1,18})\s*", re.I)
 _TAG_START = re.compile(r"<(?=\s*+[/|\w])")
 _ABOUT_TOOLS = re.compile(r"\bask_user\b|\bcall finish\b|\bThe tools\b")
@@ -90,14 +91,13 @@ class TextEpisode:
         """Take the first action outside <think>. Gives the observation, which is empty after an answer."""
         if not isinstance(text, str):
             raise ParacosmError(f"step takes the model's text, not a Python {type(text).__name__}")
-        action = _ACTION.search(_THOUGHT.sub(" ", text))
+        action = action_in(text)
         if action is None:
             return _take_no_action(self.episode)
-        content = action[2].replace("&lt;", "<").strip()
-        if action[1].lower() == "answer":
-            result = self.episode.call("finish", {"answer": content})
+        if action.tag == "answer":
+            result = self.episode.call("finish", {"answer": action.content})
             return "" if result.ok else _inert(result.text)
-        return f"<information>{_inert(self._search(content))}</information>"
+        return f"<information>{_inert(self._search(action.content))}</information>"
 
     def _search(self, query: str) -> str:
         options: dict[str, int] = {}

@@ -11,7 +11,8 @@ from typing import Any
 
 from paracosm.adapters.authoring.draft_feedback import Review, Reviewer, Stage, signatures_of
 from paracosm.adapters.chat_messages import Message
-from paracosm.adapters.evaluation.client import Endpoint, EndpointFailure, UnparsedCall
+from paracosm.adapters.evaluation.client import Endpoint
+from paracosm.adapters.evaluation.failures import EndpointFailure, MalformedCall
 from paracosm.engine.world import from_texts
 from paracosm.grammar import loader
 from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
@@ -75,25 +76,23 @@ async def drafts(
     """One for each round, until one passes. A reply with no file in it gives a draft with no text."""
     system: Message = {"role": "system", "content": GUIDE.read_text(encoding="utf-8")}
     latest, reminder = brief.original, ""
-    try:
+    async with endpoint:
         for _ in range(rounds):
             # Only the latest draft is sent, so a long run needs no longer a context.
             parts = [brief.request, *(_feedback(latest) if latest else []), reminder + _FORM]
-            reply = await endpoint.reply(model, [system, {"role": "user", "content": "\n\n".join(parts)}], options)
-            choice = reply.choices[0]
-            if text := _file_in(choice.message.content or ""):
+            try:
+                reply = await endpoint.reply(model, [system, {"role": "user", "content": "\n\n".join(parts)}], options)
+            except (EndpointFailure, MalformedCall) as failure:
+                raise ParacosmError(f"the endpoint failed with {failure}") from None
+            if text := _file_in(reply.text):
                 latest, reminder = Draft(text, brief.reviewer.review(text)), ""
                 yield latest
                 if latest.review.passes:
                     return
             else:
-                lack = "was cut off for its length" if choice.finish_reason == "length" else "held no fenced block"
+                lack = "was cut off for its length" if reply.is_cut_off else "held no fenced block"
                 reminder = f"Your last reply {lack}. "
                 yield Draft("", Review(Stage.UNREADABLE, [f"error: the reply {lack}"]))
-    except (EndpointFailure, UnparsedCall) as failure:
-        raise ParacosmError(f"the endpoint failed with {failure}") from None
-    finally:
-        await endpoint.client.close()
 
 
 def _file_in(said: str) -> str:

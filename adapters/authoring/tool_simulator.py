@@ -6,13 +6,13 @@ import asyncio
 import hashlib
 import json
 import os
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
+from paracosm.adapters.authoring.simulator_cache import SimulatorCache
 from paracosm.adapters.chat_messages import Message
-from paracosm.adapters.evaluation.client import ContextFull, Endpoint, EndpointFailure, UnparsedCall
+from paracosm.adapters.evaluation.client import Endpoint
+from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall, Moderated
 from paracosm.engine.tools import arguments, schemas
 from paracosm.engine.tools.arguments import BadCall
 from paracosm.engine.tools.external import Outage
@@ -36,11 +36,15 @@ class Simulator:
     """Answers external tools from an OpenAI-compatible endpoint. `cache` is a file that keeps the replies."""
 
     def __init__(self, base_url: str, model: str, *, cache: str | os.PathLike[str] | None = None) -> None:
-        self._base_url, self._model, self._cache = base_url, model, None if cache is None else Path(cache).absolute()
+        self._base_url, self._model = base_url, model
+        self._url = self._endpoint().url  # A wrong setting shouldn't wait for the first call.
+        self._cache = None if cache is None else SimulatorCache(Path(cache), self._url.digest)
         self._known: dict[str, str] = {}
-        # A wrong setting shouldn't wait for the first call.
-        self._endpoint()
-        self._cached("")
+
+    @property
+    def identity(self) -> str:
+        """Tells simulators apart in a file, without the URL."""
+        return f"{self._model} at {self._url.digest}"
 
     def reply(self, tool: Tool, request: str) -> str:
         result = schemas.schema_of(tool.function.returns)
@@ -48,51 +52,34 @@ class Simulator:
         messages: list[Message] = [{"role": "system", "content": prompt}, {"role": "user", "content": request}]
         key = hashlib.sha256(json.dumps([self._model, messages]).encode()).hexdigest()
         if key not in self._known:
-            if (reply := self._cached(key)) is None:
+            if (reply := self._cache.get(key) if self._cache else None) is None:
                 # The caller may be inside an event loop of its own.
                 with ThreadPoolExecutor(1) as thread:
                     asked = thread.submit(asyncio.run, self._ask(tool, messages)).result()
-                reply = self._cached(key, asked) or asked
+                reply = self._cache.offer(key, asked) if self._cache else asked
             self._known.setdefault(key, reply)
         if self._known[key] == _NO_REPLY:
             raise ParacosmError(f"{tool.name} has no reply for these arguments.")
         return self._known[key]
 
     def _endpoint(self) -> Endpoint:
-        return Endpoint(self._base_url, None, _TIMEOUT, _RETRIES, usual_key=KEY_VARIABLE)
+        return Endpoint(self._base_url, KEY_VARIABLE, _TIMEOUT, _RETRIES)
 
     async def _ask(self, tool: Tool, messages: list[Message]) -> str:
-        endpoint = self._endpoint()
         try:
-            for _ in range(_TRIES):
-                reply = await endpoint.reply(self._model, messages, {"temperature": 0})
-                said = reply.choices[0].message.content or ""
-                try:
-                    return _result_in(said, tool)
-                except BadCall as problem:
-                    advice = f'{problem} Reply with only {{"result": VALUE}}.'
-                    messages = [*messages, {"role": "assistant", "content": said}, {"role": "user", "content": advice}]
-        except (ContextFull, UnparsedCall):
+            async with self._endpoint() as endpoint:
+                for _ in range(_TRIES):
+                    said = (await endpoint.reply(self._model, messages, {"temperature": 0})).text
+                    try:
+                        return _result_in(said, tool)
+                    except BadCall as problem:
+                        advice = {"role": "user", "content": f'{problem} Reply with only {{"result": VALUE}}.'}
+                        messages = [*messages, {"role": "assistant", "content": said or "..."}, advice]
+        except (ContextFull, Moderated, MalformedCall):
             pass  # An agent's arguments can cause these, so they mustn't stop a run.
         except (EndpointFailure, ParacosmError) as failure:
-            raise Outage(f"the simulator at {self._base_url} can't answer {tool.name}: {failure}") from None
-        finally:
-            await endpoint.client.close()
+            raise Outage(f"the simulator at {self._url.origin} can't answer {tool.name}: {failure}") from None
         return _NO_REPLY
-
-    def _cached(self, key: str, offered: str | None = None) -> str | None:
-        """The first reply that any process offered."""
-        if self._cache is None:
-            return None
-        try:
-            with closing(sqlite3.connect(self._cache, timeout=60)) as cache, cache:
-                cache.execute("CREATE TABLE IF NOT EXISTS paracosm_replies (key TEXT PRIMARY KEY, reply TEXT)")
-                if offered is not None:
-                    cache.execute("INSERT OR IGNORE INTO paracosm_replies VALUES (?, ?)", (key, offered))
-                found = cache.execute("SELECT reply FROM paracosm_replies WHERE key = ?", (key,)).fetchone()
-        except sqlite3.Error as error:
-            raise Outage(f"can't use {self._cache} as the simulator's cache: {error}") from None
-        return str(found[0]) if found else None
 
 
 def _result_in(said: str, tool: Tool) -> str:

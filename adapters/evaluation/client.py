@@ -1,188 +1,171 @@
-"""One reply from an OpenAI-compatible endpoint, with the endpoint's failures kept apart from the model's."""
+"""One reply from an OpenAI-compatible endpoint. The endpoint's failures are retried, and the model's never are."""
 
 from __future__ import annotations
 
 import asyncio
+import ipaddress
 import json
-import os
+import random
 import re
+from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import ValidationError
+from pydantic_core import from_json
 
+from paracosm.adapters import jsonlines
 from paracosm.adapters.chat_messages import Message
+from paracosm.adapters.evaluation import credentials, failures, replies
+from paracosm.adapters.evaluation.failures import EndpointFailure, Rejected
+from paracosm.adapters.evaluation.replies import Reply
 from paracosm.adapters.extras import require
 from paracosm.grammar.diagnostics import ParacosmError
 
+# Not the `openai` client: it adds the account's headers to requests for any host, and retries a model's failures.
 with require("eval"):
-    import openai
+    import httpx2
 
-USUAL_KEY = "OPENAI_API_KEY"
+MAX_REPLY_BYTES = 2**24
 _ERROR_LENGTH = 300
-_CONTEXT_FULL = re.compile(r"context[ _](length|size|window)|maximum model length|prompt is too long", re.I)
-_UNPARSED = re.compile(
-    r"could not parse region|tool_use_failed|error parsing tool call|failed to parse (input at pos|tool call)", re.I
-)
-_ADVICE = {
-    401: "check the key",
-    403: "check the key",
-    404: "check the model's name, and that the base URL ends as /v1 does",
-}
-
-
-class EndpointFailure(Exception):
-    """The endpoint gave no reply of the model's. `cause` is short, so that failures can be counted by it."""
-
-    def __init__(self, cause: str, detail: str = "") -> None:
-        super().__init__(f"{cause}: {detail}" if detail else cause)
-        self.cause = cause
-
-
-class ContextFull(EndpointFailure):
-    """The conversation no longer fits the model."""
-
-
-class UnparsedCall(Exception):
-    """Some servers answer with an error when the model writes a malformed call. That failure is the model's."""
-
-
-class Function(BaseModel):
-    """A model's mistakes here are for the episode to refuse, so anything is taken."""
-
-    name: str = ""
-    arguments: str = ""
-
-    @field_validator("name", "arguments", mode="before")
-    @classmethod
-    def _as_text(cls, value: Any) -> str:
-        return value if isinstance(value, str) else "" if value is None else json.dumps(value)
-
-
-class ToolCall(BaseModel):
-    id: str | None = None
-    function: Function = Function()
-
-
-class Said(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    tool_calls: list[ToolCall] | None = None
-
-
-class Choice(BaseModel):
-    message: Said
-    finish_reason: str | None = None
-
-
-class Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class Reply(BaseModel):
-    choices: list[Choice] = Field(min_length=1)
-    usage: Usage | None = None
-
-    def check(self) -> Self:
-        """An empty reply is the model's only if there is a sign that the model ran."""
-        choice = self.choices[0]
-        if choice.finish_reason in ("abort", "error", "content_filter"):
-            raise EndpointFailure(f"a reply that ended with {choice.finish_reason}")
-        tokens = self.usage and self.usage.completion_tokens
-        if not (tokens or choice.finish_reason == "length" or any(dict(choice.message).values())):
-            raise EndpointFailure("an empty reply")
-        return self
-
-
-def _key(variable: str | None, usual: str) -> str:
-    key = os.environ.get(variable or usual, "").strip()
-    # The name isn't shown, as it may be the key itself, given by mistake.
-    if variable and not key:
-        raise ParacosmError("--api-key-env takes the name of an environment variable, and that one is not set")
-    if not (key.isascii() and key.isprintable()):
-        raise ParacosmError("the key has a line break, or a character that isn't ASCII")
-    return key
-
-
-def _check(url: str, usual_key: str) -> None:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
-    except ValueError:
-        valid = False
-    if not valid:
-        raise ParacosmError("the base URL must be a URL such as http://127.0.0.1:8000/v1")
-    if "@" in parts.netloc or parts.query:
-        raise ParacosmError(f"the base URL can't hold a password or a query; put the key in {usual_key}")
-
-
-async def _allow_no_second_chance(response: Any) -> None:
-    """The client would retry a 500, and so sample again a model that wrote a malformed call."""
-    if response.status_code == 500:
-        await response.aread()
-        if _UNPARSED.search(response.text):
-            response.headers["x-should-retry"] = "false"
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.5, 8, 120
+_STANDARD_MEMBERS = {"role", "content", "tool_calls", "tool_call_id"}
+_UNWANTED = re.compile(r"unsupported|not (supported|permitted|allowed)|extra_forbidden|unknown|unrecognized", re.I)
 
 
 class Endpoint:
-    def __init__(
-        self, url: str, key_variable: str | None, timeout: float, retries: int, usual_key: str = USUAL_KEY
-    ) -> None:
-        _check(url, usual_key)
-        self._key, self._retries = _key(key_variable, usual_key), retries
-        # The client insists on a key, though local servers need none.
-        self.client = openai.AsyncOpenAI(
-            base_url=url,
-            api_key=self._key or "none",
-            timeout=timeout,
-            max_retries=retries,
-            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [_allow_no_second_chance]}),
-        )
+    """Requests are made inside `async with`. `key_variable` is as for `credentials.headers_for`."""
+
+    def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int) -> None:
+        self.url, self._timeout, self._retries = credentials.BaseUrl(url), timeout, retries
+        self._headers = credentials.headers_for(self.url, key_variable)
+        self._secrets = credentials.secrets_in(self.url, self._headers)
+        hint = f"put it in {key_variable}" if key_variable else "name its variable with --api-key-env"
+        self._key_advice = "check the key" if "authorization" in self._headers else f"no key was sent; {hint}"
+        try:
+            self._target = httpx2.URL(f"{self.url.origin}{self.url.path}/chat/completions")
+        except httpx2.InvalidURL:
+            raise ParacosmError("the base URL must be a URL such as http://127.0.0.1:8000/v1") from None
+        self._unwanted_members: set[str] = set()
+        self._limit_name = "max_tokens"
+
+    async def __aenter__(self) -> Self:
+        limits = httpx2.Limits(max_connections=None)
+        try:
+            self._client = httpx2.AsyncClient(
+                headers={"content-type": "application/json", "accept": "application/json"} | self._headers,
+                timeout=None,
+                limits=limits,
+                # With a transport of its own, the client takes no proxy from the environment, which would see the key.
+                transport=httpx2.AsyncHTTPTransport(limits=limits) if _is_loopback(self.url.host) else None,
+                follow_redirects=True,
+                event_hooks={"request": [self._stay_on_host]},
+            )
+        except (ImportError, ValueError, httpx2.InvalidURL):
+            raise ParacosmError("the proxy in HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY can't be used") from None
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._client.aclose()
+
+    async def _stay_on_host(self, request: httpx2.Request) -> None:
+        url, target = request.url, self._target
+        if (url.scheme, url.host, url.port) != (target.scheme, target.host, target.port):
+            elsewhere = credentials.origin_of(str(url)) or "another host"
+            raise EndpointFailure("a redirect", f"it leads to {elsewhere}; if you trust that, put it in the base URL")
 
     async def reply(self, model: str, messages: list[Message], options: dict[str, Any]) -> Reply:
-        """The client retries time-outs, 429s and 5xx itself. This retries a 200 that holds nothing usable."""
+        """Raises `EndpointFailure` or `MalformedCall`."""
         attempt = 0
         while True:
-            body = await self._post(model, messages, options)
+            request, headers, text = self._request(model, messages, options), httpx2.Headers(), ""
             try:
-                return self._read(body)
-            except EndpointFailure:
-                if (attempt := attempt + 1) > self._retries:
+                status, headers, text = await self._post(request)
+                return self._read(status, text)
+            except EndpointFailure as failure:
+                if failure.status in (400, 422) and self._adapt(request, text):
+                    continue
+                if not failure.is_transient or attempt == self._retries:
                     raise
-            await asyncio.sleep(min(0.1 * 2**attempt, 8))
+            await asyncio.sleep(_pause(attempt, headers))
+            attempt += 1
 
-    def _read(self, body: str) -> Reply:
-        try:
-            return Reply.model_validate_json(body).check()
-        except ValidationError:
-            raise EndpointFailure("a reply that is not a chat completion", self._quote(body)) from None
+    def _request(self, model: str, messages: list[Message], options: dict[str, Any]) -> dict[str, Any]:
+        sent = [{name: each[name] for name in each if name not in self._unwanted_members} for each in messages]
+        named = {self._limit_name if name == "max_tokens" else name: value for name, value in options.items()}
+        return {"model": model, "messages": sent} | {name: value for name, value in named.items() if value is not None}
 
-    async def _post(self, model: str, messages: list[Any], options: dict[str, Any]) -> str:
+    def _adapt(self, request: dict[str, Any], error: str) -> bool:
+        """Some servers refuse a member that they gave, and OpenAI's reasoning models refuse `max_tokens`."""
+        if not _UNWANTED.search(error):
+            return False
+        if "max_tokens" in request and "max_completion_tokens" in error:
+            self._limit_name = "max_completion_tokens"
+            return True
+        given = {name for message in request["messages"] for name in message} - _STANDARD_MEMBERS
+        named = given & set(re.findall(r"\w+", error))
+        self._unwanted_members |= named
+        return bool(named)
+
+    async def _post(self, request: dict[str, Any]) -> tuple[int, httpx2.Headers, str]:
+        body = bytearray()
         try:
-            create = self.client.chat.completions.with_raw_response.create
-            return (await create(model=model, messages=messages, extra_body=options)).text
-        except openai.APITimeoutError:
-            raise EndpointFailure("a time-out") from None
-        except openai.APIConnectionError as error:
-            raise EndpointFailure("no connection", self._quote(str(error.__cause__ or ""))) from None
-        except openai.APIStatusError as error:
-            status, text = error.status_code, error.response.text
-            if status in _ADVICE:
-                raise ParacosmError(
-                    f"the endpoint gave HTTP {status}; {_ADVICE[status]}: {self._quote(text)}"
-                ) from None
-            if status in (400, 500) and _UNPARSED.search(text):
-                raise UnparsedCall(self._quote(text)) from None
-            if status in (400, 413, 422) and _CONTEXT_FULL.search(text):
-                raise ContextFull("a prompt too long for the model", self._quote(text)) from None
-            raise EndpointFailure(f"HTTP {status}", self._quote(text)) from None
+            async with (
+                asyncio.timeout(self._timeout),
+                self._client.stream("POST", self._target, content=jsonlines.encoded(request)) as response,
+            ):
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise Rejected(f"a reply longer than the limit of {MAX_REPLY_BYTES:,} bytes")
+        except TimeoutError:
+            raise EndpointFailure("a time-out", is_transient=True) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            raise EndpointFailure("no connection", self._quote(str(error)), is_transient=True) from None
+        return response.status_code, response.headers, body.decode("utf-8-sig", errors="replace")
+
+    def _read(self, status: int, text: str) -> Reply:
+        if status >= 300:
+            raise failures.of_error(status, text, self._quote(text), self._key_advice)
+        body = None
+        with suppress(ValueError, RecursionError):
+            body = from_json(jsonlines.encoded(json.loads(text)))  # So that whatever is taken can be saved and read.
+        reply = None
+        with suppress(ValidationError):
+            reply = replies.read(body)
+        failure = reply and failures.of_finish_reason(reply.finish_reason, self._quote(reply.finish_reason))
+        if (error := replies.error_in(body)) and (failure is None or getattr(failure, "is_transient", False)):
+            raise self._failure_inside(error)
+        if failure:
+            raise failure
+        if reply is None:
+            raise EndpointFailure("a reply that is not a chat completion", self._quote(text), is_transient=True)
+        if not reply.model_ran:
+            raise EndpointFailure("an empty reply", is_transient=True)
+        return reply
+
+    def _failure_inside(self, error: Any) -> Exception:
+        """For an error in the body of a 200."""
+        text, code = json.dumps(error, ensure_ascii=False), str(error.get("code")) if isinstance(error, dict) else ""
+        has_status = bool(re.fullmatch(r"[45][0-9][0-9]", code))
+        failure = failures.of_error(int(code) if has_status else 400, text, self._quote(text), self._key_advice)
+        if not has_status and type(failure) is Rejected:
+            return EndpointFailure("an error in place of a reply", self._quote(text), is_transient=True)
+        return failure
 
     def _quote(self, text: str) -> str:
-        """Some endpoints repeat the key in their errors."""
-        if self._key:
-            escaped = json.dumps(self._key)[1:-1]
-            for spelling in (escaped.replace("/", "\\/"), escaped, self._key):
-                text = text.replace(spelling, "[key]")
-        return " ".join(text.split())[:_ERROR_LENGTH]
+        return " ".join(credentials.redact(text, self._secrets).split())[:_ERROR_LENGTH]
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        return address.is_loopback or address.is_unspecified
+    return host == "localhost"
+
+
+def _pause(attempt: int, headers: httpx2.Headers) -> float:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (asked := float(headers[name]) * unit) >= 0:
+                return min(asked, _LONGEST_ASKED_PAUSE)
+    return float(min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.75, 1))

@@ -23,6 +23,7 @@ from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar.diagnostics import ParacosmError
 
 _EXAMPLE = '{"index": 0, "calls": [{"name": "a_tool", "arguments": {}}]}'
+_RUN_MEMBERS = {name for name, field in rollout_log.Run.model_fields.items() if field.is_required()}
 _RESTAGE = 'if it was played with other staging, add that to each line, as in "staging": {"tools": "catalogue"}'
 
 
@@ -128,7 +129,7 @@ class _Player:
     def play(self, members: dict[str, Any], number: int) -> Attempt | None:
         """None if the endpoint failed."""
         run = members.get("run")
-        is_eval = isinstance(run, dict) and run.keys() >= rollout_log.Run.model_fields.keys()
+        is_eval = isinstance(run, dict) and run.keys() >= _RUN_MEMBERS
         if is_eval and members["run"]["dataset"] != self._fingerprint:
             raise ParacosmError(f"`eval` played it on another dataset than {self._dataset.folder}")
         # Beside messages, `calls` is often a count.
@@ -187,11 +188,6 @@ def _members(line: bytes) -> dict[str, Any]:
     return members
 
 
-def _is_cut_short(line: bytes) -> bool:
-    """Whether `eval` was killed as it wrote this line. It ends each whole one with its messages and a line break."""
-    return line.startswith(b'{"run":{') and not line.endswith(b"\n") and not line.rstrip().endswith(b"}]}")
-
-
 def read_attempts(dataset: Dataset, path: str | Path, left_out: Counter[str] | None = None) -> Iterator[Attempt]:
     """Play each line of a file that `eval` wrote, or that has a task's `index` or `id` and `calls` or `messages`.
 
@@ -206,8 +202,8 @@ def read_attempts(dataset: Dataset, path: str | Path, left_out: Counter[str] | N
         raise ParacosmError(f"can't read rollouts from {path}: {error.strerror}") from None
     with file:
         for number, line in jsonlines.numbered(file):
-            is_empty = False
-            if len(line) <= jsonlines.MAX_LINE_BYTES and _is_cut_short(line):
+            is_cut_short, is_empty = rollout_log.is_cut_short(line, is_first=is_empty), False
+            if is_cut_short:
                 left_out["that a kill cut short"] += 1
                 continue
             try:

@@ -2,100 +2,146 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 from typing import TYPE_CHECKING, Any
 
 from paracosm.adapters.chat_messages import Message, as_object, call_id, functions, opening, tool_call, tool_reply
-from paracosm.adapters.evaluation.client import Choice, ContextFull, Endpoint, EndpointFailure, UnparsedCall, Usage
+from paracosm.adapters.evaluation.calls_in_text import call_in
+from paracosm.adapters.evaluation.client import Endpoint
+from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall
+from paracosm.adapters.evaluation.replies import THOUGHT_MEMBERS, Reply
 from paracosm.adapters.evaluation.rollout_log import Ending, Record, Run
+from paracosm.engine.text_actions import action_in
 from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.tools.external import Outage
 
 if TYPE_CHECKING:
     from paracosm.engine.task import Task, TaskEpisode
 
-_STOPS = ["</search>", "</answer>"]
 _OPEN_TAG = re.compile(r"<(search|answer)>(?:(?!</?(?:search|answer)>).)*+\Z", re.S | re.I)
+_PARSERS_LEFTOVERS = re.compile(r"\Afunctions\.|<\|channel\|>.*", re.S)
+_NOTHING_SAID = "..."  # Mistral and Anthropic refuse a history that holds an empty turn.
 
 
-async def play(endpoint: Endpoint, run: Run, task: Task, index: int, trial: int) -> Record:
-    episode = TextEpisode(task) if run.protocol == "text" else task.start()
-    record = Record(
-        run=run,
-        index=index,
-        trial=trial,
-        id=task.id,
-        kind=task.kind,
-        hops=task.hops,
-        services=task.services,
-        messages=opening(episode if isinstance(episode, TextEpisode) else task),
-    )
-    try:
-        record.ending = await _converse(endpoint, episode, record)
-    except UnparsedCall as failure:
-        record.ending, record.error = "malformed", str(failure)
-    except EndpointFailure as failure:
-        # A model that fills its context has failed. A context too small for the first prompt is the server's fault.
-        if not (isinstance(failure, ContextFull) and record.calls):
-            record.ending, record.reasons, record.error = "endpoint", [failure.cause], str(failure)
-            return record
-        record.ending, record.error = "context", str(failure)
-    score = episode.score()
-    record.reward, record.rubric, record.reasons = score.reward, score.rubric, score.reasons
-    return record
+class Rollout:
+    """`record` is what is saved. The history that is sent keeps each turn in the server's own form.
 
+    After `play`, `failure` is the endpoint's, if it failed. `left_call_in_text` says that the episode ended on a call
+    that looks sound and that the server didn't parse, which may be either's fault.
+    """
 
-async def _converse(endpoint: Endpoint, episode: TaskEpisode | TextEpisode, record: Record) -> Ending:
-    options: dict[str, Any] = {"stop": _STOPS} if record.run.protocol == "text" else {"tools": functions(episode.task)}
-    options = {name: value for name, value in (options | record.run.options).items() if value is not None}
-    for _ in range(episode.task.max_turns):
-        reply = await endpoint.reply(record.run.model, [_sendable(each) for each in record.messages], options)
-        choice, usage = reply.choices[0], reply.usage or Usage()
-        record.prompt_tokens += usage.prompt_tokens or 0
-        record.completion_tokens += usage.completion_tokens or 0
-        said: Message = {"role": "assistant", "content": choice.message.content or choice.message.refusal or ""}
-        if choice.message.reasoning_content:
-            said["reasoning_content"] = choice.message.reasoning_content
-        record.messages.append(said)
-        if isinstance(episode, TextEpisode):
-            _take_text(episode, choice, said, record)
-        elif choice.message.tool_calls:
-            _take_calls(episode, choice, said, record)
+    def __init__(self, endpoint: Endpoint, run: Run, options: dict[str, Any], task: Task, index: int, trial: int):
+        self._endpoint, self._options = endpoint, options
+        self._episode: TaskEpisode | TextEpisode = TextEpisode(task) if run.protocol == "text" else task.start()
+        if isinstance(self._episode, TextEpisode):
+            self._history, self._tools = opening(self._episode), set()
         else:
-            return "tokens" if choice.finish_reason == "length" else "stopped"
-        if episode.finished or episode.truncated:
-            break
-    return "finished" if episode.finished else "capped"
+            offered = functions(task)
+            self._history, self._tools = opening(task), {each["function"]["name"] for each in offered}
+            self._options = {"tools": offered} | options
+        self.failure: EndpointFailure | None = None
+        self.left_call_in_text = False
+        self.record = Record(
+            run=run,
+            index=index,
+            trial=trial,
+            id=task.id,
+            kind=task.kind,
+            hops=task.hops,
+            services=task.services,
+            messages=list(self._history),
+        )
 
+    async def play(self) -> None:
+        record = self.record
+        try:
+            record.ending = await self._converse()
+        except MalformedCall as failure:
+            record.ending, record.error = "malformed", str(failure)
+        except Outage as outage:
+            return self.leave_unscored(EndpointFailure("an outage of the simulator", str(outage)))
+        except EndpointFailure as failure:
+            # A model that fills its context has failed. A context too small for the first prompt is the server's fault.
+            if not (isinstance(failure, ContextFull) and record.calls):
+                return self.leave_unscored(failure)
+            record.ending, record.error = "context", str(failure)
+        score = self._episode.score()
+        record.reward, record.rubric, record.reasons = score.reward, score.rubric, score.reasons
 
-def _take_text(episode: TextEpisode, choice: Choice, said: Message, record: Record) -> None:
-    if choice.finish_reason != "length" and (tag := _OPEN_TAG.search(said["content"])):
-        said["content"] += f"</{tag[1]}>"  # Servers cut off the stop string.
-    record.calls += 1
-    if observation := episode.step(said["content"]):
-        record.messages.append({"role": "user", "content": observation})
-        record.refused_calls += not observation.startswith("<information>")
+    def leave_unscored(self, failure: EndpointFailure) -> None:
+        record, self.failure = self.record, failure
+        record.ending, record.reward, record.rubric = "endpoint", None, {}
+        record.reasons, record.error = [failure.cause], str(failure)
 
+    async def _converse(self) -> Ending:
+        episode, record = self._episode, self.record
+        for _ in range(episode.task.max_turns):
+            reply = await self._endpoint.reply(record.run.model, self._history, self._options)
+            record.prompt_tokens += reply.usage.prompt_tokens
+            record.completion_tokens += reply.usage.completion_tokens
+            # A simulated tool waits for its endpoint, and other episodes' requests mustn't time out meanwhile.
+            if ending := await asyncio.to_thread(self._take, reply) if record.run.simulator else self._take(reply):
+                return ending
+            if episode.finished or episode.truncated:
+                break
+        return "finished" if episode.finished else "capped"
 
-def _take_calls(episode: TaskEpisode, choice: Choice, said: Message, record: Record) -> None:
-    said["tool_calls"] = []
-    for call in choice.message.tool_calls or []:
-        identifier, name, arguments = call.id or call_id(record.calls), call.function.name, call.function.arguments
-        result = episode.call(name, arguments)
-        said["tool_calls"].append(tool_call(identifier, name, arguments))
-        record.messages.append(tool_reply(identifier, name, result.text))
-        record.calls += 1
-        record.refused_calls += not result.ok
+    def _take(self, reply: Reply) -> Ending | None:
+        saved: Message = {"role": "assistant", "content": reply.text}
+        saved |= {name: value for name, value in reply.extras.items() if name not in THOUGHT_MEMBERS}
+        if reply.thought:
+            saved["reasoning_content"] = reply.thought
+        sent: Message = {"role": "assistant", "content": reply.content} | reply.extras
+        self.record.messages.append(saved)
+        self._history.append(sent)
+        if isinstance(self._episode, TextEpisode):
+            self._take_text(self._episode, reply, saved, sent)
+        elif reply.calls:
+            self._take_calls(self._episode, reply, saved, sent)
+        else:
+            return self._ending_without_calls(reply)
+        return None
 
+    def _ending_without_calls(self, reply: Reply) -> Ending:
+        if reply.is_cut_off:
+            return "tokens"
+        if found := call_in(reply.text.strip() or reply.thought, self._tools):
+            self.left_call_in_text, self.record.error = found == "sound", "the reply has a tool call as text"
+            return "malformed"
+        return "stopped"
 
-def _sendable(message: Message) -> Message:
-    """Servers refuse a history that holds a malformed call, which would turn the model's mistake into theirs."""
-    if message["role"] == "tool":
-        return {name: value for name, value in message.items() if name != "name"}
-    if "tool_calls" not in message:
-        return message
-    calls = []
-    for call in message["tool_calls"]:
-        name, arguments = call["function"]["name"], call["function"]["arguments"]
-        name = re.sub(r"[^\w-]", "_", name)[:64] or "_"
-        calls.append(tool_call(call["id"], name, arguments if as_object(arguments) else "{}"))
-    return message | {"tool_calls": calls}
+    def _take_text(self, episode: TextEpisode, reply: Reply, saved: Message, sent: Message) -> None:
+        """No stop string is sent, since a server would also cut a thought that quotes one."""
+        text = reply.text
+        if not (action := action_in(text)):
+            if not reply.is_cut_off and (tag := _OPEN_TAG.search(text)) and action_in(closed := f"{text}</{tag[1]}>"):
+                text = closed  # A server drops a stop string that it was set up with.
+        elif action.tag == "search":
+            text = text[: action.end]  # Some models go on to make up the results.
+        if text != reply.text or not sent["content"]:
+            saved["content"], sent["content"] = text, text or _NOTHING_SAID
+        self.record.calls += 1
+        if observation := episode.step(text):
+            self.record.messages.append({"role": "user", "content": observation})
+            self._history.append(self.record.messages[-1])
+            self.record.refused_calls += not observation.startswith("<information>")
+
+    def _take_calls(self, episode: TaskEpisode, reply: Reply, saved: Message, sent: Message) -> None:
+        saved["tool_calls"], sent["tool_calls"] = [], []
+        record, identifiers = self.record, set()
+        for call in reply.calls:
+            identifier = call_id(record.calls) if call.id in identifiers or call.id in ("", "null") else call.id
+            identifiers.add(identifier)
+            name = bare if (bare := _PARSERS_LEFTOVERS.sub("", call.name).strip()) in self._tools else call.name
+            result = episode.call(name, call.arguments)
+            saved["tool_calls"].append(tool_call(identifier, name, call.arguments) | call.extras)
+            record.messages.append(tool_reply(identifier, name, result.text))
+            record.calls += 1
+            record.refused_calls += not result.ok
+            # Servers refuse a history that holds a malformed call, which would turn the model's mistake into theirs.
+            safe_name = re.sub(r"[^\w-]", "_", name, flags=re.A)[:64] or "_"
+            echo = tool_call(identifier, safe_name, call.arguments if as_object(call.arguments) else "{}")
+            echo["function"] |= call.function_extras
+            sent["tool_calls"].append(echo | call.extras)
+            self._history.append({"role": "tool", "tool_call_id": identifier, "content": result.text})

@@ -48,20 +48,31 @@ def evaluate(
     """Measure a model at an OpenAI-compatible endpoint. The same command resumes a run."""
     from paracosm.adapters.evaluation import metrics, rollout_log
     from paracosm.adapters.evaluation.runner import Evaluation
+    from paracosm.engine import atomic_write
 
     endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries)
-    dataset = paracosm.open_dataset(folder, simulator=simulator_of(simulate, simulate_model, simulate_cache))
     options = models.request_options(extra_body, temperature, max_tokens)
-    run = rollout_log.Run(
-        dataset=rollout_log.fingerprint(dataset), model=model, protocol=protocol.value, options=options
-    )
     out = out or Path(re.sub(r"[^\w.]+", "-", f"{Path(folder).resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
-    evaluation = Evaluation(dataset, run, out, tasks, trials)
-    if evaluation.scored:
-        say(f"{out} already has {evaluation.scored:,} of {counted(evaluation.total, 'episode')}.", stderr=True)
-    if missing := evaluation.total - evaluation.scored:
-        with progress("evaluating", missing) as advance:
-            evaluation.complete(endpoint, concurrency, advance)
+    if atomic_write.is_stream(out) or (out.exists() and not out.is_file()):
+        raise paracosm.ParacosmError(f"{out} is not a file")
+    with atomic_write.locked(out, is_folder=False):
+        simulator = simulator_of(simulate, simulate_model, simulate_cache)
+        dataset = paracosm.open_dataset(folder, simulator=simulator)
+        run = rollout_log.Run(
+            dataset=rollout_log.fingerprint(dataset),
+            model=model,
+            protocol=protocol.value,
+            options=rollout_log.without_secrets(options),
+            endpoint=endpoint.url.digest,
+            simulator=simulator.identity if simulator else None,
+            version=paracosm.__version__,
+        )
+        evaluation = Evaluation(dataset, run, out, tasks, trials)
+        if evaluation.scored:
+            say(f"{out} already has {evaluation.scored:,} of {counted(evaluation.total, 'episode')}.", stderr=True)
+        if missing := evaluation.total - evaluation.scored:
+            with progress("evaluating", missing) as advance:
+                evaluation.complete(endpoint, options, concurrency, advance)
     if not evaluation.scored:
         cause = next(iter(evaluation.latest.values())).error
         raise paracosm.ParacosmError(f"the endpoint failed every episode, the first with {cause}")

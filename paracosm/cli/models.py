@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -19,7 +20,9 @@ MaxTokens = Annotated[int | None, Option(min=1, help="For each reply.", show_def
 ExtraBody = Annotated[str, Option(metavar="JSON", help="More members for each request.")]
 Timeout = Annotated[float, Option(min=0.01, max=86_400, help="Seconds to wait for a reply.")]
 Retries = Annotated[int, Option(min=0, max=100, help="For each request that the endpoint fails.")]
-ApiKeyEnv = Annotated[str | None, Option(metavar="VARIABLE", help="Where the key is.", show_default="OPENAI_API_KEY")]
+ApiKeyEnv = Annotated[
+    str | None, Option(metavar="VARIABLE", help="Where the key is.", show_default="OPENAI_API_KEY, for OpenAI's host")
+]
 _NOT_FINITE = "--temperature and --timeout must be finite numbers"
 
 
@@ -30,6 +33,9 @@ def endpoint_of(base_url: str, model: str, api_key_env: str | None, timeout: flo
         raise paracosm.ParacosmError(_NOT_FINITE)
     if not model or not model.isprintable():
         raise paracosm.ParacosmError("--model needs a name")
+    # The name isn't shown, as it may be the key itself, given by mistake.
+    if api_key_env is not None and not os.environ.get(api_key_env, "").strip():
+        raise paracosm.ParacosmError("--api-key-env takes the name of an environment variable, and that one is not set")
     return Endpoint(base_url, api_key_env, timeout, retries)
 
 

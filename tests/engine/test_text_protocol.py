@@ -95,6 +95,7 @@ def test_the_system_prompt_keeps_the_facts_and_names_no_tools(task):
         ("I will use <answer> later. <SEARCH>motto</SEARCH>", "search"),
         ("<answer>x</answer><search>motto</search>", "answer"),
         ("<think>perhaps <answer>x</answer>", "nudge"),
+        ("<answer>x</answer> or <answer>y</answer>", "nudge"),
         ("<answer>x", "nudge"),
         ("<search>x</answer>", "nudge"),
         ("<search>" * 20_000, "nudge"),

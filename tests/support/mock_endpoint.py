@@ -27,13 +27,14 @@ def solving(task, turn):
 
 
 class MockEndpoint(ThreadingHTTPServer):
-    """`behave(task, turn)` gives a status and a body, or HANG or DROP."""
+    """`behave(task, turn)` gives a status, a body and perhaps headers, or HANG or DROP."""
 
     request_queue_size = 100
 
     def __init__(self, tasks):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.tasks, self.behave, self.requests, self.keys = tasks, solving, [], set()
+        self.headers, self.prefix = [], "/v1"
         self.url, self.closing = f"http://127.0.0.1:{self.server_port}/v1", threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -58,10 +59,11 @@ class MockEndpoint(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        assert self.path == "/v1/chat/completions"
+        assert self.path == f"{self.server.prefix}/chat/completions"
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(request)
         self.server.keys.add(self.headers["authorization"])
+        self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         answer = self.server.answer(request)
         if answer is HANG:
             self.server.closing.wait()
@@ -69,7 +71,9 @@ class _Handler(BaseHTTPRequestHandler):
             body = answer[1] if isinstance(answer[1], bytes) else json.dumps(answer[1]).encode()
             with suppress(ConnectionError):
                 self.send_response(answer[0])
-                for name, value in {"content-type": "application/json", "retry-after-ms": "1"}.items():
+                for name, value in (
+                    {"content-type": "application/json", "retry-after-ms": "1"} | dict(*answer[2:])
+                ).items():
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(body)

@@ -4,6 +4,8 @@ import asyncio
 import json
 import pickle
 import re
+import sqlite3
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +14,7 @@ import pytest
 import paracosm
 from paracosm.generators.dataset import verification
 from tests.cli.test_cli import run  # noqa: F401
-from tests.support.mock_endpoint import MockEndpoint, completion
+from tests.support.mock_endpoint import MockEndpoint, calling, completion
 from tests.support.paths import ROOT
 
 POST = re.search(r"```world\n(.*?)```", (ROOT / "docs/externals.md").read_text(), re.S)[1]
@@ -34,6 +36,9 @@ intent ask_french:
         get_letter(letter)
     answer letter.french
 """
+RELEASED_KEY = (
+    "e13842e2435cd6e31742042b9c27d83c4f39f3476a788f898eb09b7cf15b243c"  # Of translate("Bonjour"), for the model "m".
+)
 
 
 class Fickle(MockEndpoint):
@@ -161,6 +166,51 @@ def test_an_outage_raises_and_costs_the_agent_nothing(path, endpoint):
     assert all(episode.call("translate", {"french": "Bonjour"}).ok for _ in range(episode.task.max_calls))
 
 
+def test_an_outage_is_no_reward_in_eval(path, endpoint, run):  # noqa: F811
+    dataset = generate(load(path, endpoint), 2, kinds="action")
+    straying = paracosm.Call("translate", {"french": "Bonjour"})
+    with MockEndpoint(list(dataset)) as agent:
+        agent.behave = lambda task, turn: calling(*[straying] * (task.id == dataset[0].id), *task.solution)
+        command = ["eval", dataset.path, "--base-url", agent.url, "--model", "a", "--json", "--simulate", endpoint.url]
+        endpoint.script = [(503, {})] * 6
+        figures = json.loads(run(*command, "--simulate-model", "m").out)
+        assert (figures["all"]["episodes"], figures["failed"]) == (1, 0)
+        assert figures["endpoint_failures"] == {"an outage of the simulator": 1}
+        assert "differs in its simulator" in run(*command, "--simulate-model", "other", status=1).err
+        assert json.loads(run(*command, "--simulate-model", "m").out)["all"]["episodes"] == 2
+
+
+def translated(path, endpoint, cache):
+    return start(path, endpoint, cache=cache).call("translate", {"french": "Bonjour"}).text
+
+
+def test_a_cache_keeps_each_endpoints_replies_apart(path, endpoint, tmp_path):
+    with Fickle() as other:
+        other.script = [completion('{"result": "Hello"}')]
+        replies = [translated(path, each, tmp_path / "replies.db") for each in (endpoint, other) * 2]
+    assert replies == ['"Parcel 0000 is late."', '"Hello"'] * 2
+
+
+def test_a_cache_of_the_first_release_serves_the_first_endpoint_that_asks(path, endpoint, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "replies.db")) as cache, cache:
+        cache.execute("CREATE TABLE paracosm_replies (key TEXT PRIMARY KEY, reply TEXT)")
+        cache.execute("INSERT INTO paracosm_replies VALUES (?, ?)", (RELEASED_KEY, '"Hello"'))
+    with Fickle() as other:
+        replies = [translated(path, each, tmp_path / "replies.db") for each in (endpoint, other, endpoint)]
+    assert replies == ['"Hello"', '"Parcel 0000 is late."', '"Hello"'] and not endpoint.requests
+
+
+def test_another_file_is_never_taken_for_a_cache(endpoint, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "mine.db")) as mine:
+        mine.execute("CREATE TABLE notes (text)")
+    (tmp_path / "one").write_text("1")
+    for file in (tmp_path / "mine.db", tmp_path / "one"):
+        before = file.read_bytes()
+        with pytest.raises(paracosm.ParacosmError, match="didn't write it"):
+            paracosm.Simulator(endpoint.url, "m", cache=file)
+        assert file.read_bytes() == before
+
+
 def test_an_outage_stops_generation(path, endpoint):
     endpoint.script = [completion('{"result": "Late."}'), *[(503, {})] * 100]
     with pytest.raises(paracosm.ParacosmError, match="HTTP 503"):
@@ -175,7 +225,7 @@ def test_it_answers_inside_an_event_loop_with_its_own_key(path, endpoint, monkey
     assert asyncio.run(call()).ok
     monkeypatch.setenv("PARACOSM_SIMULATOR_KEY", "its-own")
     assert asyncio.run(call()).ok
-    assert endpoint.keys == {"Bearer none", "Bearer its-own"}
+    assert endpoint.keys == {None, "Bearer its-own"}
 
 
 def test_wrong_settings_are_refused_at_once(path, endpoint):

@@ -1,4 +1,4 @@
-"""`paracosm eval` through the official client, against a mock endpoint."""
+"""`paracosm eval` against a mock endpoint."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import pytest
 
 import paracosm
 from paracosm import Call
+from paracosm.engine import atomic_write
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support import trajectories
 from tests.support.mock_endpoint import DROP, HANG, MockEndpoint, calling, completion, solving
@@ -27,6 +28,7 @@ OUT = Path("episodes.jsonl")
 def endpoint(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with MockEndpoint(list(trajectories.dataset())) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
 
 
@@ -153,6 +155,7 @@ def test_lasting_outages_are_not_the_models_and_are_tried_again(evaluate, endpoi
         ((400, {"error": {"message": "This model's maximum context length is 8192 tokens."}}), "context"),
         ((400, {"detail": "json parser could not parse region as JSON."}), "malformed"),  # From `transformers serve`.
         ((500, {"error": {"message": "Failed to parse tool call arguments as JSON"}}), "malformed"),
+        (completion('<tool_call>{"name": "get_ship", "arguments": {</tool_call>'), "malformed"),
         (completion(calls=[("get_ship", '{"ship": ')]), "capped"),
         (completion(calls=[("finish", "[")]), "capped"),
     ],
@@ -193,7 +196,7 @@ def test_malformed_calls_are_refused_and_the_episode_goes_on(evaluate, endpoint,
     [
         ((401, json.dumps({"error": f"bad key {KEY}"}).replace("/", "\\/").encode()), "bad key [key]", 2),
         ((404, {"error": "no such model"}), "check the model's name", 2),
-        ((400, {"error": "exceeds the context size"}), "20 episodes in a row, the last with a prompt too long", 22),
+        ((400, {"error": "exceeds the context size"}), "20 tasks in a row, the last with a prompt too long", 22),
     ],
 )
 def test_a_useless_endpoint_stops_the_run(evaluate, endpoint, answer, message, most):
@@ -226,10 +229,97 @@ def test_other_files_and_other_runs_are_left_alone(evaluate, endpoint):
     assert "differs in its model" in evaluate("--model", "other", status=1)
     assert "differs in its options" in evaluate("--temperature", 1, status=1)
     assert "differs in its dataset" in evaluate(status=1, folder=other.path)
-    assert len(saved()) == 1
-    OUT.write_text("my notes")
-    assert "line 1 of episodes.jsonl is not an episode" in evaluate(status=1)
-    assert OUT.read_text() == "my notes"
+    with MockEndpoint(endpoint.tasks) as second:
+        assert "differs in its endpoint" in evaluate("--base-url", second.url, status=1)
+    assert evaluate("--tasks", 1, "--base-url", f"{endpoint.url}/")["all"]["episodes"] == len(saved()) == 1
+    (older,) = saved()
+    older["run"] = {name: older["run"][name] for name in ("dataset", "model", "protocol", "options")}
+    OUT.write_text(json.dumps(older))
+    assert "another release" in evaluate(status=1)
+    for mine in ["my notes", "{", '{"run":{"dataset":"mine"}}', '{"run":{"dataset":"0123456789abcdef"}}']:
+        OUT.write_text(mine)
+        assert "line 1 of episodes.jsonl is not an episode" in evaluate(status=1)
+        assert OUT.read_text() == mine
+
+
+def test_a_busy_file_is_refused(evaluate, endpoint):
+    with atomic_write.locked(OUT, is_folder=False):
+        assert "another run is writing" in evaluate(status=1)
+    assert not endpoint.requests and not OUT.exists()
+
+
+def test_a_mistyped_model_does_not_claim_the_file(evaluate, endpoint):
+    endpoint.behave = lambda task, turn: (400, {"error": "no such model"})
+    assert "failed every episode" in evaluate("--tasks", 2, "--model", "mok", status=1)
+    endpoint.behave = solving
+    assert evaluate("--tasks", 2)["all"]["episodes"] == 2
+
+
+@pytest.mark.parametrize("answer", [(403, {"error": "Your input was flagged"}), (403, b"<html>"), (404, {}), (500, {})])
+def test_bad_prompts_never_block_a_run(evaluate, endpoint, answer):
+    bad = endpoint.tasks[1::2]
+    endpoint.behave = lambda task, turn: answer if task in bad else calling(*task.solution)
+    for _ in range(2):
+        figures = evaluate("--tasks", 44, "--concurrency", 1, "--retries", 0)
+        assert (figures["all"]["episodes"], sum(figures["endpoint_failures"].values())) == (22, 22)
+    assert evaluate("--tasks", 3, "--trials", 21, "--concurrency", 1, "--retries", 0)["all"]["episodes"] == 42
+
+
+def as_text(call):
+    return completion(f"<tool_call>\n{json.dumps(vars(call))}\n</tool_call>")
+
+
+@pytest.mark.parametrize("tasks", [3, 60])
+def test_a_server_that_parses_no_call_gives_no_score(evaluate, endpoint, tasks):
+    endpoint.behave = lambda task, turn: as_text(task.solution[turn])
+    assert "--tool-call-parser" in evaluate("--tasks", tasks, "--concurrency", 1, status=1)
+    assert [record["reward"] for record in saved()] == [None] * min(tasks, 20)
+    endpoint.behave = solving
+    assert evaluate("--tasks", 3)["all"]["success"]["value"] == 1
+
+
+def test_one_call_as_text_withholds_no_figures(evaluate, endpoint):
+    endpoint.behave = lambda task, turn: as_text(task.solution[0]) if task is endpoint.tasks[0] else completion("No.")
+    figures = evaluate("--tasks", 3)
+    assert (figures["failed"], sum(figures["endpoint_failures"].values())) == (2, 1)
+
+
+def test_a_call_as_text_is_the_models_failure_if_the_server_parses_others(evaluate, endpoint):
+    endpoint.behave = lambda task, turn: solving(task, turn) if task is endpoint.tasks[2] else as_text(task.solution[0])
+    assert evaluate("--tasks", 4, "--concurrency", 1)["failed"] == 3
+    assert [record["ending"] for record in saved()] == ["malformed", "malformed", "finished", "malformed"]
+
+
+def test_all_that_the_server_gave_is_sent_back(evaluate, endpoint, export):
+    def turn_of(task, turn):
+        call = {"name": task.solution[turn].name, "arguments": json.dumps(task.solution[turn].arguments)}
+        signed = {"id": f"c{turn}", "type": "function", "function": call, "extra_content": {"signature": "s"}}
+        parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]}, {"type": "text", "text": "So."}]
+        return {"role": "assistant", "content": parts, "reasoning_details": [{"data": "x"}], "tool_calls": [signed]}
+
+    endpoint.behave = lambda task, turn: (200, {"choices": [{"message": turn_of(task, turn) | {"audio": None}}]})
+    evaluate("--tasks", 1)
+    sent = [message for message in endpoint.requests[-1]["messages"] if message["role"] == "assistant"]
+    assert sent and sent == [turn_of(endpoint.tasks[0], turn) for turn in range(len(endpoint.requests) - 1)]
+    ((row,), _) = export(trajectories.dataset().path)
+    assert (row["messages"][2]["content"], row["messages"][2]["reasoning_content"]) == ("So.", "Hmm.")
+
+
+def test_a_servers_parser_costs_the_model_nothing(evaluate, endpoint):
+    def behave(task, turn):
+        named = [(f"functions.{call.name}<|channel|>commentary", call.arguments) for call in task.solution]
+        calls = [{"id": 0, "function": {"name": name, "arguments": arguments}} for name, arguments in named]
+        return 200, {"choices": [{"message": {"content": "\ud83d", "tool_calls": calls}}]}
+
+    endpoint.behave = behave
+    assert evaluate("--tasks", 1)["all"]["success"]["value"] == 1
+    ids = [message["tool_call_id"] for message in saved()[0]["messages"][3:]]
+    assert len(set(ids)) == len(endpoint.tasks[0].solution) > 1
+
+
+def test_a_key_in_the_body_is_sent_and_not_saved(evaluate, endpoint):
+    evaluate("--tasks", 1, "--extra-body", json.dumps({"api_key": KEY}))
+    assert endpoint.requests[0]["api_key"] == KEY
 
 
 @pytest.mark.parametrize(
@@ -262,7 +352,7 @@ def test_the_text_protocol(evaluate, endpoint, export):
     endpoint.behave = lambda task, turn: completion(turns(task)[turn])
     figures = evaluate("--protocol", "text", "--concurrency", 1, folder=dataset.path)
     assert figures["reasons"] == {"the answer is wrong": 1} and figures["all"]["episodes"] == 6
-    assert endpoint.requests[0]["stop"] == ["</search>", "</answer>"] and "tools" not in endpoint.requests[0]
+    assert endpoint.requests[0].keys() == {"model", "messages"}
     plain, (_, search, answer), messages = paracosm.TextEpisode(dataset[1]), turns(dataset[1]), saved()[1]["messages"]
     assert [message["content"] for message in messages] == [
         *(plain.system, plain.prompt, "Hmm.", plain.step("Hmm.")),
@@ -270,6 +360,16 @@ def test_the_text_protocol(evaluate, endpoint, export):
     ]
     rows, _ = export(dataset.path)
     assert (len(rows), rows[0]["messages"]) == (5, messages)
+
+
+def test_quoted_tags_and_made_up_results_change_nothing(evaluate, endpoint):
+    dataset = paracosm.generate("kinship", 1, hops=1, questions="count", workers=1)
+    quoting = "<think>Use <answer> and </answer>.</think>Here it is, in <answer></answer> tags:"
+    turns = ["<search>a</search><information>b</information><answer>c</answer>", None]
+    turns.append(f"{quoting} <answer>{dataset[0].solution[-1].arguments['answer']}</answer>")
+    endpoint.tasks, endpoint.behave = list(dataset), lambda task, turn: completion(turns[turn])
+    assert evaluate("--protocol", "text", folder=dataset.path)["all"]["success"]["value"] == 1
+    assert [message["content"] for message in endpoint.requests[-1]["messages"][2::2]] == ["<search>a</search>", "..."]
 
 
 def test_the_example(endpoint, tmp_path):

@@ -9,6 +9,9 @@ import paracosm
 from paracosm.adapters.chat_messages import tool_call, tool_reply
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.evaluation.replay import read_attempts
+from tests.support.paths import ROOT
+
+RELEASED = ROOT / "tests/released"
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +61,18 @@ def test_each_form_gives_the_same_attempt(read, dataset):
     for attempt in attempts:
         assert (attempt.index, attempt.task.id, attempt.score.reward) == (2, task.id, 1)
         assert [call.text for call in attempt.calls] == replies and attempt.changes == episode.changes()
+
+
+def test_what_the_first_release_saved_still_opens(read):
+    stored, path = paracosm.open_dataset(RELEASED / "format-1/own"), RELEASED / "rollouts/format-1-own.jsonl"
+    assert [(each.index, each.score.reward) for each in read_attempts(stored, path)] == [(0, 1), (1, 1)]
+    assert [record.run.dataset for record, _ in rollout_log.read(path)] == [rollout_log.fingerprint(stored)] * 2
+
+
+def test_a_saved_file_reads_the_same_after_an_editor_on_windows(dataset, tmp_path):
+    lines = [saved(dataset, index).rstrip() for index in (0, 1)]
+    (tmp_path / "saved").write_bytes(b"\xef\xbb\xbf" + b"\r\n\r\n".join(lines))
+    assert [record.index for record, _ in rollout_log.read(tmp_path / "saved")] == [0, 1]
 
 
 def test_a_stored_reward_is_not_believed(read, dataset):
