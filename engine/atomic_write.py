@@ -23,6 +23,10 @@ _SCRATCH, _LOCK = ".paracosm-", ".paracosm.lock"
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/self)/fd/\d+")
 
 
+class Busy(ParacosmError):
+    """Another run holds the lock."""
+
+
 def is_scratch(name: str) -> bool:
     """A lock or temporary folder of this module. A killed run leaves them behind, so they count as no content."""
     return name.startswith(_SCRATCH) or name.endswith(_LOCK)
@@ -110,7 +114,7 @@ def locked(out: Path, *, is_folder: bool, wait: bool = False) -> Iterator[None]:
             try:
                 held.enter_context(FileLock(path).acquire(blocking=wait))
             except Timeout:
-                raise ParacosmError(f"another run is writing to {out}; wait for it, or choose another name") from None
+                raise Busy(f"another run is writing to {out}; wait for it, or choose another name") from None
         try:
             yield
         finally:

@@ -23,7 +23,7 @@ from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.dataset.writer import Output, Written, versions, writing
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import ray_pool
-from paracosm.generators.pipeline.dataset_card import Collected, card_of
+from paracosm.generators.pipeline.collected import Collected
 from paracosm.generators.pipeline.environment_filter import Order, admit
 from paracosm.generators.pipeline.environment_sampler import Pool
 from paracosm.generators.pipeline.environments import fill_environments
@@ -41,7 +41,7 @@ def generate(
     world: World | Universe | Name | Sequence[Name],
     tasks: int,
     *,
-    out: Name | None = None,
+    out: Name | Folder | None = None,
     seed: int = 0,
     split: str = "train",
     size: int = DEFAULT_SIZE,
@@ -102,41 +102,45 @@ def generate(
     source = _source(world, _listed(patches), options)
     patching = [path.stem for path in locate(_listed(patches))]
     names = source.members if isinstance(source, Pool) else source.requested
-    request = manifest.Request(
+    sources = {f"{name}.world": text.encode() for name, text in source.texts.items()}
+    settings = manifest.Settings(
         worlds=[name for name in names if name not in (*patching, question_forms.SERVICE)],
         options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
+        staging=staging,
+        patches=patching,
+        weights=options.weights,
+        simulated=[] if isinstance(source, Pool) else source.externals.simulated,
+        sources={name: manifest.digest(content) for name, content in sources.items()},
+        versions=versions(),
     )
-    folder, collected = Folder(tempfile.mkdtemp(prefix="paracosm-") if out is None else out), Collected(progress)
+    place = tempfile.mkdtemp(prefix="paracosm-") if out is None else out
+    folder, collected = place if isinstance(place, Folder) else Folder(place), Collected(progress)
     if out is None:
         weakref.finalize(folder, _remove_as, os.getpid(), Path(folder.place))
-    with writing(folder, request, overwrite, resume) as output:
+    with writing(folder, settings, sources, overwrite, resume) as output:
         if isinstance(source, Pool):
             order = Order(source, options, output)
             run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
             job = prepare(source, options, given)
+            output.require_same_job(job.signature)
             source, combination = job.world, collected.add_world(job.world.texts, job.world.requested)
             with closing(_write_shards(job, output, workers or cores(), ray)) as shards:
                 for written in shards:
                     collected.add_shard(written, combination, 0)
         collected.statistics.sort()
         described = manifest.Manifest(
-            **dict(request),
-            versions=versions(),
+            **settings.model_dump(exclude={"sources"}),
+            sources={name: manifest.digest(content) for name, content in collected.sources.items()},
             canary=output.canary,
-            patches=patching,
-            weights=options.weights,
-            staging=staging,
             hidden_services=options.hidden,
-            simulated=[] if isinstance(source, Pool) else source.externals.simulated,
             statistics=collected.statistics,
             admission=collected.admission,
-            sources={name: manifest.digest(content) for name, content in collected.sources.items()},
             combinations=collected.combinations,
             shards=sorted(collected.shards, key=lambda shard: shard.environment),
         )
-        output.commit(described, collected.sources, card_of(described), collected.receipts)
+        output.commit(described, collected.sources, collected.receipts)
     return Dataset(folder, None if isinstance(source, Pool) else source, kept=collected.kept)
 
 

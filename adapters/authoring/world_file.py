@@ -1,27 +1,29 @@
-"""Writes a .world file whole, or not at all."""
+"""Writes a .world file whole or not at all, and never over one that a person wrote or edited."""
 
 from __future__ import annotations
 
 import os
-import tempfile
+from functools import partial
 from pathlib import Path
 
-from paracosm.engine.atomic_write import write_whole
+from paracosm.engine.atomic_write import require_replaceable, write_whole
+from paracosm.engine.seal import WORLD_COMMENT, is_sealed, sealed
 from paracosm.grammar.diagnostics import ParacosmError
 
 
-def require_free(out: Path, overwrite: bool) -> None:
+def _is_ours(path: Path, text: str) -> bool:
+    return is_sealed(content := path.read_bytes(), WORLD_COMMENT) or content == text.encode()
+
+
+def require_free(out: Path, overwrite: bool, text: str = "") -> None:
+    """A file that holds just `text`, which is about to be written, has nothing to lose."""
     if out.suffix != ".world" or out.is_dir():
         raise ParacosmError(f"--out must name a file that ends in .world, and {out} doesn't")
+    require_replaceable(out, partial(_is_ours, text=text))
     if os.path.lexists(out) and not overwrite:
         raise ParacosmError(f"{out} is there already; choose another --out, or add --overwrite")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.resolve().parent).close()
-    except OSError as error:
-        raise ParacosmError(f"can't write {out}: {error.strerror}") from None
 
 
 def save(text: str, out: Path, overwrite: bool) -> None:
-    require_free(out, overwrite)
-    write_whole(out, text.encode(), lambda _: overwrite)
+    require_free(out, overwrite, text)
+    write_whole(out, sealed(text, WORLD_COMMENT).encode(), partial(_is_ours, text=text))

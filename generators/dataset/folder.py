@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pyarrow import fs
 
+from paracosm.engine import atomic_write
 from paracosm.engine.world import Name
+from paracosm.generators.dataset.lease import leased
 from paracosm.grammar.diagnostics import ParacosmError
 
 _URI = re.compile(r"[A-Za-z][\w+.-]+://")
@@ -27,6 +30,7 @@ class Folder:
 
     def __init__(self, place: Name) -> None:
         self.shown = os.fspath(place)
+        self._is_held: Callable[[], bool] | None = None
         self.place: Path | str = Path(place).absolute()
         self.system, self._root = fs.LocalFileSystem(), self.place.as_posix()
         if _URI.match(self.shown):
@@ -81,8 +85,31 @@ class Folder:
             self.system.create_dir(self.path_of(target.rpartition("/")[0]))
         self.system.move(self.path_of(name), self.path_of(target))
 
-    def remove(self, name: str = "") -> None:
-        """A file, or a folder with all that it holds."""
+    def remove(self, name: str) -> None:
+        """One file."""
         with suppress(FileNotFoundError):
-            is_file = self.system.get_file_info(self.path_of(name)).is_file
-            (self.system.delete_file if is_file else self.system.delete_dir)(self.path_of(name))
+            self.system.delete_file(self.path_of(name))
+
+    def remove_if_empty(self, name: str) -> None:
+        with suppress(OSError):
+            if self.is_local:
+                os.rmdir(self.path_of(name))
+            elif not self.names(name):
+                self.system.delete_dir(self.path_of(name))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Refuses if another run is writing here. Whoever has this very object may lock it again."""
+        with ExitStack() as held:
+            if self._is_held is None:
+                if isinstance(self.place, Path):
+                    held.enter_context(atomic_write.locked(self.place, is_folder=True))
+                    self._is_held = lambda: True
+                else:
+                    self._is_held = held.enter_context(leased(self))
+                held.callback(setattr, self, "_is_held", None)
+            yield
+
+    def require_locked(self) -> None:
+        if not (self._is_held and self._is_held()):
+            raise ParacosmError(f"another run has taken over {self}, so this one has stopped")

@@ -99,10 +99,21 @@ class Admission(BaseModel):
 
 
 class Request(BaseModel):
-    """What a run was asked for. Another run can resume it only if this is the same."""
+    """The part of a run's settings from which the canary follows."""
 
     worlds: list[str]
     options: dict[str, object]
+
+
+class Settings(Request):
+    """A run resumes another only if these are the same. Release 0.1.0 kept just the request of an unfinished run."""
+
+    staging: Staging | None = None
+    patches: list[str] | None = None
+    weights: dict[str, int] | None = None
+    simulated: list[str] | None = None
+    sources: dict[str, str] | None = None
+    versions: dict[str, str] | None = None
 
 
 class Manifest(Request):

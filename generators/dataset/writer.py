@@ -12,16 +12,29 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
 import paracosm
+from paracosm.engine.seal import MARKDOWN_COMMENT, sealed
 from paracosm.engine.world import stream_key
-from paracosm.generators.dataset import manifest
+from paracosm.generators import question_forms
+from paracosm.generators.dataset import manifest, ownership
+from paracosm.generators.dataset.card import card_of
 from paracosm.generators.dataset.folder import Folder, reason_of
-from paracosm.generators.dataset.manifest import CARD, CONTENTS, MANIFEST, RECEIPTS, SHARDS, UNFINISHED, WORLD, Request
+from paracosm.generators.dataset.manifest import (
+    CARD,
+    CONTENTS,
+    MANIFEST,
+    RECEIPTS,
+    SHARDS,
+    UNFINISHED,
+    WORLD,
+    Request,
+    Settings,
+)
+from paracosm.generators.dataset.ownership import REQUEST
 from paracosm.grammar.diagnostics import ParacosmError
 
-_REQUEST = f"{UNFINISHED}/request.json"
+_OTHER_REQUEST = "ask for the same, or add --overwrite to replace it"
 
 
 @cache
@@ -31,7 +44,8 @@ def versions() -> dict[str, str]:
 
 def canary_of(request: Request) -> str:
     """Editing a world leaves it alone, or every shard would change."""
-    return f"paracosm-canary-{uuid.uuid5(uuid.NAMESPACE_OID, request.model_dump_json())}"
+    asked = Request(worlds=request.worlds, options=request.options)
+    return f"paracosm-canary-{uuid.uuid5(uuid.NAMESPACE_OID, asked.model_dump_json())}"
 
 
 @dataclass
@@ -48,6 +62,8 @@ class Output:
     folder: Folder
     canary: str
     resumes: bool
+    overwrites: bool
+    must_match: bool  # The manifest is lost, so only the card and the shards show that the request is the same.
 
     def name_for(self, *parts: object) -> str:
         return f"{stream_key(versions(), self.canary, *parts) % 2**48:012x}"
@@ -70,31 +86,55 @@ class Output:
         files, contents = make()
         description = contents.sealed()
         written = _written(name, description, contents, len(description) + sum(map(len, files.values())), False)
-        # The dataset that is being replaced may hold this very shard, and has to stay whole meanwhile.
         if not found or found.shard != written.shard:
+            # The dataset that is being replaced may hold a shard of this name, and has to stay whole meanwhile.
+            place = f"{UNFINISHED}/{SHARDS}" if found else SHARDS
             for file, content in {**files, CONTENTS: description}.items():
-                self.folder.write(f"{SHARDS}/{name}/{file}", content)
+                self.folder.write(f"{place}/{name}/{file}", content)
         return written
 
-    def commit(self, described: manifest.Manifest, sources: Mapping[str, bytes], card: str, receipts: set[str]) -> None:
+    def require_same_job(self, signature: int) -> None:
+        """No manifest records the user's own tables, but the shards' names depend on them."""
+        held = set() if self.overwrites else ownership.entries_in(self.folder, SHARDS)
+        if held and self.name_for(signature) not in {name.rpartition("-")[2] for name in held}:
+            raise ParacosmError(f"{self.folder} was begun with other tables, worlds or options; {_OTHER_REQUEST}")
+
+    def commit(self, described: manifest.Manifest, sources: Mapping[str, bytes], receipts: set[str]) -> None:
         folder, held = self.folder, self.folder.names(SHARDS)
+        folder.require_locked()
         if missing := [shard.name for shard in described.shards if shard.name not in held]:
             raise ParacosmError(
                 f"a worker wrote the shard {missing[0]}, but {folder} lacks it; all must share the folder"
             )
-        earlier = manifest.read_if_valid(manifest.Manifest, folder, MANIFEST)
         files = {f"{WORLD}/{name}": content for name, content in sources.items()}
-        files |= {CARD: card.encode(), MANIFEST: described.model_dump_json(indent=1).encode()}
+        files[CARD] = sealed(card_of(described), MARKDOWN_COMMENT).encode()
+        files[MANIFEST] = described.model_dump_json(indent=1).encode()
+        names = {shard.name for shard in described.shards}
+        if self.must_match and (folder.read(CARD) != files[CARD] or ownership.entries_in(folder, SHARDS) - names):
+            raise ParacosmError(f"{folder} was begun with other options; {_OTHER_REQUEST}")
+        earlier = ownership.Earlier(folder)
+        earlier.require_replaceable(files)
         for name, content in files.items():
             folder.write(f"{UNFINISHED}/{name}", content)
-        folder.remove(MANIFEST)
-        for name in earlier.sources.keys() - sources.keys() if earlier else ():
-            folder.remove(f"{WORLD}/{name}")
-        for name in files:
+        if folder.exists(MANIFEST):
+            folder.move(MANIFEST, ownership.REPLACED)
+        ownership.remove(folder, earlier.unchanged(earlier.sources - files.keys()))
+        moved = [*self._waiting_files(described), *files]
+        for name in moved:
             folder.move(f"{UNFINISHED}/{name}", name)
-        _keep_only(folder, SHARDS, {shard.name for shard in described.shards})
-        _keep_only(folder, RECEIPTS, receipts)
-        folder.remove(UNFINISHED)
+        ownership.keep_only(folder, SHARDS, names)
+        ownership.keep_only(folder, RECEIPTS, receipts)
+        ownership.remove_empty_parents(folder, [f"{UNFINISHED}/{name}" for name in moved])
+        ownership.keep_only(folder, UNFINISHED, ())
+
+    def _waiting_files(self, described: manifest.Manifest) -> Iterator[str]:
+        """Of the shards that take the place of one with the same name."""
+        waiting = self.folder.names(f"{UNFINISHED}/{SHARDS}")
+        for shard in (shard for shard in described.shards if shard.name in waiting):
+            name = f"{SHARDS}/{shard.name}"
+            with suppress(FileNotFoundError):
+                if manifest.digest(self.folder.read(f"{UNFINISHED}/{name}/{CONTENTS}")) == shard.sha256:
+                    yield from (f"{name}/{file}" for file in self.folder.sizes(f"{UNFINISHED}/{name}"))
 
 
 def _written(name: str, description: bytes, contents: manifest.Contents, size: int, is_kept: bool) -> Written:
@@ -104,47 +144,78 @@ def _written(name: str, description: bytes, contents: manifest.Contents, size: i
     return Written(shard, contents.statistics, is_kept)
 
 
-def _keep_only(folder: Folder, part: str, names: set[str]) -> None:
-    for name in folder.names(part) - names if names else [""]:
-        folder.remove(f"{part}/{name}")
-
-
 @contextmanager
-def writing(folder: Folder, request: Request, overwrite: bool, resume: bool) -> Iterator[Output]:
+def writing(
+    folder: Folder, settings: Settings, sources: Mapping[str, bytes], overwrite: bool, resume: bool
+) -> Iterator[Output]:
     """A run that is stopped, or runs out of room, leaves its shards for the next. One that was asked amiss doesn't."""
     advice = ""
     try:
-        existed, held = folder.exists(), folder.names()
-        _require_room(folder, held, request, overwrite, resume)
-        before = {part: folder.names(part) for part in (SHARDS, RECEIPTS)}
-        folder.write(_REQUEST, request.model_dump_json().encode())
-        advice = ". When that is put right, add --resume to go on"
-        try:
-            yield Output(folder, canary_of(request), resume)
-        except ParacosmError:
-            with suppress(OSError):
-                for part, names in before.items():
-                    _keep_only(folder, part, names)
-                if UNFINISHED not in held:
-                    folder.remove(UNFINISHED)
-                if not existed and isinstance(folder.place, Path):
-                    folder.place.rmdir()
-            raise
+        with folder.locked():
+            must_match = not _require_room(folder, settings, overwrite, resume)
+            earlier = ownership.Earlier(folder)
+            remade = dict.fromkeys([MANIFEST, CARD, *filter(_is_generic, earlier.sources)], b"")
+            earlier.require_replaceable(remade | {f"{WORLD}/{name}": content for name, content in sources.items()})
+            before = {part: ownership.entries_in(folder, part) for part in (SHARDS, RECEIPTS, UNFINISHED)}
+            request = folder.read(REQUEST) if folder.exists(REQUEST) else None
+            if (asked := settings.model_dump_json().encode()) != request and not must_match:
+                folder.write(REQUEST, asked)
+            advice = ". When that is put right, add --resume to go on"
+            try:
+                yield Output(folder, canary_of(settings), resume, overwrite, must_match)
+            except ParacosmError:
+                with suppress(OSError):
+                    folder.require_locked()
+                    for part, names in before.items():
+                        ownership.keep_only(folder, part, names)
+                    if request and request != asked:
+                        folder.write(REQUEST, request)
+                raise
     except OSError as error:
         raise ParacosmError(f"can't write the dataset to {folder}: {reason_of(error)}{advice}") from None
 
 
-def _require_room(folder: Folder, held: set[str], request: Request, overwrite: bool, resume: bool) -> None:
-    if held and UNFINISHED not in held and not {MANIFEST, SHARDS} <= held:
+def _is_generic(source: str) -> bool:
+    """Whether it is a file of generic questions, which a run writes itself."""
+    return source.rpartition("/")[2].startswith(f"{question_forms.SERVICE}.")
+
+
+def _require_room(folder: Folder, settings: Settings, overwrite: bool, resume: bool) -> bool:
+    """False if the run may begin, but what it resumes can be compared only at the end."""
+    if ownership.is_empty(folder):
+        return True
+    if not ownership.is_dataset(folder):
         raise ParacosmError(f"{folder} holds other files; choose a new or empty folder")
-    if overwrite or not held:
-        return
+    if overwrite:
+        return True
     if not resume:
-        what = "a dataset; choose another folder, or" if MANIFEST in held else "an unfinished dataset; --resume it, or"
+        is_finished = folder.exists(MANIFEST)
+        what = "a dataset; choose another folder, or" if is_finished else "an unfinished dataset; --resume it, or"
         raise ParacosmError(f"{folder} already holds {what} ask to --overwrite it")
-    earlier = manifest.read_if_valid(Request, folder, _REQUEST) or manifest.read_if_valid(Request, folder, MANIFEST)
-    now = Request.model_validate_json(request.model_dump_json())
-    for name, value in (earlier.options | {"worlds": earlier.worlds}).items() if earlier else ():
-        if value != (now.options | {"worlds": now.worlds}).get(name):
-            advice = "ask for the same, or add --overwrite to replace it"
-            raise ParacosmError(f"{folder} was begun with {name} = {str(value)[:200]}; {advice}")
+    earlier = manifest.read_if_valid(Settings, folder, REQUEST) or manifest.read_if_valid(Settings, folder, MANIFEST)
+    if earlier:
+        for difference in _differences(earlier, Settings.model_validate_json(settings.model_dump_json())):
+            raise ParacosmError(f"{folder} was begun with {difference}; {_OTHER_REQUEST}")
+    if earlier or not ownership.files_in(folder, SHARDS):
+        return True
+    if not folder.exists(CARD) or canary_of(settings).encode() not in folder.read(CARD):
+        raise ParacosmError(
+            f"{folder} has no readable {MANIFEST}, and nothing shows that it was begun with this request; add"
+            " --overwrite to replace it, which with --resume keeps the shards that are whole and up to date"
+        )
+    return False
+
+
+def _differences(earlier: Settings, now: Settings) -> Iterator[str]:
+    def flat(settings: Settings) -> dict[str, object]:
+        named = settings.model_dump(include={"worlds", "patches", "weights", "simulated"}, exclude_none=True)
+        return settings.options | named | (settings.staging.model_dump() if settings.staging else {})
+
+    asked = flat(now)
+    yield from (f"{name} = {str(value)[:200]}" for name, value in flat(earlier).items() if value != asked.get(name))
+    for name, sha in (earlier.sources or {}).items():
+        if not _is_generic(name) and sha != (now.sources or {}).get(name):
+            yield f"another text of {name} (with --resume --overwrite, shards that an edit doesn't touch are kept)"
+    for name, number in (earlier.versions or {}).items():
+        if number != versions().get(name):
+            yield f"{name} {number}"

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from paracosm.engine.atomic_write import IsOurs, locked, writing_folder
+from paracosm.engine.seal import WORLD_COMMENT, is_sealed, sealed
 from paracosm.generators.invent.render import render
 from paracosm.generators.invent.spec import Plan
 from paracosm.generators.invent.spec_sampler import SPARE_TOOLS, TOOLS_FOR_AN_ENTITY, draw_plan
@@ -18,6 +21,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_SERVICES = 30_000
 MARK = "# Written by `paracosm invent`"  # How each file begins.
+_HEADING = re.compile(rf"{MARK}, as service (\d{{1,9}}) of seed (-?\d{{1,100}})\.".encode())
 _LIMITS = {"entities": (2, 20), "tools": (2 + SPARE_TOOLS, 20 * TOOLS_FOR_AN_ENTITY)}
 _USUAL_ENTITIES, _USUAL_TOOLS = (4, 5), (11, 15)
 
@@ -84,24 +88,39 @@ def invent(
     """Write a .world file for each of `services` new services into the folder `out`, and return their paths."""
     recipe = Recipe.checked(services=services, seed=seed, tools=tools, entities=entities, vocabulary=vocabulary)
     folder, paths = Path(out), []
+    is_ours = partial(_is_unedited, recipe)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _clear(folder, overwrite)
-        for index in range(recipe.services):
-            name, text = recipe.source(index)
-            paths.append(folder / f"{name}.world")
-            paths[-1].write_text(text, encoding="utf-8", newline="\n")
+        with locked(folder, is_folder=True):
+            held = sorted(folder.glob("*.world"))
+            _require_room(folder, held, is_ours, overwrite)
+            with writing_folder(folder, is_ours, held) as draft:
+                for index in range(recipe.services):
+                    name, text = recipe.source(index)
+                    (draft / f"{name}.world").write_bytes(sealed(text, WORLD_COMMENT).encode())
+                    paths.append(folder / f"{name}.world")
     except OSError as error:
         raise ParacosmError(f"can't write to {folder}: {error.strerror}") from None
     return paths
 
 
-def _clear(folder: Path, overwrite: bool) -> None:
-    held = sorted(folder.glob("*.world"))
+def _is_unedited(recipe: Recipe, path: Path) -> bool:
+    """Release 0.1.0 wrote no seal, so its files are invented again, with these options or the usual, and compared."""
+    content = path.read_bytes()
+    if not (heading := _HEADING.match(content)):
+        return False
+    if is_sealed(content, WORLD_COMMENT):
+        return True
+    index, seed = map(int, heading.groups())
+    recipes = recipe.model_copy(update={"seed": seed}), Recipe.checked(services=1, seed=seed)
+    return any(each.source(index)[1].encode() == content for each in recipes)
+
+
+def _require_room(folder: Path, held: list[Path], is_ours: IsOurs, overwrite: bool) -> None:
     for path in held:
-        if not path.read_bytes().startswith(MARK.encode()):
-            raise ParacosmError(f"{folder} holds {path.name}, which wasn't invented; choose another folder")
+        if not is_ours(path):
+            raise ParacosmError(
+                f"{folder} holds {path.name}, which wasn't invented or was edited since, and is never replaced;"
+                " move or delete it, or choose another folder"
+            )
     if held and not overwrite:
         raise ParacosmError(f"{folder} already holds services; choose another folder, or ask to overwrite them")
-    for path in held:
-        path.unlink()

@@ -9,7 +9,7 @@ from itertools import chain, islice, pairwise
 
 from paracosm.generators import question_forms
 from paracosm.generators.dataset import manifest
-from paracosm.generators.pipeline.dataset_card import Collected
+from paracosm.generators.pipeline.collected import Collected
 from paracosm.generators.pipeline.environment_filter import Assignment, Order, Outcome
 from paracosm.grammar.diagnostics import ParacosmError
 

@@ -73,7 +73,7 @@ def generate(
     workers: Workers = None,
     ray: Annotated[str | None, Option(metavar="ADDRESS", help="Write the shards on this Ray cluster.")] = None,
     resume: Annotated[
-        bool, Option("--resume", help="Keep the shards in the folder that are whole and up to date.")
+        bool, Option("--resume", help="Go on with the same request, and keep its shards that are whole.")
     ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a dataset that is already there.")] = False,
     simulate: Simulate = None,
@@ -123,7 +123,7 @@ def generate(
 
 
 def summarise(dataset: Dataset, seconds: float) -> None:
-    from paracosm.generators.pipeline.dataset_card import kinds_table
+    from paracosm.generators.dataset.card import kinds_table
 
     statistics, admission = dataset.described.statistics, dataset.described.admission
     written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"

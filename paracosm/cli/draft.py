@@ -42,15 +42,17 @@ def draft(
 ) -> None:
     """Have a model write or complete a service, and mend it until it passes the checks."""
     from paracosm.adapters.authoring import draft_loop, world_file
+    from paracosm.engine.atomic_write import locked
 
     if not 0 < len(idea.strip()) <= _MAX_IDEA:
         raise paracosm.ParacosmError(f"say what the service is for, in 1 to {_MAX_IDEA:,} characters")
     endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries)
     options = models.request_options(extra_body, temperature, max_tokens)
-    world_file.require_free(out, overwrite)
-    brief = draft_loop.brief_of(idea.encode(errors="replace").decode(), origin, out, keep_external or [], caught)
-    replaces_origin = origin is not None and out.exists() and out.samefile(origin)
-    best = asyncio.run(_keep_best(draft_loop.drafts(brief, endpoint, model, options, rounds), out, replaces_origin))
+    with locked(out, is_folder=False):
+        world_file.require_free(out, overwrite)
+        brief = draft_loop.brief_of(idea.encode(errors="replace").decode(), origin, out, keep_external or [], caught)
+        replaces_origin = origin is not None and out.exists() and out.samefile(origin)
+        best = asyncio.run(_keep_best(draft_loop.drafts(brief, endpoint, model, options, rounds), out, replaces_origin))
     if best is None:
         raise paracosm.ParacosmError("no reply held a file; try a larger model, or a larger --max-tokens")
     for problem in best.review.problems:

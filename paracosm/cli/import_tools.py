@@ -19,7 +19,6 @@ def import_tools(
     """Write a world with the tools of an existing API, typed, and external until you give them bodies."""
     from paracosm.adapters.authoring import schema_import, world_file
 
-    world_file.require_free(out, overwrite)
     imported = schema_import.import_tools(tools, out.stem)
     world_file.save(imported.text, out, overwrite)
     for note, places in imported.notes.items():

@@ -21,7 +21,7 @@ def invent(
         str | None, Option(metavar="N", help="Entities in each service: a number or a range.", show_default="4-5")
     ] = None,
     vocabulary: Annotated[str, Option(metavar="KIND", help="themed, invented or mixed.")] = "mixed",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace the invented services that are there.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the unedited services that are there.")] = False,
 ) -> None:
     """Invent services, and write each as a .world file."""
     from paracosm.generators.invent import inventor

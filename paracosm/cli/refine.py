@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,15 +41,16 @@ def refine(
         raise paracosm.ParacosmError("--patch needs --out, the folder for the repaired dataset")
     dataset = paracosm.open_dataset(folder)
     successor = Successor(dataset, out, patch or ()) if out else None
-    found = examine(dataset, rollouts)
-    if not as_json:
-        _show(found)
-        if not patch:
-            _show_weights(found["weights"])
-    if successor:
-        with progress("generating", len(dataset)) as advance:
-            made = successor.write(dataset.described.weights if patch else found["weights"], workers, advance)
-        found["next"] = {"out": str(made.folder), "shards": len(made.described.shards), "kept": made.kept}
+    with successor.reserved() if successor else nullcontext():
+        found = examine(dataset, rollouts)
+        if not as_json:
+            _show(found)
+            if not patch:
+                _show_weights(found["weights"])
+        if successor:
+            with progress("generating", len(dataset)) as advance:
+                made = successor.write(dataset.described.weights if patch else found["weights"], workers, advance)
+            found["next"] = {"out": str(made.folder), "shards": len(made.described.shards), "kept": made.kept}
     if as_json:
         print(json.dumps(found, indent=1))
     elif successor:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 from paracosm.engine.plan import calls_in
 from paracosm.generators import question_forms
-from paracosm.generators.dataset import manifest
+from paracosm.generators.dataset import manifest, ownership
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.generate import generate
@@ -43,7 +43,7 @@ class Successor:
 
     def __init__(self, dataset: Dataset, out: str, patches: Sequence[str]) -> None:
         self._dataset, self._folder, described = dataset, Folder(out), dataset.described
-        self._require_room()
+        self._require_apart()
         if needed := _beyond_its_sources(dataset):
             raise ParacosmError(f"--out can't remake a dataset of {needed}; generate it with --json's `weights`")
         stored = {
@@ -60,19 +60,26 @@ class Successor:
         expected = self._dataset.described.sources[file]
         return manifest.read_checked(self._dataset.folder, f"{manifest.WORLD}/{file}", expected)
 
-    def _require_room(self) -> None:
+    def _require_apart(self) -> None:
         source, target = (
             each.place.resolve() if isinstance(each.place, Path) else PurePath(each.shown)
             for each in (self._dataset.folder, self._folder)
         )
         if target.is_relative_to(source):
             raise ParacosmError(f"--out must lie outside {self._dataset.folder}, which is never changed")
-        try:
-            self._existed, held = self._folder.exists(), self._folder.names()
-        except OSError as error:
-            raise ParacosmError(f"can't write the dataset to {self._folder}: {reason_of(error)}") from None
-        if held:
-            raise ParacosmError(f"{self._folder} holds other files; choose a new or empty folder")
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Keeps other runs out of the folder, which must be empty."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._folder.locked())
+                is_empty = ownership.is_empty(self._folder)
+            except OSError as error:
+                raise ParacosmError(f"can't write the dataset to {self._folder}: {reason_of(error)}") from None
+            if not is_empty:
+                raise ParacosmError(f"{self._folder} holds other files; choose a new or empty folder")
+            yield
 
     def _settings(self, folder: str, weights: Mapping[str, int]) -> dict[str, Any]:
         """The keywords of `generate`, for sources that lie in `folder`."""
@@ -89,9 +96,8 @@ class Successor:
     def _copy_shards(self) -> None:
         """This leaves what a stopped run would, so that resuming keeps each shard that is still up to date."""
         source = self._dataset.folder
-        self._folder.write(f"{manifest.UNFINISHED}/{SETTINGS}", b"")
         for part in (manifest.SHARDS, manifest.RECEIPTS):
-            for name in source.sizes(part):
+            for name in ownership.files_in(source, part):
                 self._folder.write(f"{part}/{name}", source.read(f"{part}/{name}"))
 
     def _generate(self, weights: Mapping[str, int], **running: Any) -> Dataset:
@@ -99,7 +105,9 @@ class Successor:
             for name, content in self._sources.items():
                 Path(scratch, f"{name}.world").write_bytes(content)
             try:
-                return generate(**self._settings(scratch, weights), out=self._folder.place, resume=True, **running)
+                return generate(
+                    **self._settings(scratch, weights), out=self._folder, resume=True, overwrite=True, **running
+                )
             except ParacosmError as error:
                 text = str(error).removeprefix("error: " * isinstance(error, WorldError))
                 for name in self._sources:
@@ -108,15 +116,19 @@ class Successor:
                 raise ParacosmError(text) from None
 
     def write(self, weights: Mapping[str, int], workers: int | None, progress: Callable[[int], object]) -> Dataset:
+        """Call it while the folder is reserved."""
         folder = self._folder
         try:
             self._copy_shards()
             made = self._generate(weights, workers=workers, progress=progress)
-            settings = self._settings(f"{folder.shown.rstrip('/')}/{manifest.WORLD}", weights)
-            folder.write(SETTINGS, f"{json.dumps(settings, indent=1)}\n".encode())
         except BaseException:
             with suppress(OSError):
-                for name in folder.names() if self._existed else [""]:
-                    folder.remove(name)
+                folder.require_locked()
+                for part in (manifest.SHARDS, manifest.RECEIPTS, manifest.UNFINISHED):
+                    ownership.keep_only(folder, part, ())
             raise
+        if folder.exists(SETTINGS):
+            raise ParacosmError(f"the dataset is written, but not {folder}/{SETTINGS}: another file has that name")
+        settings = self._settings(f"{folder.shown.rstrip('/')}/{manifest.WORLD}", weights)
+        folder.write(SETTINGS, f"{json.dumps(settings, indent=1)}\n".encode())
         return made

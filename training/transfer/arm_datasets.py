@@ -16,7 +16,7 @@ from paracosm.generators.dataset.manifest import MANIFEST
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.invent.inventor import invent
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.training.transfer.checkpoints import SETTINGS, digest, read_json, stage, text_digest, write_json
+from paracosm.training.transfer.checkpoints import SETTINGS, begin, digest, read_json, text_digest, write_json
 from paracosm.training.transfer.config import Source
 from paracosm.training.transfer.real_qa import real_tasks
 
@@ -48,13 +48,13 @@ def generated(folder: Path, source: Source, split: str, workers: int | None) -> 
     }
     if not (out / MANIFEST).exists():  # An attempt that failed binds no settings.
         (folder / SETTINGS).unlink(missing_ok=True)
-    with stage(folder, settings):
-        if not (out / MANIFEST).exists():
-            try:
-                worlds = [*source.world, *map(str, _invented(folder / "invented", source))]
-                paracosm.generate(worlds, out=out, workers=workers, resume=True, overwrite=True, **options)
-            except ParacosmError as error:
-                raise ParacosmError(f"{folder.parent.name}.{folder.name}: {error}") from None
+    begin(folder, settings)
+    if not (out / MANIFEST).exists():
+        try:
+            worlds = [*source.world, *map(str, _invented(folder / "invented", source))]
+            paracosm.generate(worlds, out=out, workers=workers, resume=True, overwrite=True, **options)
+        except ParacosmError as error:
+            raise ParacosmError(f"{folder.parent.name}.{folder.name}: {error}") from None
     dataset = paracosm.open_dataset(out)
     return TaskSet(dataset, dataset, fingerprint(dataset))
 

@@ -5,22 +5,31 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from paracosm.engine.atomic_write import Busy, is_scratch, locked, write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 SETTINGS, COST = "settings.json", "cost.json"
-_LOCK = ".lock"
+_LAYOUT = {"paracosm_transfer": 1}
+
+
+def is_json(path: Path) -> bool:
+    """As `write_json` lays it out. Saving it from an editor or another program seldom keeps that."""
+    try:
+        return _as_json(json.loads(content := path.read_bytes())) == content
+    except ValueError:
+        return False
+
+
+def _as_json(value: Any) -> bytes:
+    return f"{json.dumps(value, indent=1)}\n".encode()
 
 
 def write_json(path: Path, value: Any) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
-    partial.replace(path)
+    write_whole(path, _as_json(value), is_json)
 
 
 def read_json(path: Path) -> Any:
@@ -58,21 +67,24 @@ def is_begun(folder: Path, settings: dict[str, Any]) -> bool:
     return True
 
 
+def begin(folder: Path, settings: dict[str, Any]) -> None:
+    if not is_begun(folder, settings):
+        write_json(folder / SETTINGS, json.loads(json.dumps(settings, default=str)))
+
+
+def begin_run(out: Path) -> None:
+    """The folder must be empty, or an earlier run's."""
+    held = {path.name for path in out.iterdir() if not is_scratch(path.name)} if out.exists() else set()
+    if held and not (SETTINGS in held and (out / SETTINGS).read_bytes() == _as_json(_LAYOUT)):
+        raise ParacosmError(f"{out} holds other files; choose a new or empty folder")
+    begin(out, _LAYOUT)
+
+
 @contextmanager
-def stage(folder: Path, settings: dict[str, Any], wait: bool = False) -> Iterator[None]:
-    """One process at a time works in a folder."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK).acquire(blocking=wait)
-    except Timeout:
-        raise ParacosmError(f"another process is working on {folder}; give each its own --arm") from None
-    with lock:
-        if not is_begun(folder, settings):
-            write_json(folder / SETTINGS, json.loads(json.dumps(settings, default=str)))
+def locked_arm(folder: Path) -> Iterator[None]:
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(folder, is_folder=True))
+        except Busy:
+            raise ParacosmError(f"another process is working on {folder}; give each its own --arm") from None
         yield
-
-
-def require_ours(folder: Path) -> None:
-    held = {path.name for path in folder.iterdir()} if folder.exists() else set()
-    if held and held.isdisjoint((_LOCK, SETTINGS)):
-        raise ParacosmError(f"{folder} holds other files; choose a new or empty folder")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from paracosm.adapters.extras import require
+from paracosm.engine.atomic_write import locked
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer.config import Experiment
 from paracosm.training.transfer.episode_log import read_records
@@ -15,9 +17,7 @@ from paracosm.training.transfer.results import Results
 from paracosm.training.transfer.transcripts import Chat
 
 with require("transfer"):
-    from paracosm.training.transfer import arm_datasets, arms, checkpoints, evaluation, models, plots
-
-_LAYOUT = {"paracosm_transfer": 1}
+    from paracosm.training.transfer import arm_datasets, arms, checkpoints, evaluation, models, result_files
 
 
 class Run:
@@ -68,15 +68,15 @@ class Run:
         def tell(about: str) -> Callable[[str], None]:
             return lambda text: self._tell(f"{about}: {text}")
 
-        with checkpoints.stage(folder, self._settings(arm)):
-            if arm in self._training:
-                training = self.experiment.training_of(arm)
-                adapter = arms.trained(folder, self._training[arm].tasks, chat, model, training, tell(arm))
-            load = cache(partial(models.load_model, model, adapter))
-            for name, test in self.experiment.tests.items():
-                with checkpoints.stage(tested := self._folder(arm, name), self._settings(arm, name)):
-                    tasks = self._tests[name].tasks
-                    evaluation.test(tested, load, chat, tasks, test.measure, model.episodes, tell(f"{arm} on {name}"))
+        checkpoints.begin(folder, self._settings(arm))
+        if arm in self._training:
+            training = self.experiment.training_of(arm)
+            adapter = arms.trained(folder, self._training[arm].tasks, chat, model, training, tell(arm))
+        load = cache(partial(models.load_model, model, adapter))
+        for name, test in self.experiment.tests.items():
+            checkpoints.begin(tested := self._folder(arm, name), self._settings(arm, name))
+            tasks = self._tests[name].tasks
+            evaluation.test(tested, load, chat, tasks, test.measure, model.episodes, tell(f"{arm} on {name}"))
 
     def results(self) -> Results:
         """Of every test that an arm has finished."""
@@ -101,33 +101,26 @@ class Run:
         return results
 
 
-def _report(out: Path, results: Results) -> None:
-    checkpoints.write_json(out / "results.json", results.scores)
-    checkpoints.write_json(out / "measures.json", results.measures)
-    checkpoints.write_json(out / "differences.json", results.differences)
-    checkpoints.write_json(out / "costs.json", results.costs)
-    (out / "results.md").write_text(results.tables() + "\n", encoding="utf-8")
-    plots.plot(out / "results.png", results.measures, "score", lambda row: row["arm"], "percent")
-    (out / "differences.png").unlink(missing_ok=True)
-    if results.differences:
-        label = "{arm} less {baseline}".format_map
-        plots.plot(out / "differences.png", results.differences, "difference", label, "points")
-
-
 def run_experiment(
     experiment: Experiment, out: Path, only: Sequence[str], workers: int | None, tell: Callable[[str], None]
 ) -> Results:
     """`only` names the arms to train and test, or is empty for all."""
     run, chat = Run(experiment, out, tell), Chat(models.load_tokenizer(experiment.model), experiment.agent)
+    chosen = list(dict.fromkeys(only or experiment.arms))
     try:
-        checkpoints.require_ours(out)
-        with checkpoints.stage(out, _LAYOUT, wait=True):
-            tell("making and auditing the tasks")
-            run.prepare(chat, workers)
-        for arm in only or experiment.arms:
-            run.complete(arm, chat)
-        with checkpoints.stage(out, _LAYOUT, wait=True):
-            _report(out, results := run.results())
+        checkpoints.begin_run(out)
+        result_files.require_free(out)
+        with ExitStack() as held:
+            for arm in chosen:
+                held.enter_context(checkpoints.locked_arm(out / "arms" / arm))
+            # Processes with other arms share the data and the report, so they take turns at those.
+            with locked(out, is_folder=True, wait=True):
+                tell("making and auditing the tasks")
+                run.prepare(chat, workers)
+            for arm in chosen:
+                run.complete(arm, chat)
+        with locked(out, is_folder=True, wait=True):
+            result_files.write(out, results := run.results())
     except OSError as error:
         raise ParacosmError(f"can't use {error.filename or out}: {error.strerror or error}") from None
     return results

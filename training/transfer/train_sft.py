@@ -26,12 +26,17 @@ ADAPTER = "adapter"
 _IGNORED = -100
 
 
+def _checkpoints(folder: Path) -> list[Path]:
+    """The trainer's own. A copy under another name, such as checkpoint-best, is the user's."""
+    return [path for path in folder.glob("checkpoint-*") if path.name.partition("-")[2].isdecimal() and path.is_dir()]
+
+
 class Meter(TrainerCallback):  # type: ignore[misc]
     """Counts time over all the sittings of a run. Its file is a checkpoint's last, and so marks it whole."""
 
     def __init__(self, folder: Path, tell: Callable[[str], None]) -> None:
         self._folder, self._tell = folder, tell
-        whole = [path.parent for path in folder.glob(f"checkpoint-*/{COST}")]
+        whole = [path for path in _checkpoints(folder) if (path / COST).exists()]
         self.checkpoint = max(whole, key=lambda path: int(path.name.rpartition("-")[2]), default=None)
         self._before = read_json(self.checkpoint / COST) if self.checkpoint else {"seconds": 0, "cpu_seconds": 0}
         self._began = time.monotonic(), time.process_time()
@@ -86,7 +91,7 @@ def run(trainer: Any, folder: Path, tell: Callable[[str], None], counts: Callabl
     trainer.model.save_pretrained(folder / ADAPTER)
     write_json(folder / "log.json", trainer.state.log_history)
     write_json(folder / COST, counts() | {"steps": trainer.state.global_step} | meter.cost())
-    for checkpoint in folder.glob("checkpoint-*"):
+    for checkpoint in _checkpoints(folder):
         shutil.rmtree(checkpoint)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import paracosm
 from paracosm.adapters.authoring.draft_loop import GUIDE
+from paracosm.engine.seal import WORLD_COMMENT, sealed
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, completion
 
@@ -51,16 +52,18 @@ def test_the_model_is_told_each_kind_of_problem_until_it_passes(draft):
     assert "there is no intent" in asked[3]
     assert "no goal or example notices a bug in `extend`" in asked[4]
     assert "round 5: the draft passes; caught 10 of 10 planted bugs" in printed
-    assert Path("draft.world").read_text() == GOOD
+    assert Path("draft.world").read_text() == sealed(GOOD, WORLD_COMMENT)
     assert {task.kind for task in paracosm.generate("draft.world", 20)} == {"action", "question", "refusal"}
 
 
 def test_the_best_draft_is_kept_when_the_budget_ends_or_the_endpoint_fails(draft):
     printed, _ = draft([FAILING, UNTESTED, MISSPELT], status=1)
     assert "no draft passed in 3 rounds" in printed and "notices a bug" in printed
-    assert Path("draft.world").read_text() == UNTESTED
+    assert Path("draft.world").read_text() == sealed(UNTESTED, WORLD_COMMENT)
     printed, _ = draft([FAILING, (503, {})], "--overwrite", status=1)
-    assert "the endpoint failed with HTTP 503" in printed and Path("draft.world").read_text() == FAILING
+    assert "the endpoint failed with HTTP 503" in printed and Path("draft.world").read_text() == sealed(
+        FAILING, WORLD_COMMENT
+    )
 
 
 def test_how_many_bugs_must_be_caught_is_a_setting(draft):
@@ -100,7 +103,7 @@ def test_an_imported_service_keeps_its_tools_and_gets_bodies(draft, run):  # noq
     assert "`weather` is external" in printed and Path("api.world").read_text() == imported
 
     draft([whole], *in_place, "--keep-external", "weather")
-    assert Path("api.world").read_text() == whole
+    assert Path("api.world").read_text() == sealed(whole, WORLD_COMMENT)
 
 
 def test_a_service_that_does_not_compile_is_mended_with_the_files_that_it_uses(draft):
@@ -114,7 +117,7 @@ def test_a_service_that_does_not_compile_is_mended_with_the_files_that_it_uses(d
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--out", "mine.world"], "--overwrite"),
+        (["--out", "mine.world", "--overwrite"], "move or delete it"),
         (["--out", "new.txt"], "ends in .world"),
         (["--from", "none.world"], "can't read none.world"),
         (["--from", "mine.world", "--keep-external", "extnd"], "did you mean `extend`?"),
@@ -123,4 +126,4 @@ def test_a_service_that_does_not_compile_is_mended_with_the_files_that_it_uses(d
 def test_a_wrong_option_is_refused_before_the_model_is_asked(draft, options, message):
     Path("mine.world").write_text(GOOD)
     printed, asked = draft([GOOD], *options, status=1)
-    assert message in printed and asked == [] and Path("mine.world").read_text() == GOOD
+    assert message in printed and asked == [] and Path("mine.world").read_text() == sealed(GOOD, WORLD_COMMENT)

@@ -46,7 +46,7 @@ def imported(run):  # noqa: F811
 )
 def test_every_form_gives_the_same_tool(imported, content):
     assert imported(content).err == ""
-    assert Path("api.world").read_text("utf-8").endswith('tool weather(city: text) -> text:\n    "Café weather."\n')
+    assert 'tool weather(city: text) -> text:\n    "Café weather."\n' in Path("api.world").read_text("utf-8")
     assert paracosm.load("api.world").tools == [FUNCTION | {"parameters": SCHEMA | {"additionalProperties": False}}]
 
 
@@ -95,10 +95,16 @@ def test_a_bad_file_is_explained_and_nothing_is_written(imported, content, messa
 
 
 def test_a_file_is_replaced_only_when_asked_and_only_by_a_world(imported, run):  # noqa: F811
-    Path("api.world").write_text("mine")
+    imported([MCP | {"name": "other"}])
+    written = Path("api.world").read_text()
     assert "--overwrite" in imported([MCP], status=1).err
+    for mine in ("mine", f"# Mine.\n{written}", f"{written}# Mine.\n"):
+        Path("api.world").write_text(mine)
+        assert "move or delete it" in imported([MCP], "--overwrite", status=1).err
+        assert Path("api.world").read_text() == mine
+    Path("api.world").write_text(written, newline="\r\n")
     imported([], "--overwrite", status=1)
-    assert Path("api.world").read_text() == "mine"
+    assert Path("api.world").read_text() == written
     imported([MCP], "--overwrite")
     assert "ok: 1 tool" in run("check", "api.world").out
     assert "ends in .world" in run("import", "tools.json", "--out", "tools.json", "--overwrite", status=1).err

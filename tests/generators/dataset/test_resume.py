@@ -79,7 +79,8 @@ def test_a_kill_at_any_write_resumes_to_the_same_files(name, replaces, monkeypat
 
 def command(out, *more):
     arguments = [LOCKER, "harbour", "--tasks", 600, "--environments", 30, "--workers", 2, "--out", out, *more]
-    return [sys.executable, "-m", "paracosm", "generate", *map(str, arguments)]
+    # Under the limit on file size, Python would leave its cached bytecode cut short.
+    return [sys.executable, "-B", "-m", "paracosm", "generate", *map(str, arguments)]
 
 
 def test_a_real_kill_and_a_real_lack_of_room(tmp_path):
@@ -112,11 +113,17 @@ def test_resuming_mends_a_damaged_dataset(name, part, tmp_path):
         else path.read_bytes().replace(b'"universes":', b'"universes":1')
     )
     assert files(tmp_path) != before
+    if part == "world/*":  # Damage can't be told from an edit.
+        with pytest.raises(ParacosmError, match="move or delete it"):
+            paracosm.generate(LOCKER, **RUNS[name], out=tmp_path, resume=True)
+        path.unlink()
     paracosm.generate(LOCKER, **RUNS[name], out=tmp_path, resume=True)
     assert files(tmp_path) == before
 
 
-def test_only_the_same_request_is_resumed(monkeypatch, tmp_path):
+def test_only_the_same_request_is_resumed(monkeypatch, tmp_path, tmp_path_factory):
+    edited = tmp_path_factory.mktemp("edited") / "locker.world"
+    edited.write_text(LOCKER.read_text().replace("floor == 3", "floor >= 3"))
     assert killed_at(6, monkeypatch, world=LOCKER, **PLAIN, out=tmp_path)
     before = files(tmp_path)
     with pytest.raises(ParacosmError, match="an unfinished dataset; --resume it"):
@@ -126,13 +133,32 @@ def test_only_the_same_request_is_resumed(monkeypatch, tmp_path):
             paracosm.generate(LOCKER, **PLAIN, out=tmp_path, resume=True, seed=1)
         with pytest.raises(ParacosmError, match="begun with worlds"):
             paracosm.generate("harbour", **PLAIN, out=tmp_path, resume=True)
+        for other in ({"tools": "catalogue"}, {"failures": 0.5}, {"weights": {"locker/intent/unlock": 2}}):
+            with pytest.raises(ParacosmError, match=f"begun with {next(iter(other))} = "):
+                paracosm.generate(LOCKER, **PLAIN, out=tmp_path, resume=True, **other)
+        with pytest.raises(ParacosmError, match=r"begun with another text of locker\.world"):
+            paracosm.generate(edited, **PLAIN, out=tmp_path, resume=True)
         assert files(tmp_path) == before
         before = files(paracosm.generate(LOCKER, **PLAIN, out=tmp_path, resume=True).path)
 
 
+def test_a_lost_manifest_is_made_again_only_for_the_same_request(tmp_path):
+    before = files(paracosm.generate(LOCKER, **PLAIN, out=tmp_path, failures=0.5).path)
+    (tmp_path / "manifest.json").unlink()
+    for other in ({"failures": 0.5, "seed": 1}, {}):
+        with pytest.raises(ParacosmError, match="add --overwrite"):
+            paracosm.generate(LOCKER, **PLAIN, out=tmp_path, resume=True, **other)
+    assert files(paracosm.generate(LOCKER, **PLAIN, out=tmp_path, resume=True, failures=0.5).path) == before
+
+
 def test_other_rows_of_ones_own_are_not_mistaken_for_the_last(tmp_path):
     world, options = paracosm.load(LOCKER), {"tasks": 4, "kinds": "action", "out": tmp_path, "resume": True}
-    assert [paracosm.generate(world.populate(seed), **options).kept for seed in (0, 0, 1)] == [0, 1, 0]
+    assert [paracosm.generate(world.populate(0), **options).kept for _ in range(2)] == [0, 1]
+    before = files(tmp_path)
+    with pytest.raises(ParacosmError, match="begun with other tables"):
+        paracosm.generate(world.populate(1), **options)
+    assert files(tmp_path) == before
+    assert paracosm.generate(world.populate(1), **options, overwrite=True).kept == 0
 
 
 def test_a_uri_is_a_place_like_any_other(tmp_path):

@@ -13,6 +13,7 @@ from paracosm.generators.invent.spec_sampler import MECHANISMS
 from paracosm.generators.invent.vocabulary import brand_of, words
 from paracosm.generators.lint import world_check
 from tests.support.paths import ROOT
+from tests.support.worlds import files as contents
 
 sys.path.append(str(ROOT / "benchmarks"))
 
@@ -185,6 +186,28 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, options, m
     assert not (tmp_path / "out").exists()
 
 
+def test_overwriting_keeps_edits_and_the_old_services_until_the_new_are_whole(tmp_path, monkeypatch):
+    first, second = invent(2, tmp_path)
+    second.write_text(Recipe.checked(services=2).source(1)[1])  # With no seal, as release 0.1.0 wrote it.
+    before, source = contents(tmp_path), Recipe.source
+
+    def failing(recipe, index):
+        with pytest.raises(paracosm.ParacosmError, match="another run"):
+            invent(1, tmp_path, overwrite=True)
+        return source(recipe, index) if index < 2 else {}[index]
+
+    with monkeypatch.context() as patched, pytest.raises(KeyError):
+        patched.setattr(Recipe, "source", failing)
+        invent(3, tmp_path, seed=5, overwrite=True)
+    assert contents(tmp_path) == before
+    for path in (first, second):
+        path.write_bytes(path.read_bytes() + b"# Mine.\n")
+        with pytest.raises(paracosm.ParacosmError, match=f"{path.name}, which .* was edited"):
+            invent(1, tmp_path, seed=5, overwrite=True)
+        path.write_bytes(path.read_bytes().removesuffix(b"# Mine.\n"))
+    assert invent(1, tmp_path, seed=5, overwrite=True) == list(tmp_path.iterdir())
+
+
 def test_only_invented_services_are_overwritten(tmp_path):
     invent(2, tmp_path)
     with pytest.raises(paracosm.ParacosmError, match="already holds services"):
@@ -196,7 +219,7 @@ def test_only_invented_services_are_overwritten(tmp_path):
     with pytest.raises(paracosm.ParacosmError, match=r"zz\.world, which wasn't invented"):
         invent(1, tmp_path, overwrite=True)
     assert path.exists()
-    with pytest.raises(paracosm.ParacosmError, match="can't write to"):
+    with pytest.raises(paracosm.ParacosmError, match="isn't a folder"):
         invent(1, tmp_path / "notes.txt")
 
 

@@ -122,7 +122,7 @@ def shards(dataset):
 def test_editing_an_atom_regenerates_only_the_shards_that_have_it(made, tmp_path, atom, old, new):
     edited = tmp_path / "locker.world"
     edited.write_text(LOCKER.read_text().replace(old, new))
-    again = lockers(shutil.copytree(made.path, tmp_path / "again"), edited, resume=True)
+    again = lockers(shutil.copytree(made.path, tmp_path / "again"), edited, resume=True, overwrite=True)
     having = {at for at, reader in enumerate(readers(made)) if f"locker/{atom}" in names(reader.world.atoms)}
     before, after = shards(made), shards(again)
     assert {at for at in before if before[at] != after[at]} == having and again.kept == 20 - len(having)
@@ -135,11 +135,13 @@ def test_a_patch_or_a_weight_changes_only_the_environments_of_its_intent(made, t
     patch.write_text("use locker\nreplace " + intent.replace("Open", "Kindly open"))
     source = shutil.copy(LOCKER, tmp_path)
     lacking = sum("locker/intent/unlock" in reader.world.omitted for reader in readers(made))
-    polite = lockers(shutil.copytree(made.path, tmp_path / "polite"), source, patches=patch, resume=True)
+    polite = lockers(
+        shutil.copytree(made.path, tmp_path / "polite"), source, patches=patch, resume=True, overwrite=True
+    )
     assert polite.kept == lacking > 0
     assert {task.prompt.startswith("Kindly") for task in polite if task.intent == "unlock"} == {True}
     weights = {"locker/intent/unlock": 20}
-    heavy = lockers(shutil.copytree(made.path, tmp_path / "heavy"), weights=weights, resume=True)
+    heavy = lockers(shutil.copytree(made.path, tmp_path / "heavy"), weights=weights, resume=True, overwrite=True)
     counts = [each.manifest["statistics"]["intents"]["unlock"] for each in (made, heavy)]
     assert heavy.kept == lacking and counts[1] > 1.3 * counts[0]
 

@@ -126,7 +126,7 @@ def test_changes_leaks_and_other_folders_are_refused(tiny, tmp_path):
     ]:
         with pytest.raises(ParacosmError, match=message):
             tiny(edit=edit)
-    with checkpoints.FileLock(tmp_path / "run/arms/sft/.lock"), pytest.raises(ParacosmError, match="another process"):
+    with checkpoints.locked_arm(tmp_path / "run/arms/sft"), pytest.raises(ParacosmError, match="another process"):
         tiny()
     with pytest.raises(ParacosmError, match="the test new overlaps with the tasks of the arm sft"):
         tiny("leaky", ("tasks = 3", 'tasks = 3, split = "train"'))
