@@ -13,16 +13,13 @@ from paracosm.engine.datafiles.arrow_tables import DELETED
 from paracosm.generators.audit import hashing as words
 from paracosm.generators.audit.hashing import NAMES, Flags, Hashes, Numbers
 from paracosm.generators.dataset.reader import Dataset, ShardReader
+from paracosm.grammar import types
+from paracosm.grammar.types import Entity
 
 OPENING = 3  # The words by which a search first picks out the places where a prompt may start.
 _ROWS_AT_ONCE = 4096
+_LINKS_FOLLOWED = 2  # A row whose key is another row is known only by that one's cells.
 _TELLING_WORDS = 5  # "What happened in 1999?" could stand anywhere.
-
-
-def _tables(reader: ShardReader) -> Iterator[tuple[Any, list[int]]]:
-    """Each entity's rows, and how many of them each universe has."""
-    for name, table in reader.tables.items():
-        yield table, reader.facts[f"{name}.rows"]
 
 
 def _batches(table: Any, owners: Numbers) -> Iterator[tuple[Any, Numbers]]:
@@ -45,20 +42,46 @@ def _row_hashes(rows: Any) -> Hashes:
     return found
 
 
+def _cell_hashes(entity: Entity, table: Any) -> Hashes:
+    """Of each row, less the cells that hold other rows' numbers, which depend on the rows' order."""
+    plain = [f.name for f in entity.stored if not any(isinstance(part, Entity) for part in types.parts(f.type))]
+    if not plain:
+        return np.ones(table.num_rows, np.uint64)
+    return np.concatenate([np.zeros(0, np.uint64), *map(_row_hashes, table.select(plain).to_batches(_ROWS_AT_ONCE))])
+
+
+def _with_links(reader: ShardReader, hashes: dict[str, Hashes], owners: dict[str, Numbers]) -> dict[str, Hashes]:
+    """Mixes into each row's hash those of the rows that it points to."""
+    linked = dict(hashes)
+    for entity in reader.world.program.entities:
+        for field in entity.stored:
+            if isinstance(target := types.required(field.type), Entity) and len(hashes[target.name]):
+                firsts = np.cumsum([0, *reader.facts[f"{target.name}.rows"]])[owners[entity.name]]
+                numbers = reader.tables[entity.name][field.name].fill_null(0).to_numpy()
+                theirs = hashes[target.name].take(firsts + numbers - 1, mode="clip")
+                linked[entity.name] = words.mix(linked[entity.name] + np.where(numbers > 0, theirs, np.uint64(0)))
+    return linked
+
+
 class Index:
     """Universes and tasks are numbered through the whole dataset."""
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
         shards = dataset.described.shards
-        self._first_universes = np.cumsum([0, *(shard.universes for shard in shards)])
         self._first_tasks = np.cumsum([0, *(shard.tasks for shard in shards)])
-        # The sum of its rows' hashes, so neither its key nor its date counts. It is 0 if there are no rows.
-        self.contents: Hashes = np.zeros(self._first_universes[-1], np.uint64)
         self._parts: dict[str, list[Any]] = defaultdict(list)
-        for shard in range(len(shards)):
-            self._read(dataset.reader(shard), self._first_universes[shard])
+        self.is_own_data = bool(dataset.described.options["own_data"])
+        first = 0
+        for number, shard in enumerate(shards):
+            self._read(dataset.reader(number), first)
+            first += shard.universes
 
+        # For each universe, the sum of its rows' hashes: no order, key or date counts. It is 0 if there are no rows.
+        self.contents: Hashes = self._whole("contents")
+        # Only of the user's own tables: the distinct rows, and each task's prompt with its solution.
+        self.rows: Hashes = np.unique(self._whole("rows")) if self.is_own_data else np.zeros(0, np.uint64)
+        self.solved: Hashes = self._whole("solved") if self.is_own_data else np.zeros(0, np.uint64)
         # An entry for each full name in each universe.
         self.name_owners, self.names = np.divmod(np.unique(self._whole("names")), NAMES**2)
         # An entry for each task.
@@ -74,19 +97,24 @@ class Index:
         return np.concatenate(self._parts.pop(part))
 
     def _read(self, reader: ShardReader, first: int) -> None:
-        for table, counts in _tables(reader):
-            for rows, owners in _batches(table, first + np.repeat(np.arange(len(counts)), counts)):
-                if DELETED in rows.schema.names:
-                    kept = ~rows[DELETED].to_numpy(zero_copy_only=False)
-                    rows, owners = rows.drop_columns(DELETED).filter(kept), owners[kept]
+        count, entities = len(reader.facts["key"]), reader.world.program.entities
+        universes = {name: np.repeat(np.arange(count), reader.facts[f"{name}.rows"]) for name in reader.tables}
+        linked = cells = {entity.name: _cell_hashes(entity, reader.tables[entity.name]) for entity in entities}
+        for _ in range(_LINKS_FOLLOWED):
+            linked = _with_links(reader, linked, universes)
+        contents, own_rows = np.zeros(count, np.uint64), [np.zeros(0, np.uint64)]
+        for name, table in reader.tables.items():
+            kept = ~table[DELETED].to_numpy() if DELETED in table.column_names else np.ones(table.num_rows, bool)
+            np.add.at(contents, universes[name][kept], linked[name][kept])
+            own_rows += [cells[name][kept & (cells[name] != 1)]] * self.is_own_data
+            for rows, owners in _batches(table.filter(kept), first + universes[name][kept]):
                 self._read_rows(rows, owners)
+        self._parts["contents"].append(contents)
+        self._parts["rows"].append(np.concatenate(own_rows))
         for tasks, owners in _batches(reader.tasks, first + reader.tasks["universe"].to_numpy().astype(np.int64)):
             self._read_tasks(tasks, owners)
 
     def _read_rows(self, rows: Any, owners: Numbers) -> None:
-        if not rows.num_rows:
-            return
-        np.add.at(self.contents, owners, _row_hashes(rows))
         if texts := [column for column in rows.columns if words.is_text(column.type)]:
             hashes, _, bounds = words.split(words.joined(texts))
             entries = words.invented(hashes)
@@ -114,6 +142,11 @@ class Index:
             "lengths": ends - starts,
             "is_specific": has_name | (has_number & (ends - starts >= _TELLING_WORDS)),
         }
+        if self.is_own_data:  # A sum of words, since lookups and the members of an answer follow the rows' order.
+            solutions, _, limits = words.split(tasks["solution"])
+            found["solved"] = words.mix(words.Stretches(hashes).hashes(starts, ends)) + np.diff(
+                words.totals(solutions)[limits]
+            )
         for name, values in found.items():
             self._parts[name].append(values)
 

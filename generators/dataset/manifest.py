@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from paracosm.engine.tools.external import Replies
 from paracosm.generators.dataset.folder import Folder, reason_of
+from paracosm.generators.options import MAX_TASKS
 from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import SystemPrompt
 from paracosm.grammar.diagnostics import ParacosmError
@@ -26,16 +27,17 @@ UNIVERSES = "universes.parquet"
 TABLES = "tables"
 
 # A manifest may come from anyone, so it can't name a file outside its folder.
-RelativePath = Annotated[str, Field(pattern=r"^(\w+/)?[^/\\:]*[^/\\:.]$")]
+RelativePath = Annotated[str, Field(pattern=r"^(\w+/)?[^/\\:\x00]*[^/\\:.\x00]$")]
+Count = Annotated[int, Field(ge=0, lt=2**63)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
 class Statistics(BaseModel):
-    tasks: dict[str, dict[int, int]] = {}  # By kind, then hops.
-    intents: dict[str, int] = {}
-    universes: int = 0
-    simulated: int = 0  # The tasks whose intents call a simulated tool.
-    dropped: dict[str, int] = {}
+    tasks: dict[str, dict[Count, Count]] = {}  # By kind, then hops.
+    intents: dict[str, Count] = {}
+    universes: Count = 0
+    simulated: Count = 0  # The tasks whose intents call a simulated tool.
+    dropped: dict[str, Count] = {}
 
     def add(self, other: Statistics) -> None:
         self.universes += other.universes
@@ -78,8 +80,8 @@ class Contents(Sealed):
 
 class Shard(BaseModel):
     name: str = Field(pattern=r"^[\w-]+$")
-    tasks: int = Field(ge=0)
-    universes: int = Field(ge=0)
+    tasks: int = Field(ge=1, le=MAX_TASKS)
+    universes: int = Field(ge=1, le=MAX_TASKS)
     bytes: int
     sha256: str  # Of its description.
     combination: int = Field(default=0, ge=0)
@@ -94,8 +96,8 @@ class Combination(BaseModel):
 
 
 class Admission(BaseModel):
-    admitted: int
-    rejected: dict[str, int]  # By reason.
+    admitted: Count
+    rejected: dict[str, Count]  # By reason.
 
 
 class Request(BaseModel):
@@ -133,8 +135,14 @@ class Manifest(Request):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        if sum(shard.tasks for shard in self.shards) != self.options.get("tasks"):
+        if not self.shards or sum(shard.tasks for shard in self.shards) != self.options.get("tasks"):
             raise ValueError("its shards don't add up to its tasks")
+        if sum(sum(counts.values()) for counts in self.statistics.tasks.values()) != self.options["tasks"]:
+            raise ValueError("its statistics don't add up to its tasks")
+        if not isinstance(self.options.get("own_data"), bool):
+            raise ValueError("its options lack own_data")
+        if len({shard.name for shard in self.shards}) < len(self.shards):
+            raise ValueError("it lists a shard twice")
         if any(shard.combination >= len(self.combinations) for shard in self.shards):
             raise ValueError("it lacks the world of a shard")
         for each in self.combinations:
@@ -149,6 +157,12 @@ class _Header(BaseModel):
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def is_as_sealed(content: bytes) -> bool:
+    """Whether a sealed file is byte for byte as it was written, whatever fields its model has gained since."""
+    opening, _, rest = content.partition(b'",')
+    return opening == b'{"seal":"' + digest(b"{" + rest).encode()
 
 
 def damaged(folder: Folder, name: str, problem: str) -> ParacosmError:

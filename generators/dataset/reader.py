@@ -19,7 +19,7 @@ from paracosm.engine.tools.external import Simulates, with_helpers, with_stored
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import Externals, Name, World, from_texts
-from paracosm.generators.dataset import manifest
+from paracosm.generators.dataset import manifest, shard_checks
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.tasks.staging import Staging
@@ -65,34 +65,53 @@ class ShardReader:
             )
         hidden = [service for service in described.hidden_services if service in world.services]
         self.maker = TaskMaker(contents.briefing, dataset.staging if is_staged else Staging(), hidden * is_staged)
+        self._folder, self._name = folder, name
+        self._is_edited = not manifest.is_as_sealed(description)
+        tables = {file: self._table(file, expected) for file, expected in contents.files.items()}
         try:
-            tables = {
-                file: pq.ParquetFile(pa.BufferReader(manifest.read_checked(folder, f"{name}/{file}", expected))).read(
-                    use_threads=False
-                )
-                for file, expected in contents.files.items()
-            }
-            self.tasks = tables[manifest.TASKS]
-            self.facts = tables[manifest.UNIVERSES].to_pydict()
-            self.tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
-        except (pa.ArrowException, KeyError) as error:
-            raise manifest.damaged(folder, name, f"lacks a readable table ({error})") from None
-        if self.tasks.num_rows != shard.tasks:
-            raise manifest.damaged(folder, name, f"holds {self.tasks.num_rows:,} tasks, not {shard.tasks:,}")
+            shard_checks.check_tables(tables, shard, world.program)
+        except shard_checks.Flaw as flaw:
+            raise self._damaged(flaw.file, flaw.problem) from None
+        self.tasks = tables[manifest.TASKS]
+        self.facts = tables[manifest.UNIVERSES].to_pydict()
+        self.tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
         self._environment = shard.environment
         self._universes: dict[int, Universe] = {}
+
+    def _damaged(self, file: str, problem: str) -> ParacosmError:
+        return manifest.damaged(self._folder, f"{self._name}/{file}", problem)
+
+    def _table(self, file: str, expected: str) -> Any:
+        content = manifest.read_checked(self._folder, f"{self._name}/{file}", expected)
+        try:
+            return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise self._damaged(file, f"isn't readable Parquet ({str(error).strip():.200})") from None
 
     def _universe(self, number: int) -> Universe:
         if number not in self._universes:
             counts = {name: self.facts[f"{name}.rows"] for name in self.tables}
             tables = {name: self.tables[name].slice(sum(rows[:number]), rows[number]) for name, rows in counts.items()}
-            self._universes[number] = arrow_tables.from_tables(
-                self.world, tables, {n: self.facts[n][number] for n in FACTS}
-            )
+            facts = {name: self.facts[name][number] for name in FACTS}
+            try:
+                self._universes[number] = arrow_tables.from_tables(self.world, tables, facts)
+            except arrow_tables.BadRow as bad:
+                problem = f"has a bad row, number {bad.row:,} of universe {number}: {bad.problem}"
+                raise self._damaged(f"{manifest.TABLES}/{bad.entity.name}.parquet", problem) from None
         return self._universes[number]
 
     def task(self, record: dict[str, Any]) -> Task:
-        return self.maker.task(record, self._universe(record["universe"]), self._environment)
+        universe = self._universe(record["universe"])
+        try:
+            task = self.maker.task(record, universe, self._environment)
+            if self._is_edited:
+                shard_checks.try_out(task.unstaged)
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            problem = f"has a task, {record['id']:.60}, that can't be read ({type(error).__name__}: {error!s:.200})"
+            raise self._damaged(manifest.TASKS, problem) from None
+        return task
 
 
 class Dataset(Sequence[Task]):
@@ -156,13 +175,17 @@ class Dataset(Sequence[Task]):
     def world_of(self, combination: int) -> World:
         def load() -> World:
             each, sources = self.described.combinations[combination], self.described.sources
-            texts = {
-                name: manifest.read_checked(self.folder, f"{manifest.WORLD}/{file}", sources[file]).decode()
-                for name, file in each.files.items()
-            }
+            texts = {name: self._text(file, sources[file]) for name, file in each.files.items()}
             return from_texts(texts, each.worlds, self._externals)
 
         return _recent(self._worlds, combination, load)
+
+    def _text(self, file: str, expected: str) -> str:
+        name = f"{manifest.WORLD}/{file}"
+        try:
+            return manifest.read_checked(self.folder, name, expected).decode()
+        except UnicodeDecodeError:
+            raise manifest.damaged(self.folder, name, "isn't UTF-8") from None
 
     def reader(self, shard: int) -> ShardReader:
         return _recent(self._readers, shard, lambda: ShardReader(self, shard))

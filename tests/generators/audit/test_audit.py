@@ -107,6 +107,23 @@ def test_a_copied_universe_is_found_whatever_its_seed_key_and_date(train, tmp_pa
     assert train[int(task)].universe.state() == universe.state()
 
 
+def test_real_tables_leak_in_any_order_and_in_part(tmp_path):
+    def made(name, numbers, mentor=lambda at: at // 2):
+        rows = [f"Ann No{at},{1950 + at}-01-02,cooper,{f'Ann No{mentor(at)}' * (at % 50 > 0)}" for at in numbers]
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "person.csv").write_text("\n".join(["name,born,trade,mentor", *rows]))
+        (tmp_path / name / "universe.json").write_text('{"today": "2031-04-02"}')
+        return paracosm.generate(paracosm.load("town").read(tmp_path / name), 30, hops=1, workers=1)
+
+    first = made("first", range(10))
+    found = audit(first, made("reversed", reversed(range(10))))
+    assert (found.universes.shared, found.universes.leak, found.prompts.leak) == (1, True, True)
+    found = audit(first, made("longer", reversed(range(11))))
+    assert (found.universes.shared, found.prompts.leak, found.clean) == (0, True, False)
+    assert audit(first, made("relinked", range(10), lambda at: at // 3)).universes.shared == 0
+    assert audit(first, made("others", range(50, 60), lambda at: 25 + at // 2)).clean
+
+
 def test_an_edited_copy_is_found_by_its_names(train, tmp_path):
     universe = train[0].universe
     universe.write(tmp_path / "tables")

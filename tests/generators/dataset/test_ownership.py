@@ -73,7 +73,9 @@ def test_a_released_dataset_can_be_overwritten(tmp_path, name):
 def test_a_shard_of_the_same_name_is_replaced_only_with_the_rest(tmp_path, monkeypatch):
     """As when an external tool replies otherwise."""
     before = files(generate(tmp_path).path)
-    monkeypatch.setattr(shards, "briefing_for", lambda *of, real=shards.briefing_for: real(*of).model_copy(update=NEW))
+    monkeypatch.setattr(
+        shards, "system_prompt_for", lambda *of, real=shards.system_prompt_for: real(*of).model_copy(update=NEW)
+    )
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
         patched.setattr(writer.Output, "commit", interrupt)
         generate(tmp_path, overwrite=True)
