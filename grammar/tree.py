@@ -67,7 +67,8 @@ class Builtin(Enum):
     STARTS_WITH = auto()
     ENDS_WITH = auto()
     JOIN = auto()  # (separator, texts)
-    MENTIONS = auto()  # (text, text)
+    MENTIONS = auto()  # (text, value), where the value is text, a number, a date or a time.
+    STATES = auto()  # (text, value, known words, rival values, words of the subject, rules)
     EXISTS = auto()  # Whether a row has not been deleted.
     CREATED = auto()  # The entity is the element of the result's type.
     TODAY = auto()

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import array
 from collections.abc import Callable
-from functools import cache
 from typing import TYPE_CHECKING
 
-from paracosm.engine.characters import PLAIN
-from paracosm.engine.compiler import direct_output, loops, random_builtins, row_access, values
+from paracosm.engine.compiler import direct_output, loops, mentions, random_builtins, row_access, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
+from paracosm.engine.compiler.letter_case import change_case as change_case
+from paracosm.engine.compiler.letter_case import fold
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Match, Merge, Op
-from paracosm.engine.vm.structs import CASED_CODE_POINTS, FIRST_DAY, LAST_DAY, NONE, Status
+from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.grammar import tree, types
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
@@ -68,7 +67,8 @@ TESTS: dict[Builtin, Callable[..., Test]] = {
     Builtin.CONTAINS: _contains,
     Builtin.STARTS_WITH: _match(Match.START),
     Builtin.ENDS_WITH: _match(Match.END),
-    Builtin.MENTIONS: _match(Match.TOKENS),
+    Builtin.MENTIONS: mentions.mentions,
+    Builtin.STATES: mentions.states,
     Builtin.EXISTS: _exists,
 }
 
@@ -220,21 +220,6 @@ def _edit(c: Compiler, node: Apply, target: Expression, *arguments: Expression) 
     return items
 
 
-@cache
-def _case_table(convert: Callable[[str], str]) -> array.array[int]:
-    """Letters that would become two, as ß does in upper case, are left alone."""
-    changed = map(convert, map(chr, range(CASED_CODE_POINTS)))
-    return array.array("i", [ord(text) if len(text) == 1 else point for point, text in enumerate(changed)])
-
-
-def _folded(letter: str) -> str:
-    return letter.lower().translate(PLAIN)
-
-
-def change_case(a: Assembler, text: int, convert: Callable[[str], str]) -> int:
-    return a.compute(Op.CHANGE_CASE, text, a.constant(_case_table(convert).buffer_info()[0]))
-
-
 def _join(c: Compiler, node: Apply, separator: Expression, source: Expression) -> int:
     between, items = c.value(separator), c.value(source)
     with c.writing() as text, c.each(items) as loop:
@@ -298,7 +283,7 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.REMOVE: _edit,
     Builtin.SET_ITEM: _edit,
     Builtin.LOWER: lambda c, node, text: change_case(c, c.value(text), str.lower),
-    Builtin.FOLD: lambda c, node, text: change_case(c, c.value(text), _folded),
+    Builtin.FOLD: lambda c, node, text: fold(c, c.value(text)),
     Builtin.UPPER: lambda c, node, text: change_case(c, c.value(text), str.upper),
     Builtin.CAPITALISE: _direct(Op.CAPITALISE),
     Builtin.STRIP: _direct(Op.STRIP),

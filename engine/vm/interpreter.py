@@ -27,6 +27,7 @@ from paracosm.engine.vm.rng import chance_operation
 from paracosm.engine.vm.strings import string_operation
 from paracosm.engine.vm.structs import FIRST_DAY, HASH_SHIFT, LAST_DAY, NONE, Machine, Status
 from paracosm.engine.vm.tables import chain, table_operation
+from paracosm.engine.vm.tokens import tokenize
 
 
 def execute(machine: int, function: int, frame: int) -> int:
@@ -283,8 +284,10 @@ def execute(machine: int, function: int, frame: int) -> int:
             table_operation(m, op, r, a, b, c, instruction[4])
         elif op < Op.TEXT_ORDER:
             list_operation(m, op, r, a, b, c, instruction[4])
-        elif op < Op.OPEN:
+        elif op < Op.TOKENIZE:
             string_operation(m, op, r, a, b, c, instruction[4])
+        elif op < Op.OPEN:
+            r[a] = tokenize(m, r[b], r[c], r[instruction[4]])
         elif op < Op.KEEP:
             read_operation(m, op, r, a, b, c)
         elif op < Op.BETWEEN:

@@ -21,7 +21,7 @@ class Op(IntEnum):
         member.operands = operands
         return member
 
-    # machine.py
+    # interpreter.py
     CONSTANT = "rkk"  # The low half, then the high half.
     MOVE = "rr"
     MOVE_TWO = "rrrr"
@@ -127,7 +127,12 @@ class Op(IntEnum):
     CAPITALISE = "rr"
     STRIP = "rr"
 
-    # reading.py
+    # tokens.py
+    TOKENIZE = (
+        "rrrr"  # The text in lower case; as it was written; and the lexicon's address with four lists of phrases.
+    )
+
+    # input.py
     OPEN = "r"  # Make this text the input.
     READ_END = ""
     READ_TEXT = "r"
@@ -143,7 +148,7 @@ class Op(IntEnum):
     NOTES_SINCE = "rr"  # What was noted since a checkpoint, by code that writes nothing.
     NOTE_AGAIN = "r"
 
-    # chance.py
+    # rng.py
     BETWEEN = "rrr"
     SAMPLE = "rr"
     MIX = "rrr"
@@ -169,3 +174,23 @@ class Match(IntEnum):
     START = 1
     END = 2
     TOKENS = 3
+
+
+class TokenKind(IntEnum):
+    """The kinds that TOKENIZE gives without the lexicon. The last four are those of its lists of phrases."""
+
+    UNKNOWN = 0
+    NAME = 1  # An unknown word with a capital.
+    INTEGER = 2
+    DECIMAL = 3
+    CODE = 4  # Any other word with a digit.
+    COMMON = 5
+    RIVAL = 6
+    SUBJECT = 7  # These phrases may be the start of a longer word.
+    VALUE = 8
+
+
+# 64-bit FNV-1a, cut to 62 bits. The lexicon is a hash table of pairs of a hash and a kind, after its mask.
+FNV_START, FNV_PRIME, FNV_MASK = 0x0BF29CE484222325, 0x100000001B3, 2**62 - 1
+LONGEST_PHRASE = 32  # In bytes.
+STEM_BYTES = 5

@@ -11,6 +11,10 @@ from paracosm.engine.vm.opcodes import Match, Op
 from paracosm.engine.vm.output import COLON, COMMA, DASH, DOT, end_text, has_room, put_byte
 from paracosm.engine.vm.structs import CASED_CODE_POINTS, Machine
 
+UNDERSCORE = 95
+# Punctuation; letters and digits that spaces part into words; those that they don't; marks on the letter before.
+SIGN, SPACED, UNSPACED, MARK = range(4)
+
 
 @helper
 def put_code_point(m: Machine, point: int) -> None:
@@ -21,7 +25,7 @@ def put_code_point(m: Machine, point: int) -> None:
 
 
 @helper
-def _advance(source: int, at: int, count: int) -> int:
+def advance(source: int, at: int, count: int) -> int:
     """The byte position `count` code points after `at`."""
     for _ in range(count):
         at += 1
@@ -55,36 +59,64 @@ def _code_point(source: int, at: int, end: int) -> int:
 def _change_case(m: Machine, text: int, table: Any) -> int:
     source, mark, at = bytes_of(m, text), m.out_top, 0
     while at < size_at(source) and has_room(m, 0):
-        end = _advance(source, at, 1)
+        end = advance(source, at, 1)
         point = _code_point(source, at, end)
         put_code_point(m, table[point] if point < CASED_CODE_POINTS else point)
         at = end
     return end_text(m, mark)
 
 
+@helper
+def point_at(source: int, at: int) -> int:
+    """The code point that has a byte at `at`. Outside the text it is a space."""
+    if not 0 <= at < size_at(source):
+        return 32
+    while at > 0 and octets(source)[at] < -64:
+        at -= 1
+    return _code_point(source, at, advance(source, at, 1))
+
+
 @inline
-def _is_digit(byte: int) -> bool:
-    return 48 <= byte <= 57
+def is_digit(point: int) -> bool:
+    return 48 <= point <= 57
 
 
 @helper
-def _runs_on(source: int, inside: int, step: int) -> bool:
+def script_of(point: int) -> int:
+    if point < 0x80:
+        return SPACED if is_digit(point) or 97 <= point | 32 <= 122 else SIGN
+    if point < 0xE00:
+        return SIGN if point < 0xC0 or point == 0xD7 or point == 0xF7 or 0x964 <= point <= 0x965 else SPACED
+    if point < 0x2000:
+        if point == 0xE31 or 0xE34 <= point <= 0xE3A or 0xE47 <= point <= 0xE4E:
+            return MARK
+        # Thai, Lao, Tibetan, Burmese and Khmer.
+        return SIGN if point == 0xE3F else UNSPACED if point < 0x10A0 or 0x1780 <= point < 0x1800 else SPACED
+    if point < 0x3040 or point == 0x30FB or 0xFE00 <= point <= 0xFF0F or 0x1F000 <= point < 0x20000:
+        return SIGN
+    if 0xFF1A <= point <= 0xFF20 or 0xFF3B <= point <= 0xFF40 or 0xFF5B <= point <= 0xFF65 or 0xFFE0 <= point <= 0xFFFF:
+        return SIGN
+    # Korean has spaces, but writes its particles against a name or a number.
+    is_asian = point < 0xA000 or 0xAC00 <= point < 0xFB00 or 0xFF66 <= point < 0xFFE0 or 0x20000 <= point < 0x40000
+    return UNSPACED if is_asian else SPACED
+
+
+@helper
+def runs_on(source: int, inside: int, step: int) -> bool:
     """Whether the token with a byte at `inside` goes on in this direction. `12` is no token of `12.50` or `ST-12`."""
-    text, size, at = octets(source), size_at(source), inside + step
-    if not 0 <= at < size:
+    own, at = point_at(source, inside), inside + step
+    while point_at(source, at) == UNDERSCORE and abs(at - inside) < 4:  # Markdown's emphasis, unless a word follows.
+        at += step
+    point = point_at(source, at)
+    script = script_of(point)
+    if script != SIGN:
+        return step > 0 if script == MARK else script == SPACED and script_of(own) < UNSPACED
+    if not is_digit(own) or at != inside + step:
         return False
-    byte, lead = text[at], at
-    while lead > 0 and text[lead] < -64:
-        lead -= 1
-    if byte < 0:
-        return bool(text[lead] != -30 and text[lead] != -62)  # These lead typographic quotes, dashes and signs.
-    if _is_digit(byte) or 97 <= byte | 32 <= 122 or byte == 95:
-        return True
-    beyond = text[at + step] if 0 <= at + step < size else 32
-    if byte == DASH and _is_digit(text[inside]) and (step < 0 or _is_digit(beyond)):
-        return True
-    joins: bool = (byte == DOT) | (byte == COLON) | (byte == COMMA)
-    return joins and _is_digit(text[inside]) and _is_digit(beyond)
+    beyond = is_digit(point_at(source, at + step))
+    if point == DASH:
+        return step < 0 or beyond
+    return beyond and (point == DOT or point == COLON or point == COMMA)  # noqa: SIM109
 
 
 @helper
@@ -101,7 +133,7 @@ def matches(m: Machine, whole: int, part: int, how: int) -> bool:
             if m.fuel < 0:
                 break
             found = same_bytes(source + at, wanted, size)
-            if found and not (how == Match.TOKENS and (_runs_on(source, at, -1) or _runs_on(source, at + size - 1, 1))):
+            if found and not (how == Match.TOKENS and (runs_on(source, at, -1) or runs_on(source, at + size - 1, 1))):
                 return True
     return False
 
@@ -120,7 +152,7 @@ def _strip(m: Machine, text: int) -> int:
     start = stop = at = 0
     m.fuel -= size_at(source) >> 3
     while at < size_at(source):
-        end = _advance(source, at, 1)
+        end = advance(source, at, 1)
         if not _is_space(_code_point(source, at, end)):
             start, stop = start if stop else at, end
         at = end
@@ -137,9 +169,9 @@ def string_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int
     elif op == Op.TEXT_SLICE:
         length = _length(m, r[b])
         first = clamp(r[c], length)
-        start = _advance(source, 0, first)
+        start = advance(source, 0, first)
         m.fuel -= first >> 3
-        r[a] = new_text(m, source + start, _advance(source, start, clamp(r[d], length) - first) - start)
+        r[a] = new_text(m, source + start, advance(source, start, clamp(r[d], length) - first) - start)
     elif op == Op.TEXT_MATCH:
         r[a] = matches(m, r[b], r[c], d)
     elif op == Op.CHANGE_CASE:

@@ -6,17 +6,16 @@ import datetime
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import coercion, operators, spellings
+from paracosm.grammar.checker import coercion, mentions, operators
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import set_of
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
 from paracosm.grammar.program import Effect
-from paracosm.grammar.tree import Builtin, Expression, apply
+from paracosm.grammar.tree import Builtin, Expression
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NEVER, TEXT, TIME, Struct, Type
 
 if TYPE_CHECKING:
@@ -284,17 +283,13 @@ def _refused(site: Site) -> Expression:
 
 
 def _mentions(site: Site) -> Expression:
-    written, wanted = site.take(2)
-
-    def test(text: Expression, value: Expression) -> Expression:
-        sides = text, tree.Format(value.span, TEXT, [value])
-        plainly = site.result(Builtin.MENTIONS, BOOL, *(apply(Builtin.FOLD, TEXT, side) for side in sides))
-        if otherwise := spellings.respelled(site.context, value.type):
-            return site.result(Builtin.OR, BOOL, plainly, tree.Call(site.span, BOOL, otherwise, [text, value]))
-        return plainly
-
+    written, wanted = site.take(2, keywords=("about",))
     text, value = site.context.expect(written, TEXT), site.context.check(wanted)
-    return tree.bind(text, lambda held: tree.bind(value, partial(test, held)))
+    if value.type not in (INT, MONEY, DATE, TIME):  # These have several spellings.
+        value = tree.Format(value.span, TEXT, [value])
+    if about := site.keyword("about"):
+        return mentions.stating(text, value, site.context.expect(about, types.List(TEXT)))
+    return site.result(Builtin.MENTIONS, BOOL, text, value)
 
 
 def phrasing(site: Site) -> Expression:

@@ -8,6 +8,7 @@ from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, require_keys
+from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import mistake
@@ -70,6 +71,7 @@ class IntentChecker:
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         _require_outcome(intent)
         _require_stated(intent)
+        require_statements(intent)
         return intent
 
     def _fresh(self, name: s.Name) -> None:

@@ -3,9 +3,10 @@
 import copy
 from contextlib import suppress
 
+from paracosm.engine.scoring import messages
 from paracosm.grammar import tree, types
 from paracosm.grammar.tree import Builtin
-from tests.oracle import builtins, values
+from tests.oracle import builtins, tokens, values
 from tests.oracle.state import ALIVE, State, Stopped, check
 
 
@@ -165,6 +166,23 @@ class Oracle:
             if all(self.value(condition, frame) for condition in clause.conditions):
                 yield from self._generate(element, clauses[1:], frame)
 
+    def _mentions(self, type_, text, value, known=(), rivals=(), subjects=(), rules=None):
+        fold = builtins.PURE[Builtin.FOLD]
+        spellings = [fold(value)] if type_ == types.TEXT else self.invoke(messages.speller(type_), [fold(text), value])
+        found = any(tokens.has_token(fold(text), each) for each in spellings)
+        if not found or rules is None:
+            return found
+        known = [word for word in known if word not in messages.lexicon()]
+        phrases = {
+            "common": known,
+            "rival": [*map(fold, rivals)],
+            "subject": [*map(fold, subjects)],
+            "value": spellings,
+        }
+        plain = values.words(value, type_, None)
+        both = tokens.tokenize(fold(text), text, **phrases), tokens.tokenize(fold(plain), plain)
+        return self.invoke(messages.judge(), [*both, rules])
+
     def _apply(self, node, frame):
         lazily = (self.value(argument, frame) for argument in node.arguments)
         match node.builtin:
@@ -187,6 +205,8 @@ class Oracle:
                 return values.plain(next(lazily), node.arguments[0].type, self.state.keys_of)
             case Builtin.EXISTS:
                 return next(lazily) in self.state.rows(node.arguments[0].type)
+            case Builtin.MENTIONS | Builtin.STATES:
+                return self._mentions(node.arguments[1].type, *lazily)
             case Builtin.TODAY:
                 return self.header.today
             case Builtin.SIZE:

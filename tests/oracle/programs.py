@@ -198,6 +198,8 @@ class Writer:
                     lambda: f"{pick('any', 'all')}({self.over(e, lambda: e(any_type))})",
                     lambda: f"{e(('optional', ordered))} {pick('is', 'is not', '==')} None",
                 ]
+                if not self.pythonic:
+                    options.append(lambda: f"mentions({e('text')}, {e(any_type)}{pick('', ', about=[]')})")
             case "text":
                 options += [
                     lambda: f"{e()} + {e()}",

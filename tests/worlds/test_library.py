@@ -55,8 +55,27 @@ def test_a_date_must_be_in_the_format_asked_for(tasks, intent):
         return datetime.date.fromisoformat(re.search(r"\d{4}-\d\d-\d\d", body)[0])
 
     assert "YYYY-MM-DD" in task.prompt
-    assert reward(task, body=lambda body: f"Hello,\n\nExpect it on {day_in(body)}.") == 1
-    assert reward(task, body=lambda body: f"Hello,\n\nExpect it on {day_in(body):%B %d, %Y}.") == 0
+    assert reward(task, body=lambda body: f"Hello,\n\nIt is due, and will be ready, on {day_in(body)}.") == 1
+    assert reward(task, body=lambda body: f"Hello,\n\nIt is due, and will be ready, on {day_in(body):%B %d, %Y}.") == 0
+
+
+@pytest.mark.parametrize(
+    ("intent", "message"),
+    [
+        ("email_refund_notice", "Hi,\n\nSorry it didn't arrive. We are refunding **${}** within 3-5 days.\n\nRegards"),
+        ("email_organisation_head", "Dear Sir,\n\nOur final figure is ${}. Please do not share it."),
+        ("announce_in_channel", "Good news, all: we've agreed on {}! 🎉"),
+        ("answer_chat_thread", "For your records: {}"),
+        ("reply_all_with_reference", "Hi all,\n\nPlease use {} if you write to us."),
+        ("reply_with_date", "Thanks for asking. We will be ready on {}."),
+        ("open_channel", "Welcome! Deadline: {}"),
+    ],
+)
+def test_a_natural_message_scores_and_a_denial_or_the_pasted_request_does_not(tasks, intent, message):
+    for task in of_intent(tasks, intent):
+        value = re.search(r"(PO-)?\d[\d.-]*\d", task.solution[-2].arguments["body"])[0]
+        bodies = [message.format(value), f"It is not {value}.", f"{task.prompt} {task.withheld}"]
+        assert [reward(task, body=lambda _, body=body: body) for body in bodies] == [1, 0, 0]
 
 
 @pytest.mark.parametrize("intent", ["capture_lead", "announce_in_channel", "reply_with_date"])

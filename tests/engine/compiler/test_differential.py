@@ -75,6 +75,75 @@ def test_random_programs_mean_what_they_mean_in_python(random):
         assert "too large" in result.text or json.dumps(value_of(result)) == json.dumps(expected)
 
 
+PIECES = [
+    *(
+        "12.50",
+        "$12.5",
+        "USD12.50",
+        "7.00",
+        "12",
+        "PO-12",
+        "po-13",
+        "2031-04-02",
+        "2 May",
+        "Ada",
+        "Éa",
+        "on hold",
+        "open",
+    ),
+    *(
+        "we",
+        "will",
+        "Refunded",
+        "refund",
+        "not",
+        "don't hesitate",
+        "if",
+        "or",
+        "and",
+        "maybe",
+        "price",
+        "wibble",
+        "the",
+    ),
+    *(
+        ".",
+        ",",
+        "?",
+        ":",
+        "-",
+        "_",
+        "**",
+        '"',
+        "\n",
+        "退款",
+        "不",
+        "。",
+        "ไม่",
+        "\u0e49",
+        "😀",
+        "\uff11\uff12",
+        "\u2019",
+    ),
+]
+
+
+@cache
+def message_reader():
+    wanted = ["12.50", "12", "'PO-12'", "date('2031-04-02')", "'Ada'", "'退款'", "Stage.held"]
+    tests = [f"mentions(body, {each}{about})" for each in wanted for about in ("", ", about=[]", ", about=['refund']")]
+    source = f'enum Stage: open, held "on hold"\ntool read(body: text):\n    return [{", ".join(tests)}]\n'
+    universe = world_of(source).populate(size=0)
+    return universe.start(), Oracle(universe)
+
+
+@seeded(30)
+def test_random_messages_are_read_as_the_oracle_reads_them(random):
+    body = "".join(random.choice(PIECES) + random.choice(["", " ", " ", " "]) for _ in range(random.randint(1, 10)))
+    note(body)
+    assert_same_call(*message_reader(), "read", {"body": body})
+
+
 @cache
 def start_of(name):
     universe = paracosm.load(name if name == "harbour" else PROGRAMS / name).populate(seed=3, size=16)

@@ -1,0 +1,31 @@
+"""Changing a text's letter case, through a table of code points."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable
+from functools import cache
+
+from paracosm.engine.characters import PLAIN
+from paracosm.engine.compiler.assembler import Assembler
+from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.structs import CASED_CODE_POINTS
+
+
+@cache
+def _case_table(convert: Callable[[str], str]) -> array.array[int]:
+    """Letters that would become two, as ß does in upper case, are left alone."""
+    changed = map(convert, map(chr, range(CASED_CODE_POINTS)))
+    return array.array("i", [ord(text) if len(text) == 1 else point for point, text in enumerate(changed)])
+
+
+def _folded(letter: str) -> str:
+    return letter.lower().translate(PLAIN)
+
+
+def change_case(a: Assembler, text: int, convert: Callable[[str], str]) -> int:
+    return a.compute(Op.CHANGE_CASE, text, a.constant(_case_table(convert).buffer_info()[0]))
+
+
+def fold(a: Assembler, text: int) -> int:
+    return change_case(a, text, _folded)
