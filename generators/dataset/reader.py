@@ -106,6 +106,7 @@ class ShardReader:
         universe = self._universe(record["universe"])
         try:
             task = self.maker.task(record, universe, self._environment)
+            shard_checks.check_form(task.unstaged)
             if self._is_edited:
                 shard_checks.try_out(task.unstaged)
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:

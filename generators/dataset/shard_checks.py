@@ -106,13 +106,19 @@ def _check_universes(tables: Mapping[str, Any], shard: manifest.Shard, program: 
             raise Flaw(file, f"holds {tables[file].num_rows:,} rows, and {facts} counts {rows:,}")
 
 
-def try_out(task: Task) -> None:
-    """Reads the parts of a task that are otherwise read only in the middle of an episode, and raises as that would."""
+def check_form(task: Task) -> None:
+    """What is quick enough to check of every task."""
     for call in task.solution:
         if not (isinstance(call.name, str) and isinstance(call.arguments, dict)):
             raise ValueError("each call of its solution should have a name and an object of arguments")
     if not task.solution or task.solution[-1].name != "finish":
         raise ValueError("its solution should end with finish")
+    if task.graph and not {"steps", "edges"} <= task.graph.keys():
+        raise ValueError("its graph should have steps and edges")
+
+
+def try_out(task: Task) -> None:
+    """Reads the parts of a task that are otherwise read only in the middle of an episode, and raises as that would."""
     with suppress(ParacosmError):  # That explains itself, to whoever meets it.
         episode = task.start()
         for call in task.solution:

@@ -92,6 +92,18 @@ def test_a_killed_run_resumes(store, tmp_path):
     assert len(first.findall((store.home / "server.log").read_text())) == 1
 
 
+def test_a_second_run_is_refused(store):
+    request = ["generate", "town", "--tasks", 50, "--hops", 0, "--out", uri("busy"), "--overwrite"]
+    code = f"""
+import subprocess, paracosm
+def second(_):
+    print(subprocess.run({list(map(str, [*PARACOSM, *request]))!r}, capture_output=True, text=True).stderr)
+print(len(paracosm.generate("town", 20, hops=0, out={uri("busy")!r}, progress=second)), "tasks")
+"""
+    printed = store.run(sys.executable, "-c", code)
+    assert "another run is writing" in printed and "20 tasks" in printed and SECRET not in printed
+
+
 def test_verify_finds_damage_and_resume_mends_it(store):
     request = ["generate", "town", "--tasks", 50, "--hops", 0, "--out", uri("small")]
     verify = ["verify", uri("small"), "--workers", 1]
