@@ -165,8 +165,11 @@ class IntentChecker:
 
 
 def _require_answer_type(answer: Function) -> None:
-    if not types.is_scalar(item := types.innermost(answer.returns)) or item == NEVER:
-        raise mistake(f"an answer can't be {answer.returns}", answer.span, "give one value, or a set or list of them")
+    type_ = answer.returns
+    for fact in type_.members if isinstance(type_, types.Struct) and type_.names is None else [type_]:
+        if not types.is_scalar(item := types.innermost(fact)) or item == NEVER:
+            fix = "give one value, a set or list of them, or a tuple of those for several facts"
+            raise mistake(f"an answer can't be {type_}", answer.span, fix)
     require_keys(answer.returns, answer.span)
 
 
