@@ -69,7 +69,11 @@ class Environment:
         run(self.python, "-m", "pip", *arguments, cwd=cwd or self.folder)
 
     def install(self, *requirement, cwd=None):
-        self.pip("install", "--no-compile", "--no-deps", "--force-reinstall", *requirement, cwd=cwd)
+        # pip leaves caches behind, and Python would take their folder for the package before an editable one.
+        self.pip("uninstall", "--yes", "paracosm")
+        for leftover in self.folder.glob("venv/lib/*/site-packages/paracosm"):
+            shutil.rmtree(leftover)
+        self.pip("install", "--no-compile", "--no-deps", *requirement, cwd=cwd)
 
     def run(self, program, *arguments, **options):
         return run(self.python.with_name(program), *arguments, PARACOSM_CACHE=str(self.folder / "cache"), **options)
