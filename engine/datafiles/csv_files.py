@@ -1,146 +1,182 @@
-"""CSV files, as spreadsheets save them and as they can safely open them."""
+"""CSV and TSV files: their separator, and whether quotes and backslashes in them mean anything."""
 
 from __future__ import annotations
 
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from paracosm.engine.datafiles import limits
-from paracosm.engine.datafiles.column_matching import NUMBER, columns_of
+from paracosm.engine.datafiles import limits, sheets, written_files
 from paracosm.engine.datafiles.decoding import read_text
-from paracosm.engine.datafiles.errors import BadValue, Problems, shown
-from paracosm.engine.datafiles.raw_table import Table, check_shape, match_columns
+from paracosm.engine.datafiles.errors import Problems, shown
+from paracosm.engine.datafiles.raw_table import Quoted, Row, Table, check_shape
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Field
 from paracosm.grammar.types import Entity
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _HEAD = 2**18  # How much text is searched for the header.
-_DAMAGE = r"[0-9](?:[.,][0-9]+)?E\+[0-9]+\Z|#(?:NAME\?|REF!|VALUE!|DIV/0!|NUM!|NULL!|N/A)\Z"
-_DAMAGED = re.compile(_DAMAGE)
-_TOTAL = re.compile(r"(?i:(?:grand )?totals?:?)\Z")
-_RISKY = re.compile(rf"\Z|[\s=+@-]|0[0-9]+\Z|[0-9]{{12,}}\Z|{_DAMAGE}|{_TOTAL.pattern}")
-_MARKED = re.compile(rf"'+(?:{_RISKY.pattern}|[0-9]+\Z)")
+_OFTEN_UNQUOTED = "\t|"  # Databases write these without quotes, and spreadsheets with them.
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_ESCAPED = {"\\": "\\", "n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f", "v": "\v", "0": "\0"}
+_NULL_CELL = re.compile(r"(?<![^\t\n])\\N(?![^\t\r\n])")
 
 
-def _is_short_id(text: str, field: Field) -> bool:
-    prefix, digits, suffix = field.pattern or ("", 0, "")
-    return len(text) < digits and not prefix + suffix and text.isascii() and text.isdigit()
+class _OpenQuote(ParacosmError):
+    pass
 
 
-def protect(text: str, field: Field) -> str:
-    """An apostrophe marks text that a spreadsheet would run or change, or that would be read as something else."""
-    return f"'{text}" if _RISKY.match(text) or _MARKED.match(text) or _is_short_id(text, field) else text
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    quoting: str = "quotes"
+    is_padded: bool = False  # Spaces may come before a cell's opening quote.
 
 
-def text_in(cell: str, field: Field) -> str:
-    """The inverse of `protect`. It refuses what a spreadsheet has plainly spoiled."""
-    if cell[0] == "'" and _MARKED.match(cell):
-        return cell[1:]
-    if cell[0] == "=" and (formula := re.fullmatch(r'="([^"]*)"', cell)):
-        return formula[1]
-    if _DAMAGED.match(cell):
-        cause = "a spreadsheet's error" if cell[0] == "#" else "a long number that a spreadsheet has rounded"
-        raise BadValue(f"is {cause}; format the column as text and enter it again, or write '{cell} if it is meant")
-    if field.pattern and _is_short_id(cell, field):
-        raise BadValue(
-            f"is shorter than this id's {field.pattern[1]} digits, so it may have lost leading zeros; "
-            f"format the column as text and put them back, or write '{cell} if it is meant"
-        )
-    return cell
-
-
-def _records(path: Path, text: str, separator: str, padded: bool, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold something, numbered as in a spreadsheet."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=padded, strict=strict)
-    number = 0
-    try:
-        for number, row in enumerate(reader, 1):
-            if "".join(row).strip():
-                yield number, [cell.strip() for cell in row] if padded else row
-            if number > limits.MAX_ROWS:
-                check_shape(path, number - limits.MAX_TITLE_ROWS - 1, 0)
-    except csv.Error as error:
-        raise ParacosmError(
-            f"{path}, row {number + 1}: a quoted cell doesn't end where it should ({error}); "
-            "close the quote, and double any quote inside the cell"
-        ) from None
-
-
-def _find_header(path: Path, text: str, separators: str, entity: Entity) -> tuple[str, int, bool]:
-    """The separator and the row that name the most fields, and whether cells are padded with spaces."""
-    names, best, found = columns_of(entity), 0, None
-    for separator in separators:
-        for number, row in islice(_records(path, text[:_HEAD], separator, False, False), limits.MAX_TITLE_ROWS + 1):
-            if (score := len({names.find(cell.strip(' "')) for cell in set(row)} - {None, NUMBER})) > best:
-                cells = [cell for cell in row if cell]
-                spaced = [cell != cell.strip() for cell in cells]
-                best, found = score, (separator, number, len(cells) > 1 and (all(spaced[1:]) or all(spaced[:-1])))
-    if found is None:
-        first = text[:_HEAD].strip().partition("\n")[0].strip()
-        raise ParacosmError(
-            f"{path}: no row near the top names a column of {entity}; it begins {shown(first)}. "
-            f"Start it with a header such as {','.join(field.name for field in entity.stored)}, and save it as UTF-8"
-        )
-    return found
-
-
-def read(path: Path, entity: Entity, problems: Problems) -> Table:
-    text = read_text(path, limits.MAX_FILE_BYTES)
+def read(path: Path, entity: Entity, options: Mapping[str, Any], problems: Problems) -> Table:
+    is_verbatim = written_files.is_verbatim(path, entity, options)
+    text = read_text(path, limits.MAX_FILE_BYTES, "utf-8" if is_verbatim else options.get("encoding", "utf-8"))
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_FILE_BYTES))
     separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    separators += " " * bool(re.match(r'"[^"\n]*" "', text))  # R's write.table
     if declared := _SEPARATOR_LINE.match(text):
         separators, text = declared[1], text[declared.end() :]
     if not text.strip():
         raise ParacosmError(f"{path}: it is empty; export it again, or give it a header if {entity} has no rows")
-    separator, start, padded = _find_header(path, text, separators, entity)
-    records = _records(path, text, separator, padded, True)
-    header = _skip_titles(path, records, start)
-    check_shape(path, 0, len(header))
-    place = f"{path}, row {start}"
-    fields = match_columns(entity, place, [(cell, place) for cell in header if cell.strip()], problems)
-    width = max(at for at, cell in enumerate(header) if cell.strip()) + 1
-    unnamed = [at for at in range(width) if not header[at].strip()]
-    numbers, rows = [], []
-    for number, row in records:
-        if len(row) > width or unnamed:
-            stray = (at for at in (*unnamed, *range(width, len(row))) if at < len(row) and row[at].strip())
-            if (at := next(stray, None)) is not None:
-                raise ParacosmError(
-                    f"{path}, row {number}, column {at + 1}: {shown(row[at])} has no heading; name or remove that "
-                    f"column, or put quotes round an earlier cell that holds {shown(separator)}"
-                )
-        if row == header:
-            raise ParacosmError(f"{path}, row {number}: this row repeats the header; remove it")
-        numbers.append(number)
-        rows.append(row)
-    check_shape(path, len(rows), 0)
-    if rows and _TOTAL.match(rows[-1][0]) and not all(rows[-1][:width]):
+    dialect, start = _find_header(path, text[:_HEAD], separators, entity)
+    if quoting := "quotes" if is_verbatim else options.get("quoting"):
+        header, rows = _split(path, text, replace(dialect, quoting=quoting), start)
+    else:
+        header, rows = _split_by_evidence(path, text, dialect, start)
+    if _has_row_names(header, rows):
+        header = ["", *header]
+    return sheets.table_of(path, (start, header), rows, entity, options, problems, is_verbatim)
+
+
+def _find_header(path: Path, head: str, separators: str, entity: Entity) -> tuple[_Dialect, int]:
+    """The separator and the row that name the most fields."""
+    found = {each: sheets.find_header(_rows(path, head, _Dialect(each), strict=False), entity) for each in separators}
+    separator = max(found, key=lambda each: found[each][0])
+    score, (start, header) = found[separator]
+    if not score:
+        raise sheets.no_header(path, entity, head.strip().partition("\n")[0].strip())
+    cells = [cell for cell in header if cell]
+    return _Dialect(separator, is_padded=len(cells) > 1 and all(cell[0] == " " for cell in cells[1:])), start
+
+
+def _split(path: Path, text: str, dialect: _Dialect, start: int) -> tuple[list[str], list[Row]]:
+    return sheets.split_at_header(path, _rows(path, text, dialect), start)
+
+
+def _split_by_evidence(path: Path, text: str, dialect: _Dialect, start: int) -> tuple[list[str], list[Row]]:
+    if dialect.separator == "\t" and _NULL_CELL.search(text) and _has_only_escapes(text):
+        return _split(path, text, replace(dialect, quoting="backslashes"), start)
+    may_be_plain, plain = dialect.separator in _OFTEN_UNQUOTED, replace(dialect, quoting="none")
+    try:
+        header, rows = _split(path, text, dialect, start)
+    except _OpenQuote:
+        if not may_be_plain or not _is_regular(*(found := _split(path, text, plain, start))):
+            raise
+        header, rows = found
+    else:
+        if may_be_plain and _shows_no_quoting(rows) and _is_regular(*(found := _split(path, text, plain, start))):
+            header, rows = found
+        elif '"' in text and Quoted not in map(type, header):
+            _check_swallowed(path, rows, len(header), dialect)
+    if dialect.separator == "\t" and Quoted not in map(type, header) and _has_only_escapes(text):
         raise ParacosmError(
-            f"{path}, row {numbers[-1]}: this looks like a row of totals; "
-            f"remove it, or write '{rows[-1][0]} if it is data"
+            f"{path}: its backslashes may be text, or a database's escapes such as \\n; in universe.json, "
+            'set `quoting` to "backslashes" if they are escapes, or else to "quotes" or "none"'
         )
-    places = {fields[cell]: at for at, cell in enumerate(header) if cell in fields}
-    columns = {name: [row[at] if at < len(row) else None for row in rows] for name, at in places.items()}
-    return Table(path, "row", numbers, dict(columns), is_sheet=True)
+    return header, rows
 
 
-def _skip_titles(path: Path, records: Iterator[tuple[int, list[str]]], start: int) -> list[str]:
-    above: list[tuple[int, list[str]]] = []
-    for number, row in records:
-        filled = [cell for cell in row if cell.strip()]
-        if number >= start:
-            # Sorting a sheet can move the header down, and the rows above it must not be lost.
-            for title, cells in above:
-                if len(cells) >= min(len(filled), 3):
+def _has_only_escapes(text: str) -> bool:
+    return "\\" in text and set(_ESCAPE.findall(text)) <= set("\\nrtN\n\r\t")
+
+
+def _shows_no_quoting(rows: list[Row]) -> bool:
+    """A program that quotes cells quotes any that holds a quote, and draws no line below the header."""
+    is_ruled = bool(rows and sheets.RULE.fullmatch("".join(rows[0][1])))
+    return is_ruled or any('"' in cell and type(cell) is str for _, row in rows for cell in row)
+
+
+def _is_regular(header: list[str], rows: list[Row]) -> bool:
+    """Each line is a whole row, but for a shell's lines above and below them."""
+    whole = [at for at, (_, row) in enumerate(rows) if len(row) == len(header)]
+    if not whole or whole[-1] - whole[0] >= len(whole):
+        return False
+    return all(len(row) == 1 and '"' not in row[0] for _, row in (*rows[: whole[0]], *rows[whole[-1] + 1 :]))
+
+
+def _check_swallowed(path: Path, rows: list[Row], width: int, dialect: _Dialect) -> None:
+    """Two stray quotes make one cell of all that lies between them."""
+    in_prose = "(?! )" * (dialect.separator in ",;" and not dialect.is_padded)
+    separator = re.compile(re.escape(dialect.separator) + in_prose)
+    for number, row in rows:
+        for at, cell in enumerate(row):
+            if type(cell) is Quoted and ("\n" in cell or "\r" in cell):
+                first, *between, last = (len(separator.findall(line)) for line in re.split("\r\n?|\n", cell))
+                if last >= at and (first >= width - 1 - at or width - 1 in between):
                     raise ParacosmError(
-                        f"{path}, row {title}: {shown(cells)} looks like data, but the header is in row {start}; "
-                        "move it below the header, or remove it"
+                        f"{path}, row {number}: the quoted cell {shown(cell)} seems to swallow the rows below it; "
+                        'in universe.json, set `quoting` to "none" if quotes are just text, '
+                        'or to "quotes" if it is one cell'
                     )
-            return row
-        above.append((number, filled))
-    raise ParacosmError(f"{path}, row {start}: the header can't be read; check its quotes")
+
+
+def _has_row_names(header: list[str], rows: list[Row]) -> bool:
+    """R's write.table numbers the rows, and gives that column no cell in the header."""
+    return (
+        bool(rows)
+        and all(type(cell) is Quoted for cell in header)
+        and all(len(row) == len(header) + 1 and type(row[0]) is Quoted and row[0].isdigit() for _, row in rows)
+        and any(row[-1] for _, row in rows)
+    )
+
+
+def _rows(path: Path, text: str, dialect: _Dialect, strict: bool = True) -> Iterator[Row]:
+    """The rows that hold something."""
+    if dialect.quoting == "backslashes":  # MySQL escapes a tab or a line's end as itself.
+        text = _ESCAPE.sub(lambda found: {"\n": r"\n", "\r": r"\r", "\t": r"\t"}.get(found[1], found[0]), text)
+    source, has_quotes = io.StringIO(text, newline=""), dialect.quoting == "quotes" and '"' in text
+    reader = csv.reader(
+        source,
+        delimiter=dialect.separator,
+        quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
+        skipinitialspace=dialect.is_padded,
+        strict=strict,
+    )
+    number = position = 0
+    try:
+        for number, row in enumerate(reader, 1):
+            if has_quotes and strict:
+                line, position = text[position : source.tell()], source.tell()
+                if '"' in line:
+                    _mark_quoted(row, line, dialect.is_padded)
+            elif dialect.quoting == "backslashes":
+                row[:] = [_ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[0]), cell) for cell in row]
+            if "".join(row).strip():
+                yield number, row
+            if number > limits.MAX_ROWS:
+                check_shape(path, number - limits.MAX_TITLE_ROWS - 1, 0)
+    except csv.Error as error:
+        raise _OpenQuote(
+            f"{path}, row {number + 1}: a quoted cell doesn't end where it should ({error}); close the quote and "
+            'double any quote inside the cell or, if quotes are just text, set `quoting` to "none" in universe.json'
+        ) from None
+
+
+def _mark_quoted(row: list[str], line: str, is_padded: bool) -> None:
+    """The csv module doesn't say which cells were in quotes."""
+    position = 0
+    for at, cell in enumerate(row):
+        while is_padded and line.startswith(" ", position):
+            position += 1
+        if line.startswith('"', position):
+            row[at] = Quoted(cell)
+            position += cell.count('"') + 2
+        position += len(cell) + 1

@@ -22,18 +22,22 @@ def check_size(path: Path, size: int, limit: int) -> None:
         raise ParacosmError(f"{path}: it holds more than the limit of {limit:,} bytes; use less data")
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
+    """`encoding` is None for JSON, which is always UTF-8."""
     try:
         check_size(path, path.stat().st_size, limit)
-        return path.read_bytes().decode("utf-8-sig")
+        return path.read_bytes().decode(encoding or "utf-8").removeprefix("\ufeff")
     except OSError as error:
         raise ParacosmError(f"{path}: it can't be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
+        setting = ' ("CSV UTF-8" in a spreadsheet), or set `encoding` in universe.json, such as "cp1252" or "utf-16"'
         raise ParacosmError(
-            f"{path}, line {line}: the byte 0x{error.object[error.start]:02X} is not UTF-8; "
-            'save the file as UTF-8 ("CSV UTF-8" in a spreadsheet)'
+            f"{path}, line {line}: the byte 0x{error.object[error.start]:02X} is not {(encoding or 'utf-8').upper()}; "
+            f"save the file as UTF-8{setting if encoding else ''}"
         ) from None
+    except UnicodeError as error:
+        raise ParacosmError(f"{path}: it is not {encoding} ({error}); correct `encoding` in universe.json") from None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import math
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import limits
+from paracosm.engine.datafiles.column_matching import match_columns
 from paracosm.engine.datafiles.decoding import check_size, parse_json, read_text
 from paracosm.engine.datafiles.errors import BadValue, Problems, shown
-from paracosm.engine.datafiles.raw_table import ABSENT, Table, check_shape, match_columns
+from paracosm.engine.datafiles.raw_table import ABSENT, Table, check_shape
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.types import Entity
 
 _ONE_A_LINE = "write one whole JSON object on each line"
 
 
-def read_lines(path: Path, entity: Entity, problems: Problems) -> Table:
+def read_lines(path: Path, entity: Entity, options: Mapping[str, Any], problems: Problems) -> Table:
     text = read_text(path, limits.MAX_FILE_BYTES)
     check_shape(path, text.count("\n"), 0)
     numbers, rows, first_seen, wrong = [], [], dict[str, int](), []
@@ -46,7 +49,10 @@ def read_lines(path: Path, entity: Entity, problems: Problems) -> Table:
     table = Table(path, "line", numbers, {})
     if rows:
         headings = [(name, f"{path}, line {number}") for name, number in first_seen.items()]
-        for heading, name in match_columns(entity, str(path), headings, problems, may_repeat=True).items():
+        sparse = {name for name, count in Counter(name for row in rows for name in row).items() if count < len(rows)}
+        fields = match_columns(entity, str(path), headings, options, problems, sparse)
+        table.unused = {heading: () for heading in first_seen if heading not in fields}
+        for heading, name in fields.items():
             _add_column(table, name, [row.get(heading, ABSENT) for row in rows])
     return table
 
@@ -63,23 +69,23 @@ def _add_column(table: Table, name: str, cells: list[Any]) -> None:
     table.columns[name] = cells
 
 
-def read_parquet(path: Path, entity: Entity, problems: Problems) -> Table:
+def read_parquet(path: Path, entity: Entity, options: Mapping[str, Any], problems: Problems) -> Table:
     try:
         check_size(path, path.stat().st_size, limits.MAX_FILE_BYTES)
         with path.open("rb") as source, pq.ParquetFile(source, page_checksum_verification=True) as file:
-            return _unpack(path, file, entity, problems)
+            return _unpack(path, file, entity, options, problems)
     except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
         cause = " ".join(str(error).split())[:200]
         raise ParacosmError(f"{path}: it is damaged, or is not Parquet ({cause}); export it again") from None
 
 
-def _unpack(path: Path, file: Any, entity: Entity, problems: Problems) -> Table:
+def _unpack(path: Path, file: Any, entity: Entity, options: Mapping[str, Any], problems: Problems) -> Table:
     about = file.metadata
     check_shape(path, about.num_rows, about.num_columns)
     declared = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     check_size(path, declared, limits.MAX_FILE_BYTES)
-    headings = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]  # pandas adds it.
-    fields = match_columns(entity, str(path), [(name, str(path)) for name in headings], problems)
+    headings = file.schema_arrow.names
+    fields = match_columns(entity, str(path), [(name, str(path)) for name in headings], options, problems)
     batches, size = [], 0
     for batch in file.iter_batches(1024):  # Repeated values unpack to far more than the file declares.
         size += batch.nbytes
@@ -90,6 +96,7 @@ def _unpack(path: Path, file: Any, entity: Entity, problems: Problems) -> Table:
     if whole.num_rows != about.num_rows:
         raise ValueError("some rows are missing")
     table = Table(path, "row", range(1, whole.num_rows + 1), {})
+    table.unused = {name: () for name in headings if name not in fields and not name.startswith("__index_level_")}
     for heading, name in fields.items():
         table.columns[name] = _values(whole[heading], table, name)
     return table

@@ -11,8 +11,8 @@ from paracosm.engine.datafiles.errors import BadValue
 
 # Spreadsheets save a truth value in their own language.
 TRUTH = {
-    **dict.fromkeys(("true", "yes", "t", "y", "1", "wahr", "vrai", "verdadero", "vero"), True),
-    **dict.fromkeys(("false", "no", "f", "n", "0", "falsch", "faux", "falso"), False),
+    **dict.fromkeys(("true", "yes", "t", "y", "1", "1.0", "wahr", "vrai", "verdadero", "vero"), True),
+    **dict.fromkeys(("false", "no", "f", "n", "0", "0.0", "falsch", "faux", "falso"), False),
 }
 
 _CURRENCY = (
@@ -21,6 +21,8 @@ _CURRENCY = (
 CURRENCY = re.compile(rf"^([-+(]?)\s*({_CURRENCY})\s*|\s*({_CURRENCY})(\)?)$")
 _SIGNED = re.compile(r"([-+]?)([^-+()]+)|\(([^-+()]+)\)|([^-+()]+)-")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9](?:([.,])([0-9]+))?[eE]([-+]?[0-9]{1,3})")
+# Excel's scientific format, its general format for long numbers, and C's %g. R, Python and Java drop no digits.
+_ROUNDED = re.compile(r"[.,][0-9]{2}E[-+]|E\+0?(?:1[1-9]|[2-9][0-9])|[.,][0-9]{5}e")
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 _UNSIGNED = {
     mark: re.compile(
@@ -33,7 +35,10 @@ _UNSIGNED = {
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:size]: at for at, name in enumerate(_MONTHS.split(), 1) for size in (3, 9)} | {"sept": 9}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_MIDNIGHT = re.compile(r"(?:t|,? )(?:0?0:00(?::00(?:\.0+)?)?(?: ?(?:z|utc|\+00:?00))?|12:00(?::00)? ?am)$")
+_MIDNIGHT = re.compile(
+    r"(?:t|,? )(?:0?0[:.]00(?:[:.]00(?:[.,]0+)?)?|12[:.]00(?:[:.]00(?:[.,]0+)?)? ?am)"
+    r"(?: ?(?:z|utc|[-+][0-9]{2}(?::?[0-9]{2})?))?$"
+)
 _DATE = re.compile(r"([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+)\.?")
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?\s*(?:([ap])\.?m\.?)?")
 _LONGEST = 100
@@ -48,10 +53,15 @@ def numbers(text: str, money: bool) -> dict[str, Decimal]:
     if len(text) > _LONGEST:
         raise BadValue("is too long to be a number; numbers have at most 19 digits")
     if scientific := _SCIENTIFIC.fullmatch(text):
-        if len(scientific[2] or "") - int(scientific[3]) < 2 * money:
+        if len(scientific[2] or "") - int(scientific[3]) < 2 * money and _ROUNDED.search(text):
             raise BadValue("is in scientific notation, which may have dropped digits; write the number out in full")
         return dict.fromkeys(scientific[1] or ".,", Decimal(text.replace(",", ".")))
-    signed = _SIGNED.fullmatch(CURRENCY.sub(r"\1\4", text, count=1) if money else text)
+    bare = CURRENCY.sub(r"\1\4", text, count=1) if money else text
+    if bare == "-" and bare != text:  # Excel's accounting format shows zero so.
+        bare = "0"
+    elif bare == "-":
+        raise BadValue('may be zero or a missing value; write 0, or set `missing` to ["-"] in universe.json')
+    signed = _SIGNED.fullmatch(bare)
     found = {}
     if signed:
         sign = "-" if signed[1] is None else signed[1]
@@ -63,8 +73,8 @@ def numbers(text: str, money: bool) -> dict[str, Decimal]:
     return found
 
 
-def dates(text: str) -> dict[str, datetime.date]:
-    """The date for each order of day and month under which it is one."""
+def dates(text: str, first_year: int | None = None) -> dict[str, datetime.date]:
+    """The date for each order of day and month under which it is one. A year of two digits is `first_year` or later."""
     text = _MIDNIGHT.sub("", _WEEKDAY.sub("", " ".join(text[:_LONGEST].lower().split())))
     text = re.sub(r"^((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", text)
     if not (match := _DATE.fullmatch(text)):
@@ -72,6 +82,13 @@ def dates(text: str) -> dict[str, datetime.date]:
             raise BadValue(f"looks like a spreadsheet's count of days; format the column as dates, or {WRITE_DATE}")
         raise BadValue(f"{'holds a time of day' if re.search('[0-9]:[0-9]', text) else 'is not a date'}; {WRITE_DATE}")
     first, second, last = match.groups()
+    if len(last) == 2 and not (first.isdigit() and len(first) == 4):
+        if first_year is None:
+            raise BadValue(
+                f"has no four-digit year, so its century is unknown; {WRITE_DATE}, "
+                "or set `first_year` in universe.json: with 1950, years run from 1950 to 2049"
+            )
+        last = f"{first_year + (int(last) - first_year) % 100:04}"
     if first.isdigit() and len(first) == 4:
         orders = [(first, second, last)] * 2
     elif len(last) != 4:

@@ -13,7 +13,7 @@ from paracosm.engine.datafiles.values import written_type
 from paracosm.grammar.types import DATE, INT, MONEY, Entity, Type
 
 _READINGS: dict[tuple[str, Type], Callable[[str], Mapping[str, Any]]] = {
-    ("date_order", DATE): literals.dates,
+    ("date_order", DATE): lambda text: literals.dates(text, first_year=2000),  # Any century shows the order.
     ("decimal", INT): lambda text: _whole(literals.numbers(text, money=False)),
     ("decimal", MONEY): lambda text: literals.numbers(text, money=True),
 }

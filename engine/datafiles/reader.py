@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import cache, cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +15,24 @@ import pyarrow as pa
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.compiler.compiler import new_code
 from paracosm.engine.compiler.values import is_on_heap
-from paracosm.engine.datafiles import arrow_tables, csv_files, jsonl_parquet, settings
-from paracosm.engine.datafiles.column_matching import NUMBER, find_tables
+from paracosm.engine.datafiles import (
+    arrow_tables,
+    csv_files,
+    jsonl_parquet,
+    missing_values,
+    settings,
+    summary_rows,
+    text_cells,
+    xlsx_files,
+)
+from paracosm.engine.datafiles.column_matching import NUMBER, find_tables, is_needed, plain
 from paracosm.engine.datafiles.decoding import parse_json
 from paracosm.engine.datafiles.errors import BadValue, Problems, shown
 from paracosm.engine.datafiles.limits import MAX_PROBLEMS_PER_COLUMN
 from paracosm.engine.datafiles.locale_detection import Evidence
-from paracosm.engine.datafiles.raw_table import ABSENT, Table, is_needed
+from paracosm.engine.datafiles.raw_table import ABSENT, Quoted, Table
 from paracosm.engine.datafiles.scalars import Convert, Scalars
-from paracosm.engine.datafiles.values import Index, Values, written_type
+from paracosm.engine.datafiles.values import Index, Values, is_written_as_text, written_type
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
@@ -32,12 +43,13 @@ from paracosm.grammar.diagnostics import ParacosmError, WorldError
 from paracosm.grammar.program import Field, Function
 from paracosm.grammar.types import INT, TEXT, Entity
 
-_READERS: dict[str, Callable[[Path, Entity, Problems], Table]] = {
+_READERS: dict[str, Callable[[Path, Entity, dict[str, Any], Problems], Table]] = {
     ".csv": csv_files.read,
     ".tsv": csv_files.read,
     ".jsonl": jsonl_parquet.read_lines,
     ".ndjson": jsonl_parquet.read_lines,
     ".parquet": jsonl_parquet.read_parquet,
+    ".xlsx": xlsx_files.read,
 }
 _BAD = object()  # A cell that couldn't be read.
 
@@ -49,7 +61,7 @@ def read(world: World, directory: str | os.PathLike[str], seed: int, options: di
     facts |= {name: chosen[name] for name in FACTS if name in chosen}
     for entity, path in find_tables(folder, world.program.entities, problems).items():
         with problems.gathering():
-            tables[entity] = _READERS[path.suffix.lower()](path, entity, problems)
+            tables[entity] = _READERS[path.suffix.lower()](path, entity, chosen, problems)
     return _Loader(world, tables, chosen, facts, problems).universe()
 
 
@@ -82,12 +94,34 @@ class _Loader:
                 cells = self.column(field)
                 if field.unique and entity.keys != [field]:
                     self._number_rows(entity, [field.name], cells)
+        for entity, table in self.tables.items():
+            self._check_totals(entity, table)
+            self._check_numbering(entity, table)
         self.problems.check()
         stored = {e.name: _arrow(e, len(table.numbers), self.column) for e, table in self.tables.items()}
         try:
             return arrow_tables.from_tables(self.world, stored, self.facts)
         except arrow_tables.BadRow as error:
             raise ParacosmError(self._explain(error)) from None
+
+    def _check_totals(self, entity: Entity, table: Table) -> None:
+        if table.is_sheet and not table.is_verbatim and self.options.get("check_rows", True):
+            values = {field.name: self.column(field) for field in entity.stored}
+            # First, since such a row is often the cause of other mistakes.
+            self.problems.found[:0] = islice(summary_rows.find_totals(table, entity, values), MAX_PROBLEMS_PER_COLUMN)
+
+    def _check_numbering(self, entity: Entity, table: Table) -> None:
+        """References to rows without a key go by position, which would be wrong if they meant an unused `id` column."""
+        if entity.keys or NUMBER in table.columns:
+            return
+        ignored = set(map(plain, self.options.get("ignore_columns", ())))
+        unused = [heading for heading in table.unused if plain(heading) not in ignored]
+        if unused and any(entity in types.parts(field.type) for field in self.world.layout.cells):
+            self.problems.add(
+                f"{table.path}: other rows refer to these by number, which may be in one of the columns "
+                f"{shown(unused)}; name that column {NUMBER} or, to count rows from 1, "
+                f"list them under `ignore_columns` in {settings.NAME}"
+            )
 
     def _explain(self, error: arrow_tables.BadRow) -> str:
         table, row = self.tables[error.entity], error.row - 1
@@ -168,17 +202,20 @@ class _Loader:
         evidence = partial(self.evidence[field.entity].choices, field.name)
         scalars = Scalars(self.options, evidence) if types.is_scalar(written) else Scalars(self.options)
         present = Values(scalars, self.index).stored(types.required(field.type))
-        is_text, is_sheet = written == TEXT or isinstance(written, types.Enum), table.is_sheet
+        is_text, is_sheet = is_written_as_text(field.type), table.is_sheet
         keeps_spaces = types.required(field.type) == TEXT
+        is_missing = self._missing_test(field, table, present)
         default = cache(partial(self._default, field))
 
         def convert(cell: Any) -> Any:
-            if type(cell) is str:
+            if isinstance(cell, str):
                 if is_text and not is_sheet:
                     return present(cell)
-                if cell.strip() or (cell and keeps_spaces):
-                    return present(csv_files.text_in(cell, field) if is_text else cell)
-            elif cell is not None and cell is not ABSENT:
+                if (cell.strip() or (cell and keeps_spaces)) and not is_missing(cell):
+                    return present(text_cells.text_in(cell, field, table.is_verbatim) if is_text else cell)
+            elif is_text and type(cell) is int:
+                return present(text_cells.text_in(str(cell), field))
+            elif cell is not None and cell is not ABSENT and not (type(cell) is Decimal and cell.is_nan()):
                 return present(cell)
             if field.default and (cell is ABSENT or not optional):
                 return default()
@@ -193,6 +230,26 @@ class _Loader:
             raise error
 
         return convert
+
+    def _missing_test(self, field: Field, table: Table, present: Convert) -> Callable[[str], bool]:
+        """Whether a cell is a word for a missing value."""
+        chosen, kind = self.options.get("missing"), types.required(field.type)
+        if not is_written_as_text(kind):
+            return lambda cell: missing_values.is_missing_value(cell, chosen)
+
+        def is_missing(cell: str) -> bool:
+            if table.is_verbatim or type(cell) is Quoted:
+                return False
+            if kind != TEXT and missing_values.is_missing_value(cell, None):
+                try:
+                    present(cell)
+                except BadValue:  # No label or key is spelled so.
+                    return True
+                if isinstance(kind, types.Enum):
+                    return cell in (chosen or ())
+            return missing_values.is_missing_text(cell, chosen, not is_needed(field))
+
+        return is_missing
 
     def _default(self, field: Field) -> Any:
         """The machine works it out, since it may be any plain expression."""

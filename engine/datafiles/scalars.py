@@ -21,13 +21,15 @@ T = TypeVar("T")
 
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,16})(?:\.([0-9]{1,2}))?")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])")
+_DAY_MS = 86_400_000
+_DAYS = range((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days + 1)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Scalars:
     """For one column. `evidence` gives the choices of an option that the file's other values call for."""
 
-    def __init__(self, options: Mapping[str, str], evidence: Callable[[str], set[str]] = lambda _: set()) -> None:
+    def __init__(self, options: Mapping[str, Any], evidence: Callable[[str], set[str]] = lambda _: set()) -> None:
         self.options, self.evidence = options, evidence
         self.currency = ""
 
@@ -77,7 +79,7 @@ class Scalars:
             raise BadValue(f"is not a number; write it as {'12.5' if places else '1234'}")
         elif value and value.adjusted() > 19:
             scaled = 2**63
-        elif (rounded := round(value, places)) != value:
+        elif (rounded := round(value, places)) != value and not _is_float_noise(value, rounded):
             raise BadValue("has more than two decimals; round it to cents" if places else "is not whole; round it")
         else:
             scaled = int(rounded.scaleb(places))
@@ -97,7 +99,9 @@ class Scalars:
             if _ISO_DATE.fullmatch(value) and not value.startswith("0000"):
                 value = datetime.date.fromisoformat(value)
             else:
-                value = self._choose("date_order", literals.dates(value))
+                value = self._choose("date_order", literals.dates(value, self.options.get("first_year")))
+        elif type(value) is int and value % _DAY_MS == 0 and value // _DAY_MS in _DAYS:  # As pandas writes JSON.
+            return value // _DAY_MS
         elif isinstance(value, datetime.datetime):
             if value.time() != datetime.time():
                 raise BadValue("holds a time of day; store the column as dates")
@@ -107,17 +111,23 @@ class Scalars:
         return (value - EPOCH).days
 
 
+def _is_float_noise(value: Decimal, rounded: Decimal) -> bool:
+    """As in 0.30000000000000004: nobody means so many digits so near a round number."""
+    return len(value.as_tuple().digits) >= 12 and abs(value - rounded) < Decimal("1e-6")
+
+
 def _truth(value: Any) -> int:
-    word = str(value).strip().lower() if isinstance(value, str | int) else ""
+    word = str(value).strip().lower() if isinstance(value, str | int | float | Decimal) else ""
     if word not in literals.TRUTH:
         raise BadValue("is neither true nor false; write true or false")
     return int(literals.TRUTH[word])
 
 
 def _text(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     if not isinstance(value, str):
-        zeros = ", with any leading zeros" if type(value) is int else ""
-        raise BadValue(f"is not text; make it a string{zeros}")
+        raise BadValue("is not text; make it a string")
     if not value.isascii() and _SURROGATE.search(value):
         raise BadValue("holds half of a surrogate pair, which is not Unicode text; remove it")
     return value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice, repeat
@@ -44,6 +45,11 @@ def written_type(type_: Type) -> Type:
         return type_
     kinds = tuple(key.type for key in type_.keys) or (INT,)
     return written_type(kinds[0]) if len(kinds) == 1 else types.Struct(kinds)
+
+
+def is_written_as_text(type_: Type) -> bool:
+    written = written_type(type_)
+    return written == TEXT or isinstance(written, types.Enum)
 
 
 class Values:
@@ -113,7 +119,7 @@ class Values:
 
         def convert(value: Any) -> int:
             key = key_of(value)
-            if row := index.rows.get(key) or (is_text and index.rows.get(key.strip())):
+            if row := index.rows.get(key) or (is_text and _row_respelled(key, index)):
                 return row
             if not index.complete:
                 raise BadValue
@@ -121,6 +127,14 @@ class Values:
             raise BadValue(f"is not the {names or 'number'} of any {entity.noun} in {index.file}; {fix}")
 
         return convert
+
+
+def _row_respelled(key: str, index: Index) -> int | None:
+    """pandas saves 7 as 7.0 if its column has a gap."""
+    key = key.strip()
+    whole = key.removesuffix(".0")
+    spellings = (*(unicodedata.normalize(form, key) for form in ("NFC", "NFD")), whole if whole.isdigit() else key)
+    return next(filter(None, map(index.rows.get, (key, *spellings))), None)
 
 
 def _near_key(key: str, index: Index) -> str:

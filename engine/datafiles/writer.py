@@ -6,7 +6,6 @@ import csv
 import datetime
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
@@ -16,11 +15,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from paracosm.engine import atomic_write
 from paracosm.engine.compiler import episode_access
-from paracosm.engine.datafiles import csv_files, settings
+from paracosm.engine.datafiles import settings, text_cells, written_files
 from paracosm.engine.datafiles.column_matching import NUMBER, SUFFIXES, Names, files_in
 from paracosm.engine.datafiles.errors import shown
-from paracosm.engine.datafiles.values import written_type
+from paracosm.engine.datafiles.values import is_written_as_text, written_type
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
@@ -28,7 +28,7 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
 
 Columns = dict[str, list[Any]]
 
@@ -47,15 +47,14 @@ def write(universe: Universe, directory: str | os.PathLike[str], format: str, ov
     folder, entities = Path(directory), universe.world.program.entities
     names = [*(f"{entity}.{format}" for entity in entities), settings.NAME]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        _check_room(folder, entities, names, overwrite)
-        # Files move into place at the end, so that a failure leaves no mix of old and new.
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch:
-            for entity, name in zip(entities, names, strict=False):
-                _WRITERS[format](Path(scratch, name), entity, _columns(universe, entity))
-            Path(scratch, settings.NAME).write_text(settings.text_of(universe), encoding="utf-8")
-            for name in names:
-                Path(scratch, name).replace(folder / name)
+        with atomic_write.locked(folder, is_folder=True):
+            record = written_files.Record(folder)
+            _check_room(folder, entities, names, overwrite)
+            with atomic_write.writing_folder(folder, record.is_ours) as draft:
+                for entity, name in zip(entities, names, strict=False):
+                    _WRITERS[format](draft / name, entity, _columns(universe, entity))
+                (draft / settings.NAME).write_text(settings.text_of(universe), encoding="utf-8")
+                record.save(draft, names)
     except OSError as error:
         raise ParacosmError(
             f"{folder}: it can't be written: {error.strerror or error}; choose another folder"
@@ -105,20 +104,17 @@ def _write_lines(path: Path, entity: Entity, columns: Columns) -> None:
 
 
 def _sheet_cells(field: Field, cells: list[Any]) -> list[str]:
-    written = written_type(field.type)
-    if written == TEXT or isinstance(written, types.Enum):
-        return ["" if cell is None else csv_files.protect(cell, field) for cell in cells]
+    if is_written_as_text(field.type):
+        return ["" if cell is None else text_cells.protect(cell, field) for cell in cells]
     return ["" if cell is None else cell if isinstance(cell, str) else _json(cell) for cell in cells]
 
 
 def _write_sheet(path: Path, entity: Entity, columns: Columns) -> None:
     cells = columns | {field.name: _sheet_cells(field, columns[field.name]) for field in entity.stored}
-    header = tuple(cells)
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Without the mark, Excel misreads UTF-8.
         writer = csv.writer(file)
-        writer.writerow(header)
-        # An empty cell more tells a row from a repeat of the header.
-        writer.writerows((*row, "") if row == header else row for row in zip(*cells.values(), strict=True))
+        writer.writerow(cells)
+        writer.writerows(zip(*cells.values(), strict=True))
 
 
 def _arrow(type_: Type) -> tuple[Any, Callable[[Any], Any]]:

@@ -67,7 +67,7 @@ def rows_of(universe, entity):
 
 
 awkward = ["", " ", "'", "''", "=1+1", "'=x", "-", "@a", "007", "'7", "1.23E+11", "Total", 'a,"b";\r\n', "null", "\0"]
-texts = st.sampled_from(awkward) | st.text(max_size=6)
+texts = st.sampled_from([*awkward, "NULL", "NA", "Sum", "(1 row)", "a ", "1e+05"]) | st.text(max_size=6)
 ints = st.integers(-(2**63) + 1, 2**63 - 1)
 amounts = ints.map(lambda cents: Decimal(cents).scaleb(-2))
 
@@ -179,12 +179,16 @@ def test_write_overwrites_only_when_asked(tmp_path):
         universe.write(tmp_path)
     with pytest.raises(paracosm.ParacosmError, match="second table for Word"):
         universe.write(tmp_path, "csv", overwrite=True)
+    with pytest.raises(paracosm.ParacosmError, match="didn't write it"):
+        universe.write(tmp_path, overwrite=True)
     with pytest.raises(paracosm.ParacosmError, match='no format "xlsx"'):
         universe.write(tmp_path, "xlsx")
     assert world.read(tmp_path).query("[w.word for w in Word]") == ["mine"]
-    universe.write(tmp_path, overwrite=True)
-    assert world.read(tmp_path).query("len(Word)") == 0
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["Word.jsonl", "universe.json"]
+    world.read(tmp_path).write(out := tmp_path / "out")
+    (out / "notes.txt").write_text("mine")
+    universe.write(out, overwrite=True)
+    assert world.read(out).query("len(Word)") == 0
+    assert {path.name for path in out.iterdir()} == {".checksums.json", "Word.jsonl", "notes.txt", "universe.json"}
 
 
 def test_parquet_from_other_programs(tmp_path):
