@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
+from paracosm.adapters.authoring.schema_dialects import is_type_name, standard_type
 from paracosm.adapters.authoring.tool_specs import shown
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -99,27 +100,42 @@ class Flattener:
 def _own(schema: Any, place: str) -> Flat:
     if isinstance(schema, bool):
         return Flat() if schema else Flat({"not": {}})
+    if isinstance(schema, str) and is_type_name(schema):
+        schema = {"type": schema}
     if not isinstance(schema, dict):
         raise ParacosmError(f"{place}: a schema must be an object, not {shown(schema)}")
     keywords = {keyword: value for keyword, value in schema.items() if value is not None or keyword == "const"}
     for keyword, shape in _SHAPES.items():
         if keyword in keywords and not isinstance(keywords[keyword], shape):
             raise ParacosmError(f"{place}: `{keyword}` can't be {shown(keywords[keyword])}")
+    if isinstance(keywords.get("type"), str):
+        keywords = standard_type(keywords.pop("type")) | keywords
     flat = Flat(keywords, keywords.pop("nullable", None) is True)
-    if isinstance(keywords.get("required"), bool):
-        flat.notes.append(f"not kept: required {shown(keywords.pop('required'))}, which should be its owner's list")
+    _gather_required(keywords)
     if "const" in keywords:
         keywords["enum"] = [keywords.pop("const")]
     if None in keywords.get("enum", []):
         flat.nullable, keywords["enum"] = True, [each for each in keywords["enum"] if each is not None]
         keywords |= {} if keywords["enum"] else {"type": "null"}
-    if isinstance(keywords.get("type"), str):
-        keywords["type"] = keywords["type"].strip().lower()  # Gemini's schemas have capitals.
     if isinstance(keywords.get("type"), list):
-        flat.add(_either([Flat({"type": kind}) for kind in keywords.pop("type")]))
+        flat.add(_either([_own({"type": str(kind)}, place) for kind in keywords.pop("type")]))
     if isinstance(keywords.get("items"), list):
         keywords["prefixItems"] = keywords.pop("items")
     return flat
+
+
+def _gather_required(keywords: dict[str, Any]) -> None:
+    """Some dialects mark each member as required or optional, or misplace the list among the members."""
+    keywords.pop("optional", None)
+    if isinstance(keywords.get("required"), bool):
+        del keywords["required"]
+    members = keywords.get("properties", {})
+    marked = [name for name, each in members.items() if isinstance(each, dict) and each.get("required") is True]
+    if isinstance(members.get("required"), list):
+        marked += members["required"]
+        keywords["properties"] = {name: each for name, each in members.items() if name != "required"}
+    if marked:
+        keywords["required"] = keywords.get("required", []) + marked
 
 
 def _either(alternatives: list[Flat]) -> Flat:

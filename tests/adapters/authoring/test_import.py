@@ -68,7 +68,7 @@ def doubling(combine, depth):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "is not one JSON value"),
+        (b"", "is not JSON or JSON Lines"),
         (b'[{"name": "a"},]', "line 1 column"),
         ('[{"name": "é"}]'.encode("latin-1"), "is not UTF-8"),
         (b'[{"name": "\\ud800"}]', "surrogate"),
@@ -81,7 +81,7 @@ def doubling(combine, depth):
         ([MCP, {"inputSchema": SCHEMA}], "tool 2 has no `name`"),
         ([MCP] * 2_001, "limit of 2,000 tools"),
         ([MCP | {"description": "x" * 1_000_000}], "import fewer tools"),
-        ([MCP | {"inputSchema": {"properties": {"city": "string"}}}], "weather.city: a schema must be an object"),
+        ([MCP | {"inputSchema": {"properties": {"city": "where"}}}], "weather.city: a schema must be an object"),
         ([MCP | {"inputSchema": {"properties": []}}], "`properties` can't be []"),
         ([MCP | {"inputSchema": nested(31)}], "limit of 30 deep"),
         ([MCP | {"inputSchema": {"$ref": "#"}}], "limit of 30 deep"),

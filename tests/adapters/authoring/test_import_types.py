@@ -69,7 +69,7 @@ def echoing(imported, name="act"):
         (POINT | {"additionalProperties": True}, "it: It", "doesn't name are refused"),
         ({"type": "object", "additionalProperties": INT}, "it: text", "to hold JSON"),
         (True, "it: text", "any value"),
-        ({"type": "float"}, "it: text", 'no type "float"'),
+        ({"type": "Widget"}, "it: text", 'no type "Widget"'),
         ({"$ref": "#/$defs/Tree"}, "left: text?", "can't hold itself"),
         ({"$ref": "#/$defs/Nest"}, "it: list[list[text]]", "can't hold itself"),
         ({"$ref": "other.json#/a"}, "it: text", "nothing is fetched"),
