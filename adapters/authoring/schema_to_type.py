@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,7 +61,9 @@ class Translator:
 
     def parameters(self, schema: Any, tool: str, description: str) -> tuple[list[Member], list[str]]:
         flat = self._start(schema, tool)
-        if flat.kind not in ("object", None):
+        if flat.kind not in ("object", None) and flat.properties:
+            flat.notes.append(f"not kept: type {shown(flat.kind)}, since it has properties")
+        elif flat.kind not in ("object", None):
             return [self._member("value", "value", schema, True, [tool])], ["its input is the parameter `value`"]
         if flat.keywords.get("description") not in (None, "", description):
             flat.notes.append(f"not kept: description {shown(flat.keywords['description'])}")
@@ -94,7 +97,7 @@ class Translator:
         type_, notes, default = self._type(flat, [*path, name]), flat.notes, ""
         if name != original:
             notes.insert(0, f"renamed from {shown(original)}")
-        if (value := flat.keywords.get("default")) is not None:
+        if (value := _default(flat, type_)) is not None:
             try:
                 arguments.spell(arguments.parse(json.dumps(value)), type_, name)
                 default = _literal(value, type_)
@@ -189,6 +192,15 @@ class Translator:
             self.declared.records[alike] = types.Struct(fields, names, self.declared.name(wanted, path[-2])), members
         record = self._records[key] = self.declared.records[alike][0]
         return record
+
+
+def _default(flat: Flat, type_: types.Type) -> Any:
+    """Datasets often give a number, a truth value or a list as text."""
+    value, plain = flat.keywords.get("default"), types.required(type_)
+    if isinstance(value, str) and plain != types.TEXT and not isinstance(plain, types.Enum):
+        with suppress(ValueError):
+            return json.loads(value.lower() if plain == types.BOOL else value)
+    return value
 
 
 def _take_members(flat: Flat) -> Flat:

@@ -51,6 +51,8 @@ def read(path: Path, entity: Entity, options: Mapping[str, Any], problems: Probl
         header, rows = _split(path, text, replace(dialect, quoting=quoting), start)
     else:
         header, rows = _split_by_evidence(path, text, dialect, start)
+    if dialect.separator in _OFTEN_UNQUOTED and options.get("check_rows", True):
+        _check_broken(path, rows, len(header))
     if _has_row_names(header, rows):
         header = ["", *header]
     return sheets.table_of(path, (start, header), rows, entity, options, problems, is_verbatim)
@@ -126,6 +128,18 @@ def _check_swallowed(path: Path, rows: list[Row], width: int, dialect: _Dialect)
                         'in universe.json, set `quoting` to "none" if quotes are just text, '
                         'or to "quotes" if it is one cell'
                     )
+
+
+def _check_broken(path: Path, rows: list[Row], width: int) -> None:
+    """A line break in a cell without quotes leaves two short rows among whole ones."""
+    short = [row for row in rows if 1 < len(row[1]) < width]
+    if len(short) < len(rows) and len(short) % 2 == 0:
+        pairs = list(zip(short[::2], short[1::2], strict=True))
+        if pairs and all(len(first[1]) + len(second[1]) == width + 1 for first, second in pairs):
+            raise ParacosmError(
+                f"{path}, row {short[1][0]}: this looks like the rest of row {short[0][0]}, after a line break in a "
+                "cell; put quotes round that cell or, if these are two rows, set `check_rows` to false in universe.json"
+            )
 
 
 def _has_row_names(header: list[str], rows: list[Row]) -> bool:

@@ -44,6 +44,7 @@ _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?
 _LONGEST = 100
 
 WRITE_DATE = "write it as 2031-04-02"
+COUNT_OF_DAYS = f"looks like a spreadsheet's count of days; format the column as dates, or {WRITE_DATE}"
 WRITE_TIME = "write it as 09:30"
 
 
@@ -79,7 +80,7 @@ def dates(text: str, first_year: int | None = None) -> dict[str, datetime.date]:
     text = re.sub(r"^((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})$", r"\1-\2-\3", text)
     if not (match := _DATE.fullmatch(text)):
         if re.fullmatch(r"[0-9]{5}([.,][0-9]+)?", text):
-            raise BadValue(f"looks like a spreadsheet's count of days; format the column as dates, or {WRITE_DATE}")
+            raise BadValue(COUNT_OF_DAYS)
         raise BadValue(f"{'holds a time of day' if re.search('[0-9]:[0-9]', text) else 'is not a date'}; {WRITE_DATE}")
     first, second, last = match.groups()
     if len(last) == 2 and not (first.isdigit() and len(first) == 4):

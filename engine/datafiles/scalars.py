@@ -106,6 +106,8 @@ class Scalars:
             if value.time() != datetime.time():
                 raise BadValue("holds a time of day; store the column as dates")
             value = value.date()
+        elif isinstance(value, int | float) and 10_000 <= value < 100_000:
+            raise BadValue(literals.COUNT_OF_DAYS)
         if not isinstance(value, datetime.date):
             raise BadValue(f"is not a date; {literals.WRITE_DATE}, in quotes")
         return (value - EPOCH).days

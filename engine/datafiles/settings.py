@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import datetime
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from paracosm.engine.datafiles import literals
 from paracosm.engine.datafiles.column_matching import Names
 from paracosm.engine.datafiles.decoding import parse_json, read_text
 from paracosm.engine.datafiles.errors import BadValue, shown
@@ -56,13 +58,15 @@ def read(folder: Path, given: dict[str, Any]) -> dict[str, Any]:
 
 def _checked(name: str, value: Any, place: str) -> Any:
     if name == "today":
-        try:
-            return (datetime.date.fromisoformat(str.strip(value)) - EPOCH).days
-        except (TypeError, ValueError):
-            wanted = 'a date such as "2031-04-02"'
+        with suppress(TypeError, ValueError):
+            return (datetime.date.fromisoformat(value) - EPOCH).days
+        with suppress(BadValue):
+            if isinstance(value, str) and len(days := set(literals.dates(value).values())) == 1:
+                return (days.pop() - EPOCH).days
+        wanted = 'a date such as "2031-04-02"'
     elif name in _CHOICES:
-        if value in _CHOICES[name]:
-            return value
+        if isinstance(value, str) and value.strip().lower() in _CHOICES[name]:
+            return value.strip().lower()
         wanted = " or ".join(map(shown, _CHOICES[name]))
     elif name in _LISTS:
         if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):

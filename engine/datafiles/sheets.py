@@ -21,8 +21,8 @@ _COUNT = re.compile(
     r"\((\d{1,9}) rows?(?:\(s\))?(?: affected)?\)|(\d{1,9}) rows? (?:selected\.?|in set.*)|no rows selected"
 )
 _AFTERWORD = re.compile(r"```|Completion time: .*|Time: [\d.,]+ ms.*|Elapsed: [\d:.]+|\x1a")
+_INDEXES = 10  # The most columns that an index may have.
 RULE = re.compile(r"(?=.*---)[-+=:|,;\t ]+")
-INDEX = "(unnamed)"
 
 
 def find_header(rows: Iterable[Row], entity: Entity) -> tuple[int, Row]:
@@ -70,7 +70,14 @@ def table_of(
 ) -> Table:
     header, place = head[1], f"{path}, row {head[0]}"
     named = [at for at, cell in enumerate(header) if cell.strip()]
-    fields = match_columns(entity, place, [(header[at], place) for at in named], options, problems)
+    # Unnamed columns at the left are an index, as pandas and R save it.
+    left = {
+        f"({at + 1})": [row[at] if at < len(row) else "" for _, row in rows] for at in range(min(named[0], _INDEXES))
+    }
+    unnamed = {name: cells for name, cells in left.items() if any(cell.strip(" -+") for cell in cells)}
+    labels = [name for name, cells in unnamed.items() if any(map(str.isalpha, "".join(cells[:-1] or cells)))]
+    headings = [(heading, place) for heading in (*(header[at] for at in named), *labels)]
+    fields = match_columns(entity, place, headings, options, problems)
     places = {fields[header[at]]: at for at in named if header[at] in fields}
     if not is_verbatim and options.get("check_rows", True):
         rows = _without_frame(path, rows)
@@ -93,8 +100,7 @@ def table_of(
         else:
             table.columns[name] = _texts(header[at], cells(at), quotes_all, options)
     table.unused = {header[at].strip(): cells(at) for at in named if header[at] not in fields}
-    if named[0] and any(index := cells(0)):
-        table.unused[INDEX] = index
+    table.unused |= unnamed
     return table
 
 
@@ -143,14 +149,21 @@ def _check_repeats(path: Path, header: list[str], rows: list[Row], places: list[
                 raise ParacosmError(f"{path}, row {number}: this row repeats the header; {summary_rows.FIX}")
 
 
+def _counts_rows(rows: list[Row], at: int) -> bool:
+    return len(rows) > 2 and any(
+        all(row[at : at + 1] == [str(count)] for count, (_, row) in enumerate(rows, first)) for first in (0, 1)
+    )
+
+
 def _check_headings(path: Path, rows: list[Row], named: list[int]) -> None:
-    """Unnamed columns at the left are an index, as pandas and R save it. Any other may hold a cell that has slipped."""
+    """A cell without a heading may have slipped from its column, unless it is an index that was moved."""
     width = named[-1] + 1
-    gaps = set(range(named[0], width)).difference(named)
+    gaps = set(range(min(named[0], _INDEXES), width)).difference(named)
+    indexes = {at for at in (*gaps, width) if _counts_rows(rows, at)}
     for number, row in rows:
         if len(row) > width or gaps:
             for at, cell in enumerate(row):
-                if (at >= width or at in gaps) and cell.strip():
+                if (at >= width or at in gaps) and cell.strip() and at not in indexes:
                     raise ParacosmError(
                         f"{path}, row {number}, column {at + 1}: {shown(cell)} has no heading; name or remove that "
                         "column, or put quotes round an earlier cell that holds the separator"

@@ -87,6 +87,15 @@ def test_a_parameter_may_be_named_like_a_keyword(convert, names):
     assert f"act({', '.join(f'{name}: int' for name in names)})" in text
 
 
+def test_a_default_may_be_given_as_text(convert):
+    members = {"n": {"type": "int", "default": "2"}, "on": {"type": "bool", "default": "True"}}
+    assert "act(n: int = 2, on: bool = True)" in convert({"name": "act", "parameters": members}).text
+
+
+def test_parameters_outlive_a_wrong_type(convert):
+    assert "rent(station: text, hours: int?)" in convert(RENT | {"parameters": SCHEMA | {"type": "objet"}}).text
+
+
 def test_what_is_left_out_is_reported(convert):
     imported = convert(
         RENT | {"response": {"type": "dict", "properties": {"code": {"type": "long"}}}},

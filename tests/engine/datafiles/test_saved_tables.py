@@ -153,6 +153,7 @@ def test_the_setting_says_which_words_are_missing(read):
         ("code,price\nA,10\nB,25\nAll prices are in euros,", 4),
         ("code|note\nA1|first line\nsecond\nB2|x", 3),
         ("code|note\nA|x\n(2 rows)", 3),
+        ("code|note|count\nA|x|1\nB|first\nsecond|2", 4),
         ("code,note\nA,x\n\ufeffNote,Code\ny,B", 3),
     ],
 )
@@ -223,6 +224,13 @@ def test_an_unused_column_is_reported_only_if_a_field_has_none(read):
     assert read(f"{FULL},notes,remarks\nA,,,,,,,x,y\n") == ["A"]
     with pytest.warns(UserWarning, match=r'\["remarks"\] aren\'t read, and there is none for price'):
         assert read("code,remarks\nA,x\n") == ["A"]
+
+
+def test_an_unnamed_column(read, refusal):
+    assert read("code,\nA,0\nB,1\nC,2\n") == ["A", "B", "C"]
+    assert "has no heading" in refusal("code,price,\nA,1,50\nB,2,25\nC,3,10\n")
+    with pytest.warns(UserWarning, match="aren't read"):
+        assert read(",code\nred,A\n") == ["A"]
 
 
 def test_references_never_go_by_position_past_an_unused_id(tmp_path):
