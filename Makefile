@@ -34,14 +34,14 @@ test-lowest:
 	"$(LOWEST)/pytest" -q $(LOWEST_TESTS) -k 'not every_shipped_world'
 	"$(LOWEST)/python" scripts/lowest_versions.py eval gymnasium mcp > "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/extras.txt"
-	"$(LOWEST)/pytest" -q $(call integrations,eval gymnasium mcp)
+	"$(LOWEST)/pytest" -q $(call integrations,client gymnasium mcp)
 
 # Python has to keep the bytecode of what it imports, since the installs below compile nothing.
 test-integrations:
 	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv
 
 test-light: machine
-	"$(BIN)/pytest" -q $(call integrations,draft eval gymnasium mcp report tool_simulator)
+	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium mcp report tool_simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export transfer trl verl)
