@@ -63,8 +63,8 @@ AttentionInterface.register(_ATTENTION, _attention)
 
 @contextmanager
 def reading(model: Any) -> Iterator[None]:
-    """`logits` works only inside this."""
-    attention, was_training = model.config._attn_implementation, model.training
+    """`logits` works only inside this. The model then has its default attention again, with which it was loaded."""
+    attention, was_training = model.get_correct_attn_implementation(None), model.training
     model.set_attn_implementation(_ATTENTION)
     model.eval()
     try:
