@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from paracosm.adapters.chat_messages import functions, opening
 from paracosm.adapters.extras import require
+from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.engine.scoring.group_rewards import completion_rewards
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Task, TaskEpisode
@@ -25,39 +25,89 @@ __all__ = ["grpo_trainer"]
 
 
 class _Environment:
+    """Plays the rollout at one position of a batch. TRL takes its public methods for the tools."""
+
     episode: TaskEpisode
+    failure: Exception | None = None
+    context: int | None = None  # The model's, in tokens.
 
     def reset(self, task: Task, **row: Any) -> None:
-        self.episode = task.start()
+        self.episode, self.failure = task.start(), None
 
 
 def _method(name: str) -> Callable[..., str]:
     def call(self: _Environment, /, **arguments: Any) -> str:
-        return self.episode.call(name, arguments).text
+        try:
+            return self.episode.call(name, arguments).text
+        except Exception as error:  # An agent's mistake raises nothing. TRL makes this the reply, and goes on.
+            self.failure = error
+            raise
 
     call.__name__ = name
     return call
 
 
 @functools.lru_cache(256)
-def _factory(tools: str) -> type[_Environment]:
+def _environment_class(*tools: str) -> type[_Environment]:
     """TRL calls a method by its `__name__`, so the attributes are numbered and a tool may be named `reset`."""
-    methods = {f"tool_{at}": _method(tool["function"]["name"]) for at, tool in enumerate(json.loads(tools))}
-    return type("Environment", (_Environment,), methods)
+    return type("Environment", (_Environment,), {f"tool_{at}": _method(name) for at, name in enumerate(tools)})
 
 
-class _ByTools(dict[str, Any]):
-    """An environment's name is the JSON of its tools, so none has to be known before its first task."""
+def _owner(tools: Any) -> _Environment | None:
+    """The environment whose methods these are."""
+    owner = getattr(tools[0], "__self__", None) if tools else None
+    return owner if isinstance(owner, _Environment) else None
 
-    def __init__(self, make: Callable[[str], Any], first: str) -> None:
-        super().__init__({first: make(first)})
-        self._make = make
 
-    def __contains__(self, tools: object) -> bool:
-        return True
+def _render(apply_chat_template: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Shows the task's own schemas, which a Python signature can't express, and refuses a prompt that can't fit."""
+    if (environment := _owner(options.get("tools"))) is None:
+        return apply_chat_template(*arguments, **options)
+    task = environment.episode.task
+    rendered = apply_chat_template(*arguments, **options | {"tools": functions(task)})
+    # TRL would throw away each tool's reply, and score what is left.
+    if environment.context and (size := len(rendered["input_ids"][0])) >= environment.context:
+        problem = f"the prompt of task {task.id} has {size:,} tokens, and the model's context {environment.context:,}"
+        raise ParacosmError(f"{problem}; offer fewer tools, with distractors=0 or tools='catalogue' in open_dataset")
+    return rendered
 
-    def __missing__(self, tools: str) -> Any:
-        return self._make(tools)
+
+def _parse(parse_response: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """The schemas give arguments their types, where the model writes them all as text."""
+    if environment := _owner(options.get("tools")):
+        options["tools"] = functions(environment.episode.task)
+    return parse_response(*arguments, **options)
+
+
+class _Trainer(GRPOTrainer):  # type: ignore[misc]
+    """TRL wants to know every environment beforehand, but a task may bring new tools at any time.
+
+    So there is one environment for each position in a batch, and it takes on its task's tools as the batch begins.
+    """
+
+    def __init__(self, *, args: GRPOConfig, **arguments: Any) -> None:
+        positions = max(args.generation_batch_size, args.per_device_eval_batch_size)
+        self._by_position = [_environment_class("finish")() for _ in range(positions)]
+        factories = {str(at): lambda each=each: each for at, each in enumerate(self._by_position)}
+        super().__init__(args=args, environment_factory=factories, **arguments)
+        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        for environment in self._by_position:
+            environment.context = (args.use_vllm and args.vllm_max_model_length) or context
+        processor = self.processing_class
+        tokenizer: Any = getattr(processor, "tokenizer", processor)
+        processor.apply_chat_template = functools.partial(_render, processor.apply_chat_template)
+        tokenizer.parse_response = functools.partial(_parse, tokenizer.parse_response)
+
+    def _routed(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        for environment, row in zip(self._by_position, rows, strict=False):
+            environment.__class__ = _environment_class(*row["tool_names"])
+        return [row | {"environment": str(at)} for at, row in enumerate(rows)]
+
+    def training_step(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        return super().training_step(model, self._routed(inputs), *arguments, **options)
+
+    def prediction_step(self, model: Any, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        return super().prediction_step(model, self._routed(inputs), *arguments, **options)
 
 
 class _Window:
@@ -88,8 +138,10 @@ class _Rows:
         tasks = [self.tasks[index] for index in batch["index"]]
         if not all(isinstance(task, Task) for task in tasks):
             raise ParacosmError("the tasks must be a dataset from open_dataset, or a list or an iterator of Task")
-        tools = [json.dumps(functions(task)) for task in tasks]
-        return {"prompt": [opening(task) for task in tasks], "environment": tools, "task": tasks}
+        for task in tasks:
+            require_answered(task)
+        tools = [tuple(tool["name"] for tool in task.tools) for task in tasks]
+        return {"prompt": [opening(task) for task in tasks], "tool_names": tools, "task": tasks}
 
 
 def _rows(tasks: Sequence[Task] | _Window, count: int) -> datasets.Dataset:
@@ -134,10 +186,12 @@ def grpo_trainer(
         raise ParacosmError(f'reward must be "plain" or "completion", not {reward!r}')
     if taken := sorted(arguments.keys() & {"train_dataset", "eval_dataset", "environment_factory", "tools"}):
         raise ParacosmError(f"{taken[0]} comes from the tasks, so leave it out")
-    pool: dict[str, list[_Environment]] = defaultdict(list)
 
     def paracosm(environments: list[_Environment], log_metric: Callable[[str, float], None], **_: Any) -> list[float]:
-        pool.clear()  # An environment costs nothing to make, and a kept one would keep its universe.
+        for each in environments:
+            if each.failure:
+                problem = f"a tool of task {each.episode.task.id} could not be run, so its rollout has no reward"
+                raise ParacosmError(f"{problem}: {each.failure}") from each.failure
         scores = [each.episode.score() for each in environments]
         log_metric("success", sum(score.reward == 1 for score in scores) / len(scores))
         return [score.reward for score in scores] if reward == "plain" else _completion_focused(environments, scores)
@@ -145,18 +199,12 @@ def grpo_trainer(
     constants.HF_HUB_DISABLE_TELEMETRY = True  # Or TRL reports each new trainer to Hugging Face.
     args.remove_unused_columns = False
     rows = _rows(tasks, len(tasks)) if isinstance(tasks, Sequence) else _streamed(iter(tasks), args)
-    first, others = rows[0]["environment"], arguments.pop("reward_funcs", [])
-    trainer = GRPOTrainer(
+    rows[0]  # A mistake in the tasks shows before a model is loaded.
+    others = arguments.pop("reward_funcs", [])
+    return _Trainer(
         args=args,
         train_dataset=rows,
         eval_dataset=None if eval_tasks is None else _rows(eval_tasks, len(eval_tasks)),
-        environment_factory=_ByTools(_factory, first),
         reward_funcs=[paracosm, *(others if isinstance(others, list) else [others])],
         **arguments,
     )
-    # TRL lists each environment's tools once, from Python signatures. These two private tables are replaced, so that
-    # a task can bring new tools and the model sees the very schemas that it does in `export` and `eval`.
-    if not {"_env_tools", "_environment_pool"} <= vars(trainer).keys():
-        raise ParacosmError('this release of TRL keeps its environments differently; run pip install ".[trl]"')
-    trainer._env_tools, trainer._environment_pool = _ByTools(json.loads, first), pool
-    return trainer

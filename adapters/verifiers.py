@@ -5,10 +5,13 @@ import functools
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from paracosm.adapters.episode_result import choose, is_over, outcome
 from paracosm.adapters.extras import require
+from paracosm.adapters.unanswered_tools import require_answered
+from paracosm.engine.episode import Result
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.generators.dataset.reader import open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
@@ -41,28 +44,47 @@ class Rollout(vf.State):  # type: ignore[misc]
     task: tuple[str, int, str] = ("", 0, "")
     calls: Calls = []  # noqa: RUF012  Pydantic copies it.
     over: bool = False
+    id: str = ""
+    failure: str | None = None
 
 
 class Tools(vf.Toolset[vf.SharedToolsetConfig, Rollout]):  # type: ignore[misc]
     TOOL_PREFIX = None
 
     def register(self, mcp: Any) -> None:
-        """`@vf.tool` would fix the tools for the whole taskset, and check arguments by rules of its own."""
-        locks: weakref.WeakValueDictionary[object, asyncio.Lock] = weakref.WeakValueDictionary()
+        """The `@vf.tool` methods get their rollout's state, but serve the requests in place of being listed.
+
+        A listed one would be the same for the whole taskset, and would check arguments by rules of its own.
+        """
+        with_state: dict[str, Any] = {}
+        super().register(SimpleNamespace(add_tool=lambda method, name, **_: with_state.setdefault(name, method)))
+        locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
         async def call_tool(name: str, arguments: dict[str, Any], context: object = None) -> Any:
             # A call replaces its rollout's whole state, so of two at once one would be lost.
-            async with locks.setdefault(self._state_channel(), asyncio.Lock()):
-                return await self._with_state(self._call)(name, arguments)
+            async with locks.setdefault(await with_state["rollout_id"](), asyncio.Lock()):
+                return await with_state["call"](name, arguments)
 
-        mcp.list_tools = self._with_state(lambda: tools_of(_find(*self.state.task)))
-        mcp.call_tool = call_tool
+        mcp.list_tools, mcp.call_tool = with_state["offered"], call_tool
 
-    def _call(self, name: str, arguments: dict[str, Any]) -> Any:
-        episode = _replay(_find(*self.state.task), self.state.calls)
-        if not is_over(episode):
-            self.state.calls.append((name, arguments))
-        result = episode.call(name, arguments)
+    @vf.tool  # type: ignore[untyped-decorator]
+    def rollout_id(self) -> str:
+        return str(self.state.id)
+
+    @vf.tool  # type: ignore[untyped-decorator]
+    def offered(self) -> Any:
+        return tools_of(_find(*self.state.task))
+
+    @vf.tool  # type: ignore[untyped-decorator]
+    def call(self, name: str, arguments: dict[str, Any]) -> Any:
+        try:
+            episode = _replay(_find(*self.state.task), self.state.calls)
+            if not is_over(episode):
+                self.state.calls.append((name, arguments))
+            result = episode.call(name, arguments)
+        except Exception as error:  # The server would make it the tool's reply, and the rollout would be scored.
+            self.state.failure = f"{name} could not be run: {error}"
+            return reply_of(Result(False, "The tool is out of service."))
         self.state.over = is_over(episode)
         return reply_of(result)
 
@@ -82,11 +104,12 @@ class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
         return str(self.data.id)
 
     async def setup(self, trace: vf.Trace) -> None:
+        trace.state.id = trace.id
         trace.state.task = self.data.path, self.data.index, self.data.id
 
     @vf.stop  # type: ignore[untyped-decorator]
     async def episode_over(self, trace: vf.Trace) -> bool:
-        return bool(trace.state.over)
+        return bool(trace.state.over or trace.state.failure)
 
     @vf.stop  # type: ignore[untyped-decorator]
     async def too_many_turns(self, trace: vf.Trace) -> bool:
@@ -98,10 +121,12 @@ class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
 
     async def finalize(self, trace: vf.Trace) -> None:
         # State isn't saved with a trace, and `vf-replay` scores saved traces.
-        trace.info["calls"] = trace.state.calls
+        trace.info["calls"], trace.info["failure"] = trace.state.calls, trace.state.failure
 
     @vf.reward  # type: ignore[untyped-decorator]
     async def solved(self, trace: vf.Trace) -> float:
+        if failure := trace.info.get("failure"):
+            raise ParacosmError(f"this rollout has no reward, because {failure}")
         episode = _replay(_find(self.data.path, self.data.index, self.data.id), trace.info["calls"])
         while trace.stop_condition == "too_many_turns" and not is_over(episode):
             episode.call("")
@@ -124,6 +149,7 @@ class ParacosmTaskset(vf.Taskset[ParacosmTask, ParacosmConfig]):  # type: ignore
     def load(self) -> Iterator[ParacosmTask]:
         dataset = open_dataset(self.config.path)
         for index, task in enumerate(dataset):
+            require_answered(task)
             data = ParacosmData(
                 id=task.id,
                 system_prompt=task.system,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,6 +19,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
+MEMBERS = ("id", "kind", "hops", "messages", "tools")
 Turn = tuple[Message, list[Call]]  # What the assistant said, and its calls.
 # TRL and verl give the model a turn after `finish`, so it must learn to stop there.
 _CLOSING = {"role": "assistant", "content": "Done."}
@@ -25,13 +27,34 @@ _CLOSING = {"role": "assistant", "content": "Done."}
 
 def _row(task: Task, messages: list[Message], tools: list[dict[str, Any]]) -> dict[str, Any]:
     """`tools` is JSON text, which TRL reads, because a table would give every schema the members of all the others."""
-    return {"id": task.id, "kind": task.kind, "hops": task.hops, "messages": messages, "tools": json.dumps(tools)}
+    return dict(zip(MEMBERS, (task.id, task.kind, task.hops, messages, json.dumps(tools)), strict=True))
+
+
+def _loadable(value: Any) -> Any:
+    """A number that Hugging Face `datasets` would change becomes its text, which a tool takes for the number.
+
+    It reads arguments with pandas' parser, which has 64-bit integers, keeps ten decimals, and computes 1.14 as
+    1 + 14 * 0.01, which is 1.1400000000000001.
+    """
+    if isinstance(value, dict):
+        return {name: _loadable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_loadable(item) for item in value]
+    if isinstance(value, float):
+        parts = re.fullmatch(r"-?(\d{1,15})\.(\d{1,10})", repr(value))
+        if not parts or len(parts[0]) > 16:  # A float is sure of only 15 digits.
+            return repr(value)
+        is_kept = int(parts[1]) + int(parts[2]) * float(f"1e-{len(parts[2])}") == abs(value)
+        return value if is_kept else repr(value)
+    return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
 def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
     episode, messages, count = task.start(), opening(task), 0
     for said, calls in turns:
-        numbered = [(call_id(number), call) for number, call in enumerate(calls, count)]
+        numbered = [
+            (call_id(number), Call(call.name, _loadable(call.arguments))) for number, call in enumerate(calls, count)
+        ]
         count += len(calls)
         made = [tool_call(key, call.name, call.arguments) for key, call in numbered]
         messages.append(said | {"tool_calls": made} if made else said)

@@ -21,6 +21,7 @@ import paracosm
 from paracosm import Call, ParacosmError, Score
 from paracosm.adapters.export import formats
 from paracosm.adapters.trl import _completion_focused, grpo_trainer
+from paracosm.engine.tools.external import Outage
 from tests.support import trajectories
 from tests.support.tasks import boxes
 
@@ -53,6 +54,13 @@ def scripted(tasks, scripts, **arguments):
         return [0.0] * len(task)
 
     trainer = grpo_trainer(tasks, model=tiny_model.folder(), reward_funcs=watch, **arguments)
+    trainer.rewards, scorer = [], trainer.reward_funcs[0]
+
+    def recorded(**batch):
+        trainer.rewards = scorer(**batch)
+        return trainer.rewards
+
+    trainer.reward_funcs[0] = recorded
 
     def generate(input_ids, attention_mask, **_):
         turns = []
@@ -81,7 +89,7 @@ def test_scripted_calls_match_the_plain_api_and_train_the_model():
     trainer, played = scripted([trajectories.task()], lambda _: [right.calls, wrong.calls], args=config())
     trainer.train()
     assert [observations for _, observations in played] == [right.observations, wrong.observations]
-    assert list(trainer._logs["rewards"]["paracosm"]) == [right.reward, wrong.reward]
+    assert trainer.rewards == [right.reward, wrong.reward]
     assert trainer.state.log_history[0]["success"] == 0.5
     assert not torch.equal(weights(trainer.model), weights(tiny_model.folder()))
 
@@ -123,7 +131,41 @@ def test_half_a_workflow_earns_a_completion_reward_in_evaluation():
     arguments = {"args": config(per_device_eval_batch_size=2), "eval_tasks": [task], "reward": "completion"}
     trainer, _ = scripted(trajectories.dataset(), lambda _: [task.solution, half], **arguments)
     assert trainer.evaluate()["eval_success"] == 0.5
-    assert list(trainer._logs["rewards"]["paracosm"]) == pytest.approx([1, 0.1 / 0.7])
+    assert trainer.rewards == pytest.approx([1, 0.1 / 0.7])
+
+
+def test_tasks_with_different_tools_share_a_batch():
+    tasks = [trajectories.task(), paracosm.open_dataset(trajectories.dataset().path, tools="catalogue")[0]]
+    trainer, played = scripted(tasks, right_and_idle, args=config(gradient_accumulation_steps=2))
+    trainer.train()
+    assert {task for task, _ in played} == set(tasks) and trainer.rewards == [1, 0, 1, 0]
+
+
+def test_arguments_are_parsed_by_the_tasks_own_schemas():
+    trainer, _ = scripted([trajectories.task()], right_and_idle, args=config())
+    trainer.train()
+    tokenizer, call = trainer.processing_class, Call("book_stay", {"nights": "3", "ship": "3"})
+    parsed = tokenizer.parse_response(tiny_model.spelled(call), prefix="", tools=[trainer.environments[0].tool_0])
+    assert parsed["tool_calls"][0]["function"]["arguments"] == {"nights": 3, "ship": "3"}
+
+
+def test_an_outage_stops_training_before_any_update():
+    def seal(parcel):
+        raise Outage("the server is down")
+
+    task = paracosm.open_dataset(trajectories.sealed().path, externals={"seal": seal})[0]
+    trainer, _ = scripted([task], right_and_idle, args=config())
+    with pytest.raises(ParacosmError, match="has no reward: the server is down"):
+        trainer.train()
+    assert torch.equal(weights(trainer.model), weights(tiny_model.folder()))
+    with pytest.raises(ParacosmError, match="needs the external tool seal"):
+        grpo_trainer(paracosm.open_dataset(trajectories.sealed().path), args=config())
+
+
+def test_a_prompt_beyond_the_models_context_is_refused():
+    model = AutoModelForCausalLM.from_pretrained(tiny_model.folder(), max_position_embeddings=500)
+    with pytest.raises(ParacosmError, match="the model's context 500; offer fewer tools"):
+        grpo_trainer([trajectories.task()], model=model, args=config()).train()
 
 
 def test_completion_rewards_compare_only_rollouts_of_one_task():
@@ -178,3 +220,9 @@ def test_the_sft_example_learns_the_calls_and_not_the_replies(monkeypatch):
     labels = trainer.data_collator([row])["labels"][0]
     turns = tiny_model.tokenizer().decode(labels[labels >= 0]).split(tiny_model.END)
     assert [turn.strip() for turn in turns] == [*map(tiny_model.spelled, right.calls), "Done.", ""]
+
+
+def test_the_sft_example_refuses_to_cut_a_conversation(monkeypatch):
+    formats.export(trajectories.varied(), "sft", Path("sft.jsonl"))
+    with pytest.raises(SystemExit, match=r"max_length is 1,000 .* --distractors"):
+        run_example(monkeypatch, "trl_sft.py", "sft.jsonl", max_length=1000)

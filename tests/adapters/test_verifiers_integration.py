@@ -1,5 +1,6 @@
 """The taskset under the real `vf-eval`, with its harness and tool server, against a scripted model on loopback."""
 
+import contextlib
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import paracosm
 from paracosm import Call
 from tests.support import launching, trajectories
 
@@ -22,6 +24,15 @@ ENVIRONMENT = os.environ | {
     "OPENAI_API_KEY": "none",
     "UV_PYTHON_DOWNLOADS": "never",
 }
+OUTAGE = """
+import sys
+if "paracosm.adapters.verifiers" in sys.orig_argv:
+    from paracosm.engine.task import TaskEpisode
+    from paracosm.engine.tools.external import Outage
+    def call(*_):
+        raise Outage("the server is down")
+    TaskEpisode.call = call
+"""
 
 
 class ScriptedModel(BaseHTTPRequestHandler):
@@ -103,6 +114,20 @@ def test_one_tool_server_offers_each_rollout_its_own_tools(tmp_path):
     for name, task in tasks.items():
         check_conversation(requests[name], task, trajectories.play(task, task.solution).observations)
         assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == 1
+
+
+def test_a_tool_that_cant_be_run_gives_an_error_and_no_reward(tmp_path):
+    dataset = paracosm.generate("harbour", 2, out=tmp_path / "tasks", workers=1)
+    # The tool server is another process, so the outage is put into each one as it starts.
+    (tmp_path / "sitecustomize.py").write_text(OUTAGE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(ENVIRONMENT, "PYTHONPATH", str(tmp_path))
+        scripts = {"right": dataset[0].solution}
+        with contextlib.suppress(AssertionError):  # Its exit status is vf-eval's business.
+            evaluate(tmp_path, dataset, scripts, lambda _: "right", "--select.include.idx 0")
+    (trace,) = json.loads((tmp_path / "first/traces.jsonl").read_text())["traces"]
+    assert not trace["ok"] and "the server is down" in json.dumps(trace["errors"])
+    assert not trace["rewards"].get("solved")
 
 
 def test_endless_calls_of_an_unknown_tool_are_cut_short_as_in_the_plain_api(evaluation):

@@ -1,6 +1,8 @@
 """verl's own dataset, agent loop and reward worker, configured by the example. The model and Ray are left out."""
 
 import asyncio
+import copy
+import json
 import os
 import pickle
 import re
@@ -9,6 +11,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -29,6 +32,8 @@ import paracosm
 from paracosm import ParacosmError
 from paracosm.adapters.export import formats
 from paracosm.adapters.verl import compute_score
+from paracosm.engine.task import TaskEpisode
+from paracosm.engine.tools.external import Outage
 from tests.support import trajectories
 from tests.support.tasks import boxes
 
@@ -89,6 +94,73 @@ def test_rollouts_match_the_plain_api(exported, monkeypatch):
     played = play(exported[1], trajectories.index(), [each.calls for each in expected])
     prompt = tiny_model.first_prompt(trajectories.task())
     assert sorted(played) == sorted((prompt, each.observations, each.reward) for each in expected)
+
+
+@pytest.fixture
+def config(exported, monkeypatch):
+    monkeypatch.chdir(exported[0])
+    return copy.deepcopy(exported[1])
+
+
+def test_the_example_makes_room_for_the_longest_prompt(config):
+    longest = max(len(tiny_model.tokenizer().encode(tiny_model.first_prompt(task))) for task in trajectories.dataset())
+    assert config.data.max_prompt_length == longest + 256
+
+
+def test_a_prompt_is_never_cut(config):
+    size = len(tiny_model.tokenizer().encode(tiny_model.first_prompt(trajectories.task())))
+    config.data.max_prompt_length = size
+    assert play(config, trajectories.index(), [trajectories.task().solution])[0][2] == 1
+    config.data.max_prompt_length = size - 1
+    with pytest.raises(ParacosmError, match=f"{size:,} tokens, and verl would cut it"):
+        play(config, trajectories.index(), [[]])
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "message"),
+    [("format", "gemma4", "`gemma4` parser can't read"), ("tool_config_path", None, "isn't in multi_turn.tool_config")],
+)
+def test_options_under_which_a_right_rollout_would_score_0_are_refused(config, option, value, message):
+    config.actor_rollout_ref.rollout.multi_turn[option] = value
+    with pytest.raises(ParacosmError, match=message):
+        play(config, 0, [[]])
+
+
+def test_an_outage_is_never_a_reward(config, monkeypatch):
+    calls, call, outages = trajectories.task().solution, TaskEpisode.call, [Outage("the server is down")]
+
+    def fail_once(*arguments):
+        if outages:
+            raise outages.pop()
+        return call(*arguments)
+
+    monkeypatch.setattr(TaskEpisode, "call", fail_once)
+    with pytest.raises(ParacosmError, match=r"has no reward.*the server is down"):
+        play(config, trajectories.index(), [calls])
+
+
+def use(config, folder):
+    config.data.train_files = str(folder / "tasks.parquet")
+    config.actor_rollout_ref.rollout.multi_turn.tool_config_path = str(folder / "tools.yaml")
+
+
+def test_the_staging_of_the_export_is_the_one_that_is_played(config, tmp_path):
+    tasks = paracosm.open_dataset(trajectories.dataset().path, tools="catalogue")
+    formats.export(tasks, "verl", tmp_path)
+    use(config, tmp_path)
+    expected = trajectories.play(tasks[0], tasks[0].solution)
+    assert play(config, 0, [expected.calls]) == [(tiny_model.first_prompt(tasks[0]), expected.observations, 1)]
+
+
+def test_an_export_without_a_canary_or_staging_still_trains(config, tmp_path):
+    tasks = paracosm.open_dataset(ROOT / "tests/released/format-1/own")
+    formats.export(tasks, "verl", tmp_path)
+    row = pq.read_table(tmp_path / "tasks.parquet").drop_columns("canary").to_pylist()[0]
+    address = json.dumps({"dataset": str(tasks.path), "fingerprint": "ef5675c69dcf209c", "index": 0})
+    row["reward_model"]["ground_truth"] = row["extra_info"]["tools_kwargs"]["paracosm:task"] = address
+    pq.write_table(pa.Table.from_pylist([row]), tmp_path / "tasks.parquet")
+    use(config, tmp_path)
+    assert play(config, 0, [tasks[0].solution])[0][2] == 1
 
 
 def test_descriptions_and_nested_schemas_arrive_whole(tmp_path):

@@ -5,6 +5,7 @@ from functools import cache
 
 import paracosm
 from paracosm import Call
+from tests.support.paths import ROOT
 
 NAMES = ["right", "wrong"]
 
@@ -33,6 +34,19 @@ def varied():
     tasks = paracosm.generate(["harbour", "mail"], 12, seed=1, kinds=kinds, workers=1, **staging)
     assert len({task.kind for task in tasks}) == 4 and len({len(task.tools) for task in tasks}) > 1
     return tasks
+
+
+@cache
+def questions():
+    """About articles, with dates, decimals and lists among the answers."""
+    return paracosm.generate("almanac", 150, seed=1, universes=1, hops="1-2", workers=1)
+
+
+@cache
+def sealed():
+    """Tasks that need the external tool `seal`, which a Python callable answered."""
+    source = ROOT / "tests/released/format-1/simulated/world/stamping.world"
+    return paracosm.generate(paracosm.load(source, externals={"seal": lambda parcel: parcel[::-1]}), 3, workers=1)
 
 
 @cache
