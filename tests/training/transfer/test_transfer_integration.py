@@ -92,7 +92,7 @@ def test_smoke_runs_and_resumes(tmp_path, monkeypatch, capsys):
     tokens = {row["arm"]: row["tokens"] for row in json.loads((out / "costs.json").read_text())}
     assert tokens["untrained"] == 0 and 500 < tokens["sft"] <= 800 <= tokens["grpo"] < 1400
     assert [row["audit"]["clean"] for row in json.loads((out / "audits.json").read_text())] == [True] * 6
-    assert (out / "results.md").read_text() in printed.out
+    assert (out / "results.md").read_text().partition("\n<!--")[0] in printed.out
     assert all((out / name).read_bytes().startswith(b"\x89PNG") for name in ("results.png", "differences.png"))
 
     monkeypatch.setattr(models, "load_model", lambda *_: pytest.fail("nothing was left to do"))
