@@ -6,13 +6,14 @@ import json
 import re
 import string
 import tempfile
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
+from pydantic import AfterValidator, AliasChoices, BaseModel, Field, ValidationError, model_validator
 
 import paracosm
 from paracosm.engine.task import Call, Task
@@ -24,11 +25,13 @@ _WORLD, _INTENT = Path(__file__).with_name("real_questions.world"), "real_questi
 _SPACE = re.compile(r"\s*")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _LONGEST_SOLUTION = 5  # MuSiQue's four hops and the answer, for the cap on calls.
+# An accent may be saved as a character of its own, and a right answer would then not match.
+Text = Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
 
 
 class Paragraph(BaseModel):
-    title: str = Field(pattern=r"\S")
-    text: str = Field(validation_alias=AliasChoices("text", "paragraph_text"), min_length=0)
+    title: Text = Field(pattern=r"\S")
+    text: Text = Field(validation_alias=AliasChoices("text", "paragraph_text"), min_length=0)
     supporting: bool = Field(False, validation_alias=AliasChoices("supporting", "is_supporting"))
 
 
@@ -48,8 +51,8 @@ class _Hotpot(BaseModel):
 
 
 class Question(BaseModel):
-    question: str = Field(pattern=r"\S")
-    answers: list[Annotated[str, Field(pattern=r"\S")]] = Field(min_length=1)  # Any one of them is right.
+    question: Text = Field(pattern=r"\S")
+    answers: list[Annotated[Text, Field(pattern=r"\S")]] = Field(min_length=1)  # Any one of them is right.
     paragraphs: list[Paragraph] = Field(min_length=1)
 
     @model_validator(mode="before")
@@ -169,7 +172,9 @@ def real_tasks(path: Path) -> list[RealTask]:
 
 
 def _words(answer: str) -> list[str]:
-    return re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_NO_PUNCTUATION)).split()
+    return re.sub(
+        r"\b(a|an|the)\b", " ", unicodedata.normalize("NFC", answer).lower().translate(_NO_PUNCTUATION)
+    ).split()
 
 
 def marks(given: Any, answers: list[str]) -> dict[str, float]:

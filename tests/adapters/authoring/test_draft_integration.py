@@ -126,4 +126,4 @@ def test_a_service_that_does_not_compile_is_mended_with_the_files_that_it_uses(d
 def test_a_wrong_option_is_refused_before_the_model_is_asked(draft, options, message):
     Path("mine.world").write_text(GOOD)
     printed, asked = draft([GOOD], *options, status=1)
-    assert message in printed and asked == [] and Path("mine.world").read_text() == sealed(GOOD, WORLD_COMMENT)
+    assert message in printed and asked == [] and Path("mine.world").read_text() == GOOD

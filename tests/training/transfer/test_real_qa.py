@@ -116,3 +116,11 @@ def test_unreadable_files(saved, tmp_path, monkeypatch):
     monkeypatch.setattr(real_qa, "MAX_BYTES", 100)
     with pytest.raises(ParacosmError, match="larger than the limit"):
         read_questions(saved(RESHAPED))
+
+
+def test_an_accent_saved_as_its_own_character_makes_no_difference(tmp_path):
+    apart, whole = "Zoe\N{COMBINING DIAERESIS}", "Zo\N{LATIN SMALL LETTER E WITH DIAERESIS}"
+    (tmp_path / "q.json").write_text(json.dumps({"question": apart, "answer": apart, "context": [[apart, [apart]]]}))
+    (read,) = read_questions(tmp_path / "q.json")
+    assert {read.question, *read.answers, read.paragraphs[0].title, read.paragraphs[0].text} == {whole}
+    assert marks(apart, read.answers)["success"] == 1
