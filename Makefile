@@ -78,5 +78,5 @@ $(VENV)-trainers/.installed: pyproject.toml
 	$(PIP) $(TORCH)
 	$(PIP) $(TORCH) -e '.[eval,ray,transfer]' pytest flask flask-cors 'moto[s3]' psutil \
 		aiohttp cachetools codetiming fastapi hydra-core pillow requests 'tensordict<=0.10.0' torchdata uvicorn
-	$(PIP) --no-deps 'verl>=0.9,<0.10'
+	$(PIP) --no-deps 'verl>=0.9.1,<0.10'
 	touch "$@"
