@@ -6,9 +6,12 @@ train=$1 test=$2 model=$3
 shift 3
 paracosm export "$train" --format verl --out verl-train --tokenizer "$model" --overwrite
 paracosm export "$test" --format verl --out verl-test --tokenizer "$model" --overwrite
-# verl's limits are sized from the longest prompt, which each export has counted.
-longest=$(sed -n 's/^ "longest_prompt_tokens": \([0-9]*\).*/\1/p' verl-train/tools.yaml verl-test/tools.yaml | sort -n | tail -n 1)
-prompt=$((longest + 256)) response=4096
+# verl's limits are sized from the longest prompt and solution, which each export has counted.
+longest() {
+    sed -n "s/^ \"longest_$1_tokens\": \([0-9]*\).*/\1/p" verl-train/tools.yaml verl-test/tools.yaml | sort -n | tail -n 1
+}
+prompt=$(($(longest prompt) + 256)) response=$(($(longest solution) + 2048))
+response=$((response > 4096 ? response : 4096))
 turns=actor_rollout_ref.rollout.multi_turn
 RAY_USAGE_STATS_ENABLED=0 HF_HUB_DISABLE_TELEMETRY=1 HF_UPDATE_DOWNLOAD_COUNTS=0 VLLM_NO_USAGE_STATS=1 \
 python -m verl.trainer.main_ppo \

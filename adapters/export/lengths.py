@@ -41,7 +41,7 @@ class Lengths:
     """Keeps the rows that have the most characters."""
 
     def __init__(self, tokenizer: Any = None) -> None:
-        self._tokenizer, self._seen = tokenizer, 0
+        self.tokenizer, self._seen = tokenizer, 0
         self._kept: list[tuple[int, int, list[Message], str]] = []
 
     def add(self, messages: list[Message], tools: str) -> None:
@@ -55,12 +55,12 @@ class Lengths:
         return max(measured, key=lambda each: each.tokens, default=None)
 
     def _measure(self, characters: int, messages: list[Message], tools: list[Any]) -> Longest:
-        if self._tokenizer is None:
+        if self.tokenizer is None:
             return Longest(round(characters / _CHARACTERS_IN_A_TOKEN), True, len(tools))
         is_prompt = messages[-1]["role"] != "assistant"
-        text = self._tokenizer.apply_chat_template(
+        text = self.tokenizer.apply_chat_template(
             messages, tools=tools or None, add_generation_prompt=is_prompt, tokenize=False
         )
         if any(tool["function"]["name"] not in text for tool in tools):
-            raise ParacosmError(f"the chat template of {self._tokenizer.name_or_path} leaves out the tools")
-        return Longest(len(self._tokenizer.encode(text, add_special_tokens=False, verbose=False)), False, len(tools))
+            raise ParacosmError(f"the chat template of {self.tokenizer.name_or_path} leaves out the tools")
+        return Longest(len(self.tokenizer.encode(text, add_special_tokens=False, verbose=False)), False, len(tools))

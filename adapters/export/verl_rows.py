@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from paracosm.adapters.chat_messages import functions, opening
 from paracosm.adapters.evaluation import rollout_log
+from paracosm.adapters.export import sft
 from paracosm.adapters.export.json_lines import Row
 from paracosm.adapters.export.lengths import Lengths, Longest
 from paracosm.adapters.unanswered_tools import require_answered
@@ -59,6 +60,14 @@ def _rows(dataset: Dataset, schemas: dict[str, dict[str, Any]], lengths: Lengths
         }
 
 
+def _longest_solution(dataset: Dataset, tokenizer: Any) -> Longest | None:
+    """Its calls and their replies, which must fit in verl's response."""
+    lengths = Lengths(tokenizer)
+    for row in sft.from_solutions(dataset):
+        lengths.add([{"role": "user", "content": ""}, *row["messages"][2:]], "[]")
+    return lengths.longest()
+
+
 def write(dataset: Dataset, folder: Path, lengths: Lengths) -> Longest | None:
     schemas: dict[str, dict[str, Any]] = {}
     rows, canary = _rows(dataset, schemas, lengths), {"canary": dataset.described.canary}
@@ -71,7 +80,9 @@ def write(dataset: Dataset, folder: Path, lengths: Lengths) -> Longest | None:
     texts = [json.dumps(schema).replace("$", "\\u0024") for schema in schemas.values()]
     tools = [{"class_name": _TOOL_CLASS, "config": {"type": "native", "schema": text}} for text in texts]
     longest = lengths.longest()
-    counted = {"longest_prompt_tokens": longest.tokens} if longest and not longest.is_estimate else {}
+    counted = {}
+    if lengths.tokenizer is not None and longest and (solution := _longest_solution(dataset, lengths.tokenizer)):
+        counted = {"longest_prompt_tokens": longest.tokens, "longest_solution_tokens": solution.tokens}
     (folder / TOOLS).write_text(json.dumps(canary | counted | {"tools": tools}, indent=1) + "\n")  # JSON is YAML.
     return longest
 

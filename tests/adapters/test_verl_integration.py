@@ -105,6 +105,9 @@ def config(exported, monkeypatch):
 def test_the_example_makes_room_for_the_longest_prompt(config):
     longest = max(len(tiny_model.tokenizer().encode(tiny_model.first_prompt(task))) for task in trajectories.dataset())
     assert config.data.max_prompt_length == longest + 256
+    solution = json.loads(Path("verl-train/tools.yaml").read_text())["longest_solution_tokens"]
+    replies = "".join(trajectories.trajectory("right").observations)
+    assert len(tiny_model.tokenizer().encode(replies)) < solution <= config.data.max_response_length - 2048
 
 
 def test_a_prompt_is_never_cut(config):
