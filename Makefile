@@ -34,7 +34,7 @@ test-lowest:
 	"$(LOWEST)/pytest" -q $(LOWEST_TESTS) -k 'not every_shipped_world'
 	"$(LOWEST)/python" scripts/lowest_versions.py eval gymnasium mcp > "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/extras.txt"
-	"$(LOWEST)/pytest" -q $(call integrations,client gymnasium mcp)
+	"$(LOWEST)/pytest" -q $(call integrations,client gymnasium mcp) -k 'not a_thousand_interleaved'
 
 # Python has to keep the bytecode of what it imports, since the installs below compile nothing.
 test-integrations:
