@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from pydantic import BaseModel, StrictInt, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from paracosm.adapters import jsonlines
 from paracosm.adapters.evaluation import rollout_log
@@ -67,16 +67,34 @@ class _Message(BaseModel):
     role: str
     content: Any = None
     tool_calls: list[_ToolCall] | None = None
+    function_call: _Call | None = None
+
+    @property
+    def calls(self) -> list[_Call]:
+        """In OpenAI's present form or its older one, or as Anthropic's parts of `content`."""
+        if self.tool_calls:
+            return [call.function for call in self.tool_calls]
+        if self.function_call:
+            return [self.function_call]
+        parts = [part for part in self.content if isinstance(part, dict)] if isinstance(self.content, list) else []
+        uses = [part for part in parts if part.get("type") == "tool_use"]
+        return [_Call(name=str(use.get("name")), arguments=use.get("input")) for use in uses]
 
 
 class _Line(BaseModel):
-    index: StrictInt | None = None
+    index: int | None = None
     id: str | None = None
     calls: list[_Call] | None = None
     messages: list[_Message] | None = None
     staging: dict[str, Any] | None = None
     reward: Any = None
     ending: Any = None
+
+    @field_validator("index", mode="before")
+    @classmethod
+    def _no_truth_value(cls, index: Any) -> Any:
+        """pandas may save 3 as 3.0 or "3", but `true` is no number."""
+        return str(index) if isinstance(index, bool) else index
 
 
 class _Recorder:
@@ -158,22 +176,20 @@ def _validated(members: dict[str, Any]) -> _Line:
     return line
 
 
-def _said(line: _Line) -> list[_Message]:
-    return [message for message in line.messages or [] if message.role == "assistant"]
-
-
 def _with_text(task: Task, line: _Line) -> _Recorder:
     text = TextEpisode(task)
     recorder = _Recorder(text.episode)
     text.episode = cast(TaskEpisode, recorder)
-    for message in _said(line):
-        text.step(message.content or "")
+    for message in line.messages or []:
+        if message.role.strip().casefold() == "assistant":
+            text.step(message.content or "")
     return recorder
 
 
 def _with_tools(task: Task, line: _Line) -> _Recorder:
     recorder = _Recorder(task.start())
-    for call in line.calls or [call.function for message in _said(line) for call in message.tool_calls or []]:
+    # Only the agent makes calls, whatever its role is called.
+    for call in line.calls or [call for message in line.messages or [] for call in message.calls]:
         recorder.call(call.name, call.arguments)
     browsed = {call.name for call in recorder.calls} & tool_catalogue.PARAMETERS.keys()
     if len(browsed) > 1 and browsed.isdisjoint(tool["name"] for tool in task.tools):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from paracosm.adapters import jsonlines
 from paracosm.grammar.diagnostics import ParacosmError
@@ -46,7 +46,7 @@ class Record(BaseModel):
     hops: int
     services: list[str]
     ending: Ending = "capped"
-    reward: float | None = None  # None if the endpoint failed.
+    reward: FiniteFloat | None = None  # None if the endpoint failed.
     rubric: dict[str, bool] = {}
     reasons: list[str] = []
     error: str = ""
@@ -94,8 +94,9 @@ def read(path: Path) -> Iterator[tuple[Record, int]]:
             refusal = f"line {number:,} of {path} is not an episode that `paracosm eval` saved"
             try:
                 record = Record.model_validate(jsonlines.parsed(line, "episode"))
-            except ValidationError:
-                raise ParacosmError(refusal) from None
+            except ValidationError as error:
+                member = ".".join(map(str, error.errors()[0]["loc"]))
+                raise ParacosmError(f"{refusal}: it has no valid `{member}`" if member else refusal) from None
             except ParacosmError as error:
                 raise ParacosmError(f"{refusal}: {error}") from None
             yield record, file.tell() if file.seekable() else 0

@@ -63,6 +63,17 @@ def test_each_form_gives_the_same_attempt(read, dataset):
         assert [call.text for call in attempt.calls] == replies and attempt.changes == episode.changes()
 
 
+def test_calls_are_found_however_a_trainer_saved_them(read, dataset):
+    made = calls(dataset[2])
+    uses = [{"type": "tool_use", "name": call["name"], "input": call["arguments"]} for call in made]
+    attempts = read(
+        {"index": 2.0, "messages": [message | {"role": "Model"} for message in messages(dataset[2])]},
+        {"index": "2", "messages": [{"role": "assistant", "function_call": call} for call in made]},
+        {"index": 2, "messages": [{"role": "assistant", "content": [{"type": "text", "text": "So."}, *uses]}]},
+    )
+    assert [(each.index, len(each.calls), each.score.reward) for each in attempts] == [(2, len(made), 1)] * 3
+
+
 def test_what_the_first_release_saved_still_opens(read):
     stored, path = paracosm.open_dataset(RELEASED / "format-1/own"), RELEASED / "rollouts/format-1-own.jsonl"
     assert [(each.index, each.score.reward) for each in read_attempts(stored, path)] == [(0, 1), (1, 1)]
@@ -120,6 +131,8 @@ def test_a_file_saved_on_windows_reads_the_same(read, dataset):
         ("{}".encode("utf-16"), "not UTF-8"),
         ({"calls": []}, "`index` or `id`"),
         ({"index": 0}, "`calls` or of `messages`"),
+        ({"index": True, "calls": []}, "`index` is not valid"),
+        ({"index": 0.5, "calls": []}, "`index` is not valid"),
         ({"index": -1, "calls": []}, "tasks 0 to 5"),
         ({"index": 0, "calls": [{}]}, "`calls.0.name` is not valid"),
         ({"id": "x", "calls": []}, "no task with the id 'x'"),
