@@ -15,9 +15,11 @@ from paracosm.engine.tools.folding import fold_invisible
 from paracosm.engine.vm import structs
 from paracosm.engine.vm.thread_state import workspace
 from paracosm.engine.vm.universe_memory import Store, store_at
+from paracosm.grammar.program import Field
 from paracosm.grammar.types import Entity
 
 Key = tuple[str, ...]  # Only its texts.
+_NONE = bytes(8)
 _CHUNK = 65_536
 _MAY_FOLD = re.compile(rb"[^ -~\xff]|  | \xff|\xff |^ ")
 
@@ -32,6 +34,13 @@ def _caseless(key: Key) -> Key:
 
 def _unquoted(part: str) -> str:
     return inner if part.startswith('"') and isinstance(inner := decoded(part), str) else part
+
+
+def _is_plain_id(key: Field) -> bool:
+    """The machine makes a new row's id from its pattern."""
+    return key.pattern is not None and not _MAY_FOLD.search(
+        f"{key.pattern[0]}0{key.pattern[2]}".encode() + near_keys.END
+    )
 
 
 def _packed(keys: Collection[Key]) -> bytes:
@@ -52,23 +61,30 @@ class KeySpellings:
         entity, header = self._code.layout.program.entities[position], structs.Episode.from_address(episode)
         store = store_at(header.universe)
         if store.header.building:
-            return _packed([])
-        fold, count = _caseless if any_case else _folded, store.count(self._code.layout.tables[entity])
-        given = tuple(map(bytes.decode, request.split(near_keys.END)[:-1]))
+            return _NONE
+        index = self._index(episode, store, entity, any_case)
+        created = []
+        if header.entries and not (len(keys := entity.keys) == 1 and _is_plain_id(keys[0])):
+            created = list(self._unusual(episode, entity, [(store.count(self._code.layout.tables[entity]), MAX_ROWS)]))
+        if not (index or created or any_case or b'"' in request or _MAY_FOLD.search(request)):
+            return _NONE
+        given, fold = tuple(map(bytes.decode, request.split(near_keys.END)[:-1])), _caseless if any_case else _folded
         found = [_folded(tuple(map(_unquoted, given))), _folded(given)]
         wanted = set(map(fold, found))
-        indexes = self._indexes.setdefault(store, {})
+        found += [key for each in wanted for key in index.get(each, ())]
+        found += [key for key in created if fold(key) in wanted]
+        return _packed(dict.fromkeys(found))
+
+    def _index(self, episode: int, store: Store, entity: Entity, any_case: bool) -> dict[Key, list[Key]]:
+        indexes = self._indexes.get(store) or self._indexes.setdefault(store, {})
         if (entity, any_case) not in indexes:
             index: dict[Key, list[Key]] = {}
+            count = store.count(self._code.layout.tables[entity])
             spans = [(after, min(after + _CHUNK, count)) for after in range(0, count, _CHUNK)]
             for key in self._unusual(episode, entity, spans):
-                index.setdefault(fold(key), []).append(key)
+                index.setdefault(_caseless(key) if any_case else _folded(key), []).append(key)
             indexes[entity, any_case] = index
-        for each in wanted:
-            found += indexes[entity, any_case].get(each, [])
-        if header.entries:
-            found += [key for key in self._unusual(episode, entity, [(count, MAX_ROWS)]) if fold(key) in wanted]
-        return _packed(dict.fromkeys(found))
+        return indexes[entity, any_case]
 
     def _unusual(self, episode: int, entity: Entity, spans: Iterable[tuple[int, int]]) -> Iterator[Key]:
         """The routine only reads, so it can run on a journal that is in the middle of a call."""

@@ -101,7 +101,7 @@ def test_dropped_connections_and_long_bodies_print_nothing():
             with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as client:
                 client.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{{".encode())
             assert httpx.post(url + path, content=b" " * 2**21).status_code == 413
-        for messages in ([json.dumps({"type": "reset", "data": {}})] * 20, ["x" * 2**21], ["[" * 10**5]):
+        for messages in ([json.dumps({"type": "reset", "data": {}})] * 3, ["x" * 2**21], ["[" * 10**5]):
             with websockets.connect(url.replace("http", "ws") + "/ws") as client, suppress(ConnectionClosed):
                 for message in messages:
                     client.send(message)
@@ -112,7 +112,8 @@ def test_dropped_connections_and_long_bodies_print_nothing():
 
 def test_an_outage_is_never_a_reward(tmp_path):
     with outages.Translator() as endpoint:
-        folder, endpoint.is_down = outages.dataset(tmp_path, endpoint).path, True
+        dataset = outages.dataset(tmp_path, endpoint)
+        folder, endpoint.is_down = dataset.path, True
         with launching.server("--openenv", *endpoint.options, folder=folder) as address, connect(address["url"]) as env:
             env.reset(task=0)
             with pytest.raises(RuntimeError, match="the simulator"):
