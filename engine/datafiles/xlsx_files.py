@@ -22,7 +22,10 @@ from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.types import Entity
 
 # openpyxl has no error of its own for a damaged file. XML parsers raise kinds of SyntaxError.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, SyntaxError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(LookupError, ValueError, TypeError, SyntaxError),
+)
 _EXACT_DIGITS = 15  # Excel keeps no more of a number.
 
 

@@ -287,6 +287,13 @@ def test_a_wrong_workbook(refusal, tmp_path, sheets, cause):
     assert cause in refusal(None)
 
 
+def test_a_workbook_with_a_damaged_directory(refusal, tmp_path):
+    save_workbook(tmp_path, Data=[["code"], ["A"]])
+    content = bytearray((tmp_path / "Item.xlsx").read_bytes())
+    content[content.rindex(b"PK\x01\x02") + 6] = 200  # The version that is needed to unpack it.
+    assert "it is damaged" in refusal(bytes(content), name="Item.xlsx")
+
+
 def test_a_workbook_is_measured_unpacked(refusal, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
     with zipfile.ZipFile(tmp_path / "Item.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
