@@ -4,30 +4,58 @@ from __future__ import annotations
 
 import ctypes
 import json
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial, reduce
 from typing import Any
 
-from paracosm.engine.compiler import json_reader, json_writer, row_access, scorer, tool_calls
-from paracosm.engine.compiler.assembler import false, true
-from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler import tool_calls
 from paracosm.engine.compiler.linker import Routine
-from paracosm.engine.compiler.random_builtins import pick
+from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.plan import Step
+from paracosm.engine.routines.definitions import Const, Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.intrinsics import (
+    array_of,
+    checkpoint,
+    mix,
+    noted,
+    random_item,
+    refuel,
+    roll_back,
+    seed_random,
+    set_context,
+)
+from paracosm.engine.routines.lowering import emitter
+from paracosm.engine.routines.world_access import (
+    Givens,
+    all_rows,
+    arguments_as_json,
+    as_json,
+    evaluate,
+    forbidding_policy,
+    layout,
+    perform,
+    read,
+    read_json,
+    write_json,
+)
+from paracosm.engine.scoring.goals import givens_type
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.hop_graph import Hop
 from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
-from paracosm.generators.routines import givens, instrument, reference_paths, users
-from paracosm.generators.routines.context import recall, remember
+from paracosm.generators.routines.context import Context, analysis, context
+from paracosm.generators.routines.paths import as_rows
 from paracosm.generators.routines.runner import Runner
+from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.sampling.givens import alternatives, draw_given, with_given
+from paracosm.generators.routines.tracing.revealing import in_place_of
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Function, Intent, Tool
+from paracosm.grammar.program import Field, Function, Intent, Tool
 from paracosm.grammar.types import INT, TEXT, Entity, Struct
 
 _PLAN = Struct((types.List(Struct((INT, TEXT, INT))), types.List(TEXT)))
@@ -63,148 +91,137 @@ def unnamed(step: Step, references: list[Any]) -> tuple[int, ...]:
     return tuple(sorted(found))
 
 
+@inline
+def _record_and_perform(tool: Tool, *arguments: Value) -> Value:
+    if tool.writes or tool.watched:
+        move = array_of(
+            analysis.tools.index(tool), arguments_as_json(tool, arguments), forbidding_policy(tool, arguments)
+        )
+        context.calls.append(move)
+    return perform(tool, *arguments)
+
+
 def _recording(analysis: WorldAnalysis, intent: Intent) -> Function:
     """`solve`, noting each call that bears on the score."""
 
-    def call(tool: Tool, c: Compiler, *arguments: int) -> int:
-        if tool.writes or tool.watched:
-            with c.writing() as text:
-                tool_calls.put_arguments(c, tool, list(arguments))
-            move = c.build(
-                c.constant(analysis.tools.index(tool)), text, tool_calls.forbidden_by(c, tool, list(arguments))
-            )
-            c.emit(Op.APPEND, recall(c, "calls"), move)
-        return c.call(tool_calls.performer(analysis.code, tool), *arguments)
-
     def change(_: tree.Node, node: tree.Node) -> tree.Node:
         if isinstance(node, tree.CallTool):
-            return instrument.native(node, partial(call, node.tool), *node.arguments)
+            return in_place_of(node, emitter(_record_and_perform, node.tool), *node.arguments)
         return node
 
     return analysis.variant("recording", intent.solve, change)
 
 
-def _solve(analysis: WorldAnalysis, intent: Intent, c: Compiler, guess: int, answers: int) -> None:
-    arguments = scorer.spread(c, intent, guess)
-    c.set("fuel", row_access.about_universe(c, "fuel"))
+@routine
+def _solve(intent: Intent, guess: Givens, answers: list[str]) -> None:
+    refuel()
     if argument_roles.writes(intent):
-        c.attempt(c.routine(_recording(analysis, intent)), *arguments)
+        with suppress(Fault):
+            evaluate(_recording(analysis, intent), guess)
     if intent.answer:
-        with c.when(false(c.attempt(c.routine(intent.answer), *arguments))):
-            answer = c.get("result")
-            with c.writing() as text:
-                json_writer.put_json(c, answer, intent.answer.returns)
-            c.emit(Op.APPEND, answers, text)
+        try:
+            answer = evaluate(intent.answer, guess)
+        except Fault:
+            return
+        answers.append(as_json(answer, intent.answer.returns))
 
 
-def _redraw(analysis: WorldAnalysis, intent: Intent, position: int, c: Compiler, guess: int) -> int:
-    value = c.call(analysis.routine(givens.draw_one, 1, intent, position), guess)
-    return c.call(analysis.routine(givens.replaced, 2, intent, position, False), guess, value)
-
-
-def _guess(analysis: WorldAnalysis, c: Compiler, intent: Intent, positions: tuple[int, ...], right: int) -> int:
-    guess = c.copy(right)
+@inline
+def _guess(intent: Intent, positions: tuple[int, ...], right: Givens) -> Givens:
     for position in positions:
-        c.move(guess, c.call(analysis.routine(_redraw, 1, intent, position), guess))
-    return guess
+        right = with_given(intent, position, False, right, draw_given(intent, position, right))
+    return right
 
 
-def _solve_one(
-    analysis: WorldAnalysis, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int
-) -> None:
-    c.call(analysis.routine(_solve, 2, intent), _guess(analysis, c, intent, positions, right), answers)
+@inline
+def _solve_one(intent: Intent, positions: tuple[int, ...], right: Givens, answers: list[str]) -> None:
+    _solve(intent, _guess(intent, positions, right), answers)
 
 
-def _solve_own(
-    analysis: WorldAnalysis, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int
-) -> None:
+def _route_to_user(analysis: WorldAnalysis, intent: Intent) -> list[Field] | None:
+    subject, people = intent.givens[0].variable.type, analysis.program.users
+    return users.route_to(subject, people[0]) if isinstance(subject, Entity) and people else None
+
+
+@inline
+def _solve_own(intent: Intent, positions: tuple[int, ...], right: Givens, answers: list[str]) -> None:
     """The first given is guessed among the rows that belong to the user, if there are any."""
-    subject, guess = intent.givens[0].variable.type if 0 in positions else None, c.copy(right)
-    route = (
-        users.route_to(subject, analysis.program.users[0])
-        if isinstance(subject, Entity) and analysis.program.users
-        else None
-    )
-    own = c.list_of()
+    route = _route_to_user(analysis, intent) if 0 in positions else None
     if route is not None:
-        user = c.value(tree.Apply(intent.span, analysis.program.users[0], tree.Builtin.USER, []))
-        with c.each(givens.alternatives(analysis, c, intent, 0, right)) as each:
-            c.jump(each.next, (Op.IF_UNEQUAL, reduce(c.read, route, each.item), user))
-            c.emit(Op.APPEND, own, each.item)
-    with c.block() as guessed:
-        with c.when(true(c.length(own)), then=guessed):
-            c.move(guess, c.call(analysis.routine(givens.replaced, 2, intent, 0, False), right, pick(c, own)))
-            c.move(guess, _guess(analysis, c, intent, positions[1:], guess))
-        c.move(guess, _guess(analysis, c, intent, positions, right))
-    c.call(analysis.routine(_solve, 2, intent), guess, answers)
+        user = noted(Note.USER, layout.tables[analysis.program.users[0]])
+        own = [row for row in alternatives(intent, 0, right) if users.end_of(route, row) == user]
+        if own:
+            _solve_one(intent, positions[1:], with_given(intent, 0, False, right, random_item(own)), answers)
+            return
+    _solve_one(intent, positions, right, answers)
 
 
-def _solve_all(
-    analysis: WorldAnalysis, intent: Intent, positions: tuple[int, ...], c: Compiler, right: int, answers: int
-) -> None:
+@inline
+def _solve_all(intent: Intent, positions: tuple[int, ...], right: Givens, answers: list[str]) -> None:
     """One given varies at a time. It stops once the calls are past the cap.
 
     For an action the others are right, which can only help. For a question they are guessed, or they would
     show in the answers.
     """
-    if not argument_roles.writes(intent):
-        right = _guess(analysis, c, intent, positions, right)
+    others = right if argument_roles.writes(intent) else _guess(intent, positions, right)
     if not positions:
-        c.call(analysis.routine(_solve, 2, intent), right, answers)
+        _solve(intent, others, answers)
     for position in positions:
-        replace = analysis.routine(givens.replaced, 2, intent, position, False)
-        with c.each(givens.alternatives(analysis, c, intent, position, right)) as each:
-            c.jump(each.done, (Op.IF_LESS, recall(c, "patience"), c.length(recall(c, "calls"))))
-            c.jump(each.next, true(c.attempt(replace, right, each.item, below=Status.OUT_OF_FUEL)))
-            c.call(analysis.routine(_solve, 2, intent), c.get("result"), answers)
+        for value in alternatives(intent, position, others):
+            if len(context.calls) > context.patience:
+                break
+            try:
+                guess = with_given(intent, position, False, others, value)
+            except (Fault, Rejection):
+                continue
+            _solve(intent, guess, answers)
 
 
 _WAYS = {"one": _solve_one, "own": _solve_own, "all": _solve_all}
 
 
-def _plan(
-    analysis: WorldAnalysis, intent: Intent, positions: tuple[int, ...], way: str, c: Compiler, desk: int, seed: int
-) -> None:
+@routine
+def _plan(intent: Intent, positions: tuple[int, ...], way: Const[str], state: Context, seed: int) -> None:
     """Reads the right givens, writes `[calls, answers]`, and leaves the episode as it was."""
-    c.set("context", desk)
-    c.set("random", c.compute(Op.MIX, seed, seed))
-    right = json_reader.read_json(c, scorer.givens_type(intent), numbered=True)
-    calls, answers, checkpoint = c.list_of(), c.list_of(), c.compute(Op.CHECKPOINT)
-    remember(c, "calls", calls)
-    c.call(analysis.routine(_WAYS[way], 2, intent, positions), right, answers)
-    c.emit(Op.ROLLBACK, checkpoint)
-    json_writer.put_json(c, c.build(calls, answers), _PLAN)
+    set_context(state)
+    seed_random(mix(seed, seed))
+    right, before = read_json(givens_type(intent)), checkpoint()
+    answers: list[str] = []
+    context.calls = []
+    _WAYS[way](intent, positions, right, answers)
+    roll_back(before)
+    write_json(array_of(context.calls, answers), _PLAN)
 
 
-def _listed(analysis: WorldAnalysis, number: int, c: Compiler, desk: int, previous: int) -> None:
-    step = analysis.hops.all[number]
-    assert step.field
-    rows = reference_paths.as_rows(c, c.read(previous, step.field), step.field.type)
-    json_writer.put_json(c, c.build(rows, rows), Struct((types.List(INT), types.List(step.target))))
+@routine
+def _listed(hop: Hop, state: Context, previous: int) -> None:
+    rows = as_rows(read(previous, hop.field), hop.field.type)
+    write_json(array_of(rows, rows), Struct((types.List(INT), types.List(hop.target))))
 
 
-def _keys(analysis: WorldAnalysis, entity: Entity, c: Compiler, desk: int) -> None:
-    json_writer.put_json(c, row_access.all_rows(c, entity), types.List(entity))
+@routine
+def _keys(entity: Entity, state: Context) -> None:
+    write_json(all_rows(entity), types.List(entity))
 
 
 class Guesser:
     def __init__(self, world: World) -> None:
         self.analysis = analysis_of(world)
-        self._bench = Runner(self.analysis, {})
-        self._steps = {step.label: number for number, step in enumerate(self.analysis.hops.all)}
+        self._runner = Runner(self.analysis, {})
+        self._hops = {hop.label: hop for hop in self.analysis.hops.all}
 
     def _run(self, episode: TaskEpisode, routine: Routine, seed: int, source: str) -> bytes:
         """In the episode's own state, since a later step builds on the earlier ones."""
-        with self._bench._working_on(episode.universe):
-            desk = ctypes.addressof(self._bench.desk)
-            return episode._journal.output(self.analysis.code, routine, desk, seed, source=source.encode())
+        with self._runner.working_on(episode.universe):
+            state = ctypes.addressof(self._runner.context)
+            return episode._journal.output(self.analysis.code, routine, state, seed, source=source.encode())
 
     def plan(
         self, episode: TaskEpisode, step: Step, positions: tuple[int, ...], seed: int, way: str = "one"
     ) -> tuple[list[Move], list[str]]:
         """The calls, and the answers as JSON, for one guess at these givens or for every one."""
-        self._bench.desk.patience = episode.task.max_calls
-        routine = self.analysis.routine(_plan, 2, step.intent, positions, way)
+        self._runner.context.patience = episode.task.max_calls
+        routine = self.analysis.routine(_plan, step.intent, positions, way)
         try:
             calls, answers = json.loads(self._run(episode, routine, seed, step.givens))
         except Failure as failure:
@@ -220,8 +237,8 @@ class Guesser:
 
     def listed(self, task: Task, step: str, previous: int) -> dict[int, Any]:
         """The numbers and keys of the rows to which a path's step leads from a row."""
-        routine = self.analysis.routine(_listed, 2, self._steps[step])
-        return dict(zip(*json.loads(self._bench.run(task.universe, routine, previous)), strict=True))
+        routine = self.analysis.routine(_listed, self._hops[step])
+        return dict(zip(*json.loads(self._runner.run(task.universe, routine, previous)), strict=True))
 
     def keys(self, universe: Universe, entity: Entity) -> list[Any]:
-        return list(json.loads(self._bench.run(universe, self.analysis.routine(_keys, 1, entity))))
+        return list(json.loads(self._runner.run(universe, self.analysis.routine(_keys, entity))))

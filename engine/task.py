@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from paracosm.engine.compiler import episode_access, scorer, shared_writes
+from paracosm.engine.compiler import episode_access
 from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.plan import Outcome, Plan, Step
-from paracosm.engine.scoring import declined, rubric
+from paracosm.engine.routines.lowering import routine_for
+from paracosm.engine.scoring import declined, goals, rubric, shared_writes
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined
@@ -188,7 +189,7 @@ class Task:
         """The routine that scores a plan of one step, and its two arguments."""
         if (step := self.plan.only_step) is None:
             return None
-        routine = scorer.report(self.universe.world.code, step.intent)
+        routine = routine_for(self.universe.world.code, goals.report, step.intent)
         return routine, self.footprint.cells.buffer_info()[0], step.outcome is Outcome.FORBIDDEN
 
     def start(self) -> TaskEpisode:
@@ -197,7 +198,7 @@ class Task:
 
 def _footprint_of(task: Task) -> Footprint:
     """Plays the solution, and notes what each step writes."""
-    cells, ledger = machine_list([]), machine_list(shared_writes.EMPTY)
+    cells, ledger = machine_list([]), machine_list([*shared_writes.EMPTY])
     plan, code = task.plan, task.universe.world.code
     if plan.only_step and not plan.writes:
         return Footprint(cells, ledger)
@@ -213,9 +214,9 @@ def _footprint_of(task: Task) -> Footprint:
             if not (result := episode.call(call.name, call.arguments)).ok:
                 raise ParacosmError(f"task {task.id} can't be scored: its own {call.name} failed: {result.text}")
         if step.outcome is Outcome.DONE:
-            cells = extended(scorer.footprint(code, step.intent), cells)
+            cells = extended(routine_for(code, goals.footprint, step.intent), cells)
             if not plan.only_step:
-                ledger = extended(shared_writes.recording(code, step.intent), ledger, checkpoint)
+                ledger = extended(routine_for(code, shared_writes.record_writes, step.intent), ledger, checkpoint)
     return Footprint(cells, ledger)
 
 

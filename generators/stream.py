@@ -61,7 +61,7 @@ class Stream(Iterator[Task]):
                     self._fill()
                 if self._waiting:
                     return self._waiting.popleft()
-            drops = sum(self._runner.drops.values(), Counter[Any]())
+            drops = sum(self._runner.rejects.values(), Counter[Any]())
             raise quotas.unmet("no more tasks could be made", drops, "Ask for other kinds or hops, or a larger size.")
 
     def _fill(self) -> None:

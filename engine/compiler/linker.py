@@ -53,6 +53,7 @@ class Code:
         self.region, self.base = address_space.reserve(self._size + SLACK)
         self.routines: dict[Hashable, Routine] = {}
         self.spans: dict[int, Span] = {}  # By the offset of an instruction.
+        self.analysis: object = None  # What generation knows of the world, for its routines to consult.
         self._compiler = compiler
         self._top = HEADER_BYTES  # So that the handle 0 is the empty text.
         self._strings: dict[bytes, int] = {}

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from paracosm.engine.compiler import scorer
 from paracosm.engine.compiler.linker import Code
 from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
 from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
-from paracosm.engine.scoring import answers
+from paracosm.engine.routines.lowering import routine_for
+from paracosm.engine.scoring import answers, goals
 from paracosm.engine.tools.arguments import parse_exactly
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar.diagnostics import ParacosmError
@@ -32,7 +32,7 @@ class Score:
 
 
 class Report(NamedTuple):
-    """What `scorer.report` writes."""
+    """What `goals.report` writes."""
 
     is_right: int
     missed: int
@@ -54,11 +54,14 @@ def step_reports(
     for at, step in enumerate(steps):
         if (edge := step.edge) and step.takes_a_yield:
             source, givens[at] = edge["from"], ""
-            passing = scorer.passing_on(code, steps[source].intent, edge["origin"], step.intent, edge["given"])
+            passing = routine_for(code, goals.pass_on, steps[source].intent, edge["origin"], step.intent, edge["given"])
             if (earlier := reports[source]) and not earlier.missed:
                 with suppress(ParacosmError):
                     givens[at] = run(passing, source=f"{givens[source]} {step.givens}").decode()
-        routine, arguments = scorer.step_report(code, step.intent), (allowed, step.outcome is not Outcome.DONE, ledger)
+        routine, arguments = (
+            routine_for(code, goals.step_report, step.intent),
+            (allowed, step.outcome is not Outcome.DONE, ledger),
+        )
         reports.append(Report.read(run(routine, *arguments, source=givens[at]).decode()) if givens[at] else None)
     return reports
 

@@ -27,10 +27,12 @@ class Role:
     free: bool = False
 
 
+@lru_cache(maxsize=1024)
 def writes(intent: Intent) -> bool:
     return any(call.tool.writes for call in calls_in(intent))
 
 
+@lru_cache(maxsize=1024)
 def can_be_refused(intent: Intent) -> bool:
     return any(
         call.tool.writes and not rule.policy.orders_calls for call in calls_in(intent) for rule in call.tool.rules

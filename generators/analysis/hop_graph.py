@@ -73,6 +73,16 @@ class HopGraph:
             for number, hop in enumerate(self.all):
                 if (length and self.into[length - 1][hop.source]) if hop.source else length == bool(hop.look_up):
                     self.into[length][hop.target].append(number)
+        # Tables that routines look up by the number of a hop, a filter or an entity.
+        self.targets = [self.number_of(hop.target) for hop in self.all]
+        self.sources = [self.number_of(hop.source) for hop in self.all]
+        self.is_by_key = [hop.field is None for hop in self.all]
+        self.filtered = [self.number_of(field.entity) for field in self.filters]
+        self.filters_of = [[at for at, f in enumerate(self.filters) if f.entity is entity] for entity in self.entities]
+
+    def by_key(self, entity: Entity) -> int:
+        """The number of the hop that starts a path at one of its rows."""
+        return self.all.index(Hop(entity))
 
     def number_of(self, entity: Entity | None) -> int:
         return self.entities.index(entity) if entity else -1

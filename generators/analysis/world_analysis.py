@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.compiler.linker import Code, Routine
+from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
@@ -40,6 +40,7 @@ class WorldAnalysis:
         self.hops = HopGraph(program, self.visibility)
         self.tools = list(program.tools.values())
         self.ask_user = len(self.tools)
+        self.is_write = [*(tool.writes for tool in self.tools), False]
         self.intents = list(program.intents.values())
         self.roles = {intent: argument_roles.Roles(program, intent) for intent in self.intents}
         yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
@@ -51,6 +52,7 @@ class WorldAnalysis:
             ]
             for intent in self.intents
         }
+        self.takeable = {intent: {taker.position for taker in own} for intent, own in self.takers.items()}
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
         self.facts = {fact: number for number, fact in enumerate(facts)}
         self.variants: dict[tuple[str, Function], Function] = {}
@@ -96,11 +98,13 @@ class WorldAnalysis:
             )
         return self.variants[name, function]
 
-    def routine(self, build: Callable[..., Any], arity: int, *subjects: Hashable) -> Routine:
-        """The routine that `build(kit, *subjects, compiler, *registers)` writes."""
-        return self.code.routine(
-            (build.__module__.rpartition(".")[2], build.__name__, *subjects), arity, partial(build, self, *subjects)
-        )
+    def numbered(self, tools: Iterable[Tool]) -> dict[int, Tool]:
+        return {self.tools.index(tool): tool for tool in tools}
+
+    def routine(self, function: Callable[..., Any], *constants: Hashable) -> Routine:
+        """A @routine of generation, for these values of its compile-time parameters."""
+        self.code.analysis = self
+        return routine_for(self.code, function, *constants)
 
 
 def _enum(labels: list[str]) -> types.Enum:

@@ -12,7 +12,7 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset import workflow_verification
-from paracosm.generators.routines import quota_loop
+from paracosm.generators.routines import recheck
 from paracosm.generators.routines.runner import Runner
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
@@ -26,7 +26,7 @@ def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
         return hops, [Call(**call) for call in solution], facts
     calls = [[call.name, encode(call.arguments)] for call in task.solution[step.calls]]
     source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, calls])[1:]}"
-    routine = runner.analysis.routine(quota_loop.recertify, 3, step.intent)
+    routine = runner.analysis.routine(recheck.recertify, step.intent)
     reply = runner.run(task.universe, routine, step.outcome is Outcome.FORBIDDEN, with_facts, source=source.encode())
     hops, finish, facts = json.loads(reply)
     return hops, [*task.solution[step.calls], Call("finish", finish)], facts
@@ -47,7 +47,7 @@ class Generated:
             for number, row in dict.fromkeys(map(tuple, recertify(task, runner, with_facts=True)[2])):
                 field = fields[number]
                 if isinstance(field, Field) and row <= universe.store.count(analysis.code.layout.tables[field.entity]):
-                    key, value = json.loads(runner.run(universe, analysis.routine(quota_loop.show_fact, 2, field), row))
+                    key, value = json.loads(runner.run(universe, analysis.routine(recheck.show_fact, field), row))
                     found.append(Fact(field.entity.name, key, field.name, value))
         except Failure as failure:
             raise ParacosmError(f"task {task.id} no longer passes its certificate: {failure.message}") from None

@@ -19,9 +19,10 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines import quota_loop, workflow_steps
+from paracosm.generators.routines import quota_loop
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
+from paracosm.generators.routines.workflows import step_routines
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Field, Intent, Program
@@ -49,7 +50,7 @@ class TrialResults:
 
     effort: Effort
     able: dict[Quota, list[Intent]] = field(default_factory=dict)
-    drops: dict[Quota, Counter[Reject]] = field(default_factory=dict)
+    rejects: dict[Quota, Counter[Reject]] = field(default_factory=dict)
     hidden_yields: set[Offer] = field(default_factory=set)
     warnings: list[Diagnostic] = field(default_factory=list)
 
@@ -90,8 +91,8 @@ def try_intents(
         except WorldError as error:
             problems += error.diagnostics
             continue
-        for quota, drops in runner.drops.items():
-            found.drops.setdefault(quota, Counter()).update(drops)
+        for quota, drops in runner.rejects.items():
+            found.rejects.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
         hidden = hidden_yields(universes[0], intent) if made else []
         found.hidden_yields.update(hidden)
@@ -99,7 +100,7 @@ def try_intents(
             problems += _missing_goals(analysis, intent, runner)
             found.warnings += _warnings(intent, changeable, hidden)
             if authored and not made:
-                found.warnings.append(_never_gives_a_task(analysis, intent, universes[0], runner.drops[quotas[0]]))
+                found.warnings.append(_never_gives_a_task(analysis, intent, universes[0], runner.rejects[quotas[0]]))
     if problems:
         raise WorldError(problems)
     if effort.reviews:
@@ -154,7 +155,7 @@ def try_quota(
         setting,
     )
     gives = any(not runner.fill(each, {quota: 1}, each.store.header.key).short for each in universes)
-    found.drops.setdefault(quota, Counter()).update(runner.drops[quota])
+    found.rejects.setdefault(quota, Counter()).update(runner.rejects[quota])
     return gives
 
 
@@ -165,7 +166,7 @@ def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
         try:
             if offer.position is None:
                 Runner(analysis, {}, is_trial=True).fill(
-                    universe, {}, 0, analysis.routine(workflow_steps.try_yield, 1, offer)
+                    universe, {}, 0, analysis.routine(step_routines.try_yield, offer)
                 )
         except Failure:
             found.append(offer)
@@ -208,7 +209,7 @@ def _never_gives_a_task(
     quota = Quota(kinds_of(intent)[0], 0)
     try:
         Runner(analysis, {quota: [intent]}).fill(
-            universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, 1, intent)
+            universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, intent)
         )
     except Failure as failure:
         if failure.status != Status.STOPPED and reason in (Reject.REFUSED, Reject.FAULT):

@@ -9,22 +9,23 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import islice
 
-from paracosm.engine.compiler import scorer
-from paracosm.engine.compiler.assembler import true
-from paracosm.engine.compiler.compiler import Compiler, new_code, routine_of
+from paracosm.engine.compiler.compiler import new_code, routine_of
 from paracosm.engine.compiler.linker import Code
+from paracosm.engine.routines.definitions import routine
+from paracosm.engine.routines.intrinsics import require, seed_random
+from paracosm.engine.routines.world_access import evaluate
+from paracosm.engine.scoring.goals import missed_goals, violation
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import stream_key
-from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
+from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint.mutation_operators import Mutant, mutants_of
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import drop
-from paracosm.generators.routines.givens import draw_all
-from paracosm.generators.routines.quota_loop import get_up, sit_at
+from paracosm.generators.routines.context import Context, clear_episode, enter
 from paracosm.generators.routines.runner import Runner
+from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic
 from paracosm.grammar.program import Function, Intent, Program
@@ -94,7 +95,7 @@ class _Trial:
 
     def _solve(self, intent: Intent, draw: Draw) -> _Outcome:
         try:
-            self._runner.run(draw[0], self._runner.analysis.routine(_draw_and_solve, 2, intent), draw[1])
+            self._runner.run(draw[0], self._runner.analysis.routine(_draw_and_solve, intent), draw[1])
         except Failure as failure:
             missed = failure.status == Status.STOPPED and failure.detail == Reject.MISSED_GOAL
             return _Outcome.WRONG if missed or failure.status >= Status.OUT_OF_FUEL else _Outcome.DROPPED
@@ -123,15 +124,16 @@ class _Trial:
         return not solved
 
 
-def _draw_and_solve(analysis: WorldAnalysis, intent: Intent, c: Compiler, desk: int, seed: int) -> None:
+@routine
+def _draw_and_solve(intent: Intent, state: Context, seed: int) -> None:
     """The part of making a task that a tool's bug can upset. It is far quicker to compile than the certificate."""
-    sit_at(c, desk)
-    c.set("random", seed)
-    givens = c.call(analysis.routine(draw_all, 0, intent))
-    c.call(c.routine(intent.solve), *scorer.spread(c, intent, givens))
-    drop(c, Reject.FORBIDDEN, true(scorer.violation(c)))
-    drop(c, Reject.MISSED_GOAL, true(c.call(scorer.missed_goals(analysis.code, intent), givens, c.constant(0))))
-    get_up(c)
+    enter(state)
+    seed_random(seed)
+    givens = draw_givens(intent)
+    evaluate(intent.solve, givens)
+    require(not violation(), Reject.FORBIDDEN)
+    require(not missed_goals(intent, givens, wants_all=False), Reject.MISSED_GOAL)
+    clear_episode()
 
 
 def _parts_of(intent: Intent) -> list[Function]:

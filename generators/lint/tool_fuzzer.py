@@ -20,7 +20,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint.argument_fuzzer import ArgumentFuzzer, Values
 from paracosm.generators.quota import Quota
-from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
+from paracosm.generators.routines.records import NUMBERS, TEXTS
 from paracosm.generators.routines.runner import Runner, kinds_of
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, Span

@@ -17,8 +17,8 @@ from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Job
 from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
-from paracosm.generators.routines import workflow_tables
 from paracosm.generators.routines.run_settings import RunSettings, hold_out, is_held
+from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import with_questions
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 from paracosm.grammar.program import Intent
@@ -75,8 +75,8 @@ def _add_workflows(
         return setting
     refusable = tried.able.get(Quota(Kind.REFUSAL, 0), [])
     with LOCK:
-        table, starters = workflow_tables.lay_out(analysis_of(trials[0].world), intents, refusable, tried.hidden_yields)
-    setting = replace(setting, parts=table)
+        table, starters = tables.lay_out(analysis_of(trials[0].world), intents, refusable, tried.hidden_yields)
+    setting = replace(setting, intent_tables=table)
     for services, steps in sizes if starters else ():
         for hops in options.hops or DEFAULT_HOPS:
             quota = Quota(Kind.WORKFLOW, hops, services=services, steps=steps)

@@ -43,7 +43,7 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
 
     def require(what: str, group: list[Quota], kind: Kind | None = None) -> None:
         if not any(tried.able.get(quota) for quota in group):
-            drops: Counter[Reject] = sum((tried.drops.get(quota, Counter()) for quota in group), Counter())
+            drops: Counter[Reject] = sum((tried.rejects.get(quota, Counter()) for quota in group), Counter())
             advice = _WORKFLOW_ADVICE if kind == Kind.WORKFLOW else _ADVICE
             raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
 

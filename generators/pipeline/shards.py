@@ -26,7 +26,7 @@ from paracosm.generators.pipeline import quotas
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import KINDS
-from paracosm.generators.routines.quota_loop import NUMBERS, TEXTS
+from paracosm.generators.routines.records import NUMBERS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import Batch, Runner
 from paracosm.generators.tasks.system_prompt import system_prompt_for
@@ -96,20 +96,20 @@ def _draw(job: Job, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
     planned, made = job.plan.universes_of(index), []
     spares = 0 if job.options.universes else _SPARE_UNIVERSES * len(planned)
     short: Counter[Quota] = Counter()
-    fruitless, patience = 0, runner.desk.patience
+    fruitless, patience = 0, runner.context.patience
     for position in range(len(planned) + spares):
         if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
             break
         universe = job.universe(planned[position]) if position < len(planned) else job.universe(index, position)
         if position < len(planned):
             short.update(job.plan.wanted_from(planned[position]))
-        runner.desk.patience = patience * (1 + fruitless)
+        runner.context.patience = patience * (1 + fruitless)
         batch = _fill(job, runner, universe, short, job.key_of(universe), not spares or fruitless > 1)
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():
         advice = "Ask for fewer tasks, other kinds or hops, or more or larger universes."
-        raise quotas.unmet(f"{count:,} more {quota} could not be made", runner.drops[quota], advice)
+        raise quotas.unmet(f"{count:,} more {quota} could not be made", runner.rejects[quota], advice)
     return made
 
 
@@ -174,7 +174,7 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
         intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
         universes=len(made),
         simulated=int(np.count_nonzero(tasks["simulated"])),
-        dropped={str(drop): count for drop, count in sum(runner.drops.values(), Counter[Reject]()).items()},
+        dropped={str(drop): count for drop, count in sum(runner.rejects.values(), Counter[Reject]()).items()},
     )
     for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
         statistics.add(manifest.Statistics(tasks={quota.kind.value: {quota.hops: count}} if count else {}))

@@ -1,1 +1,1 @@
-"""The bytecode that draws, words and certifies tasks. It is built once for a world, then runs on the machine."""
+"""The routines that draw, word and check tasks. They are compiled once for a world, then run on the machine."""

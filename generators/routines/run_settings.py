@@ -1,4 +1,4 @@
-"""What a run of generation sets up for the machine beforehand: the parts of workflows, and what is held out."""
+"""What a run of generation sets up for the machine beforehand: the tables of workflows, and what is held out."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from paracosm.engine.compiler.linker import LOCK
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.options import Options
-from paracosm.generators.routines import workflow_tables
-from paracosm.generators.routines.holdout import HeldOut
+from paracosm.generators.routines.context import HeldOut
+from paracosm.generators.routines.workflows.tables import TableWriter
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 from paracosm.grammar.program import Intent
 
@@ -18,7 +18,7 @@ from paracosm.grammar.program import Intent
 class RunSettings:
     """Addresses in the world's code, or 0."""
 
-    parts: int = 0
+    intent_tables: int = 0
     held_out: int = 0
 
 
@@ -38,4 +38,6 @@ def hold_out(analysis: WorldAnalysis, options: Options) -> int:
     with LOCK:
         intents = analysis.code.table([is_held(intent, options) for intent in analysis.intents])
         tools = analysis.code.table([*(tool.service in options.hold_out for tool in analysis.tools), False])
-        return workflow_tables.Parts(analysis).place(HeldOut(intents, tools, options.hold_out_shapes, options.held_out))
+        return TableWriter(analysis).place(
+            HeldOut, intents=intents, tools=tools, shapes=options.hold_out_shapes, is_wanted=options.held_out
+        )

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.plan import Kind
+from paracosm.engine.routines.definitions import in_python
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import MEMO_SLOTS, Status
@@ -22,9 +23,11 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines import quota_loop, workflow_sampler
-from paracosm.generators.routines.context import KINDS, Cell, Desk
+from paracosm.generators.routines import quota_loop
+from paracosm.generators.routines.context import KINDS, Context, QuotaState
+from paracosm.generators.routines.records import NUMBERS, RECORD_WORDS
 from paracosm.generators.routines.run_settings import RunSettings
+from paracosm.generators.routines.workflows.sampler import make_workflow
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
@@ -49,7 +52,7 @@ class Batch:
 
 
 class Runner:
-    """One thread's. It keeps count of drops and tallies across universes."""
+    """One thread's. It keeps count of rejected draws and tallies across universes."""
 
     def __init__(
         self,
@@ -63,26 +66,26 @@ class Runner:
         self.analysis = analysis
         self.quotas = sorted(intents, key=lambda quota: quota.kind != Kind.REFUSAL)  # Twins count toward the actions.
         self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
-        self._drops = np.zeros((len(self.quotas), len(Reject)), np.int64)
-        self._cells = {quota: Cell(KINDS.index(quota.kind), quota.hops) for quota in self.quotas}
+        self._rejects = np.zeros((len(self.quotas), len(Reject)), np.int64)
+        self._states = {quota: in_python(QuotaState)(KINDS.index(quota.kind), quota.hops) for quota in self.quotas}
         self._lists: list[array.array[int]] = []
-        for row, (quota, cell) in enumerate(self._cells.items()):
-            makers = [analysis.routine(quota_loop.make, 1, intent) for intent in intents[quota]]
+        for row, (quota, state) in enumerate(self._states.items()):
+            makers = [analysis.routine(quota_loop.make_task, intent) for intent in intents[quota]]
             if quota.kind == Kind.WORKFLOW:
-                makers = [analysis.routine(workflow_sampler.make, 1)]
-                cell.services, cell.steps = quota.services, quota.steps
-                cell.starters = self._list([analysis.intents.index(intent) for intent in intents[quota]])
-            cell.makers = self._list([analysis.code.link(maker) - analysis.code.base for maker in makers])
-            cell.drops = self._drops[row].ctypes.data
-            if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._cells:
-                cell.twins = ctypes.addressof(self._cells[twins])
-        self.desk = Desk(
+                makers = [analysis.routine(make_workflow)]
+                state.services, state.steps = quota.services, quota.steps
+                state.starters = self._list([analysis.intents.index(intent) for intent in intents[quota]])
+            state.makers = self._list([analysis.code.link(maker) - analysis.code.base for maker in makers])
+            state.rejects = self._rejects[row].ctypes.data
+            if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._states:
+                state.twins = ctypes.addressof(self._states[twins])
+        self.context = in_python(Context)(
+            quotas=self._list([ctypes.addressof(state) for state in self._states.values()]),
             patience=patience,
             is_trial=is_trial,
             tallies=self.tallies.ctypes.data,
             **asdict(setting or RunSettings()),
         )
-        self.desk.cells = self._list([ctypes.addressof(cell) for cell in self._cells.values()])
         self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
         self._memo[: 2 * MEMO_SLOTS] = 0
         self._journal = Journal(0, 1024, 4096)
@@ -92,12 +95,12 @@ class Runner:
         return block.buffer_info()[0]
 
     @property
-    def drops(self) -> dict[Quota, Counter[Reject]]:
-        counts = zip(self.quotas, self._drops.tolist(), strict=True)
-        return {quota: Counter({drop: row[drop] for drop in Reject if row[drop]}) for quota, row in counts}
+    def rejects(self) -> dict[Quota, Counter[Reject]]:
+        counts = zip(self.quotas, self._rejects.tolist(), strict=True)
+        return {quota: Counter({reason: row[reason] for reason in Reject if row[reason]}) for quota, row in counts}
 
     @contextmanager
-    def _working_on(self, universe: Universe) -> Iterator[None]:
+    def working_on(self, universe: Universe) -> Iterator[None]:
         """What the machine keeps is of one universe, so each run starts with an empty memo."""
         self._journal.header.universe = universe.store.address
         m, table = workspace().machine, self._memo.ctypes.data
@@ -110,43 +113,43 @@ class Runner:
                 self._memo[: 2 * MEMO_SLOTS] = 0
 
     def run(self, universe: Universe, routine: Routine, *arguments: int, source: bytes = b"") -> bytes:
-        with self._working_on(universe):
+        with self.working_on(universe):
             return self._journal.output(
-                self.analysis.code, routine, ctypes.addressof(self.desk), *arguments, source=source
+                self.analysis.code, routine, ctypes.addressof(self.context), *arguments, source=source
             )
 
     def fill(self, universe: Universe, wanted: Mapping[Quota, int], key: int, routine: Routine | None = None) -> Batch:
         """Raises WorldError for a bug in the world. With its own `routine`, it raises that one's Failure."""
-        code, desk, total = self.analysis.code, self.desk, sum(wanted.values())
-        address, space = code.link(routine or self.analysis.routine(quota_loop.fill, 1)), workspace()
-        counters = self._drops.copy(), self.tallies.copy()
+        code, context, total = self.analysis.code, self.context, sum(wanted.values())
+        address, space = code.link(routine or self.analysis.routine(quota_loop.fill)), workspace()
+        counters = self._rejects.copy(), self.tallies.copy()
         while True:
-            records = np.empty((total, quota_loop.RECORD_WORDS), np.int64)
+            records = np.empty((total, RECORD_WORDS), np.int64)
             taken, sources = np.zeros(2 * total + 1, np.int64), np.zeros(len(self.analysis.hops.all) + 1, np.int64)
-            desk.written, desk.made, desk.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
-            desk.slots, desk.key = len(taken), key
-            for quota, cell in self._cells.items():
-                cell.wanted = wanted.get(quota, 0)
-            space.arguments[0] = ctypes.addressof(desk)
-            with self._working_on(universe):
+            context.record, context.made, context.sources = records.ctypes.data, taken.ctypes.data, sources.ctypes.data
+            context.slots, context.key = len(taken), key
+            for quota, state in self._states.items():
+                state.wanted = wanted.get(quota, 0)
+            space.arguments[0] = ctypes.addressof(context)
+            with self.working_on(universe):
                 size = space.transact(space.address, self._journal.address, address, b"", 0)
             if size >= 0:
                 break
             failure = space.failure(code, -size)
             if failure.status != Status.EPISODE_FULL or not self._journal.grow():
                 raise failure if routine else self._explain(failure)
-            self._drops[:], self.tallies[:] = counters
-        short = {quota: cell.wanted for quota, cell in self._cells.items() if cell.wanted}
+            self._rejects[:], self.tallies[:] = counters
+        short = {quota: state.wanted for quota, state in self._states.items() if state.wanted}
         records = records[: total - sum(short.values())]
-        records[:, len(quota_loop.NUMBERS) :] -= space.machine.out
+        records[:, len(NUMBERS) :] -= space.machine.out
         return Batch(key, records, space.out[:size], short)
 
     def _explain(self, failure: Failure) -> WorldError:
         if failure.status != Status.STOPPED:
             return WorldError([failure.diagnostic("a task can't be drawn", self.analysis.intents[0].span)])
-        intent, space = self.analysis.intents[self.desk.culprit], workspace()
+        intent, space = self.analysis.intents[self.context.culprit], workspace()
         prompt = space.text(space.machine.message)
         message = f"the solution of `{intent.name}` runs, but misses its own goal"
         fix = f"the goal or a tool is wrong; the task was: {prompt}"
-        missed = [goal for position, goal in enumerate(intent.goals) if self.desk.missed >> position & 1]
+        missed = [goal for position, goal in enumerate(intent.goals) if self.context.missed >> position & 1]
         return WorldError(Diagnostic(f"{message} `{goal.name}`", goal.span, fix) for goal in missed)

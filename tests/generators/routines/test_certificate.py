@@ -33,7 +33,7 @@ def drawn(source, kind="action", hops=0, size=60):
     world = boxes(source)
     runner = Runner(analysis_of(world), {Quota(kind, hops): [world.program.intents["it"]]})
     made = len(runner.fill(world.populate(size=size), {Quota(kind, hops): 10}, 1).records)
-    return made, sum(runner.drops.values(), Counter())
+    return made, sum(runner.rejects.values(), Counter())
 
 
 def test_a_sound_intent_passes():

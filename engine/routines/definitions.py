@@ -1,0 +1,228 @@
+"""What routines are declared with. Python never runs their bodies: it reads them, and lowers them to bytecode."""
+
+from __future__ import annotations
+
+import ast
+import ctypes
+import inspect
+import linecache
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from functools import cache, cached_property
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Concatenate,
+    Generic,
+    ParamSpec,
+    TypeAlias,
+    TypeVar,
+    Union,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
+
+if TYPE_CHECKING:
+    from paracosm.engine.compiler.compiler import Compiler
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+Value: TypeAlias = int  # Any value of a world, in one word. A row is its number in its table.
+Const: TypeAlias = Annotated[T, "const"]  # A number, flag or text that is known when the routine is compiled.
+
+
+@dataclass_transform()
+class Struct:
+    """A block of memory, with one word for each annotated member."""
+
+
+class Array(Generic[T]):
+    """Words at an address. Unlike a list, it has no length, so nothing checks a position."""
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, position: int) -> T: ...
+
+        def __setitem__(self, position: int, item: T) -> None: ...
+
+
+Word: TypeAlias = Value | str | list[Any] | Array[Any] | Struct  # Anything that the machine holds.
+
+
+class Fault(Exception):
+    """A world's code failed, or refused a call."""
+
+
+class Rejection(Exception):
+    """A routine stopped, with a reason. It is only ever caught along with Fault."""
+
+
+class Style(Enum):
+    ROUTINE = auto()
+    INLINE = auto()
+    INTRINSIC = auto()
+
+
+class Definition:
+    def __init__(self, function: Callable[..., Any], style: Style) -> None:
+        self.function, self.style = function, style
+        self.plain = inspect.unwrap(function)
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *_: object) -> None:
+        raise TypeError(f"{self} runs on the machine, so only a routine can call it")
+
+    def __str__(self) -> str:
+        return f"{self.plain.__module__.rpartition('.')[2]}.{self.plain.__name__}"
+
+    @cached_property
+    def annotations(self) -> dict[str, Any]:
+        return inspect.get_annotations(self.plain, eval_str=True)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        whole = inspect.signature(self.plain)
+        return whole.replace(parameters=[*whole.parameters.values()][self.style is Style.INTRINSIC :])
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*self.signature.parameters]
+
+    @cached_property
+    def starred(self) -> str | None:
+        return next(
+            (name for name, each in self.signature.parameters.items() if each.kind is each.VAR_POSITIONAL), None
+        )
+
+    @cached_property
+    def constants(self) -> set[str]:
+        """The parameters that are known when it is compiled. Each set of their values gives its own bytecode."""
+        return {name for name in self.names if not is_run_time(self.annotations[name])}
+
+    @cached_property
+    def is_generator(self) -> bool:
+        return inspect.isgeneratorfunction(self.function)
+
+    @cached_property
+    def body(self) -> list[ast.stmt]:
+        code = self.plain.__code__
+        lines = linecache.getlines(code.co_filename, self.plain.__globals__)
+        last = max(end for _, end, _, _ in code.co_positions() if end)
+        # Python leaves no trace of a closing bracket or of dead code, so read on to the next blank line.
+        last = next((at for at in range(last, len(lines)) if not lines[at].strip()), len(lines))
+        source = "".join(lines[code.co_firstlineno - 1 : last])
+        is_method = source[0] == " "
+        module = ast.parse("\n" * (code.co_firstlineno - 1 - is_method) + "if True:\n" * is_method + source)
+        node = cast(ast.If, module.body[0]).body[0] if is_method else module.body[0]
+        return cast(ast.FunctionDef, node).body
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """The names that are set in more than one place. The rest only stand for their value."""
+        places = Counter(_assigned(self.body))
+        return {name for name, count in places.items() if count > 1 or name in self.names}
+
+    @cached_property
+    def changed_parameters(self) -> list[str]:
+        return [name for name in self.names if name in self.variables]
+
+    def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+        if not keywords and not self.starred and len(arguments) == len(self.names):
+            return dict(zip(self.names, arguments, strict=True))
+        if self.starred:
+            return dict(
+                zip(self.names, [*arguments[: len(self.names) - 1], arguments[len(self.names) - 1 :]], strict=True)
+            )
+        given = self._defaults | dict(zip(self.names, arguments, strict=False)) | keywords
+        return {name: given[name] for name in self.names}
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        return {
+            name: each.default for name, each in self.signature.parameters.items() if each.default is not each.empty
+        }
+
+
+def _assigned(statements: list[ast.stmt]) -> Iterator[str]:
+    for node in statements:
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            for each in target.elts if isinstance(target, ast.Tuple) else [target]:
+                if isinstance(each, ast.Name):
+                    yield from [each.id] * (2 if isinstance(node, ast.AugAssign) else 1)
+        for block in ("body", "orelse", "handlers"):
+            yield from _assigned(getattr(node, block, []))
+
+
+def routine(function: Callable[P, R]) -> Callable[P, R]:
+    """A function with bytecode of its own. Only a call of one can be caught with `try`."""
+    return Definition(function, Style.ROUTINE)  # type: ignore[return-value]
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
+    """A function whose body is compiled into each caller. With `yield`, it is a loop."""
+    return Definition(function, Style.INLINE)  # type: ignore[return-value]
+
+
+def intrinsic(emit: Callable[Concatenate[Compiler, P], R]) -> Callable[P, R]:
+    """A function that writes its own instructions. To it, each run-time argument, and its result, is a register."""
+    return Definition(emit, Style.INTRINSIC)  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Ambient:
+    find: Callable[[Compiler], Any]
+
+
+def ambient(find: Callable[[Compiler], T]) -> T:
+    """A global name that stands, in a routine, for something of the world that it is compiled for."""
+    return cast(T, Ambient(find))
+
+
+@cache
+def without_none(annotation: Any) -> Any:
+    if get_origin(annotation) in (Union, UnionType):
+        return next(each for each in get_args(annotation) if each is not NoneType)
+    return annotation
+
+
+@cache
+def class_of(annotation: Any) -> Any:
+    """`list` for `list[int] | None`."""
+    required = without_none(annotation)
+    return get_origin(required) or required
+
+
+def element_of(annotation: Any) -> Any:
+    return get_args(without_none(annotation))[0]
+
+
+@cache
+def is_run_time(annotation: Any) -> bool:
+    kind = class_of(annotation)
+    if kind in (list, Sequence):
+        return is_run_time(element_of(annotation))
+    is_word = isinstance(kind, type) and issubclass(kind, Struct | Array | IntEnum | Fault)
+    return is_word or isinstance(kind, TypeVar) or kind in (int, bool, str, Callable, Any)
+
+
+@cache
+def members_of(structure: type) -> dict[str, tuple[int, Any]]:
+    """Each member's position and type."""
+    annotations = inspect.get_annotations(structure, eval_str=True)
+    return {name: (position, annotation) for position, (name, annotation) in enumerate(annotations.items())}
+
+
+@cache
+def in_python(structure: type) -> Any:
+    """A ctypes structure with the same members, each an integer, through which Python sets one up."""
+    fields = [(name, ctypes.c_int64) for name in structure.__annotations__]
+    return type(structure.__name__, (ctypes.Structure,), {"_fields_": fields})

@@ -1,0 +1,325 @@
+"""Lowers a routine's expressions. One whose parts are all constants is worked out here, by Python."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from paracosm.engine.compiler.assembler import Assembler, Label, Test, opposite
+from paracosm.engine.routines import operands
+from paracosm.engine.routines.definitions import Ambient, Definition, class_of, members_of
+from paracosm.engine.routines.flow import Flow
+from paracosm.engine.routines.loops import Items, Loop, Turn
+from paracosm.engine.routines.operands import (
+    Condition,
+    MachineContext,
+    Operand,
+    RoutineError,
+    RunTime,
+    Template,
+    register_of,
+    type_of,
+)
+from paracosm.engine.vm.opcodes import Op
+
+if TYPE_CHECKING:
+    from paracosm.engine.compiler.compiler import Compiler
+
+_ARITHMETIC: dict[type, tuple[Callable[[Any, Any], Any], Op | None]] = {
+    ast.Add: (operator.add, Op.ADD),
+    ast.Sub: (operator.sub, Op.SUBTRACT),
+    ast.Mult: (operator.mul, Op.MULTIPLY),
+    ast.FloorDiv: (operator.floordiv, Op.DIVIDE),
+    ast.Mod: (operator.mod, Op.MODULO),
+    ast.Pow: (operator.pow, None),
+    ast.LShift: (operator.lshift, None),
+    ast.BitOr: (operator.or_, None),
+}
+
+
+def _ordered(op: Op, is_swapped: bool) -> Callable[[Assembler, Any, Any], Test]:
+    return lambda a, *sides: (op, *(register_of(a, side) for side in sides[:: -1 if is_swapped else 1]))
+
+
+_COMPARISONS: dict[type, tuple[Callable[[Any, Any], Any], Callable[[Assembler, Any, Any], Test]]] = {
+    ast.Eq: (operator.eq, operands.equal),
+    ast.Is: (operator.is_, operands.same_word),
+    ast.In: (lambda part, whole: part in whole, lambda a, part, whole: operands.contains(a, whole, part)),
+    ast.Lt: (operator.lt, _ordered(Op.IF_LESS, False)),
+    ast.LtE: (operator.le, _ordered(Op.IF_AT_MOST, False)),
+    ast.Gt: (operator.gt, _ordered(Op.IF_LESS, True)),
+    ast.GtE: (operator.ge, _ordered(Op.IF_AT_MOST, True)),
+}
+_LAZY = (Condition, Template)
+_NEGATED: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
+
+
+class _Methods(dict[type, Callable[[Any, Any], Any]]):
+    """For each kind of node, the method that is named after it."""
+
+    def __init__(self, owner: type) -> None:
+        self._owner = owner
+
+    def __missing__(self, kind: type) -> Callable[[Any, Any], Any]:
+        if not hasattr(self._owner, f"_{kind.__name__}"):
+            raise RoutineError(f"a routine can't have a {kind.__name__}")
+        return self.setdefault(kind, getattr(self._owner, f"_{kind.__name__}"))
+
+
+def _fold(node: ast.expr, value: Any) -> Any:
+    """A node that is the same in every world becomes a constant, since a body is lowered many times."""
+    node.__class__, node.value = ast.Constant, value  # type: ignore[attr-defined]
+    return value
+
+
+class Expressions:
+    """One call's names. A subclass lowers calls and binds names."""
+
+    _methods: _Methods
+
+    def __init_subclass__(cls) -> None:
+        cls._methods = _Methods(cls)
+
+    def __init__(self, c: Compiler, flow: Flow, definition: Definition, names: dict[str, Any]) -> None:
+        self.c, self.flow, self.definition, self.names = c, flow, definition, names
+
+    def call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        raise NotImplementedError
+
+    def branch_on_call(self, node: ast.Call, outcome: bool, label: Label) -> None:
+        raise NotImplementedError
+
+    def bind(self, target: ast.expr, value: Any) -> None:
+        raise NotImplementedError
+
+    def lazy(self, node: ast.AST) -> Any:
+        """It may be a Condition or a Template, which must be used before anything else is lowered."""
+        kind = type(node)
+        return node.value if kind is ast.Constant else self._methods[kind](self, node)  # type: ignore[attr-defined]
+
+    def value(self, node: ast.expr) -> Any:
+        kind = type(node)
+        found = node.value if kind is ast.Constant else self._methods[kind](self, node)  # type: ignore[attr-defined]
+        return self.settled(found) if type(found) in _LAZY else found
+
+    def settled(self, value: Any) -> Any:
+        if type(value) in _LAZY:
+            return Operand(register_of(self.c, value), type_of(value))
+        return value
+
+    def values(self, nodes: list[ast.expr]) -> list[Any]:
+        found: list[Any] = []
+        for node in nodes:
+            if type(node) is ast.Starred:
+                found += self.value(node.value)
+            else:
+                found.append(self.value(node))
+        return found
+
+    # Conditions
+
+    def branch(self, node: ast.expr, outcome: bool, label: Label) -> None:
+        """Jump if the condition comes out as `outcome`."""
+        if type(node) is ast.Call:
+            self.branch_on_call(node, outcome, label)
+        elif type(node) is ast.UnaryOp and type(node.op) is ast.Not:
+            self.branch(node.operand, not outcome, label)
+        elif type(node) is ast.BoolOp:
+            self._branch_on_all(node.values, type(node.op) is ast.Or, outcome, label)
+        elif type(node) is ast.Compare and len(node.ops) > 1:
+            fails, left = Label() if outcome else label, self.value(node.left)
+            for op, side in zip(node.ops, node.comparators, strict=True):
+                if self.flow.is_live:
+                    self.branch_on(self._compared(op, left, left := self.value(side)), False, fails)
+            if outcome:
+                self.flow.jump(label)
+                self.flow.place(fails)
+        else:
+            self.branch_on(self.lazy(node), outcome, label)
+
+    def _branch_on_all(self, nodes: list[ast.expr], settles: bool, outcome: bool, label: Label) -> None:
+        end = Label()
+        for node in nodes[:-1]:
+            if self.flow.is_live:
+                self.branch(node, settles, label if outcome == settles else end)
+        if self.flow.is_live:
+            self.branch(nodes[-1], outcome, label)
+        self.flow.place(end)
+
+    def branch_on(self, value: Any, outcome: bool, label: Label) -> None:
+        if isinstance(value, RunTime):
+            test = operands.truth_of(self.c, value)
+            self.flow.jump_if(label, test if outcome else opposite(test))
+        elif bool(value) == outcome:
+            self.flow.jump(label)
+
+    def truth(self, branch_if_false: Callable[[Label], None]) -> Any:
+        result, first, fails = self.c.variable(0), len(self.c.lines) - 1, Label()
+        branch_if_false(fails)
+        may_hold, is_constant = self.flow.is_live, not self.flow.awaited.get(fails)
+        if is_constant:
+            self.c.lines[first] = None
+        elif may_hold:
+            self.c.assign(result, 1)
+        self.flow.place(fails)
+        return may_hold if is_constant else Operand(result, bool)
+
+    def _compared(self, op: ast.cmpop, left: Any, right: Any) -> Any:
+        by_python, test_of = _COMPARISONS[_NEGATED.get(type(op), type(op))]
+        if not isinstance(left, RunTime) and not isinstance(right, RunTime):
+            return by_python(left, right) != (type(op) in _NEGATED)
+        test = test_of(self.c, left, right)
+        return Condition(opposite(test) if type(op) in _NEGATED else test)
+
+    def _Compare(self, node: ast.Compare) -> Any:
+        if len(node.ops) > 1:
+            return self.truth(lambda fails: self.branch(node, False, fails))
+        return self._compared(node.ops[0], self.value(node.left), self.value(node.comparators[0]))
+
+    def _BoolOp(self, node: ast.BoolOp) -> Any:
+        """Unlike Python's, it is always a bool."""
+        return self.truth(lambda fails: self.branch(node, False, fails))
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Any:
+        value = self.lazy(node.operand)
+        if isinstance(node.op, ast.USub):
+            return self.arithmetic(ast.Sub(), 0, self.settled(value))
+        return Condition(opposite(operands.truth_of(self.c, value))) if isinstance(value, RunTime) else not value
+
+    def _IfExp(self, node: ast.IfExp) -> Any:
+        otherwise, end = Label(), Label()
+        self.branch(node.test, False, otherwise)
+        if not self.flow.is_live or not self.flow.awaited.get(otherwise):
+            side = node.body if self.flow.is_live else node.orelse
+            self.flow.place(otherwise)
+            return self.lazy(side)
+        result, first = self.c.new(), self.value(node.body)
+        if first is None:
+            raise RoutineError("put `None` after `else`, so that its type is known")
+        self.c.move(result, register_of(self.c, first))
+        self.flow.jump(end)
+        self.flow.place(otherwise)
+        second = self.value(node.orelse)
+        self.c.move(result, register_of(self.c, second, type_of(first)))
+        self.flow.place(end)
+        return Operand(result, type_of(first) | None if second is None else type_of(first))
+
+    # Values
+
+    def _Name(self, node: ast.Name) -> Any:
+        if node.id in self.names:
+            return self.names[node.id]
+        found = self.definition.plain.__globals__.get(node.id, vars(builtins).get(node.id))
+        if found is None or node.id in self.definition.plain.__code__.co_varnames:
+            raise RoutineError(f"`{node.id}` is not set here; if it is set in an unrolled loop, set it before that too")
+        return found.find(self.c) if type(found) is Ambient else _fold(node, found)
+
+    def _Attribute(self, node: ast.Attribute) -> Any:
+        owner = self.value(node.value)
+        if type(owner) is Operand or type(owner) is MachineContext:
+            return self.attribute(owner, node.attr)
+        found = getattr(owner, node.attr)
+        return _fold(node, found) if type(node.value) is ast.Constant else found
+
+    def attribute(self, owner: Operand | MachineContext, name: str) -> Any:
+        structure = class_of(owner.type)
+        if not (member := members_of(structure).get(name)):
+            return self.call(getattr(structure, name).fget, [owner], {})
+        if isinstance(owner, MachineContext):
+            return Operand(self.c.compute(Op.RECALL, member[0]), member[1])
+        return Operand(self.c.member(owner.register, member[0]), member[1])
+
+    def set_attribute(self, owner: Any, name: str, value: Any) -> None:
+        position, annotation = members_of(class_of(owner.type))[name]
+        address = self.c.get("context") if isinstance(owner, MachineContext) else owner.register
+        self.c.emit(Op.SET_MEMBER, address, register_of(self.c, value, annotation), position)
+
+    def _Subscript(self, node: ast.Subscript) -> Any:
+        return self.item(self.value(node.value), self.value(node.slice))
+
+    def item(self, owner: Any, position: Any) -> Any:
+        if isinstance(owner, Operand) or isinstance(position, Operand):
+            return operands.item_of(self.c, owner, position)
+        return owner[position]
+
+    def _Slice(self, node: ast.Slice) -> slice:
+        return slice(*(self.value(end) if end else None for end in (node.lower, node.upper)))
+
+    def _BinOp(self, node: ast.BinOp) -> Any:
+        return self.arithmetic(node.op, self.value(node.left), self.value(node.right))
+
+    def arithmetic(self, kind: ast.operator, left: Any, right: Any) -> Any:
+        by_python, op = _ARITHMETIC[type(kind)]
+        if not isinstance(left, Operand) and not isinstance(right, Operand):
+            return by_python(left, right)
+        if op is None or {class_of(type_of(left)), class_of(type_of(right))} & {str, list}:
+            raise RoutineError(f"the machine has no {type(kind).__name__} for these values")
+        return Operand(self.c.compute(op, register_of(self.c, left), register_of(self.c, right)), int)
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Any:
+        parts = [self.value(part.value if isinstance(part, ast.FormattedValue) else part) for part in node.values]
+        return Template(parts) if any(isinstance(part, Operand) for part in parts) else "".join(map(str, parts))
+
+    def _Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
+        """A tuple exists only at compile time, though its items may be run-time values."""
+        return tuple(self.values(node.elts))
+
+    def _List(self, node: ast.List) -> Operand:
+        items = self.values(node.elts)
+        return Operand(self.c.list_of(*(register_of(self.c, each) for each in items)), type_of(items))
+
+    # Loops
+
+    def loop(self, source: Any, turn: Turn) -> None:
+        if isinstance(source, Operand):
+            source = Items(source)
+        if isinstance(source, Loop):
+            return source.lower(self.c, self.flow, turn)
+        for item in source:
+            if self.flow.is_live:
+                turn(item)
+
+    def comprehend(self, source: Any, clauses: list[ast.comprehension], innermost: Callable[[], None]) -> None:
+        """`source` is the value of the first clause's."""
+
+        def turn(item: Any) -> None:
+            skip = Label()
+            self.bind(clauses[0].target, item)
+            if clauses[0].ifs:
+                self._branch_on_all(clauses[0].ifs, False, False, skip)
+            if self.flow.is_live and clauses[1:]:
+                self.comprehend(self.value(clauses[1].iter), clauses[1:], innermost)
+            elif self.flow.is_live:
+                innermost()
+            self.flow.place(skip)
+
+        outer, self.names = self.names, dict(self.names)
+        self.loop(source, turn)
+        self.names = outer
+
+    def _ListComp(self, node: ast.ListComp) -> Any:
+        """Over constants it is unrolled, and gives what a tuple would."""
+        source, items = self.value(node.generators[0].iter), list[Any]()
+        made, open_branches = self.c.list_of() if isinstance(source, RunTime) else None, len(self.flow.awaited)
+
+        def add() -> None:
+            items.append(self.value(node.elt))
+            if made is not None:
+                self.c.emit(Op.APPEND, made, register_of(self.c, items[-1]))
+            elif len(self.flow.awaited) > open_branches:
+                raise RoutineError("a comprehension over constants can't depend on a run-time condition")
+
+        self.comprehend(source, node.generators, add)
+        return items if made is None else Operand(made, type_of(items))
+
+    def quantify(self, node: ast.GeneratorExp, settles: bool, outcome: bool, label: Label) -> None:
+        """`any`, which a true item settles, or `all`."""
+        settled = label if outcome == settles else Label()
+        source = self.value(node.generators[0].iter)
+        self.comprehend(source, node.generators, lambda: self.branch(node.elt, settles, settled))
+        if settled is not label:
+            self.flow.jump(label)
+            self.flow.place(settled)

@@ -1,0 +1,136 @@
+"""Unambiguous, and discriminating: with another value in a given's place, the prompt differs, and the score is 0."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from paracosm.engine.routines.definitions import Const, Fault, Rejection, inline, routine
+from paracosm.engine.routines.intrinsics import require
+from paracosm.engine.routines.loops import count_to, switch
+from paracosm.engine.routines.world_access import Givens, as_words, equal, evaluate, run
+from paracosm.engine.scoring.goals import state_is_right
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.checks.answers import declining, same_answer
+from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.paths import hops_in
+from paracosm.generators.routines.sampling import prompts
+from paracosm.generators.routines.sampling.givens import alternatives, draw_given, spread, with_given
+from paracosm.generators.routines.structs import Candidate
+from paracosm.generators.routines.tracing import instrument
+from paracosm.grammar.program import Intent, Wording
+
+_DRAWS_FOR_A_LOOK_ALIKE = 8
+_LOOK_ALIKES_FOR_A_REFUSAL = 4
+
+
+@inline
+def check_described_givens(intent: Intent, candidate: Candidate) -> None:
+    """A given that is drawn but only described must be the only one that would give this prompt."""
+    if any(argument_roles.described(intent, ask) for ask in intent.wordings):
+        for ask in switch(candidate.wording, intent.wordings):
+            for position in argument_roles.described(intent, ask):
+                _require_only_one_described(intent, ask, position, candidate.givens)
+
+
+@routine
+def _require_only_one_described(intent: Intent, ask: Wording, position: Const[int], givens: Givens) -> None:
+    said = _all_that_is_said(intent, ask, givens)
+    for other in alternatives(intent, position, givens):
+        if equal(other, givens[position], intent.givens[position].variable.type):
+            continue
+        try:
+            changed = with_given(intent, position, False, givens, other)
+        except Fault:
+            continue
+        try:
+            would_be_said = _all_that_is_said(intent, ask, changed)
+        except Fault:
+            continue
+        require(would_be_said != said, Reject.AMBIGUOUS)
+
+
+@routine
+def _all_that_is_said(intent: Intent, ask: Wording, givens: Givens) -> str:
+    """With each reference replaced by the key that it leads to."""
+    keys = [as_words(givens[position], intent.givens[position].variable.type) for position in ask.referenced]
+    request = prompts.as_text(run(ask.function, *spread(intent, givens), *keys))
+    return f"{request}{prompts.withheld(intent, ask, givens, varies=False)}"
+
+
+def _drawn_and_referenced(intent: Intent) -> dict[int, int]:
+    return {at: at for ask in intent.wordings for at in ask.referenced if argument_roles.is_drawn(intent.givens[at])}
+
+
+@routine
+def check_look_alikes(intent: Intent, candidate: Candidate, allowed: list[int], is_refusal: bool) -> None:
+    drawn = _drawn_and_referenced(intent)
+    # The declined row may be named outright, and then many values of another given may be forbidden alike.
+    count = _LOOK_ALIKES_FOR_A_REFUSAL if len(drawn) > 1 and is_refusal else 1
+    for reference in candidate.references:
+        hops = hops_in(reference.path)
+        if reference.given + 1 == context.taken or (is_refusal and not hops):
+            continue
+        for position in switch(reference.given, drawn):
+            for _ in count_to(count):
+                _try_look_alike(intent, position, candidate, allowed, is_refusal, must_exist=hops > 0)
+    # What an earlier step lends must be needed.
+    for taker in analysis.takers[intent]:
+        if is_taken(intent, taker.position):
+            _try_look_alike(intent, taker.position, candidate, allowed, is_refusal, must_exist=True)
+
+
+@routine
+def _try_look_alike(
+    intent: Intent, position: Const[int], candidate: Candidate, allowed: list[int], is_refusal: bool, must_exist: bool
+) -> None:
+    restart()
+    other = _draw_look_alike(intent, position, candidate.givens)
+    if other is None:
+        # With no other candidate, an agent could find the row without following the reference.
+        require(not must_exist, Reject.NO_LOOK_ALIKE)
+    elif argument_roles.can_be_refused(intent) and is_refusal:
+        instrument.begin(may_look_up=True)
+        with suppress(Fault, Rejection):
+            evaluate(instrument.inquiring(analysis, intent.solve), other)
+        require(declining() != candidate.finish, Reject.LOOK_ALIKE_SCORES)
+    else:
+        require(not _scores(intent, candidate.givens, other, allowed), Reject.LOOK_ALIKE_SCORES)
+
+
+@inline
+def _draw_look_alike(intent: Intent, position: int, givens: Givens) -> Givens | None:
+    for _ in count_to(_DRAWS_FOR_A_LOOK_ALIKE):
+        try:
+            drawn = draw_given(intent, position, givens)
+        except (Fault, Rejection):
+            break
+        if equal(drawn, givens[position], intent.givens[position].variable.type):
+            continue
+        try:
+            changed = with_given(intent, position, True, givens, drawn)
+        except (Fault, Rejection):
+            continue
+        return changed
+    return None
+
+
+@inline
+def _scores(intent: Intent, givens: Givens, other: Givens, allowed: list[int]) -> bool:
+    """Whether solving for the other givens would score on this task."""
+    if argument_roles.writes(intent):
+        with suppress(Fault):
+            evaluate(intent.solve, other)
+        if not state_is_right(intent, givens, allowed, is_refusal=False):
+            return False
+    if not intent.answer:
+        return True
+    try:
+        given_answer = evaluate(intent.answer, other)
+    except Fault:
+        return False
+    try:
+        right_answer = evaluate(intent.answer, givens)
+    except Fault:
+        return False
+    return same_answer(given_answer, right_answer, intent.answer.returns)

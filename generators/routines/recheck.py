@@ -1,0 +1,48 @@
+"""Runs the certificate again on a stored task."""
+
+from __future__ import annotations
+
+from paracosm.engine.routines.definitions import Array, inline, routine
+from paracosm.engine.routines.intrinsics import array_of
+from paracosm.engine.routines.world_access import read, write_json
+from paracosm.generators import question_forms
+from paracosm.generators.routines.checks.certificate import certify
+from paracosm.generators.routines.context import Context, clear_episode, context, enter
+from paracosm.generators.routines.paths import hops_in
+from paracosm.generators.routines.records import read_candidate
+from paracosm.grammar import types
+from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.types import INT, Struct
+
+_FINDINGS = Struct((INT, types.JSON, types.List(Struct((INT, INT)))))
+
+
+@inline
+def begin(state: Context, with_facts: bool) -> list[Array[int]]:
+    enter(state)
+    facts: list[Array[int]] = []
+    context.facts = facts if with_facts else None
+    return facts
+
+
+@inline
+def end(hops: int, json: str, facts: list[Array[int]]) -> None:
+    write_json(array_of(hops, json, facts), _FINDINGS)
+    clear_episode()
+
+
+@routine
+def recertify(intent: Intent, state: Context, is_refusal: bool, with_facts: bool) -> None:
+    """Reads a candidate, and writes `[hops, finish's arguments, facts]`."""
+    facts = begin(state, with_facts)
+    candidate = read_candidate(intent)
+    certify(intent, candidate, is_refusal)
+    hops = question_forms.extra_hops(intent)
+    for reference in candidate.references:
+        hops += hops_in(reference.path)
+    end(hops, candidate.finish, facts)
+
+
+@routine
+def show_fact(field: Field, state: Context, row: int) -> None:
+    write_json(array_of(row, read(row, field)), Struct((field.entity, field.type)))

@@ -1,0 +1,139 @@
+"""Finds a path to given rows, by walking backward from them at random."""
+
+from __future__ import annotations
+
+from paracosm.engine.routines.definitions import inline, routine
+from paracosm.engine.routines.intrinsics import at_start, heap_top, list_with_room, random_item, reject, require
+from paracosm.engine.routines.loops import count_to, switch
+from paracosm.engine.routines.world_access import all_rows, read
+from paracosm.generators.analysis.hop_graph import HopGraph, has_proper_name, noun_of
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis, context
+from paracosm.generators.routines.paths import as_rows, last_row_of, narrow, place_of, select, source_of, target_of
+from paracosm.generators.routines.structs import Path, PathNode
+
+_TRIES_FOR_A_HOP = 5
+
+
+@routine
+def find_path(entity: int, rows: list[int], hops: int, model: Path | None) -> Path:
+    """With a `model`, the path has its hops and filters. A phrase has at most one filter, and it must read one way."""
+    require(rows, Reject.NO_GIVEN)
+    path: Path = []
+    visited = [place_of(entity, row) for row in rows]
+    may_filter = True
+    plural_nouns: list[int] = []  # The entities of outer nouns that a `whose` clause could also narrow.
+    described: list[int] | None = None  # Once there is a clause: the entities that it could be taken to describe.
+    for done in count_to(hops):
+        hops_left = hops - done + 1
+        options = _hops_into(analysis.hops)[hops_left][entity]
+        for _ in count_to(_TRIES_FOR_A_HOP):
+            require(model is not None or options, Reject.NO_PATH)
+            hop = random_item(options) if model is None else model[-1 - len(path)].hop
+            previous = _draw_previous_row(hop, rows, hops_left, visited, described)
+            if previous is None:
+                continue
+            reached = select(hop, previous, rows)
+            clause: int | None = None
+            if reached != rows:
+                if not may_filter or not [bool(each.source) and each.is_open_ended for each in analysis.hops.all][hop]:
+                    continue
+                clause = _draw_filter(entity) if model is None else model[-1 - len(path)].filter
+                if clause is None:
+                    continue
+                meant = _could_be_meant(analysis.hops)[clause]
+                if _could_describe_source(hop, hops_left, meant) or any(outer in meant for outer in plural_nouns):
+                    continue
+                if narrow(clause, reached, rows) != rows:
+                    continue
+                described, may_filter = meant, False
+            elif model is not None and model[-1 - len(path)].filter is not None:
+                continue
+            path.append(PathNode(hop, clause, rows))
+            if not [each.is_open_ended for each in analysis.hops.all][hop]:
+                may_filter = False
+            if [each.leads_to_many for each in analysis.hops.all][hop]:
+                plural_nouns.append(entity)
+            entity, rows = source_of(hop), [previous]
+            visited.append(place_of(entity, previous))
+            break
+        else:
+            reject(Reject.NO_PATH)
+    if entity != -1:
+        path.append(PathNode(_hops_into(analysis.hops)[0][entity][0], None, rows))
+    path.reverse()
+    return path
+
+
+def _hops_into(graph: HopGraph) -> list[list[list[int]]]:
+    return [[into[entity] for entity in graph.entities] for into in graph.into]
+
+
+def _could_be_meant(graph: HopGraph) -> list[list[int]]:
+    return [[*map(graph.number_of, graph.could_be_meant(field))] for field in graph.filters]
+
+
+@inline
+def _draw_filter(entity: int) -> int | None:
+    filters = analysis.hops.filters_of[entity]
+    return random_item(filters) if filters else None
+
+
+@inline
+def _could_describe_source(hop: int, hops_left: int, entities: list[int]) -> bool:
+    """Whether a clause about one of these could be read as describing the hop's source. No proper name is read so."""
+    if hops_left == 1 and [has_proper_name(each.source) for each in analysis.hops.all][hop]:
+        return False
+    return source_of(hop) in entities
+
+
+@inline
+def _draw_previous_row(
+    hop: int, rows: list[int], hops_left: int, visited: list[int], described: list[int] | None
+) -> int | None:
+    """0 for a hop that starts the path, and None if this hop won't do."""
+    source = source_of(hop)
+    if source == -1:
+        has_clause = [each.field is not None and noun_of(each.field) != "name" for each in analysis.hops.all]
+        if len(rows) != 1 or (described is not None and has_clause[hop]):
+            return None
+        return 0
+    if described is not None and _could_describe_source(hop, hops_left, described):
+        return None
+    candidates = _rows_before(hop, rows[0])
+    if not candidates:
+        return None
+    previous = random_item(candidates)
+    if place_of(source, previous) in visited:
+        return None
+    return previous
+
+
+@routine
+def _rows_before(number: int, row: int) -> list[int]:
+    """Those from which a hop leads to this one."""
+    for hop in switch(number, analysis.hops.all):
+        if hop.source and hop.field and hop.field.opposite:
+            return as_rows(read(row, hop.field.opposite), hop.field.opposite.type)
+    index = context.sources[number]
+    if index is None:
+        with at_start():  # It is kept for the universe, whatever a workflow has written.
+            index = _index_sources(number)
+        context.sources[number] = index
+        context.heap = heap_top()
+    return index[row - 1]
+
+
+@routine
+def _index_sources(hop: int) -> list[list[int]]:
+    index = [list_with_room(1) for _ in count_to(last_row_of(target_of(hop)))]
+    for entity in switch(source_of(hop), analysis.hops.entities):
+        _add_sources(index, hop, all_rows(entity))
+    return index
+
+
+@routine
+def _add_sources(index: list[list[int]], hop: int, starts: list[int]) -> None:
+    for start in starts:
+        for end in select(hop, start, starts):
+            index[end - 1].append(start)

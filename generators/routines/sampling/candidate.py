@@ -1,0 +1,225 @@
+"""Draws one candidate: its givens, its references, its prompt and its solution."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import cast
+
+from paracosm.engine.compiler import tool_calls
+from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.routines.definitions import Value, inline, routine
+from paracosm.engine.routines.intrinsics import allocate, hash_of, mix, random_below, random_item, require, seed_random
+from paracosm.engine.routines.loops import count_to, switch
+from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
+from paracosm.engine.scoring.goals import givens_type
+from paracosm.generators import question_forms
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines import records
+from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.paths import as_rows, hops_in
+from paracosm.generators.routines.sampling import prompts, users
+from paracosm.generators.routines.sampling.backward_walk import find_path
+from paracosm.generators.routines.sampling.forward_walk import walk_forward
+from paracosm.generators.routines.sampling.givens import draw_given, draw_givens, draw_givens_like, no_givens, spread
+from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
+from paracosm.generators.routines.tracing import instrument, observations, solver
+from paracosm.generators.routines.tracing.revealing import in_place_of
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Function, Intent, Tool, Wording
+from paracosm.grammar.types import Entity
+
+_DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP = 12, 3
+_DRAWS_WITH_THE_SAME_VALUES = 12
+_QUESTION = '{"question":"Is there anything else that I need to know?"}'
+
+
+@routine
+def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candidate | None) -> Candidate:
+    """With a `refusal` for its model, the candidate is its twin: it has its wording and its shape of references."""
+    candidate, model = allocate(Candidate), _if_refusable(intent, refusal)
+    if question_forms.is_generated(intent):
+        _draw_generic_question(intent, candidate, hops)
+    else:
+        candidate.givens = _draw_fitting_givens(intent, is_refusal, model)
+    candidate.users, candidate.seed = context.users, random_below(2**53)
+    if model is None:
+        candidate.wording = _draw_wording(intent, hops)
+    else:
+        candidate.wording, candidate.seed = model.wording, model.seed
+    for ask in switch(candidate.wording, intent.wordings):
+        _write_request(intent, ask, candidate, hops, model)
+    candidate.identity = _identity(intent, candidate)
+    records.require_new(candidate.identity)
+    _plan_solution(intent, candidate, is_refusal)
+    return candidate
+
+
+def _if_refusable(intent: Intent, refusal: Candidate | None) -> Candidate | None:
+    """Most intents have no twins, and then nothing is compiled for them."""
+    return refusal if argument_roles.can_be_refused(intent) else None
+
+
+@inline
+def _draw_wording(intent: Intent, hops: int) -> int:
+    options = range(len(intent.wordings)), [number for number, ask in enumerate(intent.wordings) if ask.referenced]
+    fitting = (
+        context.step.link.wordings if analysis.takers[intent] and context.taken else cast(list[list[int]], options)
+    )[hops != 0]
+    require(fitting, Reject.NO_PATH)
+    return random_item(fitting)
+
+
+@inline
+def _draw_fitting_givens(intent: Intent, is_refusal: bool, model: Candidate | None) -> Givens:
+    """Few requests are forbidden, so those for a refusal are drawn in a tight loop of their own."""
+    givens = draw_givens(intent)
+    if argument_roles.can_be_refused(intent) and is_refusal:
+        # What a step takes often settles the verdict.
+        most = _DRAWS_FOR_A_FORBIDDEN_STEP if context.taken else _DRAWS_FOR_A_REFUSAL
+        for draw in count_to(most):
+            if evaluate(screening(analysis, intent), givens):
+                break
+            require(draw < most, Reject.ALLOWED)
+            context.rejects[Reject.ALLOWED] += 1
+            givens = draw_givens(intent)
+        restart()
+    if argument_roles.stated_for_policies(intent) and model is not None:
+        for _ in count_to(_DRAWS_WITH_THE_SAME_VALUES):
+            givens = draw_givens_like(intent, model.givens)
+            if not evaluate(screening(analysis, intent), givens):
+                restart()
+                break
+        else:
+            givens = draw_givens(intent)  # The values alone are what is forbidden.
+    users.prefer_stranger(intent, givens)
+    return givens
+
+
+def screening(analysis: WorldAnalysis, intent: Intent) -> Function:
+    """Runs `solve` up to its first write, and gives whether a policy forbids that. Most draws end here."""
+
+    def judge(tool: Tool, c: Compiler, *arguments: int) -> int:
+        c.give(forbidden := tool_calls.forbidden_by(c, tool, list(arguments)))
+        return forbidden
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        if isinstance(node, tree.CallTool) and node.tool.writes:
+            return in_place_of(node, partial(judge, node.tool), *node.arguments)
+        return tree.Return(node.span, tree.Constant(node.span, types.INT, 0)) if isinstance(node, tree.Return) else node
+
+    return analysis.variant("screening", intent.solve, change)
+
+
+@inline
+def _share_out(hops: int, count: int) -> list[int]:
+    """The hops of each of several references."""
+    if count < 2:
+        return [hops]
+    shares = [0 for _ in count_to(count)]
+    for _ in count_to(hops):
+        shares[random_below(count)] += 1
+    return shares
+
+
+@inline
+def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> None:
+    """Here the references come first, and the givens are wherever they lead."""
+    users.draw_users()
+    referenced, left = intent.wordings[0].referenced, hops - question_forms.extra_hops(intent)
+    require(left >= 0, Reject.NO_PATH)
+    shares, givens = _share_out(left, len(referenced)), no_givens(intent)
+    candidate.givens, candidate.references = givens, []
+    for position, given in enumerate(intent.givens):
+        if position in referenced:
+            type_ = given.variable.type
+            by_value, may_stay = question_forms.start_of(intent)
+            path = walk_forward(type_, by_value, may_stay, shares[referenced.index(position)])
+            candidate.references.append(Reference(position, path))
+            givens[position] = path[-1].rows[0] if isinstance(type_, Entity) else cast(Value, path[-1].rows)
+        else:
+            givens[position] = draw_given(intent, position, givens)
+
+
+@inline
+def _find_references(
+    intent: Intent, ask: Wording, givens: Givens, hops: int, model: Candidate | None
+) -> list[Reference]:
+    references: list[Reference] = []
+    shares = _share_out(hops, len(ask.referenced))
+    for at, position in enumerate(ask.referenced):
+        if len(ask.referenced) > 1 and is_taken(intent, position):  # Its path is settled, so its hops go to another.
+            shares[at - 1] += shares[at]
+    for at, position in enumerate(ask.referenced):
+        type_ = intent.givens[position].variable.type
+        entity = types.innermost(type_)
+        assert isinstance(entity, Entity)
+        number, rows = analysis.hops.number_of(entity), as_rows(givens[position], type_)
+        if is_taken(intent, position):
+            path = cast(Path, context.step.path)
+        elif model is None:
+            path = find_path(number, rows, shares[at], None)
+        else:
+            pattern = model.references[at].path
+            path = find_path(number, rows, hops_in(pattern), pattern)
+        references.append(Reference(position, path))
+    return references
+
+
+@inline
+def _may_say_my(candidate: Candidate, model: Candidate | None, at: int) -> bool:
+    """Half the time. A twin says it just where its refusal does, or else "my", or a name, would mean "decline"."""
+    may = bool(candidate.seed % 2)
+    if analysis.program.users and model is not None and may:
+        may = users.starts_at_user(model.references[at].path, model.users)
+        require(not may or users.starts_at_user(candidate.references[at].path, candidate.users), Reject.NO_PATH)
+    return may
+
+
+@routine
+def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int, refusal: Candidate | None) -> None:
+    givens, model = candidate.givens, _if_refusable(intent, refusal)
+    if not question_forms.is_generated(intent):
+        candidate.references = _find_references(intent, ask, givens, hops, model)
+        if ask.referenced:
+            users.make_first_named_the_user(intent, candidate.references)
+    # Phrases are picked by the candidate's own seed, so that a twin picks the same ones.
+    seed_random(mix(candidate.seed, 1))
+    phrases = [
+        prompts.phrase(
+            candidate.references[at].path, _may_say_my(candidate, model, at), prompts.lent_phrase(intent, position)
+        )
+        for at, position in enumerate(ask.referenced)
+    ]
+    candidate.prompt = prompts.as_text(run(prompts.request(analysis, intent, ask), *spread(intent, givens), *phrases))
+    candidate.withheld = prompts.withheld(intent, ask, givens, varies=True)
+
+
+@inline
+def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
+    instrument.begin(may_look_up=True)
+    observations.see(analysis.users, cast(Value, candidate.users))
+    solver.follow_references(candidate)
+    if candidate.withheld:
+        context.calls.append(SolutionCall(analysis.ask_user, _QUESTION))
+    solver.solve(intent, candidate)
+    if is_refusal:
+        require(not context.writes, Reject.PARTLY_FORBIDDEN)
+    else:
+        require(not context.declined, Reject.FORBIDDEN)
+        if intent.answer:
+            evaluate(instrument.inquiring(analysis, intent.answer), candidate.givens)
+    candidate.calls = context.calls
+
+
+@inline
+def _identity(intent: Intent, candidate: Candidate) -> int:
+    """A hash of the intent, the givens and the paths. Wording is left out."""
+    givens = as_json(candidate.givens, givens_type(intent), numbered=True)
+    hashed = mix(hash_of(givens), analysis.intents.index(intent))
+    for reference in candidate.references:
+        for node in reference.path:
+            for part in (reference.given, node.hop, cast(int, node.filter), node.rows[0]):
+                hashed = mix(hashed, part)
+    return records.as_identity(hashed)

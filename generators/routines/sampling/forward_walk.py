@@ -1,0 +1,92 @@
+"""Finds a path by walking forward. A generic question is about wherever it ends, so nothing has to be indexed."""
+
+from __future__ import annotations
+
+from paracosm.engine.routines.definitions import Const, inline, routine
+from paracosm.engine.routines.intrinsics import random_below, random_item, reject, require
+from paracosm.engine.routines.loops import count_to, switch
+from paracosm.engine.routines.world_access import random_row
+from paracosm.generators.analysis.hop_graph import MAX_HOPS, Hop, HopGraph
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis
+from paracosm.generators.routines.paths import place_of, select, target_of
+from paracosm.generators.routines.sampling.givens import LARGEST_SET
+from paracosm.generators.routines.structs import Path, PathNode
+from paracosm.grammar import types
+from paracosm.grammar.types import Entity, Type
+
+_STRIDE = 7_919  # A prime, so that going round a hop's options tries each once.
+
+
+def _onward(graph: HopGraph, wanted: Type) -> list[list[list[int]]]:
+    """For each number of hops left and each entity, the hops after which the rest can still end in what is wanted."""
+    tables: list[list[list[int]]] = [[[] for _ in graph.entities] for _ in range(MAX_HOPS + 1)]
+    for left in range(1, MAX_HOPS + 1):
+        for number, hop in enumerate(graph.all):
+            ends = hop.target is types.innermost(wanted) and (hop.leads_to_many or isinstance(wanted, Entity))
+            if hop.source and (ends if left == 1 else tables[left - 1][graph.targets[number]]):
+                tables[left][graph.sources[number]].append(number)
+    return tables
+
+
+def _first_hops(graph: HopGraph, wanted: Type, by_value: bool, may_stay: bool) -> list[list[int]]:
+    """For each number of hops in all."""
+    onward = _onward(graph, wanted)
+
+    def can_start(hop: Hop, left: int) -> bool:
+        if hop.source or bool(hop.look_up) != by_value or left < 0:
+            return False
+        return bool(onward[left][graph.number_of(hop.target)]) if left else hop.target is wanted and may_stay
+
+    return [[at for at, hop in enumerate(graph.all) if can_start(hop, hops - by_value)] for hops in range(MAX_HOPS + 1)]
+
+
+@routine
+def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hops: int) -> Path:
+    """A path to one row, or to several if a set is wanted. Every row before the last is the only one its hop gives."""
+    first_hops = _first_hops(analysis.hops, wanted, by_value, may_stay)[hops]
+    require(first_hops, Reject.NO_PATH)
+    first = random_item(first_hops)
+    entity, row = target_of(first), 0
+    for table in switch(entity, analysis.hops.entities):
+        row = random_row(table)
+    rows = [row]
+    require(not by_value or len(select(first, 0, rows)) == 1, Reject.NO_PATH)
+    path, visited = [PathNode(first, None, rows)], [place_of(entity, row)]
+    left = hops - by_value
+    while left:
+        options = _onward(analysis.hops, wanted)[left][entity]
+        left -= 1
+        at = random_below(len(options))
+        for _ in count_to(len(options)):
+            at = (at + _STRIDE) % len(options)
+            hop = options[at]
+            reached, target = select(hop, row, rows), target_of(hop)
+            if (
+                _has_the_size(reached, is_set=not isinstance(wanted, Entity) and not left)
+                and all(place_of(target, each) not in visited for each in reached)
+                and not _is_reached_sooner(path, entity, hop, reached)
+            ):
+                entity, row = target, reached[0]
+                visited.append(place_of(entity, row))
+                path.append(PathNode(hop, None, reached))
+                break
+        else:
+            reject(Reject.NO_PATH)
+    return path
+
+
+@inline
+def _has_the_size(rows: list[int], is_set: bool) -> bool:
+    if is_set:
+        return 2 <= len(rows) <= LARGEST_SET
+    return len(rows) == 1
+
+
+@inline
+def _is_reached_sooner(path: Path, entity: int, hop: int, reached: list[int]) -> bool:
+    """The certificate would reject a hop that leads here from an earlier row too, but only after much work."""
+    return any(
+        number < len(path) and target_of(node.hop) == entity and select(hop, node.rows[0], reached) == reached
+        for number, node in enumerate(path, 1)
+    )

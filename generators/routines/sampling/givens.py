@@ -1,0 +1,171 @@
+"""Draws an intent's givens."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+from paracosm.engine.routines.definitions import Const, Value, inline, routine
+from paracosm.engine.routines.intrinsics import (
+    array_of,
+    keep_random,
+    make_set,
+    random_below,
+    random_between,
+    random_item,
+    reject,
+    require,
+)
+from paracosm.engine.routines.loops import count_to, switch
+from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, last_row, random_row, run, value_of
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.paths import as_rows, narrow
+from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.tracing.memo import read_memoised
+from paracosm.grammar import types
+from paracosm.grammar.program import Intent
+from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
+
+_BLIND_TRIES = 12
+_SET_TRIES = 40
+LARGEST_SET = 12
+
+
+@inline
+def spread(intent: Intent, givens: Givens) -> Sequence[Value]:
+    """The givens, as arguments for one of the intent's functions."""
+    return [givens[position] for position in range(len(intent.givens))]
+
+
+@inline
+def no_givens(intent: Intent) -> Givens:
+    return array_of(*[0 for _ in intent.givens])
+
+
+@inline
+def _satisfies(intent: Intent, position: int, others: Sequence[Value], value: Value) -> bool:
+    condition = intent.givens[position].condition
+    return not condition or bool(run(condition, *others[:position], value, *others[position + 1 :]))
+
+
+@inline
+def _satisfying_rows(intent: Intent, position: int, others: Sequence[Value]) -> list[int]:
+    entity = intent.givens[position].variable.type
+    assert isinstance(entity, Entity)
+    return [row for row in all_rows(entity) if _satisfies(intent, position, others, row)]
+
+
+@routine
+def draw_given(intent: Intent, position: Const[int], givens: Givens) -> Value:
+    given = intent.givens[position]
+    if given.value:
+        return evaluate(given.value, givens)
+    entity, others = types.innermost(given.variable.type), spread(intent, givens)
+    assert isinstance(entity, Entity)
+    require(last_row(entity), Reject.NO_GIVEN)
+    if given.variable.type is not entity:
+        for _ in count_to(_SET_TRIES):
+            several = _draw_set(entity)
+            if 2 <= len(several) <= LARGEST_SET and _satisfies(intent, position, others, cast(Value, several)):
+                return cast(Value, several)
+        reject(Reject.NO_GIVEN)
+    for _ in count_to(_BLIND_TRIES):
+        row = random_row(entity)
+        if _satisfies(intent, position, others, row):
+            return row
+    rows = _satisfying_rows(intent, position, others)
+    require(rows, Reject.NO_GIVEN)
+    return random_item(rows)
+
+
+@inline
+def _draw_set(entity: Entity) -> list[int]:
+    """A set that a plural phrase can name: what one row has, or those of them that share a value."""
+    many = [hop for hop in analysis.hops.all if hop.target is entity and hop.leads_to_many]
+    if not many:
+        any_rows = all_rows(entity)
+        keep_random(any_rows, random_between(2, 4))
+        make_set(any_rows)
+        return any_rows
+    rows: list[int] = []
+    for hop in switch(random_below(len(many)), many):
+        assert hop.source and hop.field
+        rows = as_rows(read_memoised(hop.field, random_row(hop.source)), hop.field.type)
+    filters = analysis.hops.filters_of[analysis.hops.number_of(entity)]
+    if filters and random_below(2) and rows:
+        rows = narrow(random_item(filters), rows, [random_item(rows)])
+    return rows
+
+
+@inline
+def alternatives(intent: Intent, position: int, givens: Givens) -> list[Value]:
+    """All the values that a given might have had or, where they can't be listed, a sample."""
+    given = intent.givens[position]
+    source = argument_roles.drawn_from(given)
+    if given.value is None and isinstance(given.variable.type, Entity):
+        return _satisfying_rows(intent, position, spread(intent, givens))
+    if source:
+        return cast(list[Value], value_of(source, [each.variable for each in intent.givens], givens))
+    return [draw_given(intent, position, givens) for _ in count_to(_SET_TRIES)]
+
+
+def _following(intent: Intent, position: int, redraws: bool) -> list[int]:
+    moved, found = {intent.givens[position].variable}, []
+    for later, given in enumerate(intent.givens[position + 1 :], position + 1):
+        may_move = not argument_roles.is_drawn(given) or (redraws and argument_roles.holds_rows(given))
+        if may_move and argument_roles.depends_on(given, moved):
+            moved.add(given.variable)
+            found.append(later)
+    return found
+
+
+@routine
+def with_given(intent: Intent, position: Const[int], redraws: Const[bool], givens: Givens, value: Value) -> Givens:
+    """The givens with one changed. What was computed from it follows; with `redraws`, so do rows drawn from it."""
+    changed = array_of(*[value if at == position else givens[at] for at in range(len(intent.givens))])
+    for later in _following(intent, position, redraws):
+        changed[later] = draw_given(intent, later, changed)
+    return changed
+
+
+@routine
+def draw_givens(intent: Intent) -> Givens:
+    """Leaves the episode at its start, with the users set."""
+    return _draw_all(intent, None)
+
+
+@routine
+def draw_givens_like(intent: Intent, model: Givens) -> Givens:
+    """For a twin. If its request stated other values than the refusal's, they would tell the two apart."""
+    return _draw_all(intent, model)
+
+
+@inline
+def _draw_all(intent: Intent, model: Givens | None) -> Givens:
+    if analysis.takers[intent] and context.taken:
+        restart()
+    else:
+        users.draw_users()
+    givens = no_givens(intent)
+    for position in range(len(intent.givens)):
+        if position in argument_roles.stated_for_policies(intent) and model is not None:
+            givens[position] = model[position]
+        elif is_taken(intent, position):
+            _take_from_earlier_step(intent, position, givens)
+        else:
+            givens[position] = draw_given(intent, position, givens)
+    users.make_owner_the_user(intent, givens)
+    return givens
+
+
+@inline
+def _take_from_earlier_step(intent: Intent, position: int, givens: Givens) -> None:
+    given, value = intent.givens[position], context.step.value
+    givens[position] = value
+    if given.value and given.variable.type in (INT, MONEY, DATE, TIME):
+        # It must be one that the author might have drawn: no past deadline, no absurd sum.
+        require(any(value <= draw_given(intent, position, givens) for _ in count_to(_BLIND_TRIES)), Reject.NO_GIVEN)
+        require(any(draw_given(intent, position, givens) <= value for _ in count_to(_BLIND_TRIES)), Reject.NO_GIVEN)
+    require(not given.condition or evaluate(given.condition, givens), Reject.NO_GIVEN)

@@ -1,0 +1,135 @@
+"""Draws who is asking. The user's name is in the system prompt, so it must not point to the row that is meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from paracosm.engine.routines.definitions import Fault, inline, routine
+from paracosm.engine.routines.intrinsics import array_of, mix, random_below, reject, status_of
+from paracosm.engine.routines.loops import count_to
+from paracosm.engine.routines.world_access import Givens, evaluate, random_row, read, run
+from paracosm.engine.scoring.goals import violation
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.structs import Path, Reference, Users
+from paracosm.grammar.program import Effect, Field, Intent
+from paracosm.grammar.types import Entity
+
+_TRIES_FOR_A_USER = 1_000
+
+
+@inline
+def draw_users() -> None:
+    for _ in count_to(_TRIES_FOR_A_USER) if analysis.program.user_conditions else range(1):
+        context.users = array_of(*[random_row(entity) for entity in analysis.program.users])
+        restart()
+        if _users_fit():
+            return
+    reject(Reject.NO_USER)
+
+
+@inline
+def _users_fit() -> bool:
+    return all(run(condition) for condition in analysis.program.user_conditions)
+
+
+@inline
+def _often_make_user(position: int, row: int) -> None:
+    """Three times in four, if the row may be a user and no earlier step has settled who is."""
+    if not context.taken and random_below(4):
+        users = context.users
+        drawn = users[position]
+        users[position] = row
+        restart()
+        if not _users_fit():
+            users[position] = drawn
+            restart()
+
+
+def route_to(start: Entity, user: Entity) -> list[Field] | None:
+    """The fields that lead from a row to its owner."""
+    routes: list[tuple[Entity, list[Field]]] = [(start, [])]
+    for entity, route in routes:
+        if entity is user:
+            return route
+        routes += [(f.type, [*route, f]) for f in entity.stored if isinstance(f.type, Entity) and len(route) < 2]
+    return None
+
+
+def _draws_for_user(intent: Intent) -> bool:
+    functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
+    return any(Effect.USER in function.effects for function in functions)
+
+
+def _owners(analysis: WorldAnalysis, intent: Intent) -> dict[int, list[Field]]:
+    """For each user, the route from the first given, if who asks can decide whether the request goes through."""
+    tools = [call.tool for call in argument_roles.calls_in(intent)]
+    functions = [intent.solve, *(t.function for t in tools), *(rule.condition for t in tools for rule in t.rules)]
+    subject = intent.givens[0].variable.type if intent.givens else None
+    if (
+        not isinstance(subject, Entity)
+        or _draws_for_user(intent)
+        or all(Effect.USER not in f.effects for f in functions)
+    ):
+        return {}
+    return {at: route for at, entity in enumerate(analysis.program.users) if (route := route_to(subject, entity))}
+
+
+@inline
+def end_of(route: Sequence[Field], row: int) -> int:
+    return end_of(route[1:], read(row, route[0])) if route else row
+
+
+@inline
+def make_owner_the_user(intent: Intent, givens: Givens) -> None:
+    """Without this, a rule on ownership would forbid nearly every draw."""
+    for position, route in _owners(analysis, intent).items():
+        _often_make_user(position, end_of(route, givens[0]))
+
+
+@inline
+def prefer_stranger(intent: Intent, givens: Givens) -> None:
+    """Another user takes over, unless the request would then fare differently."""
+    if _owners(analysis, intent) and not context.taken:
+        owner, as_owner = context.users, _outcome(intent, givens)
+        draw_users()
+        if _outcome(intent, givens) != as_owner:
+            context.users = owner
+            restart()
+
+
+@inline
+def _outcome(intent: Intent, givens: Givens) -> int:
+    status = 0
+    try:
+        evaluate(intent.solve, givens)
+    except Fault as fault:
+        status = status_of(fault)
+    found = mix(status, violation())
+    restart()
+    return found
+
+
+@inline
+def _user_rows_at_start(path: Path) -> Iterator[tuple[int, int]]:
+    """A user's position and the path's first row, if the path leads on from a row of that user's entity."""
+    start = path[0]
+    for position, entity in enumerate(analysis.program.users):
+        if start.hop == analysis.hops.by_key(entity) and len(path) != 1:
+            yield position, start.rows[0]
+
+
+@routine
+def starts_at_user(path: Path, users: Users) -> bool:
+    """Whether it can be worded with "my" or "me"."""
+    return any(row == users[position] for position, row in _user_rows_at_start(path))
+
+
+@inline
+def make_first_named_the_user(intent: Intent, references: list[Reference]) -> None:
+    """The request names whoever its first reference starts at, so it gives nothing away if that is the user."""
+    if analysis.program.users and not _draws_for_user(intent) and not _owners(analysis, intent):
+        for position, row in _user_rows_at_start(references[0].path):
+            _often_make_user(position, row)

@@ -1,0 +1,219 @@
+"""The *inquiring* variant of a policy, an answer or a `solve`, which makes sure of each fact before reading it.
+
+While a solution is planned, it looks an unknown fact up, and adds that call to the solution. While one is checked, it
+only marks the fact as unknown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from paracosm.engine.compiler.json_writer import quoted
+from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
+from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.intrinsics import (
+    array_of,
+    checkpoint,
+    hash_of,
+    is_at_start,
+    list_with_room,
+    may_have_changes,
+    mix,
+    note,
+    noted,
+    require,
+    roll_back,
+    truncate,
+    write,
+    writing,
+)
+from paracosm.engine.routines.lowering import emitter
+from paracosm.engine.routines.world_access import (
+    all_rows,
+    arguments_as_json,
+    default_of,
+    forbidding_policy,
+    perform,
+    perform_with_body,
+    read,
+    run,
+    write_json,
+)
+from paracosm.generators.analysis.visibility import Getter, needed
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis, context
+from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, SolutionCall
+from paracosm.generators.routines.tracing import memo, observations
+from paracosm.generators.routines.tracing.revealing import in_place_of, revealing
+from paracosm.grammar import tree
+from paracosm.grammar.program import Field, Function, Tool
+from paracosm.grammar.types import Entity
+
+
+@inline
+def begin(may_look_up: bool) -> None:
+    context.calls, context.declined, context.seen_rows = list_with_room(12), list_with_room(12), list_with_room(12)
+    context.may_look_up, context.needs_unknown, context.writes = may_look_up, False, 0
+
+
+def inquiring(analysis: WorldAnalysis, function: Function) -> Function:
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        match node:
+            case tree.Get():
+                return in_place_of(node, emitter(_learn_and_read, node.field), node.row)
+            case tree.Rows():
+                return in_place_of(node, emitter(_learn_and_list, node.entity))
+            case tree.Call(function=callee):
+                return in_place_of(node, emitter(_run_inquiring, callee), *node.arguments)
+            case tree.CallTool(tool=tool):
+                return in_place_of(node, emitter(planned_call, tool), *node.arguments)
+        return node
+
+    return analysis.variant("inquiring", function, change)
+
+
+@inline
+def _learn_and_read(field: Field, row: int) -> Value:
+    learn(field, row)
+    return memo.read_memoised(field, row)
+
+
+@inline
+def _learn_and_list(entity: Entity) -> list[int]:
+    learn(entity, 0)
+    return all_rows(entity)
+
+
+@inline
+def _run_inquiring(function: Function, *arguments: Value) -> Value:
+    return run(inquiring(analysis, function), *arguments)
+
+
+@inline
+def learn(fact: Field | Entity, row: int) -> None:
+    if isinstance(fact, Field) and fact.key:
+        return
+    if not observations.is_known(fact, row):
+        _find_out(fact, row)
+    elif context.facts is not None and not context.may_look_up:
+        context.facts.append(array_of(analysis.facts[fact], row))
+
+
+@routine
+def _find_out(fact: Field | Entity, row: int) -> None:
+    if context.may_look_up and not is_at_start():
+        for getter in analysis.visibility.getters.get(fact, ()):
+            if _shows(getter, fact, row):
+                return
+    if isinstance(fact, Field) and fact.function:
+        run(inquiring(analysis, fact.function), row)
+        if not context.needs_unknown and context.facts is None and not may_have_changes() and not is_at_start():
+            observations.mark_known(fact, row)
+    else:
+        context.needs_unknown = True
+
+
+@inline
+def with_defaults(tool: Tool, argument: Value) -> Sequence[Value]:
+    """The arguments of a tool that needs at most one."""
+    return [argument if each in needed(tool) else default_of(tool, at) for at, each in enumerate(tool.parameters)]
+
+
+@inline
+def _shows(getter: Getter, fact: Field | Entity, row: int) -> bool:
+    """Make a call that may show the fact. If it doesn't, it is taken back."""
+    through = getter.by_key if getter.takes_row and getter.by_key else getter.parent
+    argument = read(row, through) if through else row
+    if getter.takes_row and not observations.was_seen(argument, needed(getter.tool)[0].type):
+        return False
+    calls = context.calls
+    count, before = len(calls), checkpoint()
+    try:
+        planned_call(getter.tool, *with_defaults(getter.tool, argument))
+    except (Fault, Rejection):
+        require(len(calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
+    else:
+        if observations.is_known(fact, row):
+            return True
+    roll_back(before)
+    truncate(calls, count)
+    return False
+
+
+@routine
+def planned_call(tool: Tool, *arguments: Value) -> Value:
+    """Call a tool as the solver, and add the call to the solution."""
+    forbidden_by = _judge(tool, arguments)
+    text, number = arguments_as_json(tool, arguments), analysis.tools.index(tool)
+    if not forbidden_by and (tool.writes or _is_new_look_up(number, text)):
+        calls = context.calls
+        calls.append(SolutionCall(number, text))
+        require(len(calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
+    return _observe(tool, forbidden_by, *arguments)
+
+
+@inline
+def _is_new_look_up(tool: int, arguments: str) -> bool:
+    """The same look-up with no write in between tells nothing new."""
+    call, era = mix(hash_of(arguments), tool), context.writes + 1
+    if noted(observations.CALL_MADE, call) == era:
+        return False
+    note(observations.CALL_MADE, call, era)
+    return True
+
+
+@inline
+def replayed_call(tool: Tool, arguments: Sequence[Value]) -> None:
+    """Call a tool as the solver, for a solution that is already written."""
+    _observe(tool, _judge(tool, arguments), *arguments)
+
+
+@inline
+def _judge(tool: Tool, arguments: Sequence[Value]) -> int:
+    """The number, from 1, of the policy that forbids a call, or 0.
+
+    An agent must know a policy's inputs before it writes. It needn't before it reads, or it could never start.
+    """
+    if not tool.rules:
+        return 0
+    forbidden_by = forbidding_policy(tool, arguments, partial(inquiring, analysis) if tool.writes else None)
+    if forbidden_by:
+        _decline(tool, forbidden_by, 0 if tool.subject is None else arguments[tool.subject])
+    return forbidden_by
+
+
+@routine
+def _decline(tool: Tool, forbidden_by: int, row: int) -> None:
+    """Add a forbidden call to those that the solution declines."""
+    policies, number = analysis.program.policies, analysis.tools.index(tool)
+    require(forbidden_by < SEVERAL_POLICIES, Reject.PARTLY_FORBIDDEN)
+    require(tool.writes and not [each.orders_calls for each in policies][forbidden_by - 1], Reject.BREAKS_POLICY)
+    with writing() as pair:
+        write(f'{{"policy":{[quoted(each.name) for each in policies][forbidden_by - 1]},"row":')
+        if tool.subject is None:
+            write("null")
+        else:
+            write_json(row, tool.parameters[tool.subject].type)
+        write("}")
+    if tool.subject is not None and not context.may_look_up:
+        observations.require_available(row, tool.parameters[tool.subject].type)
+    # Which steps a request takes is `solve`'s own choice, so an agent can't be asked to decline two kinds.
+    declined = context.declined
+    require(not declined or pair in declined or context.declined_tool == number, Reject.PARTLY_FORBIDDEN)
+    context.declined_tool = number
+    declined.append(pair)
+
+
+@routine
+def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
+    if tool.writes and tool.rules and forbidden_by:
+        # A forbidden call must be one that would go through, but the solver never sees its result.
+        return perform(tool, *arguments)
+    silent = tool is analysis.program.article_tools.get("read")  # No `solve` can call it.
+    result = perform_with_body(tool, revealing(analysis, tool.function, silent), forbidden_by, *arguments)
+    observations.see(tool.function.returns, result)
+    if tool.writes:
+        context.writes += 1
+    return result

@@ -1,0 +1,142 @@
+"""What the solver has been shown: values, and facts such as one row's field. Both are notes in the episode."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import cast
+
+from paracosm.engine.compiler.table_layout import Note
+from paracosm.engine.routines.definitions import Value, inline
+from paracosm.engine.routines.intrinsics import has_words, hash_of, mix, note, noted, require
+from paracosm.engine.routines.world_access import as_words, layout, parts, read
+from paracosm.engine.scoring.answers import NUMBER_WORDS
+from paracosm.engine.vm.structs import ROW_BITS
+from paracosm.generators.analysis.visibility import implied_by
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.context import analysis, context
+from paracosm.grammar import types
+from paracosm.grammar.program import Field
+from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity, Type
+
+CALL_MADE = Note.FIRST_FREE
+# Bools and enum members are left out, since a tool's schema lists them all.
+_SEEN: dict[Type, int] = {type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME))}
+_WORKED_OUT = max(_SEEN.values()) + 1
+_FIRST_FACT = _WORKED_OUT + 1
+
+
+def _is_nameable(type_: Type) -> bool:
+    return type_ in _SEEN or (isinstance(type_, Entity) and bool(type_.keys))
+
+
+def _is_worth_noting(analysis: WorldAnalysis, type_: Type) -> bool:
+    return _is_nameable(type_) and (type_ in analysis.sought or isinstance(type_, Entity))
+
+
+@inline
+def _subject(value: Value, type_: Type) -> int:
+    return hash_of(cast(str, value)) if type_ == TEXT else value
+
+
+@inline
+def _names_of(value: Value, type_: Type) -> Iterator[tuple[Value, Type]]:
+    """The plain values by which one is named: itself, or a row's keys."""
+    if isinstance(type_, Entity):
+        for key in type_.keys:
+            yield from _names_of(read(value, key), key.type)
+    elif type_ in _SEEN:
+        yield value, type_
+
+
+@inline
+def _meet(row: int, entity: Type) -> None:
+    if entity in analysis.chosen_from and isinstance(entity, Entity):
+        context.seen_rows.append(row + (layout.tables[entity] << ROW_BITS))
+
+
+@inline
+def see(type_: Type, value: Value) -> Value:
+    """Note all that a value shows, and give it back."""
+    for part, kind in parts(value, type_, partial(_is_worth_noting, analysis)):
+        _meet(part, kind)
+        for name, name_type in _names_of(part, kind):
+            note(_SEEN[name_type], _subject(name, name_type))
+    return value
+
+
+@inline
+def was_seen(value: Value, type_: Type) -> bool:
+    """Whether every part of a value was in some result."""
+    return all(
+        noted(_SEEN[name_type], _subject(name, name_type))
+        for part, kind in parts(value, type_, _is_nameable)
+        for name, name_type in _names_of(part, kind)
+    )
+
+
+@inline
+def is_told(value: Value, type_: Type) -> bool:
+    return has_words(context.told, cast(str, value) if type_ == TEXT else as_words(value, type_))
+
+
+@inline
+def _is_told_somehow(value: Value, type_: Type) -> bool:
+    """A whole sum may lack its cents, and a small number may be a word."""
+    if is_told(value, type_):
+        return True
+    if type_ == MONEY:
+        return value % 100 == 0 and is_told(value // 100, INT)
+    return type_ == INT and 0 <= value < len(NUMBER_WORDS) and has_words(context.told, NUMBER_WORDS[value])
+
+
+@inline
+def require_available(value: Value, type_: Type, must_be_told: bool = False) -> None:
+    """Every part of a value must be in the prompt or an earlier result."""
+    for part, kind in parts(value, type_, _is_nameable):
+        for name, name_type in _names_of(part, kind):
+            if must_be_told or not noted(_SEEN[name_type], _subject(name, name_type)):
+                require(_is_told_somehow(name, name_type), Reject.HIDDEN_ARGUMENT)
+
+
+@inline
+def _tagged(value: Value, type_: Type) -> int:
+    kind = types.required(type_)
+    return mix(_subject(value, kind), zlib.crc32(str(kind).encode()))
+
+
+@inline
+def mark_worked_out(type_: Type, value: Value) -> Value:
+    note(_WORKED_OUT, _tagged(value, type_))
+    return value
+
+
+@inline
+def was_worked_out(value: Value, type_: Type) -> bool:
+    """Whether some tool calculated this value for its result."""
+    return bool(noted(_WORKED_OUT, _tagged(value, type_)))
+
+
+@inline
+def is_known(fact: Field | Entity, row: int) -> bool:
+    """A table is a fact too, about row 0: which rows it has."""
+    return bool(noted(_FIRST_FACT + analysis.facts[fact], row))
+
+
+@inline
+def mark_known(fact: Field | Entity, row: int) -> None:
+    note(_FIRST_FACT + analysis.facts[fact], row)
+
+
+@inline
+def reveal(field: Field, row: int, value: Value) -> None:
+    if field.key:
+        _meet(row, field.entity)
+        return
+    mark_known(field, row)
+    implied = implied_by(field)
+    if implied:
+        for other in cast(list[int], value):
+            mark_known(implied, other)

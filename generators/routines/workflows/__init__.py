@@ -1,0 +1,1 @@
+"""Chains the tasks of several intents into one workflow, and checks the whole."""

@@ -1,0 +1,87 @@
+"""Puts a workflow's steps together as one request."""
+
+from __future__ import annotations
+
+from paracosm.engine.routines.definitions import inline
+from paracosm.engine.routines.intrinsics import lower_case, random_below, write, writing
+from paracosm.generators.routines.context import context
+from paracosm.generators.routines.workflows.structs import StepCondition, StepState
+
+# No opener may say that the step before was done, since that one may be forbidden or skipped.
+_OPENERS = (" Then", " After that", " Next", " Afterwards", " Finally", " Also", " Next, either way")
+_ORDINARY, _LAST, _IN_ANY_ORDER, _AFTER_A_CONDITION = 4, 4, 5, 6
+_HEADINGS = ("Do these in order:", "A few things, in this order:", "Work through this list from the top:")
+_PLACES = (
+    *("first", "second", "third", "fourth", "fifth", "sixth"),
+    *("seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth"),
+)
+_AS_A_LIST = 4  # One request in so many.
+
+
+@inline
+def clause(step: StepState, condition: StepCondition) -> str:
+    """`the fee for the new stay is over 120.00`."""
+    comparative, limit = condition.comparatives[step.is_above], condition.words(step.limit)
+    return f"{condition.before}{step.phrase}{condition.after}{comparative}{limit}"
+
+
+@inline
+def request() -> str:
+    with writing() as text:
+        if not random_below(_AS_A_LIST) and not context.steps[1].in_any_order:
+            _write_list()
+        else:
+            _write_paragraph()
+    return text
+
+
+@inline
+def _write_list() -> None:
+    write(_HEADINGS[random_below(len(_HEADINGS))])
+    for step in context.steps:
+        write("\n- ")
+        if step.condition is None:
+            write(step.candidate.prompt)
+        else:
+            write(f"Only if {step.clause}")
+            _write_sentence(step, after_a_comma=True)
+
+
+@inline
+def _write_paragraph() -> None:
+    steps, turn = context.steps, random_below(_ORDINARY)
+    for number, step in enumerate(steps, 1):
+        if number == 1:
+            write(step.candidate.prompt)
+            continue
+        if steps[number - 2].condition is not None:
+            opener = _AFTER_A_CONDITION
+        elif step.in_any_order:
+            opener = _IN_ANY_ORDER
+        elif number == len(steps) and number != 2:
+            opener = _LAST
+        else:
+            opener = (turn + number) % _ORDINARY
+        write(_OPENERS[opener])
+        if step.condition is not None:
+            write(f", only if {step.clause}")
+        _write_sentence(step, after_a_comma=opener != 0 or step.condition is not None)
+
+
+@inline
+def _write_sentence(step: StepState, after_a_comma: bool) -> None:
+    """After an opener. A command runs on from it, and anything else follows a colon."""
+    text = step.candidate.prompt
+    if step.intent.is_command[step.candidate.wording]:
+        write(f"{(' ', ', ')[after_a_comma]}{lower_case(text[:1])}{text[1:]}")
+    else:
+        write(f": {text}")
+
+
+@inline
+def withheld() -> str:
+    with writing() as text:
+        for number, step in enumerate(context.steps):
+            if step.candidate.withheld:
+                write(f"About the {_PLACES[number]} thing: {step.candidate.withheld}")
+    return text

@@ -1,0 +1,168 @@
+"""The checks on one step of a workflow, where it stands: its own certificate, and those on the edge to it."""
+
+from __future__ import annotations
+
+from typing import cast
+
+from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.intrinsics import at_start, checkpoint, has_words, reject, require, status_of
+from paracosm.engine.routines.loops import switch
+from paracosm.engine.vm.structs import Status
+from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.checks.certificate import tell
+from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.paths import hops_in, target_of
+from paracosm.generators.routines.structs import Path
+from paracosm.generators.routines.tracing.observations import is_told
+from paracosm.generators.routines.workflows.structs import StepState
+
+
+@inline
+def certify_step(step: StepState) -> None:
+    step.intent.certify(step.candidate, step.is_forbidden)
+    step.seen_rows = context.seen_rows
+
+
+@routine
+def begin_later_step(step: StepState) -> None:
+    """To its certificate, what the origin gave is as good as told."""
+    origin, source = step.origin, step.source
+    require(source.is_done, Reject.NO_LINK)
+    context.ledger_in_use = context.ledger
+    restart()
+    step.start = origin.value(source.candidate.givens)
+    words = origin.words(step.start)
+    require(not origin.is_yield or has_words(source.results, words), Reject.HIDDEN_YIELD)
+    context.lent, context.step, context.taken = words, step, step.position + 1
+
+
+@routine
+def certify_later_step(step: StepState) -> None:
+    """The checks on its edge come first, since they are cheap and often fail."""
+    restart()
+    require(_starts_at_origin(step), Reject.NO_LINK)
+    so_far = list(context.steps)
+    so_far.append(step)
+    check_phrase(step, so_far)
+    step.tested = check_condition(step)
+    tell(step.candidate.prompt, context.said, step.clause)
+    check_untold(step)
+    certify_step(step)
+    restart()
+    with at_start():
+        require_same_meaning(step)
+    if step.condition is not None:
+        step.look_ups = step.condition.look_up(step.start)
+
+
+@inline
+def _starts_at_origin(step: StepState) -> bool:
+    origin = step.origin
+    if not origin.is_row and origin.words(step.candidate.givens[step.position]) == origin.words(step.start):
+        return True
+    for reference in step.candidate.references:
+        if reference.given == step.position:
+            step.path = reference.path
+            first = reference.path[0]
+            if first.hop == origin.key_hop and first.rows == [step.start]:
+                return True
+    return False
+
+
+@routine
+def check_condition(step: StepState) -> Value:
+    """The step is done exactly if its condition is met. Gives the value that is tested."""
+    if step.condition is None:
+        require(not step.is_skipped, Reject.SHIFTS)
+        return 0
+    value = step.condition.value(step.start)
+    require(value != step.limit, Reject.TIED)
+    is_met = (value > step.limit) == step.is_above
+    require(is_met == step.is_done, Reject.SHIFTS)
+    return value
+
+
+@inline
+def require_same_meaning(step: StepState) -> None:
+    """In the present state, the step's references, policies and condition come out as they did where it stands."""
+    try:
+        step.intent.check_meaning(step)
+    except (Fault, Rejection):
+        reject(Reject.SHIFTS)
+    if step.condition is not None:
+        try:
+            check_condition(step)
+        except (Fault, Rejection) as failure:
+            # A condition on a row that isn't there yet faults, which is no change of meaning.
+            require(status_of(failure) != Status.STOPPED, Reject.SHIFTS)
+
+
+@routine
+def check_phrase(step: StepState, so_far: list[StepState]) -> None:
+    """`the new stay` and `that stay` must each have one thing to mean, among these steps."""
+    origin, source = step.origin, step.source
+    if origin.is_yield:
+        for other in so_far:
+            if other is not source:
+                require(all(cast(int, each) not in other.intent.phrases for each in origin.phrases), Reject.AMBIGUOUS)
+                require(all(entity not in other.intent.creates for entity in source.intent.creates), Reject.AMBIGUOUS)
+        return
+    entity, is_named = target_of(origin.key_hop), False
+    for other in so_far:
+        require(entity not in other.intent.speaks_of[other.candidate.wording], Reject.AMBIGUOUS)
+        for reference in other.candidate.references:
+            if reference.path is step.path:
+                continue
+            if other is source and reference.given == origin.position:
+                is_named = True
+            for node in reference.path:
+                require(target_of(node.hop) != entity or node.rows == [step.start], Reject.AMBIGUOUS)
+    require(is_named, Reject.AMBIGUOUS)
+
+
+@routine
+def _check_target_untold(path: Path) -> None:
+    last = path[-1]
+    for entity in switch(target_of(last.hop), analysis.hops.entities):
+        if entity.keys:
+            require(not any(is_told(row, entity) for row in last.rows), Reject.TARGET_IN_PROMPT)
+
+
+@inline
+def check_carried_untold(step: StepState) -> None:
+    if step.path is None:
+        require(not has_words(context.told, step.origin.words(step.start)), Reject.TARGET_IN_PROMPT)
+    else:
+        _check_target_untold(step.path)
+
+
+@routine
+def check_untold(step: StepState) -> None:
+    """Neither what an edge carries, nor a row that is a hop away, nor a tested value may stand in what is told."""
+    for reference in step.candidate.references:
+        if reference.path is not step.path and hops_in(reference.path):
+            _check_target_untold(reference.path)
+    if step.is_later:
+        check_carried_untold(step)
+    if step.condition is not None:
+        require(not has_words(context.told, step.condition.words(step.tested)), Reject.TARGET_IN_PROMPT)
+
+
+@inline
+def send(step: StepState) -> str:
+    """Make the step's calls, and give their results."""
+    return "" if step.is_skipped else step.intent.send(step.candidate.calls)
+
+
+@routine
+def commit(step: StepState) -> None:
+    """Carry a step out, for the next to build on."""
+    context.ledger_in_use = None  # Or its note would stay under the new floor.
+    restart()
+    step.results = send(step)
+    if step.is_done:
+        context.allowed = step.intent.footprint(context.allowed)
+        context.ledger = step.intent.record_writes(context.ledger, context.floor)
+    context.floor = checkpoint()
+    context.steps.append(step)
+    context.said = f"{context.said}\n{step.clause}\n{step.candidate.prompt}\n"

@@ -1,0 +1,152 @@
+"""What the machine reads about the steps of workflows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import IntEnum, auto
+
+from paracosm.engine.routines.definitions import Struct, Value, inline
+from paracosm.engine.routines.world_access import Givens
+from paracosm.generators.routines.structs import Candidate, Path, SolutionCall
+
+
+class OutcomeCode(IntEnum):
+    """A place in OUTCOMES."""
+
+    DONE = 0
+    FORBIDDEN = auto()
+    SKIPPED = auto()
+
+
+class Wanted(IntEnum):
+    """What a later step is to be."""
+
+    ACTION = 0
+    FORBIDDEN = auto()
+    QUESTION = auto()
+
+
+class IntentTable(Struct):
+    """An intent's routines, and what is known of it. A workflow is put together from these at run time."""
+
+    draw: Callable[[bool, int, Candidate | None], Candidate]
+    read: Callable[[], Candidate]  # A table has this or `draw`.
+    certify: Callable[[Candidate, bool], None]
+    check_meaning: Callable[[StepState], None]
+    send: Callable[[list[SolutionCall]], str]
+    footprint: Callable[[list[int]], list[int]]
+    record_writes: Callable[[list[int], int], list[int]]
+    missed_goals: Callable[[Givens, bool], int]
+    check_tightness: Callable[[Givens, list[SolutionCall], list[int]], None]
+    write_givens: Callable[[Givens], None]
+
+    number: int
+    service: int
+    name: str
+    heading: str  # JSON members that name it in a task's graph.
+    has_ties: bool
+    creates: list[int]  # Entities.
+    speaks_of: list[list[int]]  # For each wording, the entities whose rows it may mention other than by a reference.
+    phrases: list[int]  # Of all its yields. Equal constant texts are equal words.
+    is_command: list[bool]  # For each wording, whether it can follow a comma.
+    disturbed_by: list[int]  # Intents.
+    outputs: list[StepOutput]
+
+
+class StepOutput(Struct):
+    """A yield or a given of one step, from which a later step can start."""
+
+    value: Callable[[Givens], Value]
+    words: Callable[[Value], str]
+    name: str
+    heading: str
+    phrases: list[str]
+    key_hop: int  # The hop that starts a path at it, or -1 if it is no row.
+    position: int  # Among the givens, or -1 for a yield.
+    conditions: list[StepCondition]
+    links: list[list[list[Link]]]  # By what is Wanted, and then by service.
+
+    @property
+    @inline
+    def is_row(self) -> bool:
+        return self.key_hop != -1
+
+    @property
+    @inline
+    def is_yield(self) -> bool:
+        return self.position == -1
+
+
+class Link(Struct):
+    """A given of a later intent that can take an output."""
+
+    intent: int
+    position: int
+    heading: str
+    is_set: bool
+    routes: list[list[list[int]]]  # By length, the routes of hops from the output to the given.
+    wordings: list[list[int]]  # All that will do, and those that also have a reference of their own.
+
+
+class StepCondition(Struct):
+    """What "only if" can test, given an output's value."""
+
+    value: Callable[[Value], Value]
+    look_up: Callable[[Value], list[SolutionCall]]
+    words: Callable[[Value], str]
+    heading: str
+    before: str  # The texts around the output's phrase.
+    after: str
+    comparatives: list[str]  # For less, and for more.
+    unit: int  # Limits are multiples of it. It is 0 for dates.
+
+
+class StepState(Struct):
+    """One step of the workflow that is being made. The first members are what a dataset stores, with the candidate."""
+
+    intent: IntentTable
+    outcome: OutcomeCode
+    source_number: int
+    origin: StepOutput  # Of the source. It is 0 in the first step, as are the link and the source.
+    position: int  # Of the given that is taken, or -1.
+    condition: StepCondition | None
+    is_above: bool
+    limit: Value
+    in_any_order: bool
+
+    candidate: Candidate
+    link: Link
+    source: StepState
+    start: Value  # The origin's value,
+    phrase: str  # and how it is worded.
+    value: Value  # The value that is taken,
+    path: Path | None  # and, for rows, the way there.
+    is_linked: bool  # Whether that much has been found.
+    clause: str  # The condition in words,
+    tested: Value  # the value that it tests,
+    look_ups: list[SolutionCall]  # and the calls that show it.
+    results: str  # Of its writes.
+    seen_rows: list[int]
+
+    @property
+    @inline
+    def is_later(self) -> bool:
+        return self.position != -1
+
+    @property
+    @inline
+    def is_done(self) -> bool:
+        return self.outcome == OutcomeCode.DONE
+
+    @property
+    @inline
+    def is_forbidden(self) -> bool:
+        return self.outcome == OutcomeCode.FORBIDDEN
+
+    @property
+    @inline
+    def is_skipped(self) -> bool:
+        return self.outcome == OutcomeCode.SKIPPED
+
+
+STORED_WORDS = 9

@@ -1,0 +1,160 @@
+"""Lays out, for the machine, the intents that workflows are made of and the links between them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any
+
+from paracosm.engine.plan import writes_of
+from paracosm.engine.routines.definitions import in_python
+from paracosm.engine.scoring import goals, shared_writes
+from paracosm.generators.analysis import argument_roles, dependency_graph
+from paracosm.generators.analysis.step_interfaces import (
+    Offer,
+    bears_on_declining,
+    disturbs,
+    first_words,
+    offers_of,
+    spoken_of,
+)
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.routines import records
+from paracosm.generators.routines.checks.certificate import certify
+from paracosm.generators.routines.checks.tightness import check_tightness
+from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.workflows import step_routines
+from paracosm.generators.routines.workflows.structs import IntentTable, Link, StepCondition, StepOutput, Wanted
+from paracosm.grammar import types
+from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.types import DATE, INT, MONEY, Entity
+
+_YIELDS_TO_A_GIVEN = 2  # How much likelier an edge is to start at one.
+# A sentence that opens so is taken for a statement, which can't run on from "Then".
+_STATEMENT = re.compile(
+    r"(I|We|You|He|She|It|They|My|Our|Your|The|An?|This|That|These|Those|There|If|As|Since|Because|For|On|In|From|At"
+    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
+)
+
+
+class TableWriter:
+    """The tables lie in the world's code, so they last as long as it does. Hold the code's lock while making them."""
+
+    def __init__(self, analysis: WorldAnalysis) -> None:
+        self.analysis, self.code = analysis, analysis.code
+
+    def place(self, structure: type, **members: int) -> int:
+        return self.code.base + self.code.string(bytes(in_python(structure)(**members)))
+
+    def _linked(self, function: Callable[..., Any], *constants: Hashable) -> int:
+        return self.code.link(self.analysis.routine(function, *constants)) - self.code.base
+
+    def _texts(self, texts: Collection[str]) -> int:
+        return self.code.table([self.code.text(text) for text in texts])
+
+    def _members(self, opening: str, **members: object) -> int:
+        return self.code.text(opening + json.dumps(members, separators=(",", ":"))[1:-1])
+
+    def intent(self, intent: Intent, others: Collection[Intent], outputs: Sequence[int] | None) -> int:
+        """Without `outputs`, it reads stored candidates in place of drawing them."""
+        analysis, table = self.analysis, self.code.table
+        chosen = (
+            analysis.roles[intent].of(tool, at).chosen for owner, tool, at in analysis.arguments if owner is intent
+        )
+        spoken = [spoken_of(intent, ask, analysis.program.entities) for ask in intent.wordings]
+        return self.place(
+            IntentTable,
+            draw=0 if outputs is None else self._linked(draw_candidate, intent),
+            read=self._linked(records.read_candidate, intent) if outputs is None else 0,
+            certify=self._linked(certify, intent),
+            check_meaning=self._linked(step_routines.check_meaning, intent),
+            send=self._linked(step_routines.send, intent),
+            footprint=self._linked(goals.footprint, intent),
+            record_writes=self._linked(shared_writes.record_writes, intent),
+            missed_goals=self._linked(goals.missed_goals, intent),
+            check_tightness=self._linked(check_tightness, intent),
+            write_givens=self._linked(records.write_givens, intent),
+            number=analysis.intents.index(intent),
+            service=[service.name for service in analysis.program.services].index(intent.service),
+            name=self.code.text(intent.name),
+            heading=self._members("{", service=intent.service, intent=intent.name),
+            has_ties=any(chosen),
+            creates=table(sorted(analysis.hops.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
+            speaks_of=table([table([*map(analysis.hops.number_of, each)]) for each in spoken]),
+            phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
+            is_command=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
+            disturbed_by=table([analysis.intents.index(other) for other in others if disturbs(other, intent)]),
+            outputs=table(outputs or []),
+        )
+
+    def output(self, offer: Offer, links: Sequence[Sequence[Sequence[int]]] = ()) -> int:
+        analysis, table = self.analysis, self.code.table
+        return self.place(
+            StepOutput,
+            value=self._linked(step_routines.output_value, offer),
+            words=self._linked(step_routines.words, offer.type),
+            name=self.code.text(offer.name),
+            heading=self._members(",", kind="yield" if offer.position is None else "given", origin=offer.name),
+            phrases=self._texts(offer.phrases),
+            key_hop=analysis.hops.by_key(offer.type) if isinstance(offer.type, Entity) else -1,
+            position=-1 if offer.position is None else offer.position,
+            conditions=table(
+                [self.condition(offer, field) for field in dependency_graph.testable(analysis, offer) if links]
+            ),
+            links=table([table([table(group) for group in groups]) for groups in links]),
+        )
+
+    def condition(self, offer: Offer, field: Field | None) -> int:
+        type_ = field.type if field else offer.type
+        before, after = field.says[0].singular.split("{}") if field else ("", "")
+        return self.place(
+            StepCondition,
+            value=self._linked(step_routines.tested_value, field),
+            look_up=self._linked(step_routines.look_up_tested, field),
+            words=self._linked(step_routines.words, type_),
+            heading=self._members(",", condition=str(field or offer.name)),
+            before=self.code.text(before),
+            after=self.code.text(after),
+            comparatives=self._texts([" is before ", " is after "] if type_ == DATE else [" is under ", " is over "]),
+            unit={INT: 1, MONEY: 100, DATE: 0}[type_],  # type: ignore[index]
+        )
+
+    def link(self, link: dependency_graph.Link) -> int:
+        table, taker = self.code.table, link.taker
+        referring = [at for at in taker.wordings if {*taker.intent.wordings[at].referenced} - {taker.position}]
+        return self.place(
+            Link,
+            intent=self.analysis.intents.index(taker.intent),
+            position=taker.position,
+            heading=self._members(",", given=taker.variable.name),
+            is_set=isinstance(taker.variable.type, types.Set),
+            routes=table([table([table(route) for route in routes]) for routes in link.routes]),
+            wordings=table([table(taker.wordings), table(referring)]),
+        )
+
+
+def lay_out(
+    analysis: WorldAnalysis, intents: Sequence[Intent], refusable: Collection[Intent], hidden: Collection[Offer]
+) -> tuple[int, list[Intent]]:
+    """The tables, by intent, and the intents that a workflow can start with."""
+    writer, links = TableWriter(analysis), dependency_graph.Links(analysis, intents)
+    addresses: dict[dependency_graph.Link, int] = {}
+    found, starters = {}, []
+    for intent in intents:
+        outputs = []
+        for offer in offers_of(intent) if argument_roles.writes(intent) and not intent.answer else ():
+            groups: dict[Wanted, dict[str, list[int]]] = {wanted: {} for wanted in Wanted}
+            for link in links.leaving(offer) if offer not in hidden else ():
+                later = link.taker.intent
+                if link not in addresses:
+                    addresses[link] = writer.link(link)
+                may_decline = later in refusable and bears_on_declining(link.taker)
+                for wanted in [Wanted.QUESTION] if later.answer else [Wanted.ACTION, *[Wanted.FORBIDDEN] * may_decline]:
+                    groups[wanted].setdefault(later.service, []).append(addresses[link])
+            if any(groups.values()):
+                origin = writer.output(offer, [[*by_service.values()] for by_service in groups.values()])
+                outputs += [origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1)
+        found[intent] = writer.intent(intent, intents, outputs)
+        starters += [intent] * bool(outputs)
+    return analysis.code.table([found.get(intent, 0) for intent in analysis.intents]), starters
