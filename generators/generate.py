@@ -14,6 +14,7 @@ from pathlib import Path
 
 import cloudpickle
 
+from paracosm.engine.address_space import affordable_threads
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
 from paracosm.generators import question_forms
@@ -170,7 +171,7 @@ def _write_shards(job: Job, output: Output, workers: int, ray: str | None) -> Ge
             ray, _write_on_ray, (cloudpickle.dumps((job.world, job.options, job.given)), output), indexes
         )
         return
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(affordable_threads(workers))
     try:
         yield from pool.map(partial(write_shard, job, output), indexes)
     finally:

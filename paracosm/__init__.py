@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -53,6 +54,10 @@ __all__ = [
     "score_many",
     "stream",
 ]
+
+# A checkout without symbolic links, as git makes on Windows, has the packages only beside this one.
+if not os.path.isdir(os.path.join(__path__[0], "engine")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 # NumPy and Arrow are slow to import, so each name is imported when it is first used.
 _HOMES = {

@@ -132,7 +132,7 @@ def test_an_editable_install(environment, tmp_path, links):
     environment.does_the_main_job(tmp_path, source)
 
 
-@pytest.mark.parametrize("links", [True])
+@pytest.mark.parametrize("links", [True, False])
 def test_it_runs_in_the_clone_that_it_was_installed_from(environment, tmp_path, links):
     source = clone(tmp_path, links)
     environment.install(".", cwd=source)

@@ -145,7 +145,7 @@ class Answerer:
                     space.reply = self._replies.get((number, request)) or self._ask(tool, request)
                     if tool.name in self.given:  # The built-ins need no record to be exact.
                         space.reply = self._replies.setdefault((number, request), space.reply)
-        except (Outage, KeyboardInterrupt) as error:
+        except (Outage, KeyboardInterrupt, MemoryError) as error:
             space.reply, space.interruption, status = b"", error, Status.INTERRUPTED
         except Exception as error:
             message = str(error) or type(error).__name__

@@ -7,8 +7,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -29,17 +30,32 @@ def in_processes(workers: int, work: Callable[[S, T], R], shared: S, items: Sequ
         return
     from loky import ProcessPoolExecutor  # Unlike the standard pool, it doesn't run the caller's script again.
 
-    pool = ProcessPoolExecutor(
-        workers, initializer=_begin, initargs=(shared, os.getpid()), env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    with _safe_path():
+        pool = ProcessPoolExecutor(
+            workers, initializer=_begin, initargs=(shared, os.getpid()), env={"OPENBLAS_NUM_THREADS": "1"}
+        )
     is_done = False
     try:
-        yield from pool.map(partial(_run, work), items)
+        with _safe_path():
+            results = pool.map(partial(_run, work), items)
+        yield from results
         is_done = True
     except BrokenExecutor:
         raise OSError("a worker was killed, perhaps for lack of memory") from None
     finally:
         pool.shutdown(kill_workers=not is_done)
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Or loky's processes would import a random.py from the working folder. Its `env` reaches only the workers."""
+    was_set = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = was_set or "1"
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
 def _begin(shared: object, parent: int) -> None:

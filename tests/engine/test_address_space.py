@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import paracosm
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 
 MANY = """
@@ -24,6 +26,17 @@ def count(universe):
 
 with ThreadPoolExecutor(12) as pool:
     print(set(pool.map(count, universes[:12])))
+"""
+MANY_SHARDS = """
+import threading
+import paracosm
+from paracosm.generators.pipeline import quotas
+
+quotas._TASKS_IN_SHARD, counts = 10, []
+paracosm.generate(
+    "harbour", 640, hops="0", universes=64, workers=64, progress=lambda _: counts.append(threading.active_count())
+)
+print(max(counts) - 1)
 """
 GREEDY_WORLD = """
 service greedy "It fills memory."
@@ -62,6 +75,19 @@ def test_a_call_that_only_the_cap_stops_is_no_refusal(tmp_path):
     (tmp_path / "greedy.world").write_text(GREEDY_WORLD)
     assert capped(None, "-c", GREEDY, cwd=tmp_path) == "8999999\n" * 2
     assert capped(1000, "-c", GREEDY, cwd=tmp_path).count("address space is capped at 1,000 MiB") == 2
+
+
+def test_generate_uses_no_more_threads_than_fit(tmp_path):
+    assert capped(2048, "-c", MANY_SHARDS, cwd=tmp_path) == "2\n"
+
+
+def test_an_external_tool_that_lacks_memory_is_no_refusal(tmp_path):
+    def weather():
+        raise MemoryError
+
+    (tmp_path / "sky.world").write_text('service sky "Weather."\n\nexternal tool weather() -> text:\n    "Gives it."\n')
+    with pytest.raises(MemoryError):
+        paracosm.load(tmp_path / "sky.world", {"weather": weather}).populate().start().call("weather", {})
 
 
 def test_a_command_names_a_cap_that_is_too_low_to_start():
