@@ -16,7 +16,7 @@ from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import declined, goals, rubric, shared_writes
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
-from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined
+from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined, unescaped
 from paracosm.engine.turns import holders, in_turn, reads_in_turn, shared_property
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import UNLIMITED
@@ -303,7 +303,7 @@ class TaskEpisode(Episode):
             header.calls_left -= 1
             return Result(True, checking.encode(self.task.withheld or "I have nothing to add."))
         checking.require_members(given, name, ["answer", "declined"], [])
-        self._declined, self._answer = parse_declined(given.get("declined")), given.get("answer")
+        self._declined, self._answer = parse_declined(given.get("declined")), unescaped(given.get("answer"))
         header.progress = Progress.FINISHED
         return Result(True, '"Finished."')
 

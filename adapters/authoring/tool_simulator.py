@@ -48,7 +48,7 @@ class Simulator:
 
     def reply(self, tool: Tool, request: str) -> str:
         result = schemas.schema_of(tool.function.returns)
-        prompt = _PROMPT.format(tool=json.dumps(schemas.tool_schema(tool)), result=json.dumps(result))
+        prompt = _PROMPT.format(tool=json.dumps(schemas.exact_tool_schema(tool)), result=json.dumps(result))
         messages: list[Message] = [{"role": "system", "content": prompt}, {"role": "user", "content": request}]
         key = hashlib.sha256(json.dumps([self._model, messages]).encode()).hexdigest()
         if key not in self._known:

@@ -159,7 +159,7 @@ def test_schemas_are_valid(universe):
     ("name", "arguments", "fits"),
     [
         ("stock", {"number": 5, "title": "a", "cover": "hard cover", "blurb": {"line": "", "stars": 1}}, True),
-        ("stock", {"number": 5, "title": "a", "blurb": None}, True),
+        ("stock", {"number": 5, "title": "a"}, True),
         ("stock", {"number": 5, "title": "a", "cover": "hard"}, False),
         ("stock", {"number": 5.5, "title": "a"}, False),
         ("stock", {"number": 5}, False),

@@ -19,7 +19,7 @@ from paracosm.adapters.evaluation.replay import Attempt, Played
 from paracosm.engine.plan import Outcome, Step, calls_in
 from paracosm.engine.scoring import answers
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.tools.arguments import BadCall, parse, respell
+from paracosm.engine.tools.arguments import BadCall, parse, respell, unwrap
 from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar import types
 from paracosm.grammar.program import Policy, Tool
@@ -111,7 +111,7 @@ class _Tracer:
         ]
         self.undone = list(self.writes)
         self.end = next((at for at, call in enumerate(attempt.calls) if call.name == "finish" and call.ok), None)
-        self.ending: dict[str, Any] = {} if self.end is None else parse(attempt.calls[self.end].arguments)
+        self.ending: dict[str, Any] = {} if self.end is None else parse(unwrap(attempt.calls[self.end].arguments))
 
     def _trace(
         self, step: Step, at: int | None, mistake: str, evidence: Evidence, detail: str = "", *sites: Site

@@ -153,7 +153,7 @@ def test_text_stays_text_even_once_the_tool_has_a_body(convert, text):
     world = from_texts({"api": imported.text.replace("external tool act", "tool act") + "    return a\n"}, ["api"])
     (tool,) = world.tools
     a, b, _ = tool["parameters"]["properties"].values()
-    assert tool["description"] == a["description"] == b["anyOf"][0]["enum"][0] == text
+    assert tool["description"] == a["description"] == b["enum"][0] == text
     assert json.loads(world.populate().start().call("act").text) == text
 
 

@@ -175,6 +175,16 @@ def test_a_key_that_looks_the_same_names_its_row(universe, typed, key):
     assert value_of(on_every_path(universe, "visit", {"member": typed, "times": 2})) == {"name": key, "visits": 2}
 
 
+@pytest.mark.parametrize(("typed", "key"), [*LOOK_ALIKES, ("zoé brün", NAMES[1]), ("ANN\u2011LI", "Ann-Li")])
+def test_a_title_that_looks_the_same_names_its_article(universe, typed, key):
+    assert value_of(on_every_path(universe, "read", {"title": typed})) == f"{key} has come 0 times."
+
+
+@pytest.mark.parametrize("title", ["Al\u2011Bo", "Nobody", ""])
+def test_a_title_like_two_or_like_none_is_refused(universe, title):
+    assert on_every_path(universe, "read", {"title": title}).text.startswith("There is no article")
+
+
 def test_keys_are_matched_as_the_episode_stands(universe):
     episode = universe.start()
     episode.call("join", {"name": "New\u2013Comer"})
