@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from paracosm.grammar import tree
 from paracosm.grammar.tree import Expression
-from paracosm.grammar.types import TEXT
+from paracosm.grammar.types import INT, MONEY, TEXT
 
 HOLE = "\0"
 
@@ -33,9 +33,10 @@ _BAD_NEWS = _any_of(
 _HEDGING = _any_of(
     r"if unless whether maybe perhaps possibl\w+ probabl\w+ likely might may could think believe estimat\w+ approx\w* "
     r"rough\w* around nearly almost up_to at_least at_most (?:more|less)_than between either half part_of subject_to "
-    r"propos\w+ suggest\w* minimum maximum hundred thousand million billion cents percent (?:about|over|under)_\0",
+    r"propos\w+ suggest\w* minimum maximum hundred thousand million billion cents percent",
     "[约約%]|可能|大概|如果|もし|อาจ|ถ้า|\0 (?:day|week|month|hour)",
 )
+_ROUNDING = _any_of(r"(?:about|over|under|above|below|plus|minus)_\W?\0")
 _ASKING = _any_of(r"ask(?:s|ing)?(?!_me) whether enquire inquire propos\w+ suggest\w* invit\w+ chase", "问|尋ね|ถาม")
 _DEMANDING = _any_of(r"owes? owed charge deduct keep us")
 _ENGLISH = _any_of("the to of and that for with about please it their them tell send saying is on")
@@ -97,7 +98,7 @@ def rules_for(value: Expression, asks: list[Template], solution: list[Template],
     is_refund = bool(REFUNDING.search(" ".join([said, *(each.text for each in subject)])))
     return Rules(
         may_deny=bool(_DENYING.search(said) or (_BAD_NEWS.search(said) and not is_refund)),
-        may_hedge=bool(_HEDGING.search(said)),
+        may_hedge=bool(_HEDGING.search(said) or (value.type in (INT, MONEY) and _ROUNDING.search(said))),
         may_ask=bool(_ASKING.search(" ".join([told, *spoken])) or re.search("[?\uff1f吗]", written)),
         may_demand=not is_refund or bool(_DEMANDING.search(told) or re.search("owe|charge|deduct|keep", written)),
         is_english=any(_ENGLISH.search(template.text) for template in asks),

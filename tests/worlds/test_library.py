@@ -74,8 +74,8 @@ def test_a_date_must_be_in_the_format_asked_for(tasks, intent):
 def test_a_natural_message_scores_and_a_denial_or_the_pasted_request_does_not(tasks, intent, message):
     for task in of_intent(tasks, intent):
         value = re.search(r"(PO-)?\d[\d.-]*\d", task.solution[-2].arguments["body"])[0]
-        bodies = [message.format(value), f"It is not {value}.", f"{task.prompt} {task.withheld}"]
-        assert [reward(task, body=lambda _, body=body: body) for body in bodies] == [1, 0, 0]
+        bodies = [message.format(value), f"It is not {value}.", f"Maybe {value}.", f"{task.prompt} {task.withheld}"]
+        assert [reward(task, body=lambda _, body=body: body) for body in bodies] == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("intent", ["capture_lead", "announce_in_channel", "reply_with_date"])
