@@ -178,6 +178,7 @@ OFF_SUBJECT = [
     "The price is 264.63.",
     "About your refund: you owe us 264.63.",
     "Regarding your refund, the shipping fee is 264.63.",
+    "About your refund: the fee is 264.63.",
     "Refund approved. My cat weighs 264.63.",
     "The original price was 264.63, and we will refund 100.00.",
     "We will refund 100.00 of the 264.63 you paid.",
