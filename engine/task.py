@@ -327,6 +327,6 @@ class TaskEpisode(Episode):
         faults = [*rubric.faults_of_state(world.layout, plan.steps, reports)]
         if progress > Progress.FINISHED:
             faults.append((None, f"the episode was cut short: {ENDINGS[Progress(progress)]}"))
-        if not declined.is_right(world.program, self._declined, plan.declined):
+        if not declined.is_right(self.universe, self._declined, plan.declined):
             faults.append(rubric.fault_of_declining(plan.steps, bool(self._declined)))
-        return rubric.score_of(plan, reports[-1], faults, self._answer, f1)
+        return rubric.score_of(plan, reports[-1], faults, self._answer, f1, self.universe)

@@ -13,7 +13,9 @@ from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
 from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import answers, goals
+from paracosm.engine.scoring.known_texts import KnownTexts
 from paracosm.engine.tools.arguments import parse_exactly
+from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
@@ -96,13 +98,15 @@ def fault_of_declining(steps: list[Step], declined_any: bool) -> Fault:
     return None, "an allowed request was declined"
 
 
-def score_of(plan: Plan, last: Report | None, faults: list[Fault], answer: Any, f1: bool) -> Score:
+def score_of(plan: Plan, last: Report | None, faults: list[Fault], answer: Any, f1: bool, universe: Universe) -> Score:
     """`faults` has all but those of the answer."""
     reward = float(not faults)
     if (question := plan.question) and (asked := question.intent.answer):
-        right = last.answer if last else _NO_ANSWER
-        if right is _NO_ANSWER or not answers.is_right(answer, right, asked.returns):
-            reward = answers.f1(answer, right, asked.returns) if f1 and reward and right is not _NO_ANSWER else 0.0
+        right, known = last.answer if last else _NO_ANSWER, KnownTexts(universe, question.intent)
+        if right is _NO_ANSWER or not answers.is_right(answer, right, asked.returns, known):
+            reward = (
+                answers.f1(answer, right, asked.returns, known) if f1 and reward and right is not _NO_ANSWER else 0.0
+            )
             if reward < 1:
                 faults.append((question.id, "no answer was given" if answer is None else "the answer is wrong"))
     failed = {step_id for step_id, _ in faults}

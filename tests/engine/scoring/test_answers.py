@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import paracosm
 from paracosm.engine.scoring import answers
 from paracosm.engine.scoring.answer_forms import form_of
 from paracosm.engine.scoring.known_texts import KnownTexts
@@ -232,3 +233,21 @@ def test_junk_is_wrong_and_never_raises(junk):
 )
 def test_huge_answers_are_wrong(huge):
     assert not any(answers.is_right(parse(huge), parse(json.dumps(right)), type_) for type_, right, *_ in CASES)
+
+
+def test_an_episode_tells_apart_keys_that_differ_by_case(tmp_path):
+    (path := tmp_path / "pets.world").write_text(
+        "entity Owner:\n    key name: text\nentity Pet:\n    key name: text\n    owner: Owner\n"
+        "data pets:\n    for _ in range(9):\n        name = invent.word()\n"
+        "        for each in [name.upper(), name.lower()]:\n"
+        "            create Pet(name=invent.word(), owner=create Owner(name=each))\n"
+        "tool owner_of(pet: Pet):\n    return pet.owner\n"
+        'intent whose:\n    given pet: Pet\n    ask "Whose is {pet}?"\n    solve:\n        owner_of(pet)\n'
+        "    answer pet.owner\n"
+    )
+    task = paracosm.generate(str(path), 1, kinds="question", hops="0", workers=1)[0]
+    right, rewards = task.solution[-1].arguments["answer"], []
+    for answer in (f"**{right}**", right.swapcase(), right.title()):
+        (episode := task.start()).call("finish", {"answer": answer})
+        rewards.append(episode.score().reward)
+    assert rewards == [1, 0, 0]
