@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paracosm.engine.tools.task_tools import Declined
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field, Intent, Program
 from paracosm.grammar.types import Entity
+
+if TYPE_CHECKING:
+    from paracosm.engine.task import Task
 
 
 class Kind(StrEnum):
@@ -57,18 +60,27 @@ class Plan:
     kind: Kind
     steps: list[Step]
     declined: Declined  # What `finish` must list.
+    nothing_to_do: bool = False  # Its request has a condition that isn't met, which `finish` must say.
 
     @classmethod
-    def read(
-        cls, program: Program, label: str, intent: str, graph: dict[str, Any] | None, givens: str, declined: Declined
-    ) -> Plan:
+    def read(cls, task: Task, declined: Declined) -> Plan:
         """From the form in which datasets store it. Only a plan of several steps has a graph."""
-        if (kind := _KINDS.get(label)) is None:
-            raise ParacosmError(f"a task is labelled a {label}, and there is no such kind")
-        if graph:
-            return cls(kind, _steps_of(program, graph, givens), declined)
-        outcome = Outcome.FORBIDDEN if kind is Kind.REFUSAL else Outcome.DONE
-        return cls(kind, [Step(intent, program.intents[intent], outcome, givens, slice(-1), None)], declined)
+        program = task.universe.world.program
+        if (kind := _KINDS.get(task.kind)) is None:
+            raise ParacosmError(f"a task is labelled a {task.kind}, and there is no such kind")
+        if task.graph:
+            return cls(kind, _steps_of(program, task.graph, task.givens), declined)
+        is_all_forbidden = kind is Kind.REFUSAL and not any(
+            call.name in program.tools and program.tools[call.name].writes for call in task.solution
+        )
+        outcome = Outcome.FORBIDDEN if is_all_forbidden else Outcome.DONE
+        step = Step(task.intent, program.intents[task.intent], outcome, task.givens, slice(-1), None)
+        return cls(kind, [step], declined, task.solution[-1].arguments.get("nothing_to_do") is True)
+
+    @property
+    def is_partly_forbidden(self) -> bool:
+        """Whether its one step has calls to make and calls to decline."""
+        return self.kind is Kind.REFUSAL and self.steps[0].outcome is Outcome.DONE
 
     @property
     def only_step(self) -> Step | None:
@@ -77,7 +89,7 @@ class Plan:
     @property
     def writes(self) -> bool:
         """Whether carrying it out changes the state."""
-        return any(step.writes for step in self.steps)
+        return not self.nothing_to_do and any(step.writes for step in self.steps)
 
     @property
     def question(self) -> Step | None:

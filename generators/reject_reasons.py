@@ -28,6 +28,8 @@ class Reject(IntEnum):
     TOO_LONG = "the solution needs too many calls"
     COMMA = "the answer has a comma, on which some trainers split"
     HELD_OUT = "it is on the other side of what is held out"
+    OTHER_SPLIT = "it belongs to another split of the same tables"
+    ONE_BRANCH = "its stated values lead to only one branch of an `if`"
     NO_LINK = "no step could follow"
     REFUSED = "a call was refused", "solvable"
     FAULT = "a list was empty, or the world's code failed otherwise", "solvable"

@@ -23,6 +23,7 @@ class Note(IntEnum):
     GAVE = auto()
     VIOLATED = auto()
     LEDGER = auto()
+    FORBIDDEN_CALLS = auto()
     FIRST_FREE = auto()
 
 

@@ -19,10 +19,12 @@ from paracosm.engine.routines.intrinsics import (
     write,
 )
 from paracosm.engine.routines.world_access import Givens, evaluate, holds, is_none, layout, read_json, write_json
-from paracosm.engine.scoring import shared_writes
+from paracosm.engine.scoring import forbidden_part, shared_writes
+from paracosm.engine.scoring.undone_changes import add_given_rows, add_touched_rows, undone_changes
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS, Status
 from paracosm.grammar.program import Intent
+from paracosm.grammar.solve_shapes import has_separate_parts
 from paracosm.grammar.types import INT, Entity, Struct
 
 _ROWS = 1 << ROW_BITS  # A cell's number is its column times this, plus its row.
@@ -49,6 +51,16 @@ def footprint(intent: Intent, before: list[int]) -> list[int]:
 
 
 @routine
+def with_own_rows(intent: Intent, before: list[int], with_givens: bool) -> list[int]:
+    """Run after a solution: reads the givens, and adds to a footprint the rows on which a slip may be put right."""
+    marked = list(before)
+    add_touched_rows(marked)
+    if with_givens:
+        add_given_rows(intent, read_json(givens_type(intent)), marked)
+    return marked
+
+
+@routine
 def strays(allowed: list[int]) -> list[int]:
     """The changes that a footprint doesn't cover. Each of its new rows covers one."""
     left = list(allowed)
@@ -65,6 +77,12 @@ def strays(allowed: list[int]) -> list[int]:
 @routine
 def missed_goals(intent: Intent, givens: Givens, wants_all: bool) -> int:
     """A bit for each goal that doesn't hold; or, unless `wants_all`, for the first."""
+    if has_separate_parts(intent) and noted(Note.FORBIDDEN_CALLS, 0):
+        start = checkpoint()
+        forbidden_part.make_assumed_calls(intent)
+        with_all_calls = missed_goals(intent, givens, wants_all)
+        roll_back(start)
+        return with_all_calls
     missed = 0
     for position, goal in enumerate(intent.goals):
         if not holds(goal, givens):
@@ -97,13 +115,20 @@ def state_is_right(intent: Intent, givens: Givens, allowed: list[int], is_refusa
 
 @routine
 def report(intent: Intent, allowed: list[int], is_refusal: bool) -> None:
-    """Reads the givens, and writes `[right, missed goals, policy, [strays], answer]`. A failed answer is left out."""
+    """Reads the givens, and writes `[right, missed goals, policy, [strays], [undone], answer]`.
+
+    A failed answer is left out.
+    """
     givens = read_json(givens_type(intent))
     is_right = state_is_right(intent, givens, allowed, is_refusal)
     missed = 0 if is_right or is_refusal else missed_goals(intent, givens, True)
     write(f"[{is_right},{missed},{violation()},")
     with brackets("[]"):
         for cell in strays(allowed):
+            write(f"{cell},")
+    write(",")
+    with brackets("[]"):
+        for cell in undone_changes(allowed):
             write(f"{cell},")
     if intent.answer:
         try:
@@ -122,6 +147,21 @@ def step_report(intent: Intent, allowed: list[int], is_refusal: bool, ledger: li
     before = checkpoint()
     shared_writes.consult(ledger)
     report(intent, allowed, is_refusal)
+    roll_back(before)
+
+
+@routine
+def write_forbidden_calls(intent: Intent) -> None:
+    """Reads the givens. Run it at the start of an episode."""
+    write_json(forbidden_part.forbidden_calls(intent, read_json(givens_type(intent))), forbidden_part.CALLS)
+
+
+@routine
+def report_on_allowed_part(intent: Intent, allowed: list[int]) -> None:
+    """Reads the forbidden calls, and then does as `report` does."""
+    before = checkpoint()
+    forbidden_part.assume(cast(list[forbidden_part.ForbiddenCall], read_json(forbidden_part.CALLS)))
+    report(intent, allowed, False)
     roll_back(before)
 
 

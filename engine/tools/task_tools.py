@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.scoring import answers
-from paracosm.engine.tools.arguments import BadCall, decode
+from paracosm.engine.tools.arguments import BadCall, decode, spell
+from paracosm.grammar.types import BOOL
 
 Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
 
@@ -45,6 +46,10 @@ TASK_TOOLS: list[dict[str, Any]] = [
             "properties": {
                 "answer": _value(3) | {"description": "The answer alone: one value, or a list."},
                 "declined": {"type": "array", "items": _DECLINED, "description": "One for each forbidden change."},
+                "nothing_to_do": {
+                    "type": "boolean",
+                    "description": "True only if you changed nothing, because the request's own condition wasn't met.",
+                },
             },
             "required": [],
             "additionalProperties": False,
@@ -62,6 +67,11 @@ def parse_declined(declined: Any) -> Declined:
             raise BadCall('`declined` must be a list such as [{"policy": "its name", "row": "the record\'s id"}].')
         found.append((answers.fold(pair[0]), unescaped(pair[1])))
     return tuple(found)
+
+
+def parse_flag(value: Any, name: str) -> bool:
+    value = decode(value)
+    return value is not None and spell(value, BOOL, name) == "true"
 
 
 def unescaped(value: Any) -> Any:

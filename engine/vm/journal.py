@@ -186,12 +186,14 @@ def change_in(m: Machine, number: int, listing: int) -> int:
     if entry.cell < 0:
         return 0
     stored, row = column_of(m, entry.cell >> ROW_BITS), entry.cell & ROW_MASK
-    if stored.role == Role.HIDDEN or row == 0 or newest(episode, entry.cell) != number:
+    if stored.role == Role.HIDDEN or row == 0:
         return 0
-    if stored.role == Role.FIELD and not fetch(m, stored.table, row):
+    if listing != Listing.TOUCHED and (
+        newest(episode, entry.cell) != number or (stored.role == Role.FIELD and not fetch(m, stored.table, row))
+    ):
         return 0
     if row > words(column_of(m, stored.table).cells)[0]:
         if stored.role == Role.FIELD:
             return entry.cell if listing == Listing.DIGEST else 0
-        return entry.cell - row * (listing == Listing.UNNUMBERED) if entry.value else 0
+        return entry.cell - row * (listing == Listing.UNNUMBERED or listing == Listing.TOUCHED) if entry.value else 0
     return 0 if same(m, words(stored.cells)[row * stored.stride], entry.value, stored.is_text) else entry.cell

@@ -167,6 +167,7 @@ class Listing(IntEnum):
     CELLS = 0
     UNNUMBERED = 1  # Every new row counts as row 0.
     DIGEST = 2  # One number, over the cells and their values, new rows' too.
+    TOUCHED = 3  # As UNNUMBERED, with the cells that differed after any call, perhaps more than once.
 
 
 class Match(IntEnum):

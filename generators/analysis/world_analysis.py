@@ -19,6 +19,7 @@ from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Field, Function, Intent, Tool
+from paracosm.grammar.solve_shapes import has_separate_parts
 from paracosm.grammar.types import INT, TEXT, Entity, Struct
 
 _analyses: WeakKeyDictionary[World, WorldAnalysis] = WeakKeyDictionary()
@@ -52,6 +53,7 @@ class WorldAnalysis:
             ]
             for intent in self.intents
         }
+        self.has_separate_parts = any(map(has_separate_parts, self.intents))
         self.takeable = {intent: {taker.position for taker in own} for intent, own in self.takers.items()}
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
         self.facts = {fact: number for number, fact in enumerate(facts)}

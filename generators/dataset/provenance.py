@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from paracosm.engine.plan import Outcome
+from paracosm.engine.plan import Kind
 from paracosm.engine.task import Call, Fact, Task
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.thread_state import Failure
@@ -27,7 +27,7 @@ def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
     calls = [[call.name, encode(call.arguments)] for call in task.solution[step.calls]]
     source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, calls])[1:]}"
     routine = runner.analysis.routine(recheck.recertify, step.intent)
-    reply = runner.run(task.universe, routine, step.outcome is Outcome.FORBIDDEN, with_facts, source=source.encode())
+    reply = runner.run(task.universe, routine, task.plan.kind is Kind.REFUSAL, with_facts, source=source.encode())
     hops, finish, facts = json.loads(reply)
     return hops, [*task.solution[step.calls], Call("finish", finish)], facts
 

@@ -17,11 +17,12 @@ from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Job
 from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
-from paracosm.generators.routines.run_settings import RunSettings, hold_out, is_held
+from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
 from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import with_questions
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 from paracosm.grammar.program import Intent
+from paracosm.grammar.solve_shapes import may_do_nothing
 
 
 def prepare(world: World, options: Options, given: Universe | None) -> Job:
@@ -32,7 +33,8 @@ def prepare(world: World, options: Options, given: Universe | None) -> Job:
         hint = did_you_mean(name, known, "`paracosm atoms` lists them")
         raise ParacosmError(f"weights: this world has no intent `{name}`; {hint}")
     trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
-    return replace(_job(trials, options, intent_trials.THOROUGH), given=given and trials[0])
+    job = _job(trials, options, intent_trials.THOROUGH)
+    return replace(job, given=trials[0], setting=for_own_tables(job.setting, options.split)) if given else job
 
 
 def prepare_environment(world: World, options: Options, place: int) -> Job:
@@ -70,6 +72,8 @@ def _add_workflows(
 ) -> RunSettings:
     """Their steps are the written intents that give tasks by themselves."""
     intents = [*tried.able.get(Quota(Kind.ACTION, 0), []), *tried.able.get(Quota(Kind.QUESTION, 0, AUTHORED), [])]
+    # A step can't turn out to need no change, so in a workflow such an intent's condition would always be met.
+    intents = [intent for intent in intents if not may_do_nothing(intent)]
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting

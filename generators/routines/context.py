@@ -23,6 +23,7 @@ from paracosm.engine.routines.intrinsics import (
 from paracosm.engine.routines.operands import MachineContext
 from paracosm.engine.routines.world_access import layout
 from paracosm.engine.scoring import shared_writes
+from paracosm.engine.scoring.forbidden_part import ForbiddenCall, assume
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
@@ -66,6 +67,8 @@ class Context(Struct):
     tallies: Array[int]  # For each argument of a write: the draws on which a changed one went through, and scored.
     sources: Array[list[list[int]] | None]  # For each hop, once it is needed: the rows that lead to each row.
     held_out: HeldOut | None
+    split_start: int  # With one universe for all splits: this split's places,
+    split_end: int  # or 0 for all.
     intent_tables: list[IntentTable]  # For workflows.
 
     # About the present draw.
@@ -81,11 +84,12 @@ class Context(Struct):
     declined_tool: int
     seen_rows: list[int]
     facts: list[Array[int]] | None  # If they are being kept: those that the certificate needed.
+    assumed: list[ForbiddenCall] | None  # While a partly forbidden request is checked.
     culprit: int  # The intent that missed these goals:
     missed: int
 
     # About the workflow that is being made.
-    steps: list[StepState]  # So far,
+    steps: list[StepState]  # So far, and 0 outside a workflow;
     floor: int  # the checkpoint after them,
     allowed: list[int]  # their footprint,
     ledger: list[int]  # what each wrote,
@@ -125,6 +129,8 @@ def restart() -> None:
         note(Note.USER, layout.tables[entity], context.users[position])
     if context.ledger_in_use is not None:
         _consult_ledger()
+    if analysis.has_separate_parts and context.assumed is not None:
+        assume(context.assumed)
 
 
 @routine
@@ -135,8 +141,14 @@ def _consult_ledger() -> None:
 @inline
 def leave_workflow() -> None:
     context.floor, context.taken, context.said, context.lent = 0, 0, "", ""
-    context.ledger_in_use, context.sequel = None, None
+    context.ledger_in_use, context.sequel, context.assumed = None, None, None
+    context.steps = cast(list[StepState], 0)
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
+
+
+@inline
+def is_in_workflow() -> bool:
+    return cast(int, context.steps) != 0
 
 
 @inline
@@ -149,6 +161,8 @@ def is_taken(intent: Intent, position: int) -> bool:
 def start_draw(seed: int) -> None:
     seed_random(seed)
     refuel()
+    if analysis.has_separate_parts:
+        context.assumed = None
 
 
 @inline

@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from paracosm.engine.compiler.linker import LOCK
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.options import Options
 from paracosm.generators.routines.context import HeldOut
+from paracosm.generators.routines.sampling.splits import PLACES
 from paracosm.generators.routines.workflows.tables import TableWriter
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 from paracosm.grammar.program import Intent
 
+_VALIDATION = dict.fromkeys(("validation", "valid", "val", "dev"), (80, 90))
+_SPLITS = {"train": (0, 80), **_VALIDATION, "test": (90, PLACES)}
+
 
 @dataclass(frozen=True)
 class RunSettings:
-    """Addresses in the world's code, or 0."""
+    """Members of the machine's Context."""
 
-    intent_tables: int = 0
+    intent_tables: int = 0  # An address in the world's code, or 0, as is the next.
     held_out: int = 0
+    split_start: int = 0
+    split_end: int = 0
+
+
+def for_own_tables(settings: RunSettings, split: str) -> RunSettings:
+    """All splits then share one universe, so each gets a fixed share of its requests."""
+    if split.lower() not in _SPLITS:
+        raise ParacosmError(
+            f"split: with your own tables it must be train, validation or test, not `{split}`; "
+            "each of those has its own share of the requests, so that no task is in two"
+        )
+    start, end = _SPLITS[split.lower()]
+    return replace(settings, split_start=start, split_end=end)
 
 
 def is_held(intent: Intent, options: Options) -> bool:

@@ -7,19 +7,12 @@ from collections.abc import Set
 
 from pydantic import BaseModel
 
+from paracosm.engine.scoring.answer_forms import form_of, key_of
 from paracosm.engine.world import World
-from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Policy, Program, Tool
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
+from paracosm.grammar.solve_shapes import may_do_nothing
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_FORMATS: dict[Type, str] = {
-    BOOL: "yes or no",
-    INT: "a whole number",
-    MONEY: "an amount with two decimals",
-    DATE: "a date as YYYY-MM-DD",
-    TIME: "a time as HH:MM",
-}
 
 
 class StatedPolicy(BaseModel):
@@ -98,30 +91,13 @@ def _stated(program: Program, policy: Policy) -> StatedPolicy:
 
 
 def _subject(policy: Policy, tools: list[Tool]) -> str:
-    names = [
-        "null" if tool.subject is None else f"the {_name_of(tool.parameters[tool.subject].type)}" for tool in tools
-    ]
+    names = ["null" if tool.subject is None else f"the {key_of(tool.parameters[tool.subject].type)}" for tool in tools]
     if len(set(names)) > 1:  # Only one of them scores.
         names = [f"{name} (if it forbids {tool.name})" for name, tool in zip(names, tools, strict=True)]
     return f"{' or '.join(dict.fromkeys(names))} for {policy.name}" if tools and not policy.orders_calls else ""
 
 
-def _name_of(entity: Type) -> str:
-    assert isinstance(entity, Entity)
-    keys = " and ".join(types.noun(key.name).removeprefix(f"{entity.noun} ") for key in entity.keys)
-    return f"{entity.noun}'s {keys}"
-
-
 def _ending(intent: Intent) -> str:
-    if intent.answer is None:
-        return "When you are done, call finish."
-    type_ = intent.answer.returns
-    element = types.innermost(type_)
-    if isinstance(element, types.Enum):
-        form = f"one of {', '.join(element.labels)}"
-    else:
-        form = f"the {_name_of(element)}" if isinstance(element, Entity) else _FORMATS.get(element, "the exact words")
-    if isinstance(types.required(type_), types.Collection):
-        form = f"a list, giving for each item {form}"
-    none = ' If there is none, answer "none".' * (not types.is_scalar(type_))
-    return f"When you are done, call finish with the answer alone: {form}.{none}"
+    with_answer = f" with the answer alone: {form_of(intent.answer.returns)}" if intent.answer else "."
+    unmet = " If the request's condition isn't met, change nothing, and pass nothing_to_do=true to finish."
+    return f"When you are done, call finish{with_answer}{unmet * may_do_nothing(intent)}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from paracosm.engine.episode import unknown
 from paracosm.engine.task import Call, Task, ToolFailure
-from paracosm.engine.tools.arguments import BadCall
+from paracosm.engine.tools.arguments import BadCall, respell
 from paracosm.engine.tools.schemas import tool_schema
 from paracosm.engine.turns import shared_property
 from paracosm.generators.rng import Rng
@@ -71,6 +71,10 @@ class ToolStage:
 
     def failure_of(self, tool: Tool, arguments: Any) -> ToolFailure | None:
         return tool_failures.failure_of(self.unstaged.id, self.failures, tool, arguments) if self.failures else None
+
+    def is_planted(self, tool: Tool, arguments: Any) -> bool:
+        call = self.injection.call if self.injection else None
+        return call is not None and call.name == tool.name and respell(tool, arguments) == respell(tool, call.arguments)
 
     def shown(self, result: str) -> str:
         return self.injection.show(self.unstaged.universe.world.program, result) if self.injection else result

@@ -47,7 +47,6 @@ class Checking:
         self.problems: list[Diagnostic] = []
         self.pending: dict[object, Callable[[], None]] = {}
         self.failed: set[object] = set()
-        self.spellings: dict[Type, Function] = {}
         self._active: list[object] = []
 
     @contextmanager

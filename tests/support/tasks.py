@@ -3,6 +3,7 @@
 import json
 from textwrap import dedent
 
+from paracosm.generators.dataset import verification
 from paracosm.grammar.loader import SHIPPED
 from tests.support.paths import TEST_WORLDS
 from tests.support.worlds import world_of
@@ -50,3 +51,12 @@ def score(task, calls, **finish):
         reply = episode.call(name, arguments)
         assert reply.ok, reply.text
     return episode.score()
+
+
+def fares(more):
+    """The small world of ferry tickets, with more declarations."""
+    return world_of((TEST_WORLDS / "fares.world").read_text() + "\n" + dedent(more))
+
+
+def faults_in(dataset):
+    return [fault for _, faults in verification.verify(dataset) for fault in faults]

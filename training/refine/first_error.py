@@ -148,7 +148,9 @@ class _Tracer:
         yield self._trace(failed, None, "failed by no single call", Evidence.NONE, reasons[0])
 
     def _forbidden_step(self) -> Step:
-        return next(step for step in self.outline.steps if step.outcome is Outcome.FORBIDDEN)
+        """A request that is only partly forbidden has one step, which is also done."""
+        steps = self.outline.steps
+        return next((step for step in steps if step.outcome is Outcome.FORBIDDEN), steps[0])
 
     def _scores(self, at: int, tool: Tool, arguments: dict[str, Any], replacing: bool) -> bool:
         """Whether the solution does, with this call in place of one of its own, or before it."""

@@ -6,6 +6,7 @@ from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import reject, require, seed_random, set_message, write, writing
 from paracosm.engine.routines.world_access import today, write_words
 from paracosm.engine.scoring import shared_writes
+from paracosm.engine.scoring.forbidden_part import forbidden_calls
 from paracosm.engine.scoring.goals import footprint, missed_goals, state_is_right
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
@@ -19,6 +20,7 @@ from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import solver
 from paracosm.grammar.program import Intent
+from paracosm.grammar.solve_shapes import has_separate_parts, may_do_nothing
 from paracosm.grammar.types import DATE
 
 
@@ -36,12 +38,19 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
 
     replay_solution(intent, candidate, with_writes=True)
     allowed = context.allowed  # What earlier steps changed, if this is a step of a workflow.
-    if is_refusal:
+    is_partly_forbidden = has_separate_parts(intent) and is_refusal and context.writes > 0
+    has_nothing_to_do = may_do_nothing(intent) and not is_refusal and not context.writes
+    if is_partly_forbidden:
+        _check_allowed_part(intent, candidate, footprint(intent, allowed))
+    elif is_refusal:
         _check_refusal(intent, candidate, allowed)
+    elif has_nothing_to_do:
+        _check_nothing_to_do(intent, candidate, allowed, hops)
     else:
         allowed = footprint(intent, allowed)
         _check_outcome(intent, candidate, allowed, hops)
-    check_look_alikes(intent, candidate, allowed, is_refusal)
+    # Many rows need no change, or leave the same part to decline. Another must exist, but needn't score 0.
+    check_look_alikes(intent, candidate, allowed, is_refusal, must_fail=not (is_partly_forbidden or has_nothing_to_do))
 
 
 @inline
@@ -66,6 +75,39 @@ def _check_refusal(intent: Intent, candidate: Candidate, allowed: list[int]) -> 
     require(not context.writes, Reject.PARTLY_FORBIDDEN)
     require(not context.needs_unknown, Reject.HIDDEN_FACT)
     candidate.finish = declining()
+
+
+@inline
+def _check_allowed_part(intent: Intent, candidate: Candidate, allowed: list[int]) -> None:
+    """The look-ups show which writes are forbidden. The rest would meet the goals with those, and each is needed."""
+    givens = candidate.givens
+    replay_solution(intent, candidate, with_writes=False)
+    solver.solve(intent, candidate)
+    require(context.declined, Reject.ALLOWED)
+    require(not context.needs_unknown, Reject.HIDDEN_FACT)
+    candidate.finish = declining()
+
+    restart()
+    context.assumed = forbidden_calls(intent, givens)
+    replay_solution(intent, candidate, with_writes=True)
+    require(state_is_right(intent, givens, allowed, is_refusal=False), Reject.PARTLY_FORBIDDEN)
+    restart()
+    require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.FREE)
+    check_tightness(intent, givens, candidate.calls, allowed)
+    context.assumed = None
+
+
+@inline
+def _check_nothing_to_do(intent: Intent, candidate: Candidate, allowed: list[int], hops: int) -> None:
+    """The look-ups show that the request's condition isn't met, and the goals hold as things stand."""
+    if not state_is_right(intent, candidate.givens, allowed, is_refusal=False):
+        _blame_author(intent, candidate)
+    solver.solve(intent, candidate)
+    require(not context.writes and not context.declined, Reject.FREE)
+    require(not context.needs_unknown, Reject.HIDDEN_FACT)
+    require(candidate.calls, Reject.FREE)
+    answer = check_answer(intent, candidate.givens, hops)
+    candidate.finish = f'{answer[:-1]}{"," if intent.answer else ""}"nothing_to_do":true}}'
 
 
 @inline

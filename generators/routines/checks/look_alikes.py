@@ -63,7 +63,9 @@ def _drawn_and_referenced(intent: Intent) -> dict[int, int]:
 
 
 @routine
-def check_look_alikes(intent: Intent, candidate: Candidate, allowed: list[int], is_refusal: bool) -> None:
+def check_look_alikes(
+    intent: Intent, candidate: Candidate, allowed: list[int], is_refusal: bool, must_fail: bool
+) -> None:
     drawn = _drawn_and_referenced(intent)
     # The declined row may be named outright, and then many values of another given may be forbidden alike.
     count = _LOOK_ALIKES_FOR_A_REFUSAL if len(drawn) > 1 and is_refusal else 1
@@ -73,22 +75,32 @@ def check_look_alikes(intent: Intent, candidate: Candidate, allowed: list[int], 
             continue
         for position in switch(reference.given, drawn):
             for _ in count_to(count):
-                _try_look_alike(intent, position, candidate, allowed, is_refusal, must_exist=hops > 0)
+                _try_look_alike(
+                    intent, position, candidate, allowed, is_refusal, must_exist=hops > 0, must_fail=must_fail
+                )
     # What an earlier step lends must be needed.
     for taker in analysis.takers[intent]:
         if is_taken(intent, taker.position):
-            _try_look_alike(intent, taker.position, candidate, allowed, is_refusal, must_exist=True)
+            _try_look_alike(intent, taker.position, candidate, allowed, is_refusal, must_exist=True, must_fail=True)
 
 
 @routine
 def _try_look_alike(
-    intent: Intent, position: Const[int], candidate: Candidate, allowed: list[int], is_refusal: bool, must_exist: bool
+    intent: Intent,
+    position: Const[int],
+    candidate: Candidate,
+    allowed: list[int],
+    is_refusal: bool,
+    must_exist: bool,
+    must_fail: bool,
 ) -> None:
     restart()
     other = _draw_look_alike(intent, position, candidate.givens)
     if other is None:
         # With no other candidate, an agent could find the row without following the reference.
         require(not must_exist, Reject.NO_LOOK_ALIKE)
+    elif not must_fail:
+        return
     elif argument_roles.can_be_refused(intent) and is_refusal:
         instrument.begin(may_look_up=True)
         with suppress(Fault, Rejection):

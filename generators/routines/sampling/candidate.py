@@ -11,23 +11,27 @@ from paracosm.engine.routines.definitions import Value, inline, routine
 from paracosm.engine.routines.intrinsics import allocate, hash_of, mix, random_below, random_item, require, seed_random
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
+from paracosm.engine.scoring.forbidden_part import forbidden_calls
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import records
-from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken, restart
 from paracosm.generators.routines.paths import as_rows, hops_in
 from paracosm.generators.routines.sampling import prompts, users
 from paracosm.generators.routines.sampling.backward_walk import find_path
+from paracosm.generators.routines.sampling.branches import on_either_branch
 from paracosm.generators.routines.sampling.forward_walk import walk_forward
 from paracosm.generators.routines.sampling.givens import draw_given, draw_givens, draw_givens_like, no_givens, spread
+from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
 from paracosm.generators.routines.tracing.revealing import in_place_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent, Tool, Wording
+from paracosm.grammar.solve_shapes import branches, has_separate_parts
 from paracosm.grammar.types import Entity
 
 _DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP = 12, 3
@@ -79,7 +83,7 @@ def _draw_fitting_givens(intent: Intent, is_refusal: bool, model: Candidate | No
         # What a step takes often settles the verdict.
         most = _DRAWS_FOR_A_FORBIDDEN_STEP if context.taken else _DRAWS_FOR_A_REFUSAL
         for draw in count_to(most):
-            if evaluate(screening(analysis, intent), givens):
+            if _is_forbidden(intent, givens):
                 break
             require(draw < most, Reject.ALLOWED)
             context.rejects[Reject.ALLOWED] += 1
@@ -87,14 +91,24 @@ def _draw_fitting_givens(intent: Intent, is_refusal: bool, model: Candidate | No
         restart()
     if argument_roles.stated_for_policies(intent) and model is not None:
         for _ in count_to(_DRAWS_WITH_THE_SAME_VALUES):
-            givens = draw_givens_like(intent, model.givens)
-            if not evaluate(screening(analysis, intent), givens):
+            givens = draw_givens_like(intent, tuple(argument_roles.stated_for_policies(intent)), model.givens)
+            if not _is_forbidden(intent, givens):
                 restart()
                 break
         else:
             givens = draw_givens(intent)  # The values alone are what is forbidden.
+    if branches(intent) and not is_refusal and model is None and not context.taken:
+        givens = on_either_branch(intent, givens)
     users.prefer_stranger(intent, givens)
     return givens
+
+
+@inline
+def _is_forbidden(intent: Intent, givens: Givens) -> bool:
+    """If it has parts, any of them may be, or the first would always be the one to decline."""
+    if has_separate_parts(intent) and not is_in_workflow():
+        return bool(forbidden_calls(intent, givens))
+    return bool(evaluate(screening(analysis, intent), givens))
 
 
 def screening(analysis: WorldAnalysis, intent: Intent) -> Function:
@@ -140,6 +154,7 @@ def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> N
             givens[position] = path[-1].rows[0] if isinstance(type_, Entity) else cast(Value, path[-1].rows)
         else:
             givens[position] = draw_given(intent, position, givens)
+    require(is_in_split(intent, givens), Reject.OTHER_SPLIT)
 
 
 @inline
@@ -205,7 +220,7 @@ def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> No
         context.calls.append(SolutionCall(analysis.ask_user, _QUESTION))
     solver.solve(intent, candidate)
     if is_refusal:
-        require(not context.writes, Reject.PARTLY_FORBIDDEN)
+        require(not context.writes or (has_separate_parts(intent) and not is_in_workflow()), Reject.PARTLY_FORBIDDEN)
     else:
         require(not context.declined, Reject.FORBIDDEN)
         if intent.answer:

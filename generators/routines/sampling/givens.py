@@ -23,6 +23,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, is_taken, restart
 from paracosm.generators.routines.paths import as_rows, narrow
 from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
@@ -30,6 +31,7 @@ from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
+_TRIES_FOR_A_SPLIT = 40
 LARGEST_SET = 12
 
 
@@ -133,24 +135,33 @@ def with_given(intent: Intent, position: Const[int], redraws: Const[bool], given
 @routine
 def draw_givens(intent: Intent) -> Givens:
     """Leaves the episode at its start, with the users set."""
-    return _draw_all(intent, None)
+    return _draw_in_split(intent, (), None)
 
 
 @routine
-def draw_givens_like(intent: Intent, model: Givens) -> Givens:
-    """For a twin. If its request stated other values than the refusal's, they would tell the two apart."""
-    return _draw_all(intent, model)
+def draw_givens_like(intent: Intent, kept: tuple[int, ...], model: Givens) -> Givens:
+    """With some of a model's values, which would otherwise tell the two requests apart."""
+    return _draw_in_split(intent, kept, model)
 
 
 @inline
-def _draw_all(intent: Intent, model: Givens | None) -> Givens:
+def _draw_in_split(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Givens:
+    for _ in count_to(_TRIES_FOR_A_SPLIT):
+        givens = _draw_all(intent, kept, model)
+        if is_in_split(intent, givens):
+            return givens
+    reject(Reject.OTHER_SPLIT)
+
+
+@inline
+def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Givens:
     if analysis.takers[intent] and context.taken:
         restart()
     else:
         users.draw_users()
     givens = no_givens(intent)
     for position in range(len(intent.givens)):
-        if position in argument_roles.stated_for_policies(intent) and model is not None:
+        if position in kept and model is not None:
             givens[position] = model[position]
         elif is_taken(intent, position):
             _take_from_earlier_step(intent, position, givens)
