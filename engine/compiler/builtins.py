@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from paracosm.engine.compiler import direct_output, loops, mentions, random_builtins, row_access, values
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
-from paracosm.engine.compiler.letter_case import change_case as change_case
-from paracosm.engine.compiler.letter_case import fold
+from paracosm.engine.compiler.letter_case import change_case, fold
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Match, Merge, Op
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
-from paracosm.engine.compiler import builtins, json_writer, random_builtins, row_access
+from paracosm.engine.compiler import json_writer, letter_case, random_builtins, row_access
 from paracosm.engine.compiler.assembler import slot, true
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.routines.definitions import (
@@ -178,7 +178,7 @@ def capitalised(c: Compiler, text: str) -> str:
 
 @intrinsic
 def lower_case(c: Compiler, text: str) -> str:
-    return builtins.change_case(c, text, str.lower)
+    return letter_case.change_case(c, text, str.lower)
 
 
 # Output and input

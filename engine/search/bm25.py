@@ -10,6 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from paracosm.engine.characters import UNSPACED
 from paracosm.engine.compiler.articles import END
 
 MAX_QUERY_WORDS = 64  # Each word costs a pass over the corpus.
@@ -28,6 +29,7 @@ def spaced(content: bytes) -> bytes:
     """Lower-case words with spaces between them. A hyphen between digits stays, so that a date is one word."""
     if content.translate(None, _ASCII + END):
         text = unicodedata.normalize("NFKC", content.decode(errors="surrogateescape")).casefold()
+        text = UNSPACED.sub(r" \g<0> ", text)  # Each such letter is a word, and a phrase finds them in order.
         content = _FOREIGN_MARKS.sub(" ", _FOREIGN_HYPHENS.sub("-", text)).encode(errors="surrogateescape")
     words = content.translate(_SPACED)
     if b"-" in content:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from paracosm.engine.characters import UNSPACED
 from paracosm.engine.lexicon import NAME_BITS
 
 Hashes = NDArray[np.uint64]
@@ -28,7 +29,6 @@ _BASE = 0x9E3779B97F4A7C15
 _ESCAPE = re.compile(r"(?<!\\)(?:\\++[bfnrt]|((?:\\++u[0-9a-fA-F]{4})++))")
 _OTHER_MARKS = re.compile(r"[^\w\x00-\x7f]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # A terminal's, in a saved log.
-_UNSPACED = re.compile(r"[\u2e80-\ud7ff]")  # Chinese, Japanese and Korean put no space after a name.
 _LETTERS = bytes(ord(chr(b).lower()) if chr(b).isalnum() else 32 for b in range(128)) + bytes(range(128, 256))
 
 
@@ -100,7 +100,7 @@ def _plain(text: str) -> str:
     text = _COLOUR.sub("", _ESCAPE.sub(_unescaped, text) if "\\" in text else text)
     if text.isascii():
         return text
-    return _UNSPACED.sub(r" \g<0> ", _OTHER_MARKS.sub(" ", unicodedata.normalize("NFKC", text).casefold()))
+    return UNSPACED.sub(r" \g<0> ", _OTHER_MARKS.sub(" ", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def split(texts: Any) -> tuple[Hashes, Flags, Numbers]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from paracosm.generators.dataset import manifest
 
@@ -37,11 +38,14 @@ def card_of(described: manifest.Manifest) -> str:
         if described.options["own_data"]
         else "The rows come from the worlds' `data`, run on a seed."
     )
+    # Hugging Face takes only word characters in a split's name, and keeps `all` for itself.
+    split = re.sub(r"\W|(?<=\Aall)\Z", "_", described.options["split"])
+    files = json.dumps([{"split": split, "path": f"{manifest.SHARDS}/*/{manifest.TASKS}"}])
     lines = [
         "---",
         "language: [en]",
         "tags: [paracosm, synthetic, tool-use]",
-        f"configs: [{{config_name: default, data_files: {manifest.SHARDS}/*/{manifest.TASKS}}}]",
+        f"configs: [{{config_name: default, data_files: {files}}}]",
         "---",
         "# A Paracosm dataset",
         "",

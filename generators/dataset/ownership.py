@@ -16,6 +16,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 REQUEST = f"{UNFINISHED}/request.json"
 REPLACED = f"{UNFINISHED}/replaced.json"  # The earlier manifest, while the new dataset's files move into place.
 
+_END_OF_HEADING = b"}]\n---\n"
 _SHARD_FILE = r"\d{5,}(-\d+)?-[0-9a-f]{12}/(shard\.json|(tasks|universes|tables/\w+)\.parquet)"
 _NAMES = {
     SHARDS: re.compile(_SHARD_FILE),
@@ -102,9 +103,9 @@ class Earlier:
     def wrote(self, name: str, content: bytes) -> bool:
         if name == MANIFEST:
             return _is_manifest(content)
-        if name == CARD:  # Release 0.1.0 wrote it without a seal.
-            cards = (card_of(each).encode() for each in self._manifests)
-            return is_sealed(content, MARKDOWN_COMMENT) or content in cards
+        if name == CARD:  # Release 0.1.0 wrote it without a seal, and with another heading.
+            bodies = (card_of(each).encode().partition(_END_OF_HEADING)[2] for each in self._manifests)
+            return is_sealed(content, MARKDOWN_COMMENT) or content.partition(_END_OF_HEADING)[2] in bodies
         return (name, manifest.digest(content)) in self._hashes
 
     def unchanged(self, names: Iterable[str]) -> list[str]:

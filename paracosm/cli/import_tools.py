@@ -12,7 +12,13 @@ from paracosm.cli.parameters import OverwriteWorld, WorldOut
 
 
 def import_tools(
-    tools: Annotated[Path, Argument(metavar="TOOLS.json", help="An MCP tools/list reply, or OpenAI function schemas.")],
+    tools: Annotated[
+        Path,
+        Argument(
+            metavar="TOOLS.json",
+            help="An MCP tools/list reply, function schemas, or a function-calling dataset's rows.",
+        ),
+    ],
     out: WorldOut,
     overwrite: OverwriteWorld = False,
 ) -> None:

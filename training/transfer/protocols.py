@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from paracosm.engine.task import Call, Task
+from paracosm.engine.text_actions import action_in
 from paracosm.engine.text_protocol import TextEpisode
 from paracosm.training.transfer.config import Agent
 
@@ -14,12 +15,10 @@ _BRIEF_SEARCH = "Look things up with <search>words</search>, then give <answer>i
 _CALLING = 'Write one call a turn and nothing else, like this: name {"parameter": "value"}. The tools:'
 _FACTS = re.compile(r"Today is \w+, [0-9].*|^- .*", re.M)  # The date and the user, and the policies.
 _CALL = re.compile(r"\s*(\w+)\s*(\{.*\})\s*", re.S)
-_ACTION = re.compile(r"<(search|answer)>.*</\1>", re.S | re.I)
 
 
 def has_action(said: str) -> bool:
-    thinking = said.count("<think>") > said.count("</think>")
-    return not thinking and bool(_ACTION.search(said.rpartition("</think>")[2]))
+    return action_in(said) is not None
 
 
 class Searching:

@@ -13,6 +13,7 @@ import bm25s
 import pytest
 
 import paracosm
+from paracosm.engine.compiler.articles import END
 from paracosm.engine.search.bm25 import Index
 from paracosm.engine.search.searcher import MAX_K, MAX_PAGE
 from paracosm.engine.world import from_texts
@@ -230,3 +231,9 @@ def test_ranking_does_not_need_bm25s(path):
     code = f"import sys, paracosm; print(paracosm.load(sys.argv[1]).populate().start().call('search', {call}).ok)"
     ran = subprocess.run([sys.executable, "-c", f"{code}; print('bm25s' in sys.modules)", path], capture_output=True)
     assert ran.stdout.split() == [b"True", b"False"]
+
+
+def test_a_word_is_found_inside_text_without_spaces():
+    articles = ["书\n请取消订单", "店\n单取订消", "ร้าน\nกรุณายกเลิกคำสั่งซื้อ"]
+    index = Index([END.join(part.encode() for each in articles for part in each.split("\n")) + END])
+    assert index("取消订单", 3) == [0, 1] and index("ยกเลิก", 3) == [2]

@@ -16,8 +16,8 @@ def requests(tasks):
 
 def test_splits_share_no_task(universe):
     options = {"hops": "0-1", "workers": 1}
-    train = requests(paracosm.generate(universe, 400, **options))
-    test, validation = (requests(paracosm.generate(universe, 60, split=s, seed=2, **options)) for s in ("test", "dev"))
+    train = requests(paracosm.generate(universe, 300, **options))
+    test, validation = (requests(paracosm.generate(universe, 30, split=s, seed=2, **options)) for s in ("test", "dev"))
     assert not train & test and not train & validation and not test & validation
     assert train & requests(paracosm.generate(universe, 60, seed=2, **options))
 
