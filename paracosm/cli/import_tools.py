@@ -16,7 +16,7 @@ def import_tools(
         Path,
         Argument(
             metavar="TOOLS.json",
-            help="An MCP tools/list reply, function schemas, or a function-calling dataset's rows.",
+            help="MCP tools, function schemas or a dataset's rows.",
         ),
     ],
     out: WorldOut,
