@@ -116,6 +116,7 @@ class Policy:
     service: str
     text: str
     orders_calls: bool = False  # It uses `called`, so it makes no refusals.
+    is_only_told: bool = False  # It has no `forbid`.
 
 
 @dataclass(eq=False)

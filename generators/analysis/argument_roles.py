@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from decimal import Decimal
+from functools import lru_cache, partial
 from itertools import compress
 
 from paracosm.engine.plan import calls_in as calls_in
+from paracosm.engine.scoring.scalars import NUMBER_WORDS
+from paracosm.generators.analysis.trusted_parts import NOTHING, Parts, TrustedParts
+from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Policy, Program, Tool, Wording
@@ -22,7 +26,7 @@ _CALCULATIONS = (
 @dataclass(frozen=True)
 class Role:
     stated: bool = False  # Only the prompt can tell it, so meeting it in a result would be chance.
-    trusted: bool = False  # Worked out from what is checked, or told by a schema; it needn't be seen itself.
+    trusted: Parts = NOTHING  # Worked out from what is checked, or told by a schema; they needn't be seen themselves.
     chosen: bool = False  # Picked while solving, so another value may be a tie.
     free: bool = False
 
@@ -158,9 +162,23 @@ def _stands_in(text: str, value: tree.Constant) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", text))
 
 
+def _gives_number(text: str, value: tree.Constant) -> bool:
+    if not isinstance(value.value, int) or value.type not in (types.INT, types.MONEY):
+        return False
+    numbers = {Decimal(each.replace(",", "")) for each in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
+    numbers |= {Decimal(NUMBER_WORDS.index(word)) for word in re.findall(r"\w+", text.lower()) if word in NUMBER_WORDS}
+    return Decimal(value.value) / (100 if value.type == types.MONEY else 1) in numbers
+
+
+def told_policies(program: Program, intent: Intent) -> list[Policy]:
+    """Those with no `forbid` that every task of this intent is told."""
+    services = program.with_used([intent.service])
+    return [policy for policy in program.policies if policy.is_only_told and policy.service in services]
+
+
 def guiding_policies(program: Program, intent: Intent) -> set[Policy]:
     """Those that may tell an agent something that the request doesn't: a constant, or what to choose."""
-    found, told = set(), always_told(intent)
+    found, told = set(told_policies(program, intent)), always_told(intent)
     for call in calls_in(intent):
         values = [_bare(argument) for argument in call.arguments]
         texts = [value for value in values if isinstance(value, tree.Constant) and value.type == types.TEXT]
@@ -180,13 +198,10 @@ class Roles:
         self._policies = " ".join(policy.text for policy in program.policies)
         self._givens = {given.variable: given for given in intent.givens}
         self._told = always_told(intent)
-        self._values: dict[tree.Variable, list[tree.Expression]] = {}
-        for node in tree.walk(*intent.solve.body, *(n for g in to_work_out(intent) if g.value for n in g.value.body)):
-            if isinstance(node, tree.Assign):
-                self._values.setdefault(node.variable, []).append(node.value)
+        self._told_policies = " ".join(policy.text for policy in told_policies(program, intent))
+        self._flow = ValueFlow([intent.solve, *(given.value for given in to_work_out(intent) if given.value)])
         for given in to_work_out(intent):
-            results = given.value.body if given.value else []
-            self._values[given.variable] = [node.value for node in results if isinstance(node, tree.Return)]
+            self._flow.values[given.variable] = results_of(given.value) if given.value else []
 
     def of(self, tool: Tool, position: int) -> Role:
         if (tool, position) not in self._known:
@@ -202,10 +217,7 @@ class Roles:
         unused = not tool.external and variable not in tree.variables(*tool.function.body)
         return Role(
             stated=all(map(self._is_stated, values)),
-            trusted=any(
-                self._is_calculated(value, set(), tool.external) or self._is_in_schema(value, tool, parameter)
-                for value in values
-            ),
+            trusted=TrustedParts(self._flow, partial(self._is_trusted, tool, parameter), self._is_told).of(values),
             chosen=any(self._is_chosen(value) for value in values),
             free=unused or (bool(stored) and stored <= set(self._intent.free)),
         )
@@ -215,22 +227,21 @@ class Roles:
         drawn = given is not None and is_drawn(given) and given.variable in self._told
         return (drawn or isinstance(value, tree.Constant)) and not isinstance(types.innermost(value.type), types.Entity)
 
-    def _is_calculated(self, value: tree.Expression, visited: set[tree.Variable], or_text: bool) -> bool:
-        value = _bare(value)
-        if isinstance(value, tree.Local) and value.variable not in visited:
-            return any(
-                self._is_calculated(each, visited | {value.variable}, or_text)
-                for each in self._values.get(value.variable, [])
-            )
+    def _is_trusted(self, tool: Tool, parameter: Parameter, value: tree.Expression) -> bool:
         builtin = value.builtin if isinstance(value, tree.Apply) else None
         composed = isinstance(value, tree.Format) or builtin in (Builtin.CONCATENATE, Builtin.JOIN)
-        if builtin in _CALCULATIONS or (or_text and composed):
-            drawn = [self._givens[each] for each in tree.variables(value) if each in self._givens]
-            return all(given.variable in self._told or not is_drawn(given) or given.value is None for given in drawn)
-        return False
+        if builtin in _CALCULATIONS or (tool.external and composed):
+            return self._is_told(value)
+        return self._is_in_schema(value, tool, parameter)
+
+    def _is_told(self, value: tree.Expression) -> bool:
+        drawn = [self._givens[each] for each in tree.variables(value) if each in self._givens]
+        return all(given.variable in self._told or not is_drawn(given) or given.value is None for given in drawn)
 
     def _is_in_schema(self, value: tree.Expression, tool: Tool, parameter: Parameter) -> bool:
         if parameter.default and value is _bare(parameter.default):
+            return True
+        if isinstance(value, tree.Constant) and _gives_number(self._told_policies, value):
             return True
         if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
             return False

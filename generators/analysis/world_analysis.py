@@ -89,7 +89,7 @@ class WorldAnalysis:
         if all(call.tool is not tool for call in argument_roles.calls_in(intent)):
             return False
         role = self.roles[intent].of(tool, position)
-        return not (role.stated or role.trusted or role.free)
+        return not (role.stated or () in role.trusted or role.free)
 
     def variant(self, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
         """A function with its tree rewritten. As a caller of tools it gives no heap back, so what it records lasts."""

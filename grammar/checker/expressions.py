@@ -17,6 +17,10 @@ from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression, apply
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NONE, TEXT, TIME, Collection, Entity, Struct, Type
 
+_ONLY_THE_CALL = (
+    "a policy sees only the tool's parameters and the tables; rules on a given, or on what the user said, "
+    "aren't supported, so make it a parameter of the tool"
+)
 _OTHER_LANGUAGES = {"true": "write `True`", "false": "write `False`", "null": "write `None`", "none": "write `None`"}
 _DATE_PARTS = {"year": Builtin.YEAR, "month": Builtin.MONTH, "day": Builtin.DAY}
 _TIME_PARTS = {"hour": Builtin.FLOOR_DIVIDE, "minute": Builtin.MODULO}
@@ -186,7 +190,8 @@ class Expressions(Context):
             return "declare who is asking: `user: Person`"
         enums = [expected] if isinstance(expected, types.Enum) else self.scope.enums()
         known = [*self.flow.variables, *self.scope.names, "today", "size", *(m for e in enums for m in e.members)]
-        return _OTHER_LANGUAGES.get(name) or did_you_mean(name, known, "give it a value first")
+        otherwise = _ONLY_THE_CALL if self.place == "a policy" else "give it a value first"
+        return _OTHER_LANGUAGES.get(name) or did_you_mean(name, known, otherwise)
 
     def _constant(self, node: s.Constant, expected: Type | None) -> Expression:
         type_ = NONE if node.value is None else BOOL if isinstance(node.value, bool) else INT

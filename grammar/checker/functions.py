@@ -143,7 +143,7 @@ def _require_own_row(function: Function, rows: frozenset[tree.Variable], checked
 
 
 def check_policy(scope: Scope, node: s.Policy, name: str) -> None:
-    policy = Policy(name, scope.service, templates.plain(node.text))
+    policy = Policy(name, scope.service, templates.plain(node.text), is_only_told=not node.rules)
     scope.checking.program.policies.append(policy)
     for rule in node.rules:
         for written in rule.tools:

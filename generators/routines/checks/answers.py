@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import lru_cache
 from typing import cast
 
 from paracosm.engine.compiler.values import is_text
-from paracosm.engine.routines.definitions import Value, inline
+from paracosm.engine.routines.definitions import Array, Value, inline
 from paracosm.engine.routines.intrinsics import make_set, require
 from paracosm.engine.routines.world_access import Givens, as_json, as_words, equal, evaluate, is_none, parts
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.value_flow import results_of
 from paracosm.generators.analysis.visibility import fields_behind
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
@@ -25,9 +28,36 @@ def check_answer(intent: Intent, givens: Givens, hops: int) -> str:
     if intent.answer is None:
         return "{}"
     type_ = intent.answer.returns
+    if isinstance(type_, types.Struct):
+        for fact in _facts_in(intent.answer):
+            _checked_fact(intent, fact, givens, hops)
+            context.needs_unknown = False
+        answer = evaluate(intent.answer, givens)
+    else:
+        answer = _checked_fact(intent, intent.answer, givens, hops)
+    return '{"answer":"none"}' if _is_empty(answer, type_) else f'{{"answer":{as_json(answer, type_)}}}'
+
+
+@lru_cache(maxsize=1024)
+def _facts_in(answer: Function) -> tuple[Function, ...]:
+    """A function for each member of a tuple."""
+    (whole,) = results_of(answer)
+    assert isinstance(whole.type, types.Struct)
+    members: list[tree.Expression] = [
+        tree.Member(whole.span, each, whole, at) for at, each in enumerate(whole.type.members)
+    ]
+    return tuple(
+        replace(answer, returns=fact.type, body=[tree.Return(fact.span, fact)])
+        for fact in (whole.items if isinstance(whole, tree.Build) else members)
+    )
+
+
+@inline
+def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> Value:
+    type_ = fact.returns
     element = types.innermost(type_)
-    answer = evaluate(instrument.inquiring(analysis, intent.answer), givens)
-    require(not context.needs_unknown or _came_from_a_tool(intent, intent.answer, answer), Reject.HIDDEN_FACT)
+    answer = evaluate(instrument.inquiring(analysis, fact), givens)
+    require(not context.needs_unknown or _came_from_a_tool(intent, fact, answer), Reject.HIDDEN_FACT)
     if isinstance(element, Entity):
         observations.require_available(answer, type_)
     if question_forms.is_generated(intent):
@@ -37,7 +67,7 @@ def check_answer(intent: Intent, givens: Givens, hops: int) -> str:
     if not _compares(intent, element) and (not isinstance(element, types.Enum) or hops):
         for item, kind in parts(answer, type_, _could_be_told):
             require(not observations.is_told(item, kind), Reject.TARGET_IN_PROMPT)
-    return '{"answer":"none"}' if _is_empty(answer, type_) else f'{{"answer":{as_json(answer, type_)}}}'
+    return answer
 
 
 @inline
@@ -87,6 +117,11 @@ def declining() -> str:
 @inline
 def same_answer(left: Value, right: Value, type_: Type) -> bool:
     """An answer's order doesn't count, and None is as good as an empty list."""
+    if isinstance(type_, types.Struct):
+        return all(
+            same_answer(cast(Array[Value], left)[at], cast(Array[Value], right)[at], member)
+            for at, member in enumerate(type_.members)
+        )
     if not isinstance(types.required(type_), types.Collection):
         return equal(left, right, type_)
     return equal(_as_set(left, type_), _as_set(right, type_), types.List(types.innermost(type_)))

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import cast
 
-from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
+from paracosm.engine.routines.definitions import Array, Fault, Rejection, Value, inline, routine
 from paracosm.engine.routines.intrinsics import reject, require
 from paracosm.engine.routines.loops import switch
-from paracosm.engine.routines.world_access import default_of, equal, read_arguments
+from paracosm.engine.routines.world_access import default_of, equal, is_none, read_arguments
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.trusted_parts import Parts, positions_in, within
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import Candidate, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
+from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Tool
+from paracosm.grammar.types import Type
 
 
 def _own_tools(analysis: WorldAnalysis, intent: Intent) -> dict[int, Tool]:
@@ -73,8 +77,34 @@ def _check_and_call(intent: Intent | None, tool: Tool, text: str) -> None:
     arguments = read_arguments(tool, text)
     for position, parameter in enumerate(tool.parameters):
         role = analysis.roles[intent].of(tool, position) if intent else argument_roles.Role()
-        if role.free or role.trusted:
+        if role.free or () in role.trusted:
             continue
         if not parameter.default or not equal(arguments[position], default_of(tool, position), parameter.type):
-            observations.require_available(arguments[position], parameter.type, must_be_told=role.stated)
+            _require_untrusted_parts(arguments[position], parameter.type, role.trusted, role.stated)
     instrument.replayed_call(tool, arguments)
+
+
+@inline
+def _require_untrusted_parts(value: Value, type_: Type, trusted: Parts, must_be_told: bool) -> None:
+    if () in trusted:
+        return
+    if not trusted:
+        observations.require_available(value, type_, must_be_told)
+    elif isinstance(type_, types.Optional):
+        if not is_none(value):
+            _require_untrusted_parts(value, type_.inner, trusted, must_be_told)
+    elif isinstance(type_, types.Struct):
+        for at, member in enumerate(type_.members):
+            _require_untrusted_parts(cast(Array[Value], value)[at], member, within(trusted, at), must_be_told)
+    elif isinstance(type_, types.Collection):
+        for number, item in enumerate(cast(list[Value], value), 1):
+            _require_untrusted_parts_of_item(item, number, type_.element, trusted, must_be_told)
+
+
+@inline
+def _require_untrusted_parts_of_item(item: Value, number: int, type_: Type, trusted: Parts, must_be_told: bool) -> None:
+    for at in positions_in(trusted):
+        if number == at + 1:
+            _require_untrusted_parts(item, type_, within(trusted, at), must_be_told)
+            return
+    _require_untrusted_parts(item, type_, within(trusted, None), must_be_told)
