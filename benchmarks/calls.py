@@ -2,7 +2,8 @@
 
     python benchmarks/calls.py DIR
 
-DIR holds tau2-bench's retail database as `tables/` and recorded calls as `episodes.jsonl`; see docs/performance.md.
+DIR holds tau2-bench's retail database as `tables/` and recorded calls as `episodes.jsonl`.
+See docs/results/performance.md.
 """
 
 from __future__ import annotations

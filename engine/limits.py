@@ -1,4 +1,4 @@
-"""Caps on running a world. Each is far above real use and listed in docs/limits.md."""
+"""Caps on running a world. Each is far above real use and listed in docs/reference/limits.md."""
 
 MAX_SIZE = 20_000_000
 MAX_ROWS = 100_000_000

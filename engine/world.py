@@ -166,7 +166,7 @@ class World:
     def read(
         self, directory: Name, seed: int = 0, *, date_order: str | None = None, decimal: str | None = None
     ) -> Universe:
-        """A universe from a folder with one CSV, JSON Lines or Parquet table for each entity. See docs/data.md."""
+        """A universe from a folder with one table for each entity. See docs/guides/data.md."""
         from paracosm.engine.datafiles.reader import read  # Arrow is slow to import.
 
         return read(self, directory, seed, {"date_order": date_order, "decimal": decimal})

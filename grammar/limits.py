@@ -1,4 +1,4 @@
-"""Caps on a world's source. Each is far above real use and listed in docs/limits.md."""
+"""Caps on a world's source. Each is far above real use and listed in docs/reference/limits.md."""
 
 MAX_FILE_BYTES = 1_000_000
 MAX_FILES = 2_000

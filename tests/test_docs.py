@@ -1,4 +1,4 @@
-"""The examples in the README and docs/ run as written, in order, in a scratch folder for each page."""
+"""The examples in the README and docs/ run as written, and their links and paths lead somewhere."""
 
 import io
 import re
@@ -13,7 +13,30 @@ from paracosm import cli
 from paracosm.generators.lint import world_check
 from tests.support.paths import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "adapters/authoring/guide.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = [ROOT / "adapters/authoring/guide.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+SOURCE = ["adapters", "benchmarks", "engine", "examples", "generators", "grammar", "paracosm", "tests", "training"]
+CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.S | re.M)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose_of(page):
+    return CODE_BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def links_of(page):
+    """Each as a file and an anchor, which may be empty."""
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in links]
+
+
+def anchors_of(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.+)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def run_world(code):
@@ -35,11 +58,11 @@ def run_commands(code, monkeypatch):
             assert not caught.value.code, line
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "performance.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M):
+    for language, code in CODE_BLOCK.findall(page.read_text(encoding="utf-8")):
         assert language in ("world", "python", "sh", "text", "json"), "an unknown language would hide an example"
         if language == "world":
             run_world(code)
@@ -49,7 +72,22 @@ def test_examples_run(page, tmp_path, monkeypatch):
             run_commands(code, monkeypatch)
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = {page: re.findall(r"\]\(([\w./]+\.\w+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8")) for page in PAGES}
-    assert [link for page in PAGES for link in links[page] if not (page.parent / link).exists()] == []
-    assert set(PAGES[1:]) <= {ROOT / link for link in links[PAGES[0]]}
+def test_links_lead_to_a_file_and_a_heading():
+    broken = [
+        f"{name_of(page)}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in links_of(page)
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
+    ]
+    assert broken == []
+
+
+def test_the_index_links_every_page():
+    index = ROOT / "docs/index.md"
+    assert set(MANUAL) - {target for target, _ in links_of(index)} == {index}
+
+
+def test_paths_that_pages_name_exist():
+    path = re.compile(rf"(?<![\w./])(?:docs|scripts|worlds|{'|'.join(SOURCE)})/[\w./]*[\w/]")
+    named = {(name_of(page), each) for page in MANUAL for each in path.findall(page.read_text(encoding="utf-8"))}
+    assert named and [each for each in sorted(named) if not (ROOT / each[1]).exists()] == []

@@ -66,7 +66,7 @@ def is_of_a_library(name):
 
 
 def test_every_public_name_is_documented():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8")
     assert [name for name in paracosm.__all__ if getattr(paracosm, name).__name__ not in page] == []
 
 

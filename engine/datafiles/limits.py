@@ -1,4 +1,4 @@
-"""Caps on users' tables, which pass through Python's memory. Each is listed in docs/data.md."""
+"""Caps on users' tables, which pass through Python's memory. Each is listed in docs/guides/data.md."""
 
 MAX_FILE_BYTES = 2**28  # For Parquet and .xlsx, also once unpacked.
 MAX_ROWS = 5_000_000

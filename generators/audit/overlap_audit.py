@@ -1,4 +1,4 @@
-"""What two datasets, or a dataset and a corpus, have in common, and whether that is a leak. See docs/audit.md."""
+"""What two datasets, or a dataset and a corpus, have in common, and if that is a leak. See docs/guides/audit.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs a function over items on a Ray cluster that is already up. See docs/scale.md."""
+"""Runs a function over items on a Ray cluster that is already up. See docs/guides/scale.md."""
 
 from __future__ import annotations
 

@@ -27,6 +27,6 @@ class Translator(MockEndpoint):
 
 def dataset(folder, endpoint):
     path = folder / "post.world"
-    path.write_text(re.search(r"```world\n(.*?)```", (ROOT / "docs/externals.md").read_text(), re.S)[1])
+    path.write_text(re.search(r"```world\n(.*?)```", (ROOT / "docs/guides/externals.md").read_text(), re.S)[1])
     world = paracosm.load(path, simulator=paracosm.Simulator(endpoint.url, "m"))
     return paracosm.generate(world, 1, seed=1, kinds="action", hops="0", workers=1)

@@ -136,7 +136,7 @@ def test_types_of_one_name_are_shared_only_if_they_are_alike(convert):
 
 
 def test_the_reserved_words_are_those_of_the_language():
-    page = (ROOT / "docs/language.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/language.md").read_text(encoding="utf-8")
     assert set(re.search(r"## Reserved words\n\n```text(.*?)```", page, re.S)[1].split()) == identifiers.RESERVED
 
 

@@ -17,7 +17,7 @@ from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, calling, completion
 from tests.support.paths import ROOT
 
-POST = re.search(r"```world\n(.*?)```", (ROOT / "docs/externals.md").read_text(), re.S)[1]
+POST = re.search(r"```world\n(.*?)```", (ROOT / "docs/guides/externals.md").read_text(), re.S)[1]
 MORE = """
 external tool postage(grams: int) -> money
 

@@ -11,7 +11,7 @@ import paracosm
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.draws import FAMILIES
 from paracosm.grammar.diagnostics import WorldError
-from tests.support.paths import PROGRAMS
+from tests.support.paths import PROGRAMS, ROOT
 from tests.support.worlds import value_of, world_of
 
 
@@ -152,6 +152,6 @@ def test_draws_stay_in_their_ranges():
 
 
 def test_the_reference_lists_every_built_in():
-    reference = (PROGRAMS.parents[1] / "docs" / "language.md").read_text(encoding="utf-8")
+    reference = (ROOT / "docs/reference/language.md").read_text(encoding="utf-8")
     code = " ".join(re.findall(r"`([^`\n]+)`", reference))
     assert {*FUNCTIONS, *(name for family in FAMILIES.values() for name in family)} <= set(re.findall(r"\w+", code))

@@ -14,7 +14,7 @@ from tests.support.loopback import PARACOSM, contents, finish, network, until
 
 HERE = Path(__file__).parent
 ADDRESS = "127.0.0.1:6379"
-# docs/scale.md says what each of these, and the file below, keeps Ray from doing.
+# docs/guides/scale.md says what each of these, and the file below, keeps Ray from doing.
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "off", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 REQUESTS = {
     "plain": "harbour --tasks 20000 --hops 0-1",
