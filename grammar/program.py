@@ -90,10 +90,12 @@ class Tool:
     external: bool = False
     rules: list[Rule] = field(default_factory=list)
     watched: bool = False  # Whether a `called(…)` asks about it.
+    hands_over: bool = False  # It changes no table, but a goal asks whether it was called.
 
     @property
     def writes(self) -> bool:
-        return Effect.WRITE in self.function.effects
+        """Whether a call of it acts, and doesn't only look something up."""
+        return Effect.WRITE in self.function.effects or self.hands_over
 
     @property
     def has_plain_result(self) -> bool:

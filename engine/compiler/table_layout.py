@@ -24,6 +24,7 @@ class Note(IntEnum):
     VIOLATED = auto()
     LEDGER = auto()
     FORBIDDEN_CALLS = auto()
+    HANDED_OVER = auto()  # About 0, how many; about 1 and up, each one's cell; about that cell, 1.
     FIRST_FREE = auto()
 
 

@@ -12,10 +12,10 @@ from paracosm.engine.compiler.assembler import Assembler, false, slot, true
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.compiler.table_layout import Layout, Note
 from paracosm.engine.vm.opcodes import Op
-from paracosm.engine.vm.structs import Episode
+from paracosm.engine.vm.structs import ROW_BITS, Episode
 from paracosm.grammar import tree
 from paracosm.grammar.program import Function, Tool
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import Entity, Type, required
 
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
@@ -99,7 +99,28 @@ def result_of(c: Compiler, tool: Tool, arguments: list[int], body: Function | No
     result = _ask_python(c, tool, arguments) if tool.external else c.invoke(body or tool.function, arguments)
     if tool.watched and tool.has_plain_result:
         c.note(Note.GAVE, outcome(c, tool, result), c.constant(1))
+    if tool.hands_over:
+        rows = [each for each, parameter in zip(arguments, tool.parameters, strict=True) if _is_row(parameter.type)]
+        _note_hand_over(c, tool, [*rows, *[result] * tool.has_plain_result])
     return result
+
+
+def _is_row(type_: Type) -> bool:
+    return isinstance(required(type_), Entity)
+
+
+def _note_hand_over(c: Compiler, tool: Tool, details: list[int]) -> None:
+    """Two with the same details are one. Its cell is in a column past the real ones."""
+    digest = c.constant(0)
+    for detail in details:
+        digest = c.compute(Op.MIX, detail, digest)
+    column = len(c.layout.columns) + number_of(c.layout, tool)
+    cell = c.add(c.compute(Op.MODULO, digest, c.constant(1 << ROW_BITS)), column << ROW_BITS)
+    with c.when(false(c.noted(Note.HANDED_OVER, cell))):
+        count = c.add(c.noted(Note.HANDED_OVER, c.constant(0)), 1)
+        c.note(Note.HANDED_OVER, cell, c.constant(1))
+        c.note(Note.HANDED_OVER, count, cell)
+        c.note(Note.HANDED_OVER, c.constant(0), count)
 
 
 def _ask_python(c: Compiler, tool: Tool, arguments: list[int]) -> int:
@@ -138,7 +159,7 @@ def entry(code: Code, tool: Tool) -> Routine:
         if tool is c.layout.program.article_tools.get("read"):
             arguments = [c.call(near_keys.near_title(code), *arguments)]
         with transaction(c, tool, _watch(c, tool, arguments)):
-            if tool.external or (tool.watched and tool.has_plain_result):
+            if tool.external or tool.hands_over or (tool.watched and tool.has_plain_result):
                 json_writer.put_json(c, result_of(c, tool, arguments), tool.function.returns)
             else:
                 c.invoke_as_json(tool.function, arguments)

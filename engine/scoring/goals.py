@@ -19,7 +19,7 @@ from paracosm.engine.routines.intrinsics import (
     write,
 )
 from paracosm.engine.routines.world_access import Givens, evaluate, holds, is_none, layout, read_json, write_json
-from paracosm.engine.scoring import forbidden_part, shared_writes
+from paracosm.engine.scoring import forbidden_part, hand_overs, shared_writes
 from paracosm.engine.scoring.undone_changes import add_given_rows, add_touched_rows, undone_changes
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS, Status
@@ -71,6 +71,9 @@ def strays(allowed: list[int]) -> list[int]:
             found.append(cell)
         else:
             left.pop(at)
+    for cell in hand_overs.made():
+        if cell not in allowed:
+            found.append(cell)
     return found
 
 

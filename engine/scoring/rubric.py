@@ -12,7 +12,7 @@ from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
 from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
 from paracosm.engine.routines.lowering import routine_for
-from paracosm.engine.scoring import answers, goals
+from paracosm.engine.scoring import answers, goals, hand_overs
 from paracosm.engine.scoring.known_texts import KnownTexts
 from paracosm.engine.tools.arguments import parse_exactly
 from paracosm.engine.universe import Universe
@@ -86,6 +86,9 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
         owner = layout.owners[cell >> ROW_BITS]
         yield None, f"something else changed for a while: a {owner} was {'changed' if cell & ROW_MASK else 'created'}"
     for cell in first.strays:
+        if tool := hand_overs.tool_of(layout, cell):
+            yield None, f"a call of `{tool.name}` handed over what the request doesn't call for"
+            continue
         owner = layout.owners[cell >> ROW_BITS]
         verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
         done = (step for step in steps if step.outcome is Outcome.DONE)

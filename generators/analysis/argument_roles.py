@@ -36,6 +36,10 @@ def writes(intent: Intent) -> bool:
     return any(call.tool.writes for call in calls_in(intent))
 
 
+def hands_over(intent: Intent) -> bool:
+    return any(call.tool.hands_over for call in calls_in(intent))
+
+
 @lru_cache(maxsize=1024)
 def can_be_refused(intent: Intent) -> bool:
     return any(
@@ -215,6 +219,8 @@ class Roles:
         variable, parameter = tool.function.parameters[position], tool.parameters[position]
         stored = _stored_in(tool.function, variable)
         unused = not tool.external and variable not in tree.variables(*tool.function.body)
+        if tool.hands_over:  # Nothing keeps its text, and the rest is there to be judged.
+            unused = types.innermost(parameter.type) == types.TEXT and (unused or not tool.has_plain_result)
         return Role(
             stated=all(map(self._is_stated, values)),
             trusted=TrustedParts(self._flow, partial(self._is_trusted, tool, parameter), self._is_told).of(values),

@@ -186,6 +186,8 @@ def _missing_goals(analysis: WorldAnalysis, intent: Intent, runner: Runner) -> l
                 f"no goal of `{intent.name}` notices a wrong `{name}`: it scored on {scored} of {went_through} draws"
             )
             fix = "add a goal that holds it, or `free Entity.field` if any value will do"
+            if tool.hands_over:
+                fix = f"return it from the tool, and write `called({tool.name}, VALUE)` in a goal"
             argument = call.arguments[position].span
             found.append(
                 Diagnostic(message, argument if call.span.start <= argument.start < call.span.end else call.span, fix)

@@ -10,6 +10,7 @@ from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import Store
 from paracosm.engine.world import World
+from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint import intent_trials
 from paracosm.generators.options import DEFAULT_HOPS, Options
@@ -74,6 +75,7 @@ def _add_workflows(
     intents = [*tried.able.get(Quota(Kind.ACTION, 0), []), *tried.able.get(Quota(Kind.QUESTION, 0, AUTHORED), [])]
     # A step can't turn out to need no change, so in a workflow such an intent's condition would always be met.
     intents = [intent for intent in intents if not may_do_nothing(intent)]
+    intents = [intent for intent in intents if not hands_over(intent)]  # That ends an agent's part.
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting

@@ -8,6 +8,7 @@ from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, require_keys
+from paracosm.grammar.checker.hand_overs import mark_hand_overs
 from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
@@ -62,6 +63,7 @@ class IntentChecker:
         for goal in self._lines(s.Goal, MAX_GOALS):
             with checking.reporting():
                 goals.append(self._outcome(goal.name, goal.condition, "a goal"))
+                mark_hand_overs(checking, goals[-1])
         for written in self._lines(s.Answer, 1):
             answer = self._outcome(s.Name(written.value.span, "answer"), written.value, "`answer`")
             _require_answer_type(answer)
@@ -143,7 +145,8 @@ class IntentChecker:
             value = context.condition(written) if place == "a goal" else context.check(written)
             return value if place == "`yields`" else self._after_yields(value)
 
-        return formula(self.scope, place, Effect.PAST | Effect.USER, name, self.variables, check)
+        allowed = Effect.PAST | Effect.USER | (Effect.CALLED if place == "a goal" else Effect.NONE)
+        return formula(self.scope, place, allowed, name, self.variables, check)
 
     def _after_yields(self, value: Expression) -> Expression:
         needed = tree.variables(value)

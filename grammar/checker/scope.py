@@ -18,7 +18,7 @@ _EFFECT_RULES = {
     Effect.WRITE: ("change the world", "only tools, `data` and examples do"),
     Effect.DRAW: ("draw at random", "only `data` and `given` do"),
     Effect.PAST: ("use `old` or `created`", "only goals, `yields`, `answer`, policies and examples do"),
-    Effect.CALLED: ("use `called`", "only policies do"),
+    Effect.CALLED: ("use `called`", "only policies and goals do"),
     Effect.TOOL: ("call a tool", "only `solve` and examples do; share code through a `def`"),
     Effect.EXTERNAL: ("call an external tool", "only `solve`, examples and `given NAME = …` do"),
     Effect.USER: ("read `user`", "the user is drawn for each task"),

@@ -8,6 +8,7 @@ from paracosm.engine.routines.definitions import Const, Fault, Rejection, inline
 from paracosm.engine.routines.intrinsics import require
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, as_words, equal, evaluate, run
+from paracosm.engine.scoring import hand_overs
 from paracosm.engine.scoring.goals import state_is_right
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
@@ -130,6 +131,8 @@ def _draw_look_alike(intent: Intent, position: int, givens: Givens) -> Givens | 
 @inline
 def _scores(intent: Intent, givens: Givens, other: Givens, allowed: list[int]) -> bool:
     """Whether solving for the other givens would score on this task."""
+    if not intent.answer and hand_overs.are_all_of(allowed):
+        return False  # Many rows may call for the same hand-over.
     if argument_roles.writes(intent):
         with suppress(Fault):
             evaluate(intent.solve, other)

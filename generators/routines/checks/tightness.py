@@ -28,10 +28,13 @@ from paracosm.grammar.program import Intent, Tool
 from paracosm.grammar.types import Entity
 
 
+def _writes_of(intent: Intent) -> list[Tool]:
+    return [call.tool for call in argument_roles.calls_in(intent) if call.tool.writes]
+
+
 def scored_tools(analysis: WorldAnalysis, intent: Intent) -> dict[int, Tool]:
     """Those whose calls can bear on a score."""
-    writes = [call.tool for call in argument_roles.calls_in(intent) if call.tool.writes]
-    return analysis.numbered([*writes, *(tool for tool in analysis.tools if tool.watched)])
+    return analysis.numbered([*_writes_of(intent), *(tool for tool in analysis.tools if tool.watched)])
 
 
 @routine
@@ -39,7 +42,7 @@ def check_tightness(intent: Intent, givens: Givens, calls: list[SolutionCall], a
     restart()
     for made, call in enumerate(calls, 1):
         for tool in switch(call.tool, scored_tools(analysis, intent)):
-            if tool.writes:
+            if tool in _writes_of(intent):
                 rest, before = calls[made:], checkpoint()
                 _play(intent, rest)
                 require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.NEEDLESS_WRITE)
