@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -125,6 +126,8 @@ def generate(
             fill_environments(order, partial(run, admit, order), collected)
         else:
             job = prepare(source, options, given)
+            for loss in () if given else job.losses:  # A user's own rows needn't suit every intent.
+                warnings.warn(loss, stacklevel=1)
             output.require_same_job(job.signature)
             source, combination = job.world, collected.add_world(job.world.texts, job.world.requested)
             with closing(_write_shards(job, output, workers or cores(), ray)) as shards:

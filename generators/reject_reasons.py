@@ -43,6 +43,8 @@ class Reject(IntEnum):
     TIE_ELSEWHERE = "a tied choice changes other cells", "tight"
     AMBIGUOUS = "the prompt fits other rows too", "unambiguous"
     TIED = "a tie decides the answer or a goal", "unambiguous"
+    ONE_ORDER = "only one order of a list scores, and the request doesn't fix it", "unambiguous"
+    ONE_PICK = "only one of several picks scores, and the request doesn't say which", "unambiguous"
     SHIFTS = "an earlier step changes what a later one means", "unambiguous"
     HIDDEN_ARGUMENT = "an argument is in neither the prompt nor a result", "discoverable"
     HIDDEN_FACT = "no tool reveals a fact that it needs", "discoverable"

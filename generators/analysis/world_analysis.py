@@ -15,10 +15,11 @@ from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.hop_graph import HopGraph
+from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
 from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Effect, Field, Function, Intent, Tool
+from paracosm.grammar.program import Effect, Field, Function, Intent, Tool, Wording
 from paracosm.grammar.solve_shapes import has_separate_parts
 from paracosm.grammar.types import INT, TEXT, Entity, Struct
 
@@ -58,6 +59,7 @@ class WorldAnalysis:
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
         self.facts = {fact: number for number, fact in enumerate(facts)}
         self.variants: dict[tuple[str, Function], Function] = {}
+        self._open_choices: dict[Wording, OpenChoices] = {}
         self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
         for intent in self.intents:
             for tool in dict.fromkeys(call.tool for call in argument_roles.calls_in(intent) if call.tool.writes):
@@ -90,6 +92,11 @@ class WorldAnalysis:
             return False
         role = self.roles[intent].of(tool, position)
         return not (role.stated or () in role.trusted or role.free)
+
+    def open_choices(self, intent: Intent, ask: Wording) -> OpenChoices:
+        if ask not in self._open_choices:
+            self._open_choices[ask] = open_choices(self.program, self.visibility, intent, ask)
+        return self._open_choices[ask]
 
     def variant(self, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
         """A function with its tree rewritten. As a caller of tools it gives no heap back, so what it records lasts."""

@@ -9,26 +9,27 @@ from dataclasses import dataclass, field
 from paracosm.engine.plan import Kind
 from paracosm.engine.search import corpus
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import World, stream_key
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer, offers_of
 from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
+from paracosm.generators.lint import dropped_draws
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines import quota_loop
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Field, Intent, Program
+from paracosm.grammar.solve_shapes import branches
 
 _ENOUGH_DRAWS = 20
 _NEARLY_ALWAYS = 0.9
+_LOPSIDED = 3  # Tasks for each dropped draw.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,12 @@ class TrialResults:
     able: dict[Quota, list[Intent]] = field(default_factory=dict)
     rejects: dict[Quota, Counter[Reject]] = field(default_factory=dict)
     hidden_yields: set[Offer] = field(default_factory=set)
-    warnings: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)  # None stops generation, though some fail `check`.
+    losses: list[Diagnostic] = field(default_factory=list)  # Those of them that say why an intent loses its tasks.
+
+    @property
+    def explanations(self) -> tuple[str, ...]:
+        return tuple(f"{each.span}: {each.message}; {each.fix}." for each in self.losses)
 
 
 def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[Universe]:
@@ -91,6 +97,9 @@ def try_intents(
         except WorldError as error:
             problems += error.diagnostics
             continue
+        all_drops = sum(runner.rejects.values(), Counter[Reject]())
+        if branches(intent) and _LOPSIDED * sum(all_drops[each] for each in dropped_draws.NARROW) > made.total():
+            made.clear()  # What is left may be all of one branch, which could then be guessed.
         for quota, drops in runner.rejects.items():
             found.rejects.setdefault(quota, Counter()).update(drops)
             found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
@@ -99,8 +108,11 @@ def try_intents(
         if effort.reviews:
             problems += _missing_goals(analysis, intent, runner)
             found.warnings += _warnings(intent, changeable, hidden)
-            if authored and not made:
-                found.warnings.append(_never_gives_a_task(analysis, intent, universes[0], runner.rejects[quotas[0]]))
+            losses = list(dropped_draws.narrow_goals(analysis, intent, all_drops, gives_tasks=bool(made)))
+            if authored and not made and not losses:
+                losses.append(dropped_draws.never_gives_a_task(universes[0], intent, runner, quotas[0]))
+            found.warnings += losses
+            found.losses += losses
     if problems:
         raise WorldError(problems)
     if effort.reviews:
@@ -193,28 +205,3 @@ def _missing_goals(analysis: WorldAnalysis, intent: Intent, runner: Runner) -> l
                 Diagnostic(message, argument if call.span.start <= argument.start < call.span.end else call.span, fix)
             )
     return found
-
-
-def _never_gives_a_task(
-    analysis: WorldAnalysis, intent: Intent, universe: Universe, drops: Counter[Reject]
-) -> Diagnostic:
-    message, reason = f"`{intent.name}` never gives a task", drops.most_common(1)[0][0]
-    for call in argument_roles.calls_in(intent):
-        if call.tool in universe.world.externals.unanswered:
-            fix = "give it a body, a model with --simulate, or a callable in Python"
-            return Diagnostic(f"{message}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
-    if reason in (Reject.HIDDEN_ARGUMENT, Reject.HIDDEN_FACT, Reject.AMBIGUOUS):
-        for given in (intent.givens[at] for ask in intent.wordings for at in argument_roles.described(intent, ask)):
-            if argument_roles.holds_rows(given):
-                fix = f"put the row itself in `ask`, as {{{given.variable.name}}}, and not only its fields"
-                return Diagnostic(f"{message}, mostly because {reason}", given.span, fix, "warning")
-    quota = Quota(kinds_of(intent)[0], 0)
-    try:
-        Runner(analysis, {quota: [intent]}).fill(
-            universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, intent)
-        )
-    except Failure as failure:
-        if failure.status != Status.STOPPED and reason in (Reject.REFUSED, Reject.FAULT):
-            found = failure.diagnostic(message, intent.span)
-            return Diagnostic(found.message, found.span, found.fix, "warning")
-    return Diagnostic(message, intent.span, f"most draws are dropped because {reason}", "warning")

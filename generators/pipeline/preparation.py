@@ -65,7 +65,9 @@ def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         return [intent for intent in able for _ in range(options.weights.get(world.omittable[intent], 1))]
 
     able_intents = {quota: weighted(tried.able[quota]) for quota in shares}
-    return Job(world, options, quotas.QuotaPlan.of(options, shares, first), able_intents, setting)
+    return Job(
+        world, options, quotas.QuotaPlan.of(options, shares, first), able_intents, setting, losses=tried.explanations
+    )
 
 
 def _add_workflows(

@@ -45,6 +45,7 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
         if not any(tried.able.get(quota) for quota in group):
             drops: Counter[Reject] = sum((tried.rejects.get(quota, Counter()) for quota in group), Counter())
             advice = _WORKFLOW_ADVICE if kind == Kind.WORKFLOW else _ADVICE
+            advice = "\n".join([*tried.explanations, advice])
             raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
 
     for kind in options.kinds or ():

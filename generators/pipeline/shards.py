@@ -48,6 +48,7 @@ class Job:
     setting: RunSettings
     given: Universe | None = None  # The user's own data, in place of populated universes.
     environment: int | None = None
+    losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
 
     @cached_property
     def signature(self) -> int:

@@ -65,6 +65,7 @@ class Context(Struct):
     slots: int  # and its size.
     is_trial: bool  # Trials keep full tallies, and repeat tasks so that those that succeed count as often.
     tallies: Array[int]  # For each argument of a write: the draws on which a changed one went through, and scored.
+    unshown: Array[int]  # For each fact: how often a solution needed it, and no result had shown it.
     sources: Array[list[list[int]] | None]  # For each hop, once it is needed: the rows that lead to each row.
     held_out: HeldOut | None
     split_start: int  # With one universe for all splits: this split's places,
@@ -72,6 +73,7 @@ class Context(Struct):
     intent_tables: list[IntentTable]  # For workflows.
 
     # About the present draw.
+    is_stored: bool  # Whether it is a dataset's task, which is being checked again.
     heap: int  # Below this, the heap outlives a draw.
     rejects: Array[int]  # Of the quota that is being filled.
     users: Users
@@ -110,7 +112,7 @@ analysis = ambient(lambda c: cast(WorldAnalysis, c.code.analysis))
 def enter(state: Context) -> None:
     """The first thing that a run does."""
     set_context(state)
-    context.heap = heap_top()
+    context.heap, context.is_stored = heap_top(), False
     leave_workflow()
     set_episode("scored", True)
 

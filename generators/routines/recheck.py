@@ -20,6 +20,7 @@ _FINDINGS = Struct((INT, types.JSON, types.List(Struct((INT, INT)))))
 @inline
 def begin(state: Context, with_facts: bool) -> list[Array[int]]:
     enter(state)
+    context.is_stored = True
     facts: list[Array[int]] = []
     context.facts = facts if with_facts else None
     return facts

@@ -66,6 +66,7 @@ class Runner:
         self.analysis = analysis
         self.quotas = sorted(intents, key=lambda quota: quota.kind != Kind.REFUSAL)  # Twins count toward the actions.
         self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
+        self.unshown = np.zeros(len(analysis.facts) + 1, np.int64)
         self._rejects = np.zeros((len(self.quotas), len(Reject)), np.int64)
         self._states = {quota: in_python(QuotaState)(KINDS.index(quota.kind), quota.hops) for quota in self.quotas}
         self._lists: list[array.array[int]] = []
@@ -83,6 +84,7 @@ class Runner:
             quotas=self._list([ctypes.addressof(state) for state in self._states.values()]),
             patience=patience,
             is_trial=is_trial,
+            unshown=self.unshown.ctypes.data,
             tallies=self.tallies.ctypes.data,
             **asdict(setting or RunSettings()),
         )

@@ -11,6 +11,7 @@ from paracosm.engine.scoring.goals import footprint, missed_goals, state_is_righ
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks import ties
+from paracosm.generators.routines.checks.alternatives import check_alternatives
 from paracosm.generators.routines.checks.answers import check_answer, declining
 from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.checks.look_alikes import check_described_givens, check_look_alikes
@@ -51,6 +52,8 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
         _check_outcome(intent, candidate, allowed, hops)
     # Many rows need no change, or leave the same part to decline. Another must exist, but needn't score 0.
     check_look_alikes(intent, candidate, allowed, is_refusal, must_fail=not (is_partly_forbidden or has_nothing_to_do))
+    if not is_refusal:
+        check_alternatives(intent, candidate, allowed)
 
 
 @inline

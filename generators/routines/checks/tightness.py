@@ -65,7 +65,7 @@ def _send(tool: Tool, arguments: str) -> None:
 
 
 @inline
-def _goes_through(tool: Tool, arguments: str) -> bool:
+def goes_through(tool: Tool, arguments: str) -> bool:
     end = output_end()
     try:
         call_as_agent(tool, arguments)
@@ -89,7 +89,7 @@ def _play(intent: Intent, calls: list[SolutionCall]) -> None:
 def _has_more_effect_twice(tool: Tool, arguments: str) -> bool:
     _send(tool, arguments)
     once = digest_of_changes()
-    return _goes_through(tool, arguments) and digest_of_changes() != once
+    return goes_through(tool, arguments) and digest_of_changes() != once
 
 
 @routine
@@ -103,7 +103,7 @@ def _vary_arguments(
             continue
         went_through, scored, missed, scored_elsewhere = 0, False, False, False
         for other in near_misses(arguments[position], parameter.type, role.chosen):
-            if not _goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
+            if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
                 continue
             went_through += 1
             _play(intent, rest)

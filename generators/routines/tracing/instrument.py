@@ -113,6 +113,8 @@ def _find_out(fact: Field | Entity, row: int) -> None:
             observations.mark_known(fact, row)
     else:
         context.needs_unknown = True
+        if not context.may_look_up:
+            context.unshown[analysis.facts[fact]] += 1
 
 
 @inline

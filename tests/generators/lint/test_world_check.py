@@ -129,7 +129,7 @@ def test_fields_that_no_tool_reveals(field, rest, message):
     ("given", "solve", "last", "reason"),
     [
         ("Safe where safe.cash > 90", "look(safe)", "answer safe.cash", "most draws are dropped"),
-        ("Safe", "look(safe)", "answer safe.pin", "most draws are dropped"),
+        ("Safe", "look(safe)", "answer safe.pin", "shows Safe.pin"),
         ("Safe", 'unlock(safe, "1")', "goal g: safe.is_open", "Wrong."),
         ("Safe", "look(safe)", "answer safe.cash // 0", "division by zero"),
     ],

@@ -105,3 +105,18 @@ def test_several_facts_are_asked_for_and_scored_in_order():
 def test_each_of_several_facts_must_be_shown():
     made, drops = drawn(intent(ANY_BOX, ASK, "answer (box.owner, box.secret)"), kind="question")
     assert not made and set(drops) == {Reject.HIDDEN_FACT}
+
+
+def test_the_field_that_no_look_up_shows_is_named_with_the_cure():
+    source = (
+        "tool weigh(box: Box, scale: int):\n    return box.secret\n"
+        'policy light "Mark only light boxes.":\n    forbid mark where box.secret > 1\n'
+    )
+    (found,) = world_check.check(boxes(source + MARK)).diagnostics
+    assert "Box.secret" in found.message and "call `weigh` in `solve`" in found.fix
+    with pytest.raises(paracosm.ParacosmError, match=r"Box\.secret; call `weigh` in `solve`"):
+        tasks_of(source + MARK, kinds="action")
+    assert tasks_of(
+        source + MARK.replace("mark(box)", "weigh(box, 1)\n        mark(box)").replace("Mark {", "On scale 1, mark {"),
+        kinds="action",
+    )
