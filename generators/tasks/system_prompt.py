@@ -83,8 +83,9 @@ def system_prompt_for(world: World, intents: list[Intent]) -> SystemPrompt:
 
 def _stated(program: Program, policy: Policy) -> StatedPolicy:
     watched = [tool for tool in program.tools.values() if any(rule.policy is policy for rule in tool.rules)]
+    could_be_declined = policy.is_only_told and any(tool.rules for tool in program.tools.values())
     return StatedPolicy(
-        line=f"- {policy.name}: {policy.text}",
+        line=f"- {policy.name}: {policy.text}" + " (Follow it, but never list it as declined.)" * could_be_declined,
         subject=_subject(policy, [tool for tool in watched if tool.writes]),
         services=list(dict.fromkeys([policy.service, *(tool.service for tool in watched)])),
     )

@@ -23,6 +23,11 @@ def test_a_policy_with_no_body_is_told_but_never_declined_or_warned_of():
         assert not score(task, calls_of(task), declined=[{"policy": "care", "row": None}]).reward
 
 
+def test_beside_other_policies_the_agent_is_told_not_to_decline_it():
+    source = 'policy care "Take care."\npolicy light "Mark light boxes.":\n    forbid mark where box.weight > 2\n'
+    assert "Take care. (Follow it, but never list it as declined.)\n" in tasks_of(source + MARK)[0].system
+
+
 @pytest.mark.parametrize(("text", "made"), [("holds 17", 10), ("holds 170", 0), ("holds 1.17", 0)])
 def test_a_told_policy_can_give_a_number(text, made):
     lines = ANY_BOX, ASK, solve("set_count(box, 17)"), "goal g: box.count == 17"
