@@ -10,12 +10,12 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import lark
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.indenter import Indenter
 
 from paracosm.grammar import syntax
@@ -42,6 +42,7 @@ _CHARACTER_FIXES = {
     "\xa0": "this is a no-break space; use a plain one",
 }
 _DECLARATION_START = re.compile(r"^[A-Za-z_]", re.MULTILINE)
+_SHORT_TEXT = 80
 _lock = threading.Lock()  # The indenter keeps state between tokens.
 
 
@@ -109,11 +110,18 @@ def parse_expression(span: Span) -> syntax.Expression:
     return expression
 
 
+def _tree(text: str, start: str) -> Tree[Token]:
+    with _lock:
+        # A comment at the very end would otherwise leave the indenter without a final line.
+        return _lark().parse(text + "\n", start=start)
+
+
+_short_tree = lru_cache(maxsize=1024)(_tree)  # Wordings have the same few holes again and again.
+
+
 def _parse(text: str, start: str, place: Span) -> Any:
     try:
-        with _lock:
-            # A comment at the very end would otherwise leave the indenter without a final line.
-            tree = _lark().parse(text + "\n", start=start)
+        tree = (_short_tree if len(text) <= _SHORT_TEXT else _tree)(text, start)
     except UnexpectedInput as error:
         raise WorldError([_explain(error, text, place)]) from None
     except _BadDedent as error:

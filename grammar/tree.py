@@ -318,12 +318,15 @@ class While(Statement):
 NodeT = TypeVar("NodeT", bound=Node)
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
     for value in vars(node).values():
-        if isinstance(value, Node):
-            yield value
-        elif isinstance(value, list):
-            yield from (item for item in value if isinstance(item, Node))
+        if type(value) is list:
+            if value and isinstance(value[0], Node):
+                found += value
+        elif isinstance(value, Node):
+            found.append(value)
+    return found
 
 
 def walk(*nodes: Node) -> Iterator[Node]:
@@ -332,11 +335,7 @@ def walk(*nodes: Node) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         yield node
-        for value in vars(node).values():
-            if isinstance(value, Node):
-                pending.append(value)
-            elif type(value) is list:
-                pending += [item for item in value if isinstance(item, Node)]
+        pending += children(node)
 
 
 def reach(*nodes: Node) -> Iterator[Node]:

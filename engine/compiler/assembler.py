@@ -14,13 +14,19 @@ from typing import Any
 from paracosm.engine.compiler.linker import Assembled, Code, Routine
 from paracosm.engine.compiler.peephole import Label as Label
 from paracosm.engine.compiler.peephole import tidied
-from paracosm.engine.vm.opcodes import INSTRUCTION_BYTES, Op
+from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 from paracosm.engine.vm.structs import NONE, Block, Machine, Status
 from paracosm.grammar.diagnostics import Span
 
 Test = tuple[Any, ...]  # A jumping instruction without its target.
 
-_FIRST_CONSTANT = 2**30  # Constants get their places, after the other registers, at the end.
+# Constants, and after them a callee's registers, follow the other registers, so they get their numbers at the end.
+_FIRST_CONSTANT, _FIRST_OUTGOING = 2**29, 2**30
+_PADDING = {op: (0,) * (4 - len(op.operands)) for op in Op}
+_NUMBERED = {op: [at for at, kind in enumerate(op.operands, 1) if kind == "r"] for op in Op}
+_NUMBERED |= {op: [*_NUMBERED[op], 3] for op in (Op.CALL, Op.CALL_AT, Op.ATTEMPT)}
+_JUMPS = {op for op in Op if op.operands.startswith("j")}
+_CALLS = {op for op in Op if op.operands.startswith("rf")}
 _OPPOSITES = {Op.IF_EQUAL: Op.IF_UNEQUAL, Op.IF_IS: Op.IF_IS_NOT, Op.IF_NONE: Op.IF_SOME}
 _OPPOSITES |= {right: left for left, right in _OPPOSITES.items()}
 _SILENT = {Op.LOAD, Op.MEMBER, Op.CONSTANT, Op.MOVE, Op.ITEM}  # A string waiting to be written may pass these.
@@ -56,11 +62,21 @@ class Loop:
     done: Label = field(default_factory=Label)
 
 
-@dataclass(frozen=True)
-class _Outgoing:
-    """A register of the callee, whose number is known only at the end."""
+class _Block:
+    """A class, since `contextmanager` takes longer than most blocks do."""
 
-    position: int
+    def __init__(self, a: Assembler, then: Label | None) -> None:
+        self._a, self._then, self.end = a, then, Label()
+
+    def __enter__(self) -> Label:
+        return self.end
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure:
+            return
+        if self._then:
+            self._a.jump(self._then)
+        self._a.place(self.end)
 
 
 class Assembler:
@@ -85,8 +101,11 @@ class Assembler:
         self.lines.append((op, operands, self.span))
 
     def compute(self, op: Op, *operands: Any) -> int:
-        result = self.new()
-        self.emit(op, result, *operands)
+        result = self.registers
+        self.registers += 1
+        if self._waiting and op not in _SILENT:
+            self.put_value(Op.PUT)
+        self.lines.append((op, (result, *operands), self.span))
         self._computed.add(result)
         return result
 
@@ -167,22 +186,16 @@ class Assembler:
             self.assign(result, 1)
         return result
 
-    @contextmanager
-    def block(self) -> Iterator[Label]:
+    def block(self) -> _Block:
         """Gives the label at its end."""
-        end = Label()
-        yield end
-        self.place(end)
+        return _Block(self, None)
 
-    @contextmanager
-    def when(self, *tests: Test, then: Label | None = None) -> Iterator[None]:
+    def when(self, *tests: Test, then: Label | None = None) -> _Block:
         """Runs if all the tests hold, and afterwards goes on at `then`."""
-        with self.block() as end:
-            for test in tests:
-                self.jump(end, opposite(test))
-            yield
-            if then:
-                self.jump(then)
+        block = _Block(self, then)
+        for test in tests:
+            self.jump(block.end, opposite(test))
+        return block
 
     @contextmanager
     def _loop(self, loop: Loop, enter: Op | None, *again: Any) -> Iterator[Loop]:
@@ -211,11 +224,11 @@ class Assembler:
     def repeat(self) -> Any:
         return self._loop(Loop(), None, Op.JUMP)
 
-    def _pass(self, arguments: tuple[int, ...], start: int = 0) -> _Outgoing:
+    def _pass(self, arguments: tuple[int, ...], start: int = 0) -> int:
         self._most_arguments = max(self._most_arguments, len(arguments), 1)
         for position, argument in enumerate(arguments[start:], start):
-            self.emit(Op.MOVE, _Outgoing(position), argument)
-        return _Outgoing(0)
+            self.emit(Op.MOVE, _FIRST_OUTGOING + position, argument)
+        return _FIRST_OUTGOING
 
     def address(self, routine: Routine | int) -> int:
         return self.compute(Op.ADDRESS, routine) if isinstance(routine, Routine) else routine
@@ -249,6 +262,10 @@ class Assembler:
         """Constant output waits, to be written by the instruction that writes the next value."""
         self._waiting += text.encode()
 
+    @property
+    def has_waiting_output(self) -> bool:
+        return bool(self._waiting)
+
     def put_value(self, op: Op, *operands: int) -> None:
         waiting, self._waiting = self._waiting, b""
         self.lines.append((op, (self.code.string(waiting), len(waiting), *operands), self.span))
@@ -279,21 +296,22 @@ class Assembler:
         outgoing = self.registers + len(self._constants)
         words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants)]
         callees: list[tuple[int, Routine]] = []
-        for at, (op, operands, _) in enumerate(lines):
+        places = {_FIRST_CONSTANT + at: self.registers + at for at in range(len(self._constants))}
+        places |= {_FIRST_OUTGOING + at: outgoing + at for at in range(self._most_arguments)}
+        for following, (op, operands, _) in enumerate(lines, 1):
+            start = len(words)
             words.append(op)
-            for kind, operand in zip(op.operands, operands, strict=True):
-                if kind == "j":
-                    words.append((operand.position - at - 1) * INSTRUCTION_BYTES)
-                elif kind == "f":
-                    callees.append((len(words), operand))
-                    words.append(0)
-                elif type(operand) is _Outgoing:
-                    words.append(outgoing + operand.position)
-                elif kind == "r" and operand >= _FIRST_CONSTANT:
-                    words.append(self.registers + operand - _FIRST_CONSTANT)
-                else:
-                    words.append(operand)
-            words += (0,) * (4 - len(operands))
+            words += operands
+            words += _PADDING[op]
+            for at in _NUMBERED[op]:
+                if words[start + at] >= _FIRST_CONSTANT:
+                    words[start + at] = places[words[start + at]]
+            if op in _JUMPS:
+                words[start + 1] = (operands[0].position - following) * INSTRUCTION_BYTES
+            elif op in _CALLS:
+                callees.append((start + 2, operands[1]))
+                words[start + 2] = 0
+        assert 4 * len(words) == HEADER_BYTES + len(lines) * INSTRUCTION_BYTES, "an instruction has the wrong operands"
         return Assembled(
             array.array("q", self._constants), array.array("i", words), callees, [line[2] for line in lines]
         )

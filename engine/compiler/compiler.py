@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from paracosm.engine.compiler import builtins, direct_output, loops, row_access, tool_calls, values
@@ -46,6 +47,11 @@ def routine_of(code: Code, function: Function, as_json: bool = False) -> Routine
     return code.routine((function, "as JSON") if as_json else (function,), len(function.parameters), build)
 
 
+@cache
+def _method_for(kind: str) -> str:
+    return f"_{kind.lower()}"
+
+
 class Compiler(Assembler):
     def __init__(self, code: Code, arity: int) -> None:
         super().__init__(code, arity)
@@ -65,7 +71,7 @@ class Compiler(Assembler):
     def value(self, node: Expression) -> int:
         """The register that holds an expression's value. It may be a variable's own, so don't change it."""
         outer, self.span = self.span, node.span
-        register: int = getattr(self, f"_{type(node).__name__.lower()}")(node)
+        register: int = getattr(self, _method_for(type(node).__name__))(node)
         self.span = outer
         return register
 
@@ -76,7 +82,7 @@ class Compiler(Assembler):
         outer = self.span
         for node in statements:
             self.span = node.span
-            getattr(self, f"_{type(node).__name__.lower()}")(node)
+            getattr(self, _method_for(type(node).__name__))(node)
         self.span = outer
 
     def routine(self, function: Function) -> Routine:

@@ -11,12 +11,21 @@ from paracosm.engine.compiler.assembler import Assembler
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import CASED_CODE_POINTS
 
+_BLOCK = 128  # Most blocks of code points have no letter with a case, and are passed over whole.
+
 
 @cache
 def _case_table(convert: Callable[[str], str]) -> array.array[int]:
     """Letters that would become two, as ß does in upper case, are left alone."""
-    changed = map(convert, map(chr, range(CASED_CODE_POINTS)))
-    return array.array("i", [ord(text) if len(text) == 1 else point for point, text in enumerate(changed)])
+    table = array.array("I", range(CASED_CODE_POINTS))
+    letters = table.tobytes().decode("utf-32", "surrogatepass")
+    for start in range(0, CASED_CODE_POINTS, _BLOCK):
+        block = letters[start : start + _BLOCK]
+        if convert(block) != block:
+            for point, letter in enumerate(block, start):
+                if len(changed := convert(letter)) == 1:
+                    table[point] = ord(changed)
+    return table
 
 
 def _folded(letter: str) -> str:

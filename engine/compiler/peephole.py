@@ -19,6 +19,7 @@ _TESTS_OF = {
     (Op.RECALL, Op.IF_IS_NOT): Op.IF_RECALLED_IS_NOT,
 }
 _REGISTERS = {op: [at for at, kind in enumerate(op.operands) if kind == "r"] for op in Op}
+_GIVE_RESULTS = {op for op in Op if op.operands.startswith("r")} - {Op.MOVE_TWO}
 _MAY_MERGE = {Op.MOVE, Op.IF_IS, Op.IF_IS_NOT}
 
 
@@ -44,11 +45,12 @@ def tidied(lines: list[Any], computed: Set[int]) -> list[Line]:
 
 
 def _merged(first: Line, second: Line, computed: Set[int], uses: Counter[Any]) -> Line | None:
-    (op, operands, span), (following, (target, source, *number), _) = first, second
-    is_passed_on = operands[:1] == (source,) and op.operands[0] == "r" and source in computed and uses[source] == 2
-    if following is not Op.MOVE:
-        test = _TESTS_OF.get((op, following))
-        return (test, (target, *operands[1:], *number), span) if test and is_passed_on else None
-    if is_passed_on and op is not Op.MOVE_TWO:
+    op, operands, span = first
+    following, (target, source, *number), _ = second
+    is_passed_on = op in _GIVE_RESULTS and operands[0] == source and source in computed and uses[source] == 2
+    if number:  # The second is a test, and otherwise a MOVE.
+        test = is_passed_on and _TESTS_OF.get((op, following))
+        return (test, (target, *operands[1:], *number), span) if test else None
+    if is_passed_on:
         return op, (target, *operands[1:]), span
-    return (Op.MOVE_TWO, (*operands, target, source), span) if op is Op.MOVE else None
+    return (Op.MOVE_TWO, (*operands, target, source), span) if op is following else None
