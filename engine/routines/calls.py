@@ -12,7 +12,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from paracosm.engine.compiler.assembler import Label
 from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.routines import intrinsics, operands
-from paracosm.engine.routines.definitions import Definition, Style, class_of, element_of, members_of
+from paracosm.engine.routines.definitions import Definition, class_of, element_of, members_of
 from paracosm.engine.routines.expressions import Expressions
 from paracosm.engine.routines.loops import Items
 from paracosm.engine.routines.operands import (
@@ -26,8 +26,7 @@ from paracosm.engine.routines.operands import (
 )
 from paracosm.grammar.program import Effect, Function
 
-# Their arguments are not simply worked out first.
-_SPECIAL = (any, all, intrinsics.require, intrinsics.write)
+_EDITS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "add", "discard", "update"}
 
 
 @dataclass(eq=False)
@@ -51,44 +50,63 @@ class Calls(Expressions):
 
     def branch_on_call(self, node: ast.Call, outcome: bool, label: Label) -> None:
         callee, arguments = self._callee(node)
-        if callee is any or callee is all:
-            self.quantify(cast(ast.GeneratorExp, node.args[0]), callee is any, outcome, label)
-        elif isinstance(callee, Definition) and callee.style is Style.INLINE:
+        if type(callee) is Definition and callee.is_inline:
             self.expand(callee, callee.bind(arguments + self.values(node.args), self._keywords(node)), (outcome, label))
+        elif callee is any or callee is all:
+            if type(items := node.args[0]) is not ast.GeneratorExp:
+                raise RoutineError("`any` and `all` take a generator expression")
+            self.quantify(items, callee is any, outcome, label)
+        elif callee is bool:
+            self.branch(node.args[0], outcome, label)
         else:
-            self.branch_on(self._made(self._prepare(node, callee, arguments)), outcome, label)
+            found = self._prepare(node, callee, arguments)
+            self.branch_on(self._made(found) if type(found) is Invocation else found, outcome, label)
 
     def _callee(self, node: ast.Call) -> tuple[Any, list[Any]]:
         """With the owner, if it is a method."""
-        if type(node.func) is not ast.Attribute or type(node.func.value) is ast.Constant:
-            return self.value(node.func), []
-        owner, name = self.value(node.func.value), node.func.attr
+        function = node.func
+        if type(function) is ast.Constant:
+            return function.value, []
+        if type(function) is not ast.Attribute:
+            return self.value(function), []
+        owner, name = self.value(function.value), function.attr
         if type(owner) is not Operand and type(owner) is not MachineContext:
+            if name in _EDITS and isinstance(owner, list | set | dict):
+                raise RoutineError(f"`{name}` would change a compile-time value; start from `[]`")
             return getattr(owner, name), []
         if name in members_of(kind := class_of(owner.type)):
             return self.attribute(owner, name), []
+        if kind is str or (kind is list and name not in intrinsics.LIST_METHODS):
+            raise RoutineError(f"the machine has no {kind.__name__}.{name}")
         return intrinsics.LIST_METHODS[name] if kind is list else getattr(kind, name), [owner]
 
     def _keywords(self, node: ast.Call) -> dict[str, Any]:
-        return {str(each.arg): self.value(each.value) for each in node.keywords}
+        found = {}
+        for each in node.keywords:
+            if not each.arg:
+                raise RoutineError("a routine can't have `**`")
+            found[each.arg] = self.value(each.value)
+        return found
 
     def prepared(self, node: ast.Call) -> Any:
         """A call's value or, if it has bytecode of its own, an Invocation that is still to be made."""
         return self._prepare(node, *self._callee(node))
 
     def _prepare(self, node: ast.Call, callee: Any, arguments: list[Any]) -> Any:
-        if type(callee) is Definition or callee not in _SPECIAL:
-            return self._applied(
-                callee, arguments + self.values(node.args), self._keywords(node) if node.keywords else {}
-            )
-        if callee is any or callee is all:
-            return self.truth(lambda fails: self.branch_on_call(node, False, fails))
-        if callee is intrinsics.require:
-            self.branch(node.args[0], True, holds := Label())
-            if self.flow.is_live:
-                self.call(intrinsics.reject, self.values(node.args[1:]), {})
-            return self.flow.place(holds)
-        return operands.write(self.c, self.lazy(node.args[0]))
+        if type(callee) is not Definition:  # The arguments of these are not simply worked out first.
+            if callee is any or callee is all:
+                return self.truth(lambda fails: self.branch_on_call(node, False, fails))
+            if callee is bool:
+                return self.as_bool(node.args[0])
+            if callee is intrinsics.write:
+                return operands.write(self.c, self.lazy(node.args[0]))
+            if callee is intrinsics.require:
+                self.branch(node.args[0], True, holds := Label())
+                if self.flow.is_live:
+                    self.call(intrinsics.reject, self.values(node.args[1:]), self._keywords(node))
+                return self.flow.place(holds)
+        arguments += self.values(node.args)
+        return self._applied(callee, arguments, self._keywords(node) if node.keywords else {})
 
     def call(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         return self._made(self._applied(callee, arguments, keywords))
@@ -107,11 +125,14 @@ class Calls(Expressions):
 
     def _applied(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if type(callee) is Definition:
-            names = callee.bind(arguments, keywords)
-            if callee.style is Style.INLINE:
-                return self.expand(callee, names)
-            return (self._invocation if callee.style is Style.ROUTINE else self._intrinsic)(callee, names)
-        if type(callee) is FunctionType and callee is not cast:
+            if callee.is_inline:
+                return self.expand(callee, callee.bind(arguments, keywords))
+            apply = self._intrinsic if callee.is_intrinsic else self._invocation
+            return apply(callee, callee.in_order(arguments, keywords))
+        if callee is cast:
+            annotation, value = arguments
+            return Operand(value.register, annotation, value.is_named) if type(value) is Operand else value
+        if type(callee) is FunctionType:
             return callee(*arguments, **keywords)
         if isinstance(callee, Operand):
             parameters, returns = operands.signature_of(callee.type)
@@ -121,56 +142,63 @@ class Calls(Expressions):
             members = members_of(callee)
             given = dict(zip(members, arguments, strict=False)) | keywords
             return Operand(self.c.build(*(self.register(given[name], members[name][1]) for name in members)), callee)
-        if callee is cast and isinstance(arguments[1], Operand):
-            return Operand(arguments[1].register, arguments[0], arguments[1].is_named)
         if callee is partial and isinstance(arguments[0], Definition):
             return self.routine_of(arguments[0], arguments[1:])
-        if arguments and isinstance(arguments[0], Operand) and callee in (len, list, bool, enumerate):
-            return self._built_in(callee, *arguments)
+        if arguments and type(arguments[0]) is Operand and callee in (len, list, int, enumerate, isinstance, type):
+            return self._built_in(callee, *arguments, **keywords)
         return callee(*arguments, **keywords)
 
     def _built_in(self, callee: Any, value: Operand, start: int = 0) -> Any:
-        if callee is len:
-            return Operand(self.c.length(value.register), int)
-        if callee is list:
+        kind = class_of(value.type)
+        if callee is len and kind in (list, str):
+            return Operand(operands.length_of(self.c, value), int)
+        if callee is list and kind is list:
             return Operand(self.c.duplicate(value.register), value.type)
-        return Condition(operands.truth_of(self.c, value)) if callee is bool else Items(value, start)
+        if callee is int and operands.is_number(kind):
+            return Operand(value.register, int, value.is_named)
+        if callee is enumerate:
+            return Items(value, start)
+        raise RoutineError(f"the machine has no `{callee.__name__}` of {value.type}")
 
     def register(self, value: Any, annotation: Any) -> int:
         return operands.register_of(self.c, value, annotation)
 
-    def _invocation(self, definition: Definition, names: dict[str, Any]) -> Invocation:
+    def _invocation(self, definition: Definition, values: list[Any]) -> Invocation:
         constants, registers = [], []
-        for name, value in names.items():
-            if name in definition.constants:
-                if isinstance(value, RunTime):
-                    raise RoutineError(f"{definition} needs `{name}` at compile time")
-                constants.append(value)
+        for at, (passing, annotation) in enumerate(definition.parameters):
+            if passing != "constant":
+                each = values[at] if passing == "starred" else [values[at]]
+                registers += [operands.register_of(self.c, one, annotation) for one in each]
+            elif isinstance(values[at], RunTime):
+                raise RoutineError(f"{definition} needs `{definition.names[at]}` at compile time")
             else:
-                each = value if name == definition.starred else [value]
-                registers += [self.register(one, definition.annotations[name]) for one in each]
+                constants.append(values[at])
         routine = self.routine_of(definition, constants, len(registers))
         return Invocation(routine, registers, definition.annotations["return"])
 
-    def _intrinsic(self, definition: Definition, names: dict[str, Any]) -> Any:
-        annotations, arguments = definition.annotations, []
-        for name, value in names.items():
-            annotation = annotations[name]
-            if name in definition.constants:
-                arguments.append(value)
-            elif name == definition.starred:
-                arguments += [self.register(each, annotation) for each in value]
-            elif class_of(annotation) is Sequence:
-                arguments.append([self.register(each, int) for each in value])
+    def _intrinsic(self, definition: Definition, values: list[Any]) -> Any:
+        c, arguments = self.c, list[Any]()
+        for at, (passing, annotation) in enumerate(definition.parameters):
+            value = values[at]
+            if passing == "register":
+                arguments.append(
+                    value.register if type(value) is Operand else operands.register_of(c, value, annotation)
+                )
+            elif passing == "starred":
+                arguments += [operands.register_of(c, each, annotation) for each in value]
+            elif passing == "sequence":
+                arguments.append([operands.register_of(c, each) for each in value])
+            elif isinstance(value, RunTime):
+                raise RoutineError(f"{definition} needs `{definition.names[at]}` at compile time")
             else:
-                arguments.append(self.register(value, annotation))
-        result, returns = definition.function(self.c, *arguments), annotations["return"]
+                arguments.append(value)
+        result, returns = definition.function(c, *arguments), definition.annotations["return"]
         if result is None:
             return self.flow.stop() if returns is NoReturn else None
         if type(result) is tuple:
             return Condition(result)
         if type(result) is int:
-            return Operand(result, _instantiated(returns, names), is_named=result in arguments)
+            return Operand(result, _instantiated(returns, values), result in arguments)
         if type(result) is Invocation:
             return Invocation(result.target, result.registers, returns)
         if class_of(returns) is Iterator:
@@ -178,9 +206,9 @@ class Calls(Expressions):
         return [Operand(each, element_of(returns)) for each in result]
 
 
-def _instantiated(returns: Any, names: dict[str, Any]) -> Any:
+def _instantiated(returns: Any, values: list[Any]) -> Any:
     """A generic intrinsic takes its type from its first argument: a class, or a list's items."""
     if type(returns) is not TypeVar:
         return returns
-    first = next(iter(names.values()))
+    first = values[0]
     return first if isinstance(first, type) else element_of(type_of(first))

@@ -18,6 +18,7 @@ from typing import (
     Any,
     Concatenate,
     Generic,
+    Literal,
     ParamSpec,
     TypeAlias,
     TypeVar,
@@ -37,6 +38,7 @@ T = TypeVar("T")
 
 Value: TypeAlias = int  # Any value of a world, in one word. A row is its number in its table.
 Const: TypeAlias = Annotated[T, "const"]  # A number, flag or text that is known when the routine is compiled.
+Passing = Literal["constant", "register", "starred", "sequence"]
 
 
 @dataclass_transform()
@@ -74,6 +76,7 @@ class Style(Enum):
 class Definition:
     def __init__(self, function: Callable[..., Any], style: Style) -> None:
         self.function, self.style = function, style
+        self.is_inline, self.is_intrinsic = style is Style.INLINE, style is Style.INTRINSIC
         self.plain = inspect.unwrap(function)
         self.__doc__ = function.__doc__
 
@@ -90,7 +93,7 @@ class Definition:
     @cached_property
     def signature(self) -> inspect.Signature:
         whole = inspect.signature(self.plain)
-        return whole.replace(parameters=[*whole.parameters.values()][self.style is Style.INTRINSIC :])
+        return whole.replace(parameters=[*whole.parameters.values()][self.is_intrinsic :])
 
     @cached_property
     def names(self) -> list[str]:
@@ -127,22 +130,45 @@ class Definition:
     @cached_property
     def variables(self) -> set[str]:
         """The names that are set in more than one place. The rest only stand for their value."""
-        places = Counter(_assigned(self.body))
-        return {name for name, count in places.items() if count > 1 or name in self.names}
+        assigned, looped = Counter(_assigned(self.body)), set(_loop_targets(self.body))
+        set_elsewhere = looped | {*self.names}
+        return {name for name, count in assigned.items() if count > 1 or name in set_elsewhere} | looped & {*self.names}
+
+    @cached_property
+    def local_names(self) -> set[str]:
+        return {*self.plain.__code__.co_varnames, *self.plain.__code__.co_cellvars, *self.plain.__code__.co_freevars}
+
+    @cached_property
+    def parameters(self) -> list[tuple[Passing, Any]]:
+        """How each is passed, and its type."""
+        return [(self._passing(name), self.annotations[name]) for name in self.names]
+
+    def _passing(self, name: str) -> Passing:
+        if name in self.constants:
+            return "constant"
+        if name == self.starred:
+            return "starred"
+        is_sequence = self.is_intrinsic and class_of(self.annotations[name]) is Sequence
+        return "sequence" if is_sequence else "register"
 
     @cached_property
     def changed_parameters(self) -> list[str]:
         return [name for name in self.names if name in self.variables]
 
-    def bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-        if not keywords and not self.starred and len(arguments) == len(self.names):
-            return dict(zip(self.names, arguments, strict=True))
-        if self.starred:
-            return dict(
-                zip(self.names, [*arguments[: len(self.names) - 1], arguments[len(self.names) - 1 :]], strict=True)
-            )
-        given = self._defaults | dict(zip(self.names, arguments, strict=False)) | keywords
-        return {name: given[name] for name in self.names}
+    def in_order(self, arguments: list[Any], keywords: dict[str, Any]) -> list[Any]:
+        """A value for each parameter."""
+        names = self.names
+        if self.starred and not keywords:
+            return [*arguments[: len(names) - 1], tuple(arguments[len(names) - 1 :])]
+        if len(arguments) == len(names) and not keywords:
+            return arguments
+        if self.starred or len(arguments) > len(names) or keywords.keys() - names[len(arguments) :]:
+            raise TypeError(f"{self} doesn't take these arguments")
+        given = self._defaults | keywords
+        return arguments + [given[name] for name in names[len(arguments) :]]
+
+    def bind(self, arguments: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(self.names, self.in_order(arguments, keywords)))  # noqa: B905 (`strict` would double its time)
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
@@ -151,15 +177,39 @@ class Definition:
         }
 
 
-def _assigned(statements: list[ast.stmt]) -> Iterator[str]:
-    for node in statements:
-        if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            for each in target.elts if isinstance(target, ast.Tuple) else [target]:
-                if isinstance(each, ast.Name):
-                    yield from [each.id] * (2 if isinstance(node, ast.AugAssign) else 1)
-        for block in ("body", "orelse", "handlers"):
-            yield from _assigned(getattr(node, block, []))
+def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for node in block:
+        yield node
+        for inner in ("body", "orelse", "handlers"):
+            yield from _statements(getattr(node, inner, []))
+
+
+def names_set_by(target: ast.expr | None) -> list[str]:
+    if isinstance(target, ast.Tuple):
+        return [name for each in target.elts for name in names_set_by(each)]
+    return [target.id] if isinstance(target, ast.Name) else []
+
+
+def _assigned(block: list[ast.stmt]) -> Iterator[str]:
+    for node in _statements(block):
+        match node:
+            case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target):
+                yield from names_set_by(target)
+            case ast.AugAssign():
+                yield from 2 * names_set_by(node.target)
+            case ast.With():
+                yield from (name for item in node.items for name in names_set_by(item.optional_vars))
+
+
+def _loop_targets(block: list[ast.stmt]) -> Iterator[str]:
+    return (name for node in _statements(block) if isinstance(node, ast.For) for name in names_set_by(node.target))
+
+
+@cache
+def changed_while_looping(loop: ast.For) -> list[str]:
+    """The names that a loop's source reads and that the loop sets."""
+    read = {node.id for node in ast.walk(loop.iter) if isinstance(node, ast.Name)}
+    return sorted(read & {*_assigned(loop.body), *_loop_targets([loop])})
 
 
 def routine(function: Callable[P, R]) -> Callable[P, R]:

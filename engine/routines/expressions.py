@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from paracosm.engine.compiler.assembler import Assembler, Label, Test, opposite
 from paracosm.engine.routines import operands
-from paracosm.engine.routines.definitions import Ambient, Definition, class_of, members_of
+from paracosm.engine.routines.definitions import Ambient, Definition, class_of, members_of, without_none
 from paracosm.engine.routines.flow import Flow
 from paracosm.engine.routines.loops import Items, Loop, Turn
 from paracosm.engine.routines.operands import (
@@ -20,6 +20,7 @@ from paracosm.engine.routines.operands import (
     RoutineError,
     RunTime,
     Template,
+    is_number,
     register_of,
     type_of,
 )
@@ -36,12 +37,19 @@ _ARITHMETIC: dict[type, tuple[Callable[[Any, Any], Any], Op | None]] = {
     ast.Mod: (operator.mod, Op.MODULO),
     ast.Pow: (operator.pow, None),
     ast.LShift: (operator.lshift, None),
+    ast.RShift: (operator.rshift, None),
     ast.BitOr: (operator.or_, None),
+    ast.BitAnd: (operator.and_, None),
 }
 
 
 def _ordered(op: Op, is_swapped: bool) -> Callable[[Assembler, Any, Any], Test]:
-    return lambda a, *sides: (op, *(register_of(a, side) for side in sides[:: -1 if is_swapped else 1]))
+    def test(a: Assembler, left: Any, right: Any) -> Test:
+        if not is_number(type_of(left)):
+            raise RoutineError("only numbers have an order")
+        return op, *(register_of(a, side) for side in ((right, left) if is_swapped else (left, right)))
+
+    return test
 
 
 _COMPARISONS: dict[type, tuple[Callable[[Any, Any], Any], Callable[[Assembler, Any, Any], Test]]] = {
@@ -53,7 +61,8 @@ _COMPARISONS: dict[type, tuple[Callable[[Any, Any], Any], Callable[[Assembler, A
     ast.Gt: (operator.gt, _ordered(Op.IF_LESS, True)),
     ast.GtE: (operator.ge, _ordered(Op.IF_AT_MOST, True)),
 }
-_LAZY = (Condition, Template)
+_LAZY = {Condition, Template}
+_NOT_NUMBERS = {str, list}
 _NEGATED: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 
 
@@ -92,7 +101,7 @@ class Expressions:
     def branch_on_call(self, node: ast.Call, outcome: bool, label: Label) -> None:
         raise NotImplementedError
 
-    def bind(self, target: ast.expr, value: Any) -> None:
+    def bind(self, target: ast.expr, value: Any, is_local: bool = False) -> None:
         raise NotImplementedError
 
     def lazy(self, node: ast.AST) -> Any:
@@ -100,9 +109,13 @@ class Expressions:
         kind = type(node)
         return node.value if kind is ast.Constant else self._methods[kind](self, node)  # type: ignore[attr-defined]
 
-    def value(self, node: ast.expr) -> Any:
+    def value(self, node: Any) -> Any:
         kind = type(node)
-        found = node.value if kind is ast.Constant else self._methods[kind](self, node)  # type: ignore[attr-defined]
+        if kind is ast.Constant:
+            return node.value
+        if kind is ast.Name and node.id in self.names:
+            return self.names[node.id]
+        found = self._methods[kind](self, node)
         return self.settled(found) if type(found) in _LAZY else found
 
     def settled(self, value: Any) -> Any:
@@ -110,10 +123,13 @@ class Expressions:
             return Operand(register_of(self.c, value), type_of(value))
         return value
 
-    def values(self, nodes: list[ast.expr]) -> list[Any]:
-        found: list[Any] = []
+    def values(self, nodes: list[Any]) -> list[Any]:
+        found, names = [], self.names
         for node in nodes:
-            if type(node) is ast.Starred:
+            kind = type(node)
+            if kind is ast.Name and node.id in names:
+                found.append(names[node.id])
+            elif kind is ast.Starred:
                 found += self.value(node.value)
             else:
                 found.append(self.value(node))
@@ -179,15 +195,48 @@ class Expressions:
             return self.truth(lambda fails: self.branch(node, False, fails))
         return self._compared(node.ops[0], self.value(node.left), self.value(node.comparators[0]))
 
+    def as_bool(self, node: ast.expr, outcome: bool = True) -> Any:
+        """Whether a condition comes out as `outcome`."""
+        if type(node) is ast.BoolOp:
+            return self.truth(lambda fails: self.branch(node, not outcome, fails))
+        value = self.lazy(node)
+        if not isinstance(value, RunTime):
+            return bool(value) == outcome
+        test = operands.truth_of(self.c, value)
+        return Condition(test if outcome else opposite(test))
+
     def _BoolOp(self, node: ast.BoolOp) -> Any:
-        """Unlike Python's, it is always a bool."""
-        return self.truth(lambda fails: self.branch(node, False, fails))
+        """As in Python, it gives the value that settled it."""
+        settles, end, result = type(node.op) is ast.Or, Label(), None
+        for each in node.values:
+            value = self.lazy(each)
+            is_last = each is node.values[-1] or not self.flow.is_live
+            if not isinstance(value, RunTime) and not is_last:
+                if bool(value) != settles:
+                    continue
+                is_last = True
+            if result is None:
+                if is_last:
+                    return value
+                result = Operand(self.c.new(), type_of(value))
+            if self.flow.is_live and class_of(type_of(value)) is not class_of(result.type):
+                raise RoutineError("the sides of `and` or `or` differ in type; put `bool(…)` round it")
+            if type(value) is Condition and not is_last:
+                self.c.assign(result.register, settles)
+            else:
+                self.c.move(result.register, register_of(self.c, value := self.settled(value)))
+            if is_last:
+                break
+            self.branch_on(value, settles, end)
+        self.flow.place(end)
+        return result
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Any:
-        value = self.lazy(node.operand)
-        if isinstance(node.op, ast.USub):
-            return self.arithmetic(ast.Sub(), 0, self.settled(value))
-        return Condition(opposite(operands.truth_of(self.c, value))) if isinstance(value, RunTime) else not value
+        if type(node.op) is ast.Not:
+            return self.as_bool(node.operand, False)
+        if type(node.op) is not ast.USub:
+            raise RoutineError(f"a routine can't have a {type(node.op).__name__}")
+        return self.arithmetic(ast.Sub(), 0, self.value(node.operand))
 
     def _IfExp(self, node: ast.IfExp) -> Any:
         otherwise, end = Label(), Label()
@@ -205,7 +254,10 @@ class Expressions:
         second = self.value(node.orelse)
         self.c.move(result, register_of(self.c, second, type_of(first)))
         self.flow.place(end)
-        return Operand(result, type_of(first) | None if second is None else type_of(first))
+        if second is None:
+            return Operand(result, type_of(first) | None)
+        is_vague = type(node.body) is ast.List or without_none(type_of(second)) != type_of(second)
+        return Operand(result, type_of(second if is_vague and type(second) is Operand else first))
 
     # Values
 
@@ -213,8 +265,8 @@ class Expressions:
         if node.id in self.names:
             return self.names[node.id]
         found = self.definition.plain.__globals__.get(node.id, vars(builtins).get(node.id))
-        if found is None or node.id in self.definition.plain.__code__.co_varnames:
-            raise RoutineError(f"`{node.id}` is not set here; if it is set in an unrolled loop, set it before that too")
+        if found is None or node.id in self.definition.local_names:
+            raise RoutineError(f"`{node.id}` may not be set here; set it before the loop or branch too")
         return found.find(self.c) if type(found) is Ambient else _fold(node, found)
 
     def _Attribute(self, node: ast.Attribute) -> Any:
@@ -246,22 +298,31 @@ class Expressions:
         return owner[position]
 
     def _Slice(self, node: ast.Slice) -> slice:
-        return slice(*(self.value(end) if end else None for end in (node.lower, node.upper)))
+        return slice(*(self.value(end) if end else None for end in (node.lower, node.upper, node.step)))
 
     def _BinOp(self, node: ast.BinOp) -> Any:
         return self.arithmetic(node.op, self.value(node.left), self.value(node.right))
 
     def arithmetic(self, kind: ast.operator, left: Any, right: Any) -> Any:
+        if type(kind) not in _ARITHMETIC:
+            raise RoutineError(f"a routine can't have a {type(kind).__name__}")
         by_python, op = _ARITHMETIC[type(kind)]
         if not isinstance(left, Operand) and not isinstance(right, Operand):
             return by_python(left, right)
-        if op is None or {class_of(type_of(left)), class_of(type_of(right))} & {str, list}:
+        if op is None or {class_of(type_of(left)), class_of(type_of(right))} & _NOT_NUMBERS:
             raise RoutineError(f"the machine has no {type(kind).__name__} for these values")
         return Operand(self.c.compute(op, register_of(self.c, left), register_of(self.c, right)), int)
 
     def _JoinedStr(self, node: ast.JoinedStr) -> Any:
-        parts = [self.value(part.value if isinstance(part, ast.FormattedValue) else part) for part in node.values]
-        return Template(parts) if any(isinstance(part, Operand) for part in parts) else "".join(map(str, parts))
+        parts = self.values(node.values)
+        if any(type(part) is Operand for part in parts):
+            return Template(parts)
+        return "".join(map(operands.as_text, parts))
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Any:
+        if node.format_spec or node.conversion != -1:
+            raise RoutineError("an f-string can't have a format or a conversion")
+        return self.value(node.value)
 
     def _Tuple(self, node: ast.Tuple) -> tuple[Any, ...]:
         """A tuple exists only at compile time, though its items may be run-time values."""
@@ -287,7 +348,7 @@ class Expressions:
 
         def turn(item: Any) -> None:
             skip = Label()
-            self.bind(clauses[0].target, item)
+            self.bind(clauses[0].target, item, is_local=True)
             if clauses[0].ifs:
                 self._branch_on_all(clauses[0].ifs, False, False, skip)
             if self.flow.is_live and clauses[1:]:

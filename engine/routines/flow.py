@@ -50,6 +50,8 @@ class Flow:
 
     def _skip_less(self, over: Label, away: Label, test: Test) -> None:
         """A branch over a lone jump becomes the opposite branch."""
+        if self._a.has_waiting_output:
+            return
         self._a.lines.pop()
         self._await(over, -1)
         self.jump_if(away, opposite(test))

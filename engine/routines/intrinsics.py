@@ -129,8 +129,10 @@ def _reverse(c: Compiler, items: list[T]) -> None:
 
 
 @intrinsic
-def _pop(c: Compiler, items: list[T], position: int) -> None:
-    c.emit(Op.REMOVE, items, position)
+def _pop(c: Compiler, items: list[T], position: int = -1) -> T:
+    item = c.compute(Op.ITEM, items, position)
+    c.emit(Op.REMOVE, items, c.compute(Op.MODULO, position, c.length(items)))
+    return item
 
 
 LIST_METHODS: dict[str, Any] = {"append": _append, "reverse": _reverse, "pop": _pop}

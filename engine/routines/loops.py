@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec, TypeVar, cast
 
 from paracosm.engine.compiler.assembler import Assembler, Label, Test
-from paracosm.engine.routines.definitions import Definition, element_of
+from paracosm.engine.routines.definitions import Definition, class_of, element_of
 from paracosm.engine.routines.flow import Flow
-from paracosm.engine.routines.operands import Operand, RunTime, register_of
+from paracosm.engine.routines.operands import Operand, RoutineError, RunTime, register_of
 from paracosm.engine.vm.opcodes import Op
 
 P = ParamSpec("P")
@@ -41,6 +41,8 @@ class Items(Loop):
     first_number: int | None = None  # As `enumerate` has it.
 
     def lower(self, a: Assembler, flow: Flow, turn: Turn) -> None:
+        if class_of(self.items.type) is not list:
+            raise RoutineError(f"a routine can't loop over {self.items.type}")
         item, position = Operand(a.new(), element_of(self.items.type), True), a.new()
 
         def numbered(_: Any) -> None:
@@ -77,7 +79,7 @@ class _Switch(Loop):
 
     def lower(self, a: Assembler, flow: Flow, turn: Turn) -> None:
         cases, end = self.cases, Label()
-        if len(cases) > _FEW_CASES and max(cases) < _PLACES_FOR_A_CASE * len(cases):
+        if len(cases) > _FEW_CASES and 0 <= min(cases) <= max(cases) < _PLACES_FOR_A_CASE * len(cases):
             labels = {each: Label() for each in sorted(cases)}
             flow.jump_if(end, (Op.SWITCH, self.number.register, max(cases) + 1))
             for each in range(max(cases) + 1):
@@ -107,7 +109,7 @@ class Generator(RunTime):
 def generator(function: Callable[P, Iterator[T]], *arguments: P.args, **keywords: P.kwargs) -> Iterator[T]:
     """How plain Python, which a routine has called, gives back the loop of an @inline generator."""
     definition = cast(Definition, function)
-    return cast(Iterator[T], Generator(definition, definition.bind(arguments, keywords)))
+    return cast(Iterator[T], Generator(definition, definition.bind([*arguments], keywords)))
 
 
 def count_to(last: int, first: int = 1) -> Iterator[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Set
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
@@ -12,9 +12,17 @@ from paracosm.engine.compiler.assembler import Label, false
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.routines import operands
 from paracosm.engine.routines.calls import Calls, Scoped
-from paracosm.engine.routines.definitions import Definition, Fault, Rejection, Style
+from paracosm.engine.routines.definitions import (
+    Definition,
+    Fault,
+    Rejection,
+    Style,
+    changed_while_looping,
+    class_of,
+    names_set_by,
+)
 from paracosm.engine.routines.flow import Flow
-from paracosm.engine.routines.loops import Generator, Turn
+from paracosm.engine.routines.loops import Generator, Loop, Turn
 from paracosm.engine.routines.operands import Invocation, Operand, RoutineError, RunTime, type_of
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import Status
@@ -49,7 +57,10 @@ def _routine(code: Code, definition: Definition, constants: Sequence[Any], arity
     if definition.style is not Style.ROUTINE or len(constants) != len(definition.constants):
         raise RoutineError(f"{definition} is not a @routine with {len(constants)} compile-time parameters")
     arity = len(definition.names) - len(constants) if arity is None else arity
-    return code.routine((definition, *constants), arity, partial(_build, definition, constants))
+    found = code.routine((definition, *constants), arity, partial(_build, definition, constants))
+    if found.arity != arity:
+        raise RoutineError(f"{found.name} is called with {found.arity} arguments and with {arity}")
+    return found
 
 
 def _names(definition: Definition, constants: Sequence[Any], registers: Sequence[int]) -> dict[str, Any]:
@@ -76,6 +87,7 @@ class _Lowering(Calls):
         self._loops: list[tuple[Label, Label]] = []  # Where `continue` and `break` go.
         self._may_leave = True
         self._variables: dict[str, Operand] = {}
+        self._is_copy = False  # Whether this is an unrolled loop's body, for the second time or later.
         # The rest is for an inline function.
         self._end: Label | None = None
         self._test: tuple[bool, Label] | None = None  # If its result is only branched on.
@@ -117,11 +129,12 @@ class _Lowering(Calls):
         self.run(self.definition.body)
 
     def run(self, statements: list[ast.stmt]) -> None:
+        flow, methods = self.flow, self._methods
         for node in statements:
-            if not self.flow.is_live:
+            if not flow.is_live:
                 return
             try:
-                self._methods[type(node)](self, node)
+                methods[type(node)](self, node)
             except (RoutineError, AttributeError, LookupError, TypeError) as error:
                 error.add_note(f"in {self.definition.plain.__code__.co_filename}:{node.lineno}")
                 raise
@@ -131,24 +144,35 @@ class _Lowering(Calls):
     def _set(self, name: str, value: Any, annotation: Any = None) -> None:
         if name in self.definition.variables:
             if name not in self._variables:
+                if value is None and not annotation:
+                    raise RoutineError(f"annotate `{name}`, since None doesn't tell its type")
                 self._variables[name] = Operand(self.c.new(), annotation or type_of(value), True)
             own = self.names[name] = self._variables[name]
+            if value is not None and operands.is_text(value) != (class_of(own.type) is str):
+                raise RoutineError(f"`{name}` holds both texts and other values")
             self.c.move(own.register, self.register(value, own.type))
-        elif isinstance(value, Operand):
+        elif type(value) is Operand:
             register = self.c.copy(value.register) if value.is_named else value.register
             self.names[name] = Operand(register, annotation or value.type, True)
+        elif isinstance(value, Loop | Generator):
+            raise RoutineError("a loop can't be given a name; put it after `for … in`")
         else:
-            self.names[name] = value
+            self.names[name] = operands.kept(self.c, value)
 
-    def bind(self, target: ast.expr, value: Any) -> None:
-        """The target of a loop, which is no copy."""
-        if isinstance(target, ast.Tuple):
+    def _forget_all_but(self, names: Set[str]) -> None:
+        """Other names stand for one of several values, and only a variable could hold the right one."""
+        for name in self.names.keys() - names - self._variables.keys():
+            del self.names[name]
+
+    def bind(self, target: ast.expr, value: Any, is_local: bool = False) -> None:
+        """The target of a loop, which is no copy. A comprehension's is local to it."""
+        if type(target) is ast.Tuple:
             for each, item in zip(target.elts, value, strict=True):
-                self.bind(each, item)
-        elif (name := cast(ast.Name, target).id) in self.definition.variables:
+                self.bind(each, item, is_local)
+        elif (name := cast(ast.Name, target).id) in self.definition.variables and not is_local:
             self._set(name, value)
         else:
-            self.names[name] = Operand(value.register, value.type, True) if isinstance(value, Operand) else value
+            self.names[name] = Operand(value.register, value.type, True) if type(value) is Operand else value
 
     def _assign(self, target: ast.expr, value: Any, annotation: Any = None) -> None:
         if isinstance(target, ast.Name):
@@ -158,24 +182,20 @@ class _Lowering(Calls):
         elif isinstance(target, ast.Subscript):
             operands.set_item(self.c, self.value(target.value), self.value(target.slice), value)
         else:
-            targets = cast(ast.Tuple, target).elts
-            changed = {each.register for name, each in self._variables.items() if name in _names_in(targets)}
             # In `a, b = b, a`, the second value must be read before the first is set.
-            kept = [
-                Operand(self.c.copy(each.register), each.type)
-                if isinstance(each, Operand) and each.register in changed
-                else each
-                for each in value
-            ]
-            for each, item in zip(targets, kept, strict=True):
+            is_swap = not self._variables.keys().isdisjoint(names_set_by(target))
+            items = operands.kept(self.c, value) if is_swap else value
+            for each, item in zip(cast(ast.Tuple, target).elts, items, strict=True):
                 self._assign(each, item)
 
     def _Assign(self, node: ast.Assign) -> None:
-        (target,) = node.targets
-        self._assign(target, self.value(node.value))
+        if len(node.targets) > 1:
+            raise RoutineError("an assignment has one `=`")
+        self._assign(node.targets[0], self.value(node.value))
 
     def _AnnAssign(self, node: ast.AnnAssign) -> None:
-        assert node.value
+        if not node.value:
+            raise RoutineError("an annotated name needs a value")
         self._assign(node.target, self.value(node.value), self.value(node.annotation))
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
@@ -203,14 +223,21 @@ class _Lowering(Calls):
             raise RoutineError("an assertion about constants failed")
 
     def _If(self, node: ast.If) -> None:
+        flow, before = self.flow, {*self.names} if self._is_copy else None
         self.branch(node.test, False, otherwise := Label())
         self.run(node.body)
-        if not node.orelse:
-            return self.flow.place(otherwise)
-        self.flow.jump(end := Label())
-        self.flow.place(otherwise)
-        self.run(node.orelse)
-        self.flow.place(end)
+        goes_on = flow.is_live
+        if node.orelse:
+            flow.jump(end := Label())
+            flow.place(otherwise)
+            self.run(node.orelse)
+            paths_meet = goes_on and flow.is_live
+            flow.place(end)
+        else:
+            paths_meet = goes_on and bool(flow.awaited.get(otherwise))
+            flow.place(otherwise)
+        if paths_meet and before is not None:  # On one of them, a name would have its value from an earlier turn.
+            self._forget_all_but(before)
 
     def _turn_of(self, body: list[ast.stmt], done: Label) -> None:
         self._loops.append((following := Label(), done))
@@ -219,30 +246,48 @@ class _Lowering(Calls):
         self.flow.place(following)
 
     def _For(self, node: ast.For) -> None:
-        done, turns, before = Label(), 0, set(self.names)
+        done, turns, was_copy, targets = Label(), 0, self._is_copy, names_set_by(node.target)
+        source, before = self._source_of(node), self.names.keys() - targets
+        hides_names = len(before) < len(self.names)
 
         def turn(item: Any) -> None:
             nonlocal turns
             turns += 1
+            if turns > 1:
+                self._is_copy = True
+                self._forget_all_but(before)
             self.bind(node.target, item)
             self._turn_of(node.body, done)
 
-        self.loop(self.value(node.iter), turn)
-        if turns > 1:  # Each copy of the body has registers of its own.
-            for name in self.names.keys() - before - self._variables.keys():
-                del self.names[name]
+        self.loop(source, turn)
+        self._is_copy = was_copy
+        if turns > 1 or was_copy or hides_names:  # Each copy of the body has registers of its own.
+            self._forget_all_but(before)
         self.run(node.orelse)
         self.flow.place(done)
 
+    def _source_of(self, loop: ast.For) -> Any:
+        """It is read once, so it takes a copy of each variable that the loop sets."""
+        own = {name: self.names[name] for name in changed_while_looping(loop) if name in self._variables}
+        for name, variable in own.items():
+            self.names[name] = Operand(self.c.copy(variable.register), variable.type, True)
+        source = self.value(loop.iter)
+        self.names |= own
+        return source
+
     def _While(self, node: ast.While) -> None:
-        top, done = Label(), Label()
+        top, ended, done, before = Label(), Label(), Label(), {*self.names}
         self.flow.awaited.setdefault(done, 0)  # So that a `return` inside is known to be conditional.
         self.c.place(top)
-        self.branch(node.test, False, done)
+        self.branch(node.test, False, ended)
         self._turn_of(node.body, done)
         if self.flow.is_live:
             self.c.jump(top)
             self.flow.stop()
+        self.flow.place(ended)
+        if self._is_copy:
+            self._forget_all_but(before)
+        self.run(node.orelse)
         self.flow.place(done)
 
     def _leave(self, position: int) -> None:
@@ -273,13 +318,17 @@ class _Lowering(Calls):
             self.c.move(self._result.register, self.register(self.value(node.value), returns))
         self.flow.jump(self._end)
 
+    def _consumer(self) -> Turn:
+        if not self._turn or not self._may_leave:
+            raise RoutineError("`yield` needs an @inline function, and can't be inside a `with`")
+        return self._turn
+
     def _Yield(self, node: ast.Yield) -> None:
-        assert self._turn and node.value
-        self._turn(self.value(node.value))
+        value = self.value(node.value) if node.value else None
+        self._consumer()(operands.kept(self.c, value) if self._variables else value)
 
     def _YieldFrom(self, node: ast.YieldFrom) -> None:
-        assert self._turn
-        self.loop(self.value(node.value), self._turn)
+        self.loop(self.value(node.value), self._consumer())
 
     def _With(self, node: ast.With) -> None:
         self._within(node.items, node.body)
@@ -289,6 +338,8 @@ class _Lowering(Calls):
             return self.run(body)
         opening, name = items[0].context_expr, items[0].optional_vars
         if isinstance(opening, ast.Call) and self.lazy(opening.func) is suppress:
+            if items[1:] or not isinstance(body[0], ast.Expr):
+                raise RoutineError("`suppress` stands alone, round a call whose result is not used")
             caught = self.values(opening.args)
             self._attempt(body, caught[0] if len(caught) == 1 else tuple(caught))
             return
@@ -313,14 +364,16 @@ class _Lowering(Calls):
         return self.c.attempt(self.address_of(call), *call.registers, below=_CAUGHT[caught]), call
 
     def _Try(self, node: ast.Try) -> None:
-        (handler,), statement = node.handlers, node.body[0]
-        assert handler.type and not node.finalbody
-        status, call = self._attempt(node.body, self.value(handler.type))
+        if node.finalbody or len(node.handlers) != 1 or not node.handlers[0].type:
+            raise RoutineError("`try` takes one `except`, which names what it catches, and no `finally`")
+        handler, statement, before = node.handlers[0], node.body[0], {*self.names}
+        status, call = self._attempt(node.body, self.value(cast(ast.expr, handler.type)))
         succeeded, end = Label(), Label()
         self.flow.jump_if(succeeded, false(status))
         if handler.name:
             self.names[handler.name] = Operand(status, Fault, True)
         self.run(handler.body)
+        goes_on = self.flow.is_live
         self.flow.jump(end)
         self.flow.place(succeeded)
         if isinstance(statement, ast.Assign):
@@ -328,6 +381,8 @@ class _Lowering(Calls):
         elif not isinstance(statement, ast.Expr):
             raise RoutineError("`try` takes a call, or the assignment of one")
         self.run(node.orelse)
+        if self._is_copy and goes_on and self.flow.is_live:
+            self._forget_all_but(before)
         self.flow.place(end)
 
     def _Raise(self, node: ast.Raise) -> None:
@@ -336,7 +391,3 @@ class _Lowering(Calls):
             raise RoutineError("`raise` takes what an `except … as` caught")
         self.c.emit(Op.RAISE, self.register(failure, int))
         self.flow.stop()
-
-
-def _names_in(targets: list[ast.expr]) -> set[str]:
-    return {each.id for each in targets if isinstance(each, ast.Name)}

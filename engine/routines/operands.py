@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn, TypeVar, get_args
 
 from paracosm.engine.compiler.assembler import Assembler, Test, false, opposite, true
 from paracosm.engine.compiler.linker import Code, Routine
@@ -24,8 +24,11 @@ class RoutineError(Exception):
 class RunTime:
     __slots__ = ()
 
-    def __bool__(self) -> NoReturn:
+    def _refuse(self, *_: object) -> NoReturn:
         raise RoutineError("a run-time value reached plain Python; mark the function that got it as @inline")
+
+    # Python's defaults would give an answer about this object, not about the value that it stands for.
+    __bool__ = __eq__ = __ne__ = __hash__ = __str__ = _refuse
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +68,28 @@ class MachineContext:
 
 def none_of(annotation: Any) -> int:
     """An absent address is 0, so a block of zeroes has none."""
-    return NONE if class_of(annotation) is int else 0
+    return NONE if is_number(annotation) else 0
+
+
+@cache
+def is_number(annotation: Any) -> bool:
+    kind = class_of(annotation)
+    return kind is Any or isinstance(kind, TypeVar) or (isinstance(kind, type) and issubclass(kind, int))
+
+
+def is_text(value: Any) -> bool:
+    return class_of(type_of(value)) is str
+
+
+def kept(a: Assembler, value: Any) -> Any:
+    """A value that stays as it is when the names that it was read from are set again."""
+    if type(value) is Operand:
+        return Operand(a.copy(value.register), value.type) if value.is_named else value
+    if type(value) is tuple and any(type(each) in (Operand, tuple) for each in value):
+        return tuple(kept(a, each) for each in value)
+    if type(value) is list and any(type(each) in (Operand, tuple) for each in value):
+        return [kept(a, each) for each in value]
+    return value
 
 
 def type_of(value: Any) -> Any:
@@ -108,14 +132,21 @@ def register_of(a: Assembler, value: Any, annotation: Any = int) -> int:
     return a.constant(none_of(annotation) if value is None else word_of(a.code, value))
 
 
+def as_text(constant: Any) -> str:
+    """A bool is 1 or 0, as it is on the machine."""
+    return str(int(constant) if type(constant) is bool else constant)
+
+
 def write(a: Assembler, value: Any) -> None:
     for part in value.parts if isinstance(value, Template) else [value]:
         if not isinstance(part, Operand):
-            a.put(str(part))
-        elif part.type is str:
+            a.put(as_text(part))
+        elif is_text(part):
             a.put_value(Op.PUT_TEXT, part.register)
-        else:
+        elif is_number(part.type):
             a.put_value(Op.PUT_NUMBER, part.register, 0)
+        else:
+            raise RoutineError(f"only texts and numbers can be written, not {part.type}")
 
 
 def truth_of(a: Assembler, value: RunTime) -> Test:
@@ -124,7 +155,7 @@ def truth_of(a: Assembler, value: RunTime) -> Test:
         return value.test
     annotation, register = type_of(value), register_of(a, value)
     kind = class_of(annotation)
-    if kind in (int, list) and without_none(annotation) != annotation:
+    if (kind is list or is_number(kind)) and without_none(annotation) != annotation:
         raise RoutineError(f"test a value of {annotation} with `is None`")
     if kind is str:
         return Op.IF_SAME_TEXT, register, a.text(""), 0
@@ -135,6 +166,8 @@ def same_word(a: Assembler, left: Any, right: Any) -> Test:
     if not isinstance(left, Operand):
         left, right = right, left
     if right is None:
+        if is_text(left):
+            raise RoutineError("an absent text is the empty one, so test whether it is empty")
         return (Op.IF_NONE, left.register) if none_of(left.type) else false(left.register)
     if isinstance(right, int) and -(2**31) <= right < 2**31:
         return Op.IF_IS, left.register, int(right)
@@ -142,27 +175,41 @@ def same_word(a: Assembler, left: Any, right: Any) -> Test:
 
 
 def equal(a: Assembler, left: Any, right: Any) -> Test:
-    kind = class_of(type_of(left))
-    if kind is not str and kind is not list:
+    annotation = type_of(left if isinstance(left, Operand) else right)
+    kind = class_of(annotation)
+    if (kind is not str and kind is not list) or left is None or right is None:
         return same_word(a, left, right)
+    if kind is list and class_of(element_of(annotation)) in (str, list):
+        raise RoutineError("lists of texts or of lists can't be compared")
     return Op.IF_SAME_TEXT if kind is str else Op.IF_SAME_WORDS, register_of(a, left), register_of(a, right), 1
 
 
 def contains(a: Assembler, whole: Any, part: Any) -> Test:
     registers = register_of(a, whole), register_of(a, part)
-    if type_of(whole) is str:
+    if is_text(whole):
         return true(a.compute(Op.TEXT_MATCH, *registers, Match.ANYWHERE))
-    return opposite((Op.IF_IS, a.compute(Op.POSITION, *registers, type_of(part) is str), -1))
+    if class_of(type_of(part)) is list or class_of(type_of(whole)) is not list:
+        raise RoutineError("`in` looks for a number or a text, in a list or a text")
+    return opposite((Op.IF_IS, a.compute(Op.POSITION, *registers, is_text(part)), -1))
+
+
+def length_of(a: Assembler, value: Operand) -> int:
+    return a.compute(Op.TEXT_LENGTH, value.register) if is_text(value) else a.length(value.register)
 
 
 def item_of(a: Assembler, owner: Any, position: Any) -> Operand:
     annotation = type_of(owner)
     if isinstance(position, slice):
-        whole, is_text = register_of(a, owner), annotation is str
-        size = a.compute(Op.TEXT_LENGTH, whole) if is_text and position.stop is None else None
+        if position.step is not None:
+            raise RoutineError("a slice of a run-time value can't have a step")
+        whole = Operand(register_of(a, owner), annotation)
         start = register_of(a, 0 if position.start is None else position.start)
-        stop = register_of(a, position.stop) if position.stop is not None else size or a.length(whole)
-        return Operand(a.compute(Op.TEXT_SLICE if is_text else Op.SLICE, whole, start, stop), annotation)
+        stop = length_of(a, whole) if position.stop is None else register_of(a, position.stop)
+        return Operand(
+            a.compute(Op.TEXT_SLICE if is_text(whole) else Op.SLICE, whole.register, start, stop), annotation
+        )
+    if is_text(owner):
+        raise RoutineError("take a slice of a text, not an item")
     if class_of(annotation) is Array:
         return Operand(a.member(*_word_at(a, owner, position)), element_of(annotation))
     return Operand(a.compute(Op.ITEM, register_of(a, owner), register_of(a, position)), element_of(annotation))
