@@ -51,11 +51,13 @@ class Report(NamedTuple):
 def step_reports(
     code: Code, steps: list[Step], allowed: int, ledger: int, run: Callable[..., bytes]
 ) -> list[Report | None]:
-    """None for a step that was to take a yield from one whose goals don't hold."""
+    """None for a skipped step, and for one that was to take a yield from a step whose goals don't hold."""
     reports: list[Report | None] = []
     givens = [step.givens for step in steps]
     for at, step in enumerate(steps):
-        if (edge := step.edge) and step.takes_a_yield:
+        if step.outcome is Outcome.SKIPPED:
+            givens[at] = ""  # It may name rows that a forbidden step would have made.
+        elif (edge := step.edge) and step.takes_a_yield:
             source, givens[at] = edge["from"], ""
             passing = routine_for(code, goals.pass_on, steps[source].intent, edge["origin"], step.intent, edge["given"])
             if (earlier := reports[source]) and not earlier.missed:
@@ -123,5 +125,8 @@ def score_of(plan: Plan, last: Report | None, faults: list[Fault], answer: Any, 
             if reward < 1:
                 faults.append((question.id, "no answer was given" if answer is None else "the answer is wrong"))
     failed = {step_id for step_id, _ in faults}
+    forbidden = {step.id for step in plan.steps if step.outcome is Outcome.FORBIDDEN}
+    if failed & forbidden:  # One list declines them all.
+        failed |= forbidden
     rubric = {step.id: failed.isdisjoint((None, step.id)) for step in plan.steps if step.outcome is not Outcome.SKIPPED}
     return Score(reward, rubric, [*dict.fromkeys([reason for _, reason in faults])])

@@ -130,16 +130,3 @@ def _tables_judged(intent: Intent) -> frozenset[Entity]:
 def disturbs(later: Intent, earlier: Intent) -> bool:
     """Whether one step writes a table that an earlier one writes, or is judged by."""
     return not _tables_judged(earlier).isdisjoint(map(table_of, writes_of(later)))
-
-
-@lru_cache(maxsize=1024)
-def bears_on_declining(taker: Taker) -> bool:
-    """Whether the given may decide that a write is forbidden, or which row is declined. If not, no agent needs it."""
-    others = {each.variable for each in taker.intent.givens if argument_roles.is_drawn(each)} - {taker.variable}
-    for call in argument_roles.calls_in(taker.intent):
-        for rule in call.tool.rules if call.tool.writes else ():
-            read = tree.variables(*rule.condition.body)
-            for at, (parameter, argument) in enumerate(zip(rule.condition.parameters, call.arguments, strict=False)):
-                if (at == call.tool.subject or parameter in read) and tree.variables(argument) - others:
-                    return True
-    return False

@@ -91,6 +91,7 @@ class Context(Struct):
     missed: int
 
     # About the workflow that is being made.
+    failed_walks: int  # Since the last one was made.
     steps: list[StepState]  # So far, and 0 outside a workflow;
     floor: int  # the checkpoint after them,
     allowed: list[int]  # their footprint,
@@ -113,6 +114,7 @@ def enter(state: Context) -> None:
     """The first thing that a run does."""
     set_context(state)
     context.heap, context.is_stored = heap_top(), False
+    context.failed_walks = 0
     leave_workflow()
     set_episode("scored", True)
 

@@ -24,6 +24,7 @@ from paracosm.generators.routines.workflows.structs import StepState
 @routine
 def certify_workflow() -> None:
     """After the last step is committed."""
+    require(any(step.is_done for step in context.steps), Reject.FREE)
     context.ledger_in_use = context.ledger
     restart()
     _check_outcome()
@@ -36,7 +37,7 @@ def _check_outcome() -> None:
     require(not violation(), Reject.CLASH)
     for step in context.steps:
         require(not step.is_done or not step.intent.missed_goals(step.candidate.givens, False), Reject.CLASH)
-        if step.is_later:
+        if step.is_later and not step.is_blocked:
             origin = step.origin
             again = origin.value(step.source.candidate.givens)
             require(origin.words(again) == origin.words(step.start), Reject.CLASH)
@@ -138,4 +139,5 @@ def check_prompt(prompt: str, withheld: str) -> None:
     """In a state that has all the steps' new rows."""
     tell(prompt, withheld)
     for step in context.steps:
-        check_untold(step)
+        if not step.is_blocked:
+            check_untold(step)

@@ -10,6 +10,7 @@ from paracosm.engine.routines.definitions import Array, Fault, Rejection, inline
 from paracosm.engine.routines.intrinsics import (
     brackets,
     hash_of,
+    make_set,
     mix,
     open_input,
     require,
@@ -85,7 +86,10 @@ def _identity() -> int:
 
 @inline
 def _try_other_order(second: StepState) -> None:
-    if not second.origin.is_yield:
+    """Steps that may clash do so only if both are done, and then "Also" would hint that one isn't."""
+    first = context.steps[0].intent
+    may_clash = first.number in second.intent.disturbed_by or second.intent.number in first.disturbed_by
+    if not second.origin.is_yield and not may_clash:
         try:
             joint_certificate.check_other_order()
         except (Fault, Rejection):
@@ -97,6 +101,8 @@ def _try_other_order(second: StepState) -> None:
 @routine
 def _calls_of(step: StepState) -> list[SolutionCall]:
     """A condition's look-ups, and then the step's own calls unless it is skipped."""
+    if step.is_blocked:
+        return cast(list[SolutionCall], ())
     if step.condition is None:
         return step.candidate.calls
     calls = list(step.look_ups)
@@ -109,16 +115,28 @@ def _calls_of(step: StepState) -> list[SolutionCall]:
 
 @routine
 def _solution() -> str:
-    """At most one step is declined and one answers, so the members of their `finish` don't clash."""
     calls = [call for step in context.steps for call in _calls_of(step)]
     require(len(calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
     with writing() as finish, brackets("{}"):
-        for step in context.steps:
-            if step.candidate.finish != "{}":
-                write(f"{step.candidate.finish[1:-1]},")
+        if any(step.is_forbidden for step in context.steps):
+            write(f'"declined":{_declined()},')
+        last = context.steps[-1]
+        if last.is_done and last.candidate.finish != "{}":
+            write(f"{last.candidate.finish[1:-1]},")
     with writing() as solution:
         records.write_solution(calls, finish)
     return solution
+
+
+@inline
+def _declined() -> str:
+    """A policy that forbids two steps on one row is named once."""
+    lists = [step.candidate.finish[len('{"declined":[') : -2] for step in context.steps if step.is_forbidden]
+    make_set(lists, of_texts=True)
+    with writing() as declined, brackets("[]"):
+        for pairs in lists:
+            write(f"{pairs},")
+    return declined
 
 
 @inline
@@ -135,7 +153,8 @@ def _write_shape(step: StepState) -> None:
 def _write_graph() -> None:
     write('{"steps":[')
     for step in _steps_between(","):
-        write(f'{step.intent.heading},"outcome":"{OUTCOMES[step.outcome]}","calls":{len(_calls_of(step))}}}')
+        write(f'{step.intent.heading},"outcome":"{OUTCOMES[step.outcome]}","calls":{len(_calls_of(step))}')
+        write(("}", ',"blocked":true}')[step.is_blocked])
     write('],"edges":')
     with brackets("[]"):
         for number, step in enumerate(context.steps):
@@ -162,7 +181,9 @@ def _write_evidence(step: StepState) -> None:
     write('{"draft":')
     records.write_evidence(step.candidate)
     if step.condition is not None:
-        write(f',"is_above":{step.is_above},"limit":{step.limit},"calls":')
+        write(f',"is_above":{step.is_above},"limit":{step.limit}')
+    if step.condition is not None or step.is_blocked:
+        write(',"calls":')
         write_json(step.candidate.calls, analysis.calls)
     write("}")
 
@@ -206,5 +227,6 @@ def _recertify_step(words: Array[int], candidate: str) -> None:
     if step.is_later:
         step_certificate.certify_later_step(step)
     else:
+        require(not step.is_skipped, Reject.SHIFTS)
         step_certificate.certify_step(step)
     step_certificate.commit(step)

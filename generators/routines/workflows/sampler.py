@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import cast
-
-from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
 from paracosm.engine.routines.intrinsics import (
+    is_rejection,
     make_set,
     mix,
     random_below,
@@ -18,20 +17,20 @@ from paracosm.engine.routines.intrinsics import (
 from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, leave_workflow, start_draw
-from paracosm.generators.routines.paths import select
-from paracosm.generators.routines.sampling.givens import LARGEST_SET
-from paracosm.generators.routines.structs import PathNode
-from paracosm.generators.routines.workflows import prompt, step_certificate
+from paracosm.generators.routines.workflows import decoys, outcomes, step_certificate
 from paracosm.generators.routines.workflows.joint_certificate import certify_workflow
 from paracosm.generators.routines.workflows.record import write_workflow
-from paracosm.generators.routines.workflows.structs import OutcomeCode, StepCondition, StepState, Wanted
+from paracosm.generators.routines.workflows.structs import OutcomeCode, StepState, Wanted
 
-_DRAWS_FOR_A_STEP = 48
-_DRAWS_FOR_A_SPECIAL_STEP = 16  # After these, a plain action will do.
-_DRAWS_FOR_A_LINK = 3
+_DRAWS_FOR_A_FIRST_STEP = 48
+_LINKS_FOR_A_STEP = 32
+_LINKS_FOR_A_SPECIAL_STEP = 10  # After these, a plain action will do.
+_DRAWS_FOR_A_LINK, _DRAWS_FOR_AN_OUTCOME = 3, 16
 _PICKS = 40
 # One workflow in so many tries for each of these.
-_FORBIDDEN, _CONDITIONAL, _QUESTION = 3, 4, 3
+_CONDITIONAL, _QUESTION = 3, 3
+# In some worlds, no link could go either way. After so many failures, a step that can only be allowed will do.
+_BALANCED_WALKS, _LINKS_FOR_A_BALANCED_STEP = 20, 24
 
 
 @routine
@@ -41,8 +40,10 @@ def make_workflow(quota: QuotaState) -> None:
     try:
         _walk(quota)
     except (Fault, Rejection) as failure:
+        context.failed_walks += 1
         leave_workflow()
         raise failure
+    context.failed_walks = 0
     leave_workflow()
 
 
@@ -50,19 +51,13 @@ def make_workflow(quota: QuotaState) -> None:
 def _walk(quota: QuotaState) -> None:
     seed = random_below(2**53)
     context.steps = []
-    shares, starter, is_met = _share_hops(quota), random_item(quota.starters), bool(random_below(2))
-    forbidden, conditional = _maybe_later_step(_FORBIDDEN, quota), _maybe_later_step(_CONDITIONAL, quota)
+    shares, starter = _share_hops(quota), random_item(quota.starters)
+    conditional = 0 if random_below(_CONDITIONAL) else random_between(2, quota.steps)
     question = 0 if random_below(_QUESTION) else quota.steps
     seed = _add_first_step(starter, shares[0], seed)
     for number in count_to(quota.steps, first=2):
-        wanted, is_conditional = Wanted.ACTION, False
-        if number == forbidden:
-            wanted = Wanted.FORBIDDEN
-        elif number == conditional:
-            is_conditional = True
-        elif number == question:
-            wanted = Wanted.QUESTION
-        seed = _add_later_step(quota, wanted, is_conditional, is_met, shares[number - 1], seed)
+        wanted = Wanted.QUESTION if number == question and number != conditional else Wanted.ACTION
+        seed = _add_later_step(quota, wanted, number == conditional, shares[number - 1], seed)
     certify_workflow()
     write_workflow(quota, seed)
 
@@ -76,22 +71,19 @@ def _share_hops(quota: QuotaState) -> list[int]:
 
 
 @inline
-def _maybe_later_step(one_in: int, quota: QuotaState) -> int:
-    """The number of a step after the first, or 0."""
-    return 0 if random_below(one_in) else random_between(2, quota.steps)
-
-
-@inline
 def _add_first_step(intent: int, hops: int, seed: int) -> int:
     """Gives the seed to go on with."""
-    draw = 0
+    step, draw = zeroed(StepState), 0
+    step.intent, step.position = context.intent_tables[intent], -1
+    if step.intent.is_refusable and outcomes.draw_is_forbidden():
+        step.outcome = OutcomeCode.FORBIDDEN
     while True:
         draw += 1
-        require(draw <= _DRAWS_FOR_A_STEP, Reject.NO_LINK)
+        require(draw <= _DRAWS_FOR_A_FIRST_STEP, Reject.NO_LINK)
         seed = mix(seed, draw)
         start_draw(seed)
         try:
-            step = _draw_first_step(intent, hops)
+            _draw_first_step(step, hops)
         except (Fault, Rejection) as failure:
             count_reject(context.rejects, failure)
         else:
@@ -100,58 +92,73 @@ def _add_first_step(intent: int, hops: int, seed: int) -> int:
 
 
 @routine
-def _draw_first_step(intent: int, hops: int) -> StepState:
-    step = zeroed(StepState)
-    step.intent, step.position = context.intent_tables[intent], -1
-    step.candidate = step.intent.draw(False, hops, None)
+def _draw_first_step(step: StepState, hops: int) -> None:
+    step.candidate = step.intent.draw(step.is_forbidden, hops, None)
     step_certificate.certify_step(step)
-    return step
 
 
 @inline
-def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, is_met: bool, hops: int, seed: int) -> int:
+def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hops: int, seed: int) -> int:
     """Gives the seed to go on with."""
-    draw = 0
-    step: StepState | None = None
+    key, draw = seed, 0
     while True:
         draw += 1
-        require(draw <= _DRAWS_FOR_A_STEP, Reject.NO_LINK)
+        require(draw <= _LINKS_FOR_A_STEP, Reject.NO_LINK)
         seed = mix(seed, draw)
-        if draw > _DRAWS_FOR_A_SPECIAL_STEP:
+        if draw > _LINKS_FOR_A_SPECIAL_STEP:
             wanted, is_conditional = Wanted.ACTION, False
-        # A link is kept for a few draws, or those that seldom fail would crowd out the rest.
-        if step is None or wanted != Wanted.ACTION or draw % _DRAWS_FOR_A_LINK == 0:
-            seed_random(mix(seed, seed))
-            step = _choose_link(quota, wanted, is_conditional, hops)
+        is_balanced = draw <= _LINKS_FOR_A_BALANCED_STEP
+        require(is_balanced or _is_last_resort(), Reject.NO_LINK)
+        seed_random(mix(seed, seed))
+        step = _choose_link(quota, wanted, is_conditional, hops, is_balanced)
         if step is None:
-            require(wanted != Wanted.ACTION or is_conditional, Reject.NO_LINK)
-            draw = _DRAWS_FOR_A_SPECIAL_STEP
+            require(is_balanced, Reject.NO_LINK)
+            is_special = wanted != Wanted.ACTION or is_conditional
+            draw = _LINKS_FOR_A_SPECIAL_STEP if is_special else _LINKS_FOR_A_BALANCED_STEP
             continue
         start_draw(seed)
         try:
-            _draw_later_step(step, hops, is_met)
+            _link_step(step, quota, key, is_balanced)
         except (Fault, Rejection) as failure:
             count_reject(context.rejects, failure)
-            if not step.is_linked:
-                step = None  # The link itself is at fault, so another draw wouldn't help.
         else:
-            step_certificate.commit(step)
-            return seed
+            if _found_candidate(step, hops, seed):
+                step_certificate.commit(step)
+                return seed
+        if step.is_blocked:
+            step_certificate.rebuild()
+
+
+@inline
+def _is_last_resort() -> bool:
+    return context.failed_walks >= _BALANCED_WALKS or context.failed_walks >= context.patience // 2
 
 
 @routine
-def _choose_link(quota: QuotaState, wanted: Wanted, is_conditional: bool, hops: int) -> StepState | None:
-    """A step with its source, origin and link. Services are picked evenly, however many intents each has."""
+def _choose_link(
+    quota: QuotaState, wanted: Wanted, is_conditional: bool, hops: int, is_balanced: bool
+) -> StepState | None:
+    """A step with its source, origin and link. Services are picked evenly, however many intents each has.
+
+    It must not depend on how the earlier steps turned out, since the prompt shows what it chooses.
+    """
     steps, step = context.steps, zeroed(StepState)
     services = [earlier.intent.service for earlier in steps]
     make_set(services)
     services_left, steps_left = quota.services - len(services), quota.steps - len(steps)
+    # Some step must be done. If the prompt showed which, that one's policies would need no checking.
+    is_last_chance = is_balanced and steps_left == 1 and all(_may_be_undone(earlier) for earlier in steps)
     for _ in count_to(_PICKS):
         number = len(steps) - 1 if random_below(3) else random_below(len(steps))
         source = steps[number]
-        if not source.is_done or source.condition is not None or not source.intent.outputs:
+        if source.condition is not None or not source.intent.outputs:
             continue
         origin = random_item(source.intent.outputs)
+        if source.may_be_blocked and not step_certificate.needs_what_source_needs(origin, source):
+            continue  # It would be unclear whether this step is blocked too.
+        step.may_be_blocked = source.may_be_blocked or (origin.is_yield and source.intent.is_refusable)
+        if is_last_chance and (step.may_be_blocked or is_conditional):
+            continue
         if not origin.is_row and any(earlier.origin is origin for earlier in steps):
             continue  # Nobody has three uses for one sum.
         by_service = origin.links[wanted]
@@ -167,60 +174,57 @@ def _choose_link(quota: QuotaState, wanted: Wanted, is_conditional: bool, hops: 
             continue
         step.source, step.source_number, step.origin, step.link = source, number, origin, link
         step.intent, step.position = intent, link.position
-        step.outcome = OutcomeCode.FORBIDDEN if wanted == Wanted.FORBIDDEN else OutcomeCode.DONE
         return step
     return None
 
 
+@inline
+def _may_be_undone(step: StepState) -> bool:
+    return step.intent.is_refusable or step.may_be_blocked or step.condition is not None
+
+
 @routine
-def _draw_later_step(step: StepState, hops: int, is_met: bool) -> None:
+def _link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -> None:
+    """Settle what a step takes, and how it is to turn out."""
     step_certificate.begin_later_step(step)
-    step.phrase, step.value = random_item(step.origin.phrases), step.start
+    step.phrase = random_item(step.origin.phrases)
     if step.origin.is_row:
-        _follow_route(step)
+        routes = step.link.routes
+        one, other = random_below(len(routes)), random_below(len(routes))
+        step.route = random_item(routes[other if other < one else one])  # Short ones read better.
+    decoys.follow_edge(step)
     context.told = context.said
     step_certificate.check_carried_untold(step)
-    if step.condition is not None:
-        _draw_limit(step, step.condition, is_met)
     step_certificate.check_phrase(step, context.steps)
-    step.is_linked = True
+    outcomes.settle(step, key, is_balanced)
+    is_last = len(context.steps) + 1 == quota.steps
+    require(not is_last or step.is_done or any(earlier.is_done for earlier in context.steps), Reject.FREE)
+
+
+@inline
+def _found_candidate(step: StepState, hops: int, seed: int) -> bool:
+    """A link is kept for a few draws, or those that seldom fail would crowd out the rest."""
+    failures = 0
+    for draw in count_to(_DRAWS_FOR_AN_OUTCOME):
+        start_draw(mix(seed, draw))
+        try:
+            _draw_later_step(step, hops)
+        except (Fault, Rejection) as failure:
+            count_reject(context.rejects, failure)
+            if not is_rejection(failure, Reject.ALLOWED) and not is_rejection(failure, Reject.FORBIDDEN):
+                failures += 1
+        else:
+            return True
+        if failures == _DRAWS_FOR_A_LINK:
+            break
+    return False
+
+
+@routine
+def _draw_later_step(step: StepState, hops: int) -> None:
+    context.ledger_in_use = context.ledger
     step.candidate = step.intent.draw(step.is_forbidden, hops, None)
     # `ask_user` gives all that was withheld at once, so it must be about one step.
     if step.candidate.withheld:
         require(not any(earlier.candidate.withheld for earlier in context.steps), Reject.AMBIGUOUS)
     step_certificate.certify_later_step(step)
-
-
-@inline
-def _follow_route(step: StepState) -> None:
-    link, rows = step.link, [step.start]
-    path = [PathNode(step.origin.key_hop, None, rows)]
-    one, other = random_below(len(link.routes)), random_below(len(link.routes))
-    for hop in random_item(link.routes[other if other < one else one]):  # Short ones read better.
-        require(len(rows) == 1, Reject.NO_PATH)
-        rows = select(hop, rows[0], rows)
-        path.append(PathNode(hop, None, rows))
-    step.path = path
-    if link.is_set:
-        require(2 <= len(rows) <= LARGEST_SET, Reject.NO_PATH)
-        step.value = cast(Value, rows)
-    else:
-        require(len(rows) == 1, Reject.NO_PATH)
-        step.value = rows[0]
-
-
-@inline
-def _draw_limit(step: StepState, condition: StepCondition, is_met: bool) -> None:
-    """The limit is as likely above the value as below it, so the words don't tell whether it is met."""
-    value, unit, reach = condition.value(step.start), 1, 14
-    if condition.unit:
-        unit = condition.unit
-        reach = value // (2 * unit) + 2
-        require(value >= unit, Reject.NO_LINK)
-    is_higher = bool(random_below(2))
-    distance = random_below(reach) + 1
-    step.limit = (value // unit + (-distance if is_higher else distance)) * unit
-    require(not condition.unit or step.limit >= 1, Reject.NO_LINK)
-    step.is_above = is_higher == is_met
-    step.outcome = OutcomeCode.DONE if is_met else OutcomeCode.SKIPPED
-    step.clause = prompt.clause(step, condition)

@@ -5,8 +5,17 @@ from __future__ import annotations
 from typing import cast
 
 from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
-from paracosm.engine.routines.intrinsics import at_start, checkpoint, has_words, reject, require, status_of
+from paracosm.engine.routines.intrinsics import (
+    at_start,
+    checkpoint,
+    has_words,
+    is_rejection,
+    reject,
+    require,
+    status_of,
+)
 from paracosm.engine.routines.loops import switch
+from paracosm.engine.scoring import shared_writes
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.certificate import tell
@@ -14,26 +23,57 @@ from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.paths import hops_in, target_of
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.tracing.observations import is_told
-from paracosm.generators.routines.workflows.structs import StepState
+from paracosm.generators.routines.workflows.structs import StepOutput, StepState
 
 
-@inline
+@routine
 def certify_step(step: StepState) -> None:
-    step.intent.certify(step.candidate, step.is_forbidden)
+    try:
+        _certify_alone(step)
+    except (Fault, Rejection) as failure:
+        # A step may be forbidden whatever its edge carries, or else such an edge would show that it is allowed.
+        if not step.is_forbidden or not step.is_later or not is_rejection(failure, Reject.LOOK_ALIKE_SCORES):
+            raise failure
     step.seen_rows = context.seen_rows
+
+
+@routine
+def _certify_alone(step: StepState) -> None:
+    step.intent.certify(step.candidate, step.is_forbidden)
 
 
 @routine
 def begin_later_step(step: StepState) -> None:
     """To its certificate, what the origin gave is as good as told."""
     origin, source = step.origin, step.source
-    require(source.is_done, Reject.NO_LINK)
+    step.is_blocked = not source.is_done and (origin.is_yield or source.is_blocked)
+    require(source.condition is None, Reject.NO_LINK)
+    require(not source.is_blocked or needs_what_source_needs(origin, source), Reject.NO_LINK)
+    if step.is_blocked:
+        _pretend(source)
     context.ledger_in_use = context.ledger
     restart()
     step.start = origin.value(source.candidate.givens)
     words = origin.words(step.start)
-    require(not origin.is_yield or has_words(source.results, words), Reject.HIDDEN_YIELD)
+    require(not origin.is_yield or step.is_blocked or has_words(source.results, words), Reject.HIDDEN_YIELD)
     context.lent, context.step, context.taken = words, step, step.position + 1
+
+
+@inline
+def needs_what_source_needs(origin: StepOutput, source: StepState) -> bool:
+    """Whether it starts at a yield, or at the given that the source itself took."""
+    return origin.is_yield or origin.position == source.position
+
+
+@routine
+def _pretend(step: StepState) -> None:
+    """Make the writes of a step that is left undone, so that one which needs them can be worded like any other."""
+    if step.is_blocked:
+        _pretend(step.source)
+    context.ledger_in_use = None
+    restart()
+    step.intent.play(step.candidate.givens)
+    _build_on(step, is_written=True)
 
 
 @routine
@@ -71,14 +111,14 @@ def _starts_at_origin(step: StepState) -> bool:
 
 @routine
 def check_condition(step: StepState) -> Value:
-    """The step is done exactly if its condition is met. Gives the value that is tested."""
+    """The step is skipped exactly if it is blocked or its condition isn't met. Gives the value that is tested."""
     if step.condition is None:
-        require(not step.is_skipped, Reject.SHIFTS)
+        require(step.is_skipped == step.is_blocked, Reject.SHIFTS)
         return 0
     value = step.condition.value(step.start)
     require(value != step.limit, Reject.TIED)
     is_met = (value > step.limit) == step.is_above
-    require(is_met == step.is_done, Reject.SHIFTS)
+    require(step.is_skipped == (step.is_blocked or not is_met), Reject.SHIFTS)
     return value
 
 
@@ -157,12 +197,33 @@ def send(step: StepState) -> str:
 @routine
 def commit(step: StepState) -> None:
     """Carry a step out, for the next to build on."""
+    if step.is_blocked:
+        rebuild()
+    _carry_out(step)
+    context.steps.append(step)
+    context.said = f"{context.said}\n{step.clause}\n{step.candidate.prompt}\n"
+
+
+@routine
+def _carry_out(step: StepState) -> None:
     context.ledger_in_use = None  # Or its note would stay under the new floor.
     restart()
     step.results = send(step)
-    if step.is_done:
+    _build_on(step, step.is_done)
+
+
+@inline
+def _build_on(step: StepState, is_written: bool) -> None:
+    if is_written:
         context.allowed = step.intent.footprint(context.allowed)
         context.ledger = step.intent.record_writes(context.ledger, context.floor)
     context.floor = checkpoint()
-    context.steps.append(step)
-    context.said = f"{context.said}\n{step.clause}\n{step.candidate.prompt}\n"
+
+
+@routine
+def rebuild() -> None:
+    """Back to the state that the steps so far leave, from one that was only pretended."""
+    context.floor, context.users = 0, context.steps[0].candidate.users
+    context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
+    for step in context.steps:
+        _carry_out(step)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
-from paracosm.engine.routines.intrinsics import has_words, is_rejection, mix, reject, require, write, writing
+from paracosm.engine.routines.intrinsics import has_words, is_rejection, mix, note, reject, require, write, writing
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import (
     Givens,
@@ -16,7 +17,7 @@ from paracosm.engine.routines.world_access import (
     parts,
     read,
 )
-from paracosm.engine.scoring.goals import missed_goals
+from paracosm.engine.scoring.goals import missed_goals, violation
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer
 from paracosm.generators.reject_reasons import Reject
@@ -57,6 +58,15 @@ def send(intent: Intent, calls: list[SolutionCall]) -> str:
                     reject(Reject.CLASH)
                 write("\n")
     return results
+
+
+@routine
+def play(intent: Intent, givens: Givens) -> bool:
+    """Run `solve` as if nothing were forbidden. Gives whether something was."""
+    evaluate(intent.solve, givens)
+    was_forbidden = bool(violation())
+    note(Note.VIOLATED, 0, 0)
+    return was_forbidden
 
 
 @inline

@@ -22,7 +22,6 @@ class Wanted(IntEnum):
     """What a later step is to be."""
 
     ACTION = 0
-    FORBIDDEN = auto()
     QUESTION = auto()
 
 
@@ -31,6 +30,8 @@ class IntentTable(Struct):
 
     draw: Callable[[bool, int, Candidate | None], Candidate]
     read: Callable[[], Candidate]  # A table has this or `draw`.
+    draw_givens: Callable[[], Givens]
+    play: Callable[[Givens], bool]
     certify: Callable[[Candidate, bool], None]
     check_meaning: Callable[[StepState], None]
     send: Callable[[list[SolutionCall]], str]
@@ -45,6 +46,8 @@ class IntentTable(Struct):
     name: str
     heading: str  # JSON members that name it in a task's graph.
     has_ties: bool
+    is_refusable: bool
+    drawn_givens: int
     creates: list[int]  # Entities.
     speaks_of: list[list[int]]  # For each wording, the entities whose rows it may mention other than by a reference.
     phrases: list[int]  # Of all its yields. Equal constant texts are equal words.
@@ -98,7 +101,7 @@ class StepCondition(Struct):
     before: str  # The texts around the output's phrase.
     after: str
     comparatives: list[str]  # For less, and for more.
-    unit: int  # Limits are multiples of it. It is 0 for dates.
+    unit: int  # Limits are multiples of it.
 
 
 class StepState(Struct):
@@ -120,8 +123,10 @@ class StepState(Struct):
     start: Value  # The origin's value,
     phrase: str  # and how it is worded.
     value: Value  # The value that is taken,
-    path: Path | None  # and, for rows, the way there.
-    is_linked: bool  # Whether that much has been found.
+    path: Path | None  # and, for rows, the way there,
+    route: list[int]  # along these hops.
+    is_blocked: bool  # It needs the result of a forbidden step, so it is skipped.
+    may_be_blocked: bool  # As far as the prompt shows.
     clause: str  # The condition in words,
     tested: Value  # the value that it tests,
     look_ups: list[SolutionCall]  # and the calls that show it.

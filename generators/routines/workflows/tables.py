@@ -13,7 +13,6 @@ from paracosm.engine.scoring import goals, shared_writes
 from paracosm.generators.analysis import argument_roles, dependency_graph
 from paracosm.generators.analysis.step_interfaces import (
     Offer,
-    bears_on_declining,
     disturbs,
     first_words,
     offers_of,
@@ -24,6 +23,7 @@ from paracosm.generators.routines import records
 from paracosm.generators.routines.checks.certificate import certify
 from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.generators.routines.workflows.structs import IntentTable, Link, StepCondition, StepOutput, Wanted
 from paracosm.grammar import types
@@ -56,7 +56,9 @@ class TableWriter:
     def _members(self, opening: str, **members: object) -> int:
         return self.code.text(opening + json.dumps(members, separators=(",", ":"))[1:-1])
 
-    def intent(self, intent: Intent, others: Collection[Intent], outputs: Sequence[int] | None) -> int:
+    def intent(
+        self, intent: Intent, others: Collection[Intent], outputs: Sequence[int] | None, is_refusable: bool = False
+    ) -> int:
         """Without `outputs`, it reads stored candidates in place of drawing them."""
         analysis, table = self.analysis, self.code.table
         chosen = (
@@ -67,6 +69,8 @@ class TableWriter:
             IntentTable,
             draw=0 if outputs is None else self._linked(draw_candidate, intent),
             read=self._linked(records.read_candidate, intent) if outputs is None else 0,
+            draw_givens=0 if outputs is None else self._linked(draw_givens, intent),
+            play=self._linked(step_routines.play, intent),
             certify=self._linked(certify, intent),
             check_meaning=self._linked(step_routines.check_meaning, intent),
             send=self._linked(step_routines.send, intent),
@@ -80,6 +84,8 @@ class TableWriter:
             name=self.code.text(intent.name),
             heading=self._members("{", service=intent.service, intent=intent.name),
             has_ties=any(chosen),
+            is_refusable=is_refusable,
+            drawn_givens=sum(map(argument_roles.is_drawn, intent.givens)),
             creates=table(sorted(analysis.hops.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
             speaks_of=table([table([*map(analysis.hops.number_of, each)]) for each in spoken]),
             phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
@@ -117,7 +123,7 @@ class TableWriter:
             before=self.code.text(before),
             after=self.code.text(after),
             comparatives=self._texts([" is before ", " is after "] if type_ == DATE else [" is under ", " is over "]),
-            unit={INT: 1, MONEY: 100, DATE: 0}[type_],  # type: ignore[index]
+            unit={INT: 1, MONEY: 100, DATE: 1}[type_],  # type: ignore[index]
         )
 
     def link(self, link: dependency_graph.Link) -> int:
@@ -149,12 +155,11 @@ def lay_out(
                 later = link.taker.intent
                 if link not in addresses:
                     addresses[link] = writer.link(link)
-                may_decline = later in refusable and bears_on_declining(link.taker)
-                for wanted in [Wanted.QUESTION] if later.answer else [Wanted.ACTION, *[Wanted.FORBIDDEN] * may_decline]:
-                    groups[wanted].setdefault(later.service, []).append(addresses[link])
+                wanted = Wanted.QUESTION if later.answer else Wanted.ACTION
+                groups[wanted].setdefault(later.service, []).append(addresses[link])
             if any(groups.values()):
                 origin = writer.output(offer, [[*by_service.values()] for by_service in groups.values()])
                 outputs += [origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1)
-        found[intent] = writer.intent(intent, intents, outputs)
+        found[intent] = writer.intent(intent, intents, outputs, intent in refusable)
         starters += [intent] * bool(outputs)
     return analysis.code.table([found.get(intent, 0) for intent in analysis.intents]), starters

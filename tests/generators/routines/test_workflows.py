@@ -81,7 +81,7 @@ def carried(task, edge):
 def test_what_an_edge_carries_is_not_in_the_prompt_and_is_needed(flows):
     for task in flows[:150]:
         assert [edge["to"] for edge in task.graph["edges"]] == list(range(1, len(task.steps)))
-        for edge in (edge for edge in task.graph["edges"] if outcomes(task)[edge["to"]] != "skipped"):
+        for edge in (edge for edge in task.graph["edges"] if outcomes(task)[edge["to"]] == "done"):
             episode, own = task.start(), task.solution[task.steps[edge["to"]].calls]
             used = json.dumps([call.arguments for call in [*own, task.solution[-1]]])
             for call in task.solution[: task.steps[edge["to"]].calls.stop]:
@@ -120,11 +120,55 @@ def test_a_condition_is_as_often_met_as_not_and_a_skipped_step_must_be_skipped(f
 
 
 def test_a_forbidden_step_is_declined_and_the_rest_done(flows):
-    for task in those(flows, lambda task: "forbidden" in outcomes(task)):
-        finish, name = task.solution[-1].arguments, task.steps[outcomes(task).index("forbidden")].intent.name
+    for task in those(flows, lambda task: "forbidden" in outcomes(task), 400):
+        finish, names = task.solution[-1].arguments, [step.id for step in task.steps if step.outcome == "forbidden"]
         silent = score(task, everything(task), answer=finish.get("answer"))
-        assert silent.reward == 0 and [each for each, met in silent.rubric.items() if not met] == [name]
-        assert score(task, [], **finish).reward == 0
+        assert silent.reward == 0 and [each for each, met in silent.rubric.items() if not met] == names
+        assert score(task, [], declined=finish["declined"]).reward == 0
+
+
+def test_a_step_is_blocked_just_if_it_needs_the_result_of_a_forbidden_one(flows):
+    seen = set()
+    for task in flows:
+        steps = task.graph["steps"]
+        assert "done" in outcomes(task)
+        for edge in task.graph["edges"]:
+            source, step = steps[edge["from"]], steps[edge["to"]]
+            needs_result = source["outcome"] == "forbidden" and edge["kind"] == "yield"
+            assert ("blocked" in step) == (needs_result or "blocked" in source)
+            if "blocked" in step:
+                assert (step["outcome"], step["calls"]) == ("skipped", 0) and step["intent"] not in score(
+                    task, []
+                ).rubric
+                assert "skip that part without declining it" in task.system
+            seen.add((min(edge["from"], 1), source["outcome"], edge["kind"], step["outcome"]))
+    assert seen >= {(0, "forbidden", "given", "done"), *((at, "forbidden", "yield", "skipped") for at in (0, 1))}
+
+
+def test_a_blocked_step_must_be_left_undone(flows):
+    went_through = 0
+    for task in those(flows, lambda task: "blocked" in task.graph["steps"][-1], 40):
+        episode = task.start()
+        for name, arguments in everything(task):
+            episode.call(name, arguments)
+        before = episode.changes()
+        for name, arguments in json.loads(task.evidence.split("\n")[-1])["calls"]:
+            episode.call(name, arguments)
+        did_it = episode.changes() != before
+        episode.call("finish", task.solution[-1].arguments)
+        assert episode.score().reward == (not did_it)
+        went_through += did_it
+    assert went_through
+
+
+def test_verify_finds_a_step_that_is_wrongly_blocked_or_not(flows):
+    runner = Runner(analysis_of(flows.world), {})
+    for was, becomes in (("skipped", "done"), ("done", "skipped")):
+        fitting = (task for task in flows if outcomes(task)[-1] == was and "condition" not in task.graph["edges"][-1])
+        task = next(fitting)
+        *rest, last = task.graph["steps"]
+        graph = task.graph | {"steps": [*rest, last | {"outcome": becomes}]}
+        assert verification.check_task(runner, replace(task, graph=graph))[0] == "unambiguous"
 
 
 def test_the_prompt_says_also_only_if_both_orders_pass(flows):
