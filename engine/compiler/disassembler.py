@@ -11,11 +11,12 @@ from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, Op
 _OPS = list(Op)
 
 
-def disassemble(code: Code, first: Routine) -> str:
-    """A routine and all that it calls."""
-    code.link(first)
+def disassemble(code: Code, *first: Routine) -> str:
+    """Routines and all that they call."""
+    for routine in first:
+        code.link(routine)
     by_offset = {routine.offset: routine for routine in code.routines.values() if routine.address}
-    routines = [first]
+    routines = [*first]
     return "\n\n".join("\n".join(_lines(code, routine, by_offset, routines)) for routine in routines)
 
 

@@ -36,7 +36,9 @@ def check(
     data: Data = None,
     as_json: AsJson = False,
     each: Annotated[bool, typer.Option("--each", help="Check each file by itself, not all as one world.")] = False,
-    disassemble: Annotated[str | None, typer.Option(metavar="TOOL", help="Only print this tool's bytecode.")] = None,
+    disassemble: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only print the bytecode of a tool, intent or routine.")
+    ] = None,
     mutate: Annotated[
         bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
     ] = False,
@@ -51,7 +53,9 @@ def check(
             raise paracosm.ParacosmError("--disassemble runs nothing and prints text, so leave --data and --json out")
         if mutate or each or watch:
             raise paracosm.ParacosmError("--disassemble runs nothing, so leave --mutate, --each and --watch out")
-        return say(paracosm.load(names).disassemble(disassemble))
+        from paracosm.generators.lint.disassembly import listing_of
+
+        return say(listing_of(paracosm.load(names), disassemble))
     settings = _Settings(data, mutate, simulator_of(simulate, simulate_model, simulate_cache))
     run = partial(_check_and_print, names, settings, each, as_json, None if watch else 1)
     if watch:
