@@ -91,3 +91,9 @@ def test_paths_that_pages_name_exist():
     path = re.compile(rf"(?<![\w./])(?:docs|scripts|worlds|{'|'.join(SOURCE)})/[\w./]*[\w/]")
     named = {(name_of(page), each) for page in MANUAL for each in path.findall(page.read_text(encoding="utf-8"))}
     assert named and [each for each in sorted(named) if not (ROOT / each[1]).exists()] == []
+
+
+def test_pages_that_the_source_names_exist():
+    files = [file for folder in SOURCE for file in (ROOT / folder).rglob("*.py")]
+    named = {page for file in files for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text(encoding="utf-8"))}
+    assert named and [page for page in sorted(named) if not (ROOT / page).exists()] == []
