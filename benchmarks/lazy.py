@@ -2,7 +2,8 @@
 
     python benchmarks/lazy.py [--tasks N] [--keep DIR] [--only WORLD_OR_KIND ...]
 
-It exits with 1 if an agent is above the limit on actions, refusals or workflows, or if a position is favoured.
+It exits with 1 if an agent is above 3% or, where a guess is bound to be right at times, above chance;
+or if a position is favoured.
 """
 
 from __future__ import annotations
@@ -12,20 +13,18 @@ import json
 import math
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import groupby, pairwise
 from pathlib import Path
-from random import Random
-
-from guessing import Guesser, references_of
-from lazy_agents import LazyAgents
 
 import paracosm
 from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.generators.dataset.reader import Dataset
+from paracosm.generators.lazy.guesser import Guesser, references_of
+from paracosm.generators.lazy.scores import LIMIT, Tallies, lazy_agents, measure, total
 
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects harbour"
 # For each suite, its worlds and the hops of each kind. Retail has no longer refusals.
@@ -33,8 +32,10 @@ SUITES = {
     "library": (LIBRARY.split(), dict.fromkeys(["action", "refusal", "question", "workflow"], "1-3")),
     "harbour": (["harbour"], {"action": "1-3", "refusal": "1-3"}),
     "retail": (["retail"], {"action": "1-3", "refusal": "1"}),
+    "invented": ([], dict.fromkeys(["action", "refusal", "question", "workflow"], "1-3")),
 }
-LIMIT = 0.03
+ALL_STEPS = "all steps"
+_INVENTED = 12
 DEVIATIONS = 4  # Dozens of steps are tested, so three would raise false alarms.
 _FEWEST_TO_RANK = 30
 _WORST_SHOWN = 6
@@ -67,25 +68,6 @@ class Places:
         return "{:,} picks: first {}, last {}, chance {}".format(self.picks, *shares)
 
 
-@dataclass
-class Results:
-    tasks: Counter[str] = field(default_factory=Counter)  # By intent, as are each agent's wins.
-    wins: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    overall: Places = field(default_factory=Places)
-    places: defaultdict[str, Places] = field(default_factory=lambda: defaultdict(Places))  # By a path's step.
-
-    def score(self, agent: str) -> float:
-        return self.wins[agent].total() / self.tasks.total()
-
-    def worst(self, agent: str) -> list[tuple[str, int, int]]:
-        """The intents that give an agent most of its score, with their wins and tasks."""
-        return [(name, wins, self.tasks[name]) for name, wins in self.wins[agent].most_common(_WORST_SHOWN)]
-
-    @property
-    def favoured(self) -> dict[str, Places]:
-        return {step: each for step, each in {"all steps": self.overall, **self.places}.items() if each.is_favoured}
-
-
 def picks(guesser: Guesser, task: Task, counted: set[tuple[str, int, int]]) -> Iterator[tuple[str, int, int]]:
     """For each filter that picks one row: its step, the row's position, and the number of rows.
 
@@ -109,24 +91,16 @@ def picks(guesser: Guesser, task: Task, counted: set[tuple[str, int, int]]) -> I
         yield hop["step"], order.index(hop["rows"][0]), len(order)
 
 
-def measure(agents: LazyAgents, tasks: Iterable[Task]) -> Results:
-    """A workflow counts under its first intent."""
-    results, universe = Results(), None
-    counted: set[tuple[str, int, int]] = set()
-    for task in tasks:
-        if task.universe is not universe:
-            universe, counted = task.universe, set()
-        intent = task.steps[0].intent.name
-        results.tasks[intent] += 1
-        for name, agent in agents.all.items():
-            episode = task.start()
-            agent(task, episode, Random(f"{name} {task.id}"))
-            if episode.score().reward:
-                results.wins[name][intent] += 1
-        for step, position, among in picks(agents.guesser, task, counted):
-            results.overall.add(position, among)
-            results.places[step].add(position, among)
-    return results
+def places_in(guesser: Guesser, tasks: Iterable[Task]) -> dict[str, Places]:
+    """Over all steps of paths, and for each."""
+    found: defaultdict[str, Places] = defaultdict(Places)
+    for _, of_universe in groupby(tasks, key=lambda task: task.universe):
+        counted: set[tuple[str, int, int]] = set()
+        for task in of_universe:
+            for step, position, among in picks(guesser, task, counted):
+                found[ALL_STEPS].add(position, among)
+                found[step].add(position, among)
+    return found
 
 
 def _dataset(world: World, kind: str, hops: str, tasks: int, split: str, folder: Path) -> Dataset:
@@ -136,34 +110,39 @@ def _dataset(world: World, kind: str, hops: str, tasks: int, split: str, folder:
     return paracosm.generate(world, tasks, out=out, kinds=kind, hops=hops, split=split)
 
 
-def _report(title: str, agents: Iterable[str], results: Results) -> None:
-    print(f"{title}: {results.tasks.total():,} tasks")
-    for agent in agents:
-        worst = ", ".join(f"{name} {wins}/{tasks}" for name, wins, tasks in results.worst(agent))
-        print(f"  {agent:<13}{results.score(agent):7.2%}  {worst}".rstrip())
-    if results.overall.picks:
-        print(f"  whose: {results.overall}")
-    for step, places in results.favoured.items():
-        print(f"  favoured in {step}: {places}")
+def _report(title: str, scores: dict[str, Tallies], places: dict[str, Places]) -> Iterator[str]:
+    """Prints the figures, and gives what falls short."""
+    print(title)
+    for agent, tallies in scores.items():
+        if (whole := total(tallies)).tries:
+            worst = sorted(tallies.items(), key=lambda each: each[1].lucky_wins - each[1].wins)[:_WORST_SHOWN]
+            shown = ", ".join(f"{name} {tally.wins}/{tally.tries}" for name, tally in worst if tally.wins)
+            print(f"  {agent:<17}{whole.score:7.2%} of {whole.tries:<7,}limit {whole.allowed:<5.0%}{shown}".rstrip())
+            # A fair score is above chance half the time, so there it takes more than luck.
+            if whole.is_surely_over if whole.lucky_wins else whole.score > LIMIT:
+                yield f"{title}: {agent}"
+    for step, each in places.items():
+        if step == ALL_STEPS or each.is_favoured:
+            print(f"  whose, in {step}: {each}")
+        if each.is_favoured:
+            yield f"{title}: a position in {step}"
     sys.stdout.flush()
 
 
 def run(tasks: int, folder: Path, only: list[str]) -> list[str]:
-    """Prints the figures, and gives what falls short."""
-    faults = []
+    faults: list[str] = []
     for suite, (names, kinds) in SUITES.items():
         if suite not in (set(only) & set(SUITES) or SUITES):
             continue
-        world = paracosm.load(names)
+        world = paracosm.load(names or paracosm.invent(_INVENTED, folder / "services", overwrite=True))
         for kind in (kind for kind in kinds if kind in (set(only) - set(SUITES) or kinds)):
-            # Only questions have answers enough to be worth a whole split.
-            count = tasks if kind == "question" else math.ceil(tasks / 10)
+            # Only answers and thresholds are worth a whole split.
+            count = tasks if kind in ("question", "workflow") else math.ceil(tasks / 10)
             lessons = _dataset(world, kind, kinds[kind], count, "train", folder / suite)
             dataset = _dataset(world, kind, kinds[kind], tasks, "test", folder / suite)
-            agents = LazyAgents(dataset.world, lessons)
-            _report(title := f"{suite}, {kind}", agents.all, results := measure(agents, dataset))
-            faults += [f"{title}: {name}" for name in agents.all if kind != "question" and results.score(name) > LIMIT]
-            faults += [f"{title}: a position in {step}" for step in results.favoured]
+            guesser = Guesser(dataset.world)
+            scores = measure(lazy_agents(guesser, lessons), dataset)
+            faults += _report(f"{suite}, {kind}", scores, places_in(guesser, dataset))
     return faults
 
 

@@ -10,7 +10,7 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import DEFAULT_SIZE, World
-from paracosm.generators.lint import hidden_fields, intent_trials, mutation_testing, tool_fuzzer
+from paracosm.generators.lint import hidden_fields, intent_trials, lazy_trials, mutation_testing, tool_fuzzer
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Function
 
@@ -20,6 +20,7 @@ class Findings:
     diagnostics: list[Diagnostic]
     mutants: dict[str, mutation_testing.Tally] = field(default_factory=dict)  # By service, if bugs were planted.
     survivors: list[Diagnostic] = field(default_factory=list)  # They are among the diagnostics too.
+    lazy: lazy_trials.LazyFindings = field(default_factory=lazy_trials.LazyFindings)
 
     @property
     def ok(self) -> bool:
@@ -27,12 +28,16 @@ class Findings:
 
 
 def check(
-    world: World, universes: Sequence[Universe] | None = None, mutate: bool = False, play: bool = False
+    world: World,
+    universes: Sequence[Universe] | None = None,
+    mutate: bool = False,
+    play: bool = False,
+    lazy: bool = False,
 ) -> Findings:
     """Make the data, try every intent, and run the examples.
 
     If all that passes, `play` looks for tools and fields that are no use to an agent.
-    `mutate` then plants bugs.
+    `lazy` measures what agents that skip the work would score. `mutate` then plants bugs.
     """
     found = list(world.program.warnings)
     try:
@@ -48,8 +53,9 @@ def check(
     able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
     if play:
         found += [*tool_fuzzer.fuzz(universes[0], able), *hidden_fields.warnings(world.program)]
+    cheap = lazy_trials.try_lazy_agents(universes, able) if lazy else lazy_trials.LazyFindings()
     survivors, tallies = mutation_testing.mutate(universes, able) if mutate else ([], {})
-    return Findings(found + survivors, tallies, survivors)
+    return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap)
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:

@@ -27,7 +27,7 @@ from paracosm.generators.routines.context import (
     start_draw,
     stop_if_author_erred,
 )
-from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.sampling.guessability import draw_hard_candidate
 from paracosm.generators.routines.structs import Candidate
 from paracosm.grammar.program import Intent
 
@@ -85,7 +85,7 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
 
 @routine
 def draw_task(intent: Intent, is_refusal: bool, hops: int, twin_of: Candidate | None) -> Candidate:
-    candidate = draw_candidate(intent, is_refusal, hops, twin_of)
+    candidate = draw_hard_candidate(intent, is_refusal, hops, twin_of)
     certify(intent, candidate, is_refusal)
     return candidate
 

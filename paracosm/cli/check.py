@@ -29,6 +29,8 @@ class _Report:
     diagnostics: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # As text, and as JSON.
     counts: Counter[str] = field(default_factory=Counter)
     mutants: dict[str, dict[str, int]] = field(default_factory=dict)
+    lazy: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)  # By agent, then by intent.
+    branches: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 def check(
@@ -74,6 +76,7 @@ def _check_and_print(names: list[str], settings: _Settings, each: bool, as_json:
         report = _Report(False, [("", {"severity": "error", "message": str(error)})])
     if as_json:
         found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
+        found |= {name: value for name, value in (("branches", report.branches), ("lazy", report.lazy)) if value}
         print(json.dumps(found | ({"mutants": report.mutants} if settings.mutate else {}), indent=indent), flush=True)
     else:
         _print(report)
@@ -86,14 +89,19 @@ def _check(settings: _Settings, names: list[str]) -> _Report:
     data, counts = settings.data, {}
     try:
         world = paracosm.load(names, simulator=settings.simulator)
-        findings = world_check.check(world, None if data is None else [world.read(data)], settings.mutate, play=True)
+        universes = None if data is None else [world.read(data)]
+        findings = world_check.check(world, universes, settings.mutate, play=True, lazy=True)
         program = world.program
         counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
     except paracosm.WorldError as error:
         findings = world_check.Findings(error.diagnostics)
     diagnostics = [(each.render(), each.as_json()) for each in findings.diagnostics]
     mutants = {service: asdict(tally) for service, tally in findings.mutants.items()}
-    return _Report(findings.ok, diagnostics, Counter(counts), mutants)
+    report = _Report(findings.ok, diagnostics, Counter(counts), mutants)
+    report.branches = {intent: dict(taken.most_common()) for intent, taken in findings.lazy.branches.items()}
+    for agent, tallies in findings.lazy.scores.items():
+        report.lazy[agent] = {intent: {"wins": each.wins, "tries": each.tries} for intent, each in tallies.items()}
+    return report
 
 
 def _check_each(settings: _Settings, names: list[str]) -> _Report:
@@ -106,6 +114,9 @@ def _check_each(settings: _Settings, names: list[str]) -> _Report:
             total.ok &= report.ok
             total.diagnostics += [each for each in report.diagnostics if each not in total.diagnostics]
             total.mutants |= report.mutants
+            for agent, tallies in report.lazy.items():
+                total.lazy.setdefault(agent, {}).update(tallies)
+            total.branches |= report.branches
             advance(1)
     total.counts["file"] = len(files)
     return total
@@ -116,6 +127,9 @@ def _print(report: _Report) -> None:
         say(text + "\n", stderr=True)
     if report.ok:
         say(f"ok: {', '.join(counted(count, noun) for noun, count in report.counts.items())}", "green")
+        for intent, taken in report.branches.items():
+            shares = (f"{branch} {count / sum(taken.values()):.0%}" for branch, count in taken.items())
+            say(f"branches of {intent}: {', '.join(shares)}")
         for service, tally in report.mutants.items():
             share = f" ({100 * tally['caught'] // tally['total']}%)" if tally["total"] else ""
             say(f"{service}: caught {tally['caught']} of {counted(tally['total'], 'planted bug')}{share}")

@@ -1,4 +1,4 @@
-"""The lazy agents of benchmarks/lazy.py: they score where tasks can be guessed, and not where they can't."""
+"""The guessing agents and benchmarks/lazy.py: they score where tasks can be guessed, and not where they can't."""
 
 import sys
 from dataclasses import replace
@@ -7,13 +7,15 @@ from random import Random
 import pytest
 
 import paracosm
+from paracosm.generators.lazy.guesser import Guesser
+from paracosm.generators.lazy.guessing import GuessingAgents
+from paracosm.generators.lazy.scores import LIMIT, measure, total
 from tests.support.paths import ROOT
 from tests.support.worlds import world_of
 
 sys.path.append(str(ROOT / "benchmarks"))
 
-from lazy import LIMIT, Places, measure, picks
-from lazy_agents import LazyAgents
+from lazy import ALL_STEPS, Places, picks, places_in
 
 # Four lamps in two rooms, of which one is sealed. A room's lamps are listed newest first.
 GUESSABLE = """
@@ -100,9 +102,18 @@ def tasks_of(world, kind, count=120, split="test", hops=1):
     )
 
 
+def scores_of(world, lessons, tasks):
+    agents = GuessingAgents(Guesser(world), lessons).all
+    return {name: total(tallies).score for name, tallies in measure(agents, tasks).items()}
+
+
 def results_on(world, kind, **options):
     tasks = tasks_of(world, kind, **options)
-    return measure(LazyAgents(tasks.world, tasks_of(world, kind, 40, "train")), tasks)
+    return scores_of(tasks.world, tasks_of(world, kind, 40, "train"), tasks)
+
+
+def favoured(places):
+    return {step for step, each in places.items() if each.is_favoured}
 
 
 @pytest.fixture(scope="module")
@@ -118,16 +129,14 @@ def half_wired():
 
 def test_guesses_score_on_actions_as_chance_says(house):
     results = results_on(house, "action", count=300)
-    assert results.score("random row") == pytest.approx(1 / 4, abs=0.08)
-    assert results.score("random calls") > LIMIT
-    assert [results.score(name) for name in ("finish", "decline", "all rows", "commonest")] == [0] * 4
-    assert results.worst("random row") == [("light_lamp", results.wins["random row"].total(), 300)]
-    assert results.overall.picks == 300 and not results.favoured
+    assert results["random row"] == pytest.approx(1 / 4, abs=0.08)
+    assert results["random calls"] > LIMIT
+    assert [results[name] for name in ("finish", "decline", "all rows", "commonest")] == [0] * 4
 
 
 def test_guesses_score_on_refusals_as_chance_says(house):
     results = results_on(house, "refusal")
-    assert [results.score(name) for name in ("decline", "random row")] == pytest.approx([1 / 4] * 2, abs=0.12)
+    assert [results[name] for name in ("decline", "random row")] == pytest.approx([1 / 4] * 2, abs=0.12)
 
 
 def test_the_commonest_answer_is_learnt(house):
@@ -136,26 +145,26 @@ def test_the_commonest_answer_is_learnt(house):
     fives = [task for task in tasks if task.solution[-1].arguments == {"answer": 5}]
     assert threes and fives
     for lessons in (threes, fives):
-        results = measure(LazyAgents(tasks.world, lessons), tasks)
-        assert results.score("commonest") == len(lessons) / 60
-    assert results.score("all rows") == len(threes) / 60 and results.score("finish") == 0
+        results = scores_of(tasks.world, lessons, tasks)
+        assert results["commonest"] == len(lessons) / 60
+    assert results["all rows"] == len(threes) / 60 and results["finish"] == 0
 
 
 def test_a_named_row_is_not_guessed(house):
-    assert results_on(house, "action", hops=0).score("random row") == 1
-    assert results_on(house, "refusal", hops=0).score("decline") == 1
+    tasks = tasks_of(house, "action", 10, hops=0)
+    assert not any(measure(GuessingAgents(Guesser(tasks.world), tasks).all, tasks).values())
 
 
 def test_acting_on_all_rows_scores_where_the_tool_refuses_the_others():
     source = GUESSABLE.replace("WIRED", "at == 0 and not sealed").replace("where lamp.room.sealed", "where False")
-    assert results_on(world_of(source), "action", count=20).score("all rows") == 1
+    assert results_on(world_of(source), "action", count=20)["all rows"] == 1
 
 
 def test_finishing_at_once_scores_where_nothing_is_to_be_done(house):
     """The generator makes no such task, so this is a refusal with nothing left to decline."""
     tasks = tasks_of(house, "refusal", 10)
     free = [replace(task, solution=[*task.solution[:-1], replace(task.solution[-1], arguments={})]) for task in tasks]
-    assert measure(LazyAgents(tasks.world, tasks), free).score("finish") == 1
+    assert scores_of(tasks.world, tasks, free)["finish"] == 1
 
 
 def test_what_an_edge_carries_is_guessed_too(tmp_path):
@@ -165,15 +174,15 @@ def test_what_an_edge_carries_is_guessed_too(tmp_path):
     tasks = paracosm.generate(world, 200, kinds="workflow", hops=1, services=2, steps=2, universes=200, workers=1)
     plain = [task for task in tasks if "condition" not in task.graph["edges"][0]]
     assert len(plain) > 100
-    assert measure(LazyAgents(tasks.world, tasks), plain).score("random row") == pytest.approx(1 / 16, abs=0.05)
+    assert scores_of(tasks.world, tasks, plain)["random row"] == pytest.approx(1 / 16, abs=0.05)
 
 
 def test_a_favoured_position_is_found_in_the_order_shown(half_wired):
     tasks = tasks_of(half_wired, "action")
-    agents = LazyAgents(tasks.world, tasks)
-    assert list(picks(agents.guesser, tasks[0], set())) == [("Room.lamps", 1, 2)]
-    assert measure(agents, [tasks[0]] * 3).overall.picks == 1
-    assert set(measure(agents, tasks).favoured) == {"all steps", "Room.lamps"}
+    guesser = Guesser(tasks.world)
+    assert list(picks(guesser, tasks[0], set())) == [("Room.lamps", 1, 2)]
+    assert places_in(guesser, [tasks[0]] * 3)[ALL_STEPS].picks == 1
+    assert favoured(places_in(guesser, tasks)) == {ALL_STEPS, "Room.lamps"}
 
 
 def test_chance_allows_for_the_length_of_each_list():
@@ -186,15 +195,14 @@ def test_chance_allows_for_the_length_of_each_list():
 
 def test_on_harbour_every_agent_acts_and_none_passes_the_limit():
     tasks = paracosm.generate("harbour", 600, kinds="action,refusal", hops="1-3", seed=1, workers=1)
-    agents = LazyAgents(tasks.world, tasks[:50])
-    results = measure(agents, tasks[50:])
-    assert max(map(results.score, agents.all)) <= LIMIT
-    assert results.overall.picks > 150 and not results.favoured
+    agents = GuessingAgents(Guesser(tasks.world), tasks[:50])
+    assert max(scores_of(tasks.world, tasks[:50], tasks[50:]).values()) <= LIMIT
+    places = places_in(agents.guesser, tasks[50:])
+    assert places[ALL_STEPS].picks > 150 and not favoured(places)
 
     def episodes(name):
         for task in tasks[-60:]:
-            agents.all[name](task, episode := task.start(), Random(task.id))
-            yield episode
+            yield agents.all[name](task, Random(task.id)).episode
 
     for name in agents.all:
         assert all(episode.finished or episode.truncated for episode in episodes(name))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from paracosm.engine.routines.definitions import Fault, inline, routine
+from paracosm.engine.routines.definitions import Const, Fault, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, mix, random_below, reject, status_of
 from paracosm.engine.routines.loops import count_to
-from paracosm.engine.routines.world_access import Givens, evaluate, random_row, read, run
+from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, holds, random_row, read, run
 from paracosm.engine.scoring.goals import violation
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -18,6 +18,8 @@ from paracosm.grammar.program import Effect, Field, Intent
 from paracosm.grammar.types import Entity
 
 _TRIES_FOR_A_USER = 1_000
+_GUESSES_AMONG_OWN = 24
+_SHARES = 1_000
 
 
 @inline
@@ -63,7 +65,7 @@ def _draws_for_user(intent: Intent) -> bool:
     return any(Effect.USER in function.effects for function in functions)
 
 
-def _owners(analysis: WorldAnalysis, intent: Intent) -> dict[int, list[Field]]:
+def owners_that_matter(analysis: WorldAnalysis, intent: Intent) -> dict[int, list[Field]]:
     """For each user, the route from the first given, if who asks can decide whether the request goes through."""
     tools = [call.tool for call in argument_roles.calls_in(intent)]
     functions = [intent.solve, *(t.function for t in tools), *(rule.condition for t in tools for rule in t.rules)]
@@ -85,14 +87,14 @@ def end_of(route: Sequence[Field], row: int) -> int:
 @inline
 def make_owner_the_user(intent: Intent, givens: Givens) -> None:
     """Without this, a rule on ownership would forbid nearly every draw."""
-    for position, route in _owners(analysis, intent).items():
+    for position, route in owners_that_matter(analysis, intent).items():
         _often_make_user(position, end_of(route, givens[0]))
 
 
 @inline
 def prefer_stranger(intent: Intent, givens: Givens) -> None:
     """Another user takes over, unless the request would then fare differently."""
-    if _owners(analysis, intent) and not context.taken:
+    if owners_that_matter(analysis, intent) and not context.taken:
         owner, as_owner = context.users, _outcome(intent, givens)
         draw_users()
         if _outcome(intent, givens) != as_owner:
@@ -129,7 +131,29 @@ def starts_at_user(path: Path, users: Users) -> bool:
 
 @inline
 def make_first_named_the_user(intent: Intent, references: list[Reference]) -> None:
-    """The request names whoever its first reference starts at, so it gives nothing away if that is the user."""
-    if analysis.program.users and not _draws_for_user(intent) and not _owners(analysis, intent):
+    """The request names whoever its first reference starts at. Seldom, if "one of mine" would then be a good guess."""
+    if analysis.program.users and not _draws_for_user(intent) and not owners_that_matter(analysis, intent):
         for position, row in _user_rows_at_start(references[0].path):
-            _often_make_user(position, row)
+            # A refusal and its twin have the same key, and so the same luck.
+            luck = mix(context.key, 1) % _SHARES
+            if luck * (1 + hits_among_own(intent, position, row, references[0])) < _SHARES:
+                _often_make_user(position, row)
+
+
+def _route_from_first_given(intent: Intent, user: Entity) -> list[Field] | None:
+    subject = intent.givens[0].variable.type
+    return route_to(subject, user) if isinstance(subject, Entity) else None
+
+
+@routine
+def hits_among_own(intent: Intent, position: Const[int], user: int, reference: Reference) -> int:
+    """Of some guesses at the first given among this user's own rows, how many would be right."""
+    route, given = _route_from_first_given(intent, analysis.program.users[position]), intent.givens[0]
+    if not route or reference.given or end_of(route, reference.path[-1].rows[0]) != user:
+        return 0
+    assert isinstance(given.variable.type, Entity)
+    own = 0
+    for row in all_rows(given.variable.type):
+        if end_of(route, row) == user:
+            own += not given.condition or holds(given.condition, array_of(row, *[0 for _ in intent.givens]))
+    return _GUESSES_AMONG_OWN // (own or 1)

@@ -155,6 +155,6 @@ def test_the_owner_asks_where_a_rule_needs_that():
     assert not any(is_owner for is_owner, _ in asked_by_owner(rule, "refusal"))
 
 
-def test_a_reference_that_starts_at_a_person_often_starts_at_the_user():
+def test_a_reference_seldom_starts_at_a_user_who_has_only_one_such_row():
     tasks = paracosm.generate(TEST_WORLDS / "locker.world", 100, kinds="action", hops=1)
-    assert 20 < sum(" my locker" in task.prompt for task in tasks) < 60
+    assert 0 < sum(" my locker" in task.prompt for task in tasks) < 10

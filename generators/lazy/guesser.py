@@ -6,7 +6,7 @@ import ctypes
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from paracosm.engine.compiler import tool_calls
 from paracosm.engine.compiler.linker import Routine
@@ -53,6 +53,7 @@ from paracosm.generators.routines.paths import as_rows
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.routines.sampling import users
 from paracosm.generators.routines.sampling.givens import alternatives, draw_given, with_given
+from paracosm.generators.routines.structs import SolutionCall
 from paracosm.generators.routines.tracing.revealing import in_place_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Intent, Tool
@@ -97,7 +98,7 @@ def _record_and_perform(tool: Tool, *arguments: Value) -> Value:
         move = array_of(
             analysis.tools.index(tool), arguments_as_json(tool, arguments), forbidding_policy(tool, arguments)
         )
-        context.calls.append(move)
+        context.calls.append(cast(SolutionCall, move))
     return perform(tool, *arguments)
 
 
@@ -195,6 +196,7 @@ def _plan(intent: Intent, positions: tuple[int, ...], way: Const[str], state: Co
 
 @routine
 def _listed(hop: Hop, state: Context, previous: int) -> None:
+    assert hop.field
     rows = as_rows(read(previous, hop.field), hop.field.type)
     write_json(array_of(rows, rows), Struct((types.List(INT), types.List(hop.target))))
 

@@ -6,22 +6,24 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from random import Random
 from typing import Any
-
-from guessing import Guesser, Move, references_of, unnamed
 
 from paracosm.engine.plan import Step
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.engine.universe import Universe
-from paracosm.engine.world import World
+from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.lazy.agent import Agent, Attempt
+from paracosm.generators.lazy.guesser import Guesser, Move, references_of, unnamed
 from paracosm.grammar import types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
-Agent = Callable[[Task, TaskEpisode, Random], None]
+Play = Callable[[Task, TaskEpisode, Random], None]
 
 MOST_RANDOM_CALLS = 6
+_CHANCE_OF_FORMS = {"none": 1, "comparison": 1 / 2}
 _VALUES: dict[Type, re.Pattern[str]] = {
     DATE: re.compile(r"\b\d{4}-\d\d-\d\d\b"),
     TIME: re.compile(r"\b\d\d:\d\d\b"),
@@ -45,10 +47,10 @@ def _finish(episode: TaskEpisode, declined: list[dict[str, Any]], answers: list[
     episode.call("finish", f'{{"answer":{answer},"declined":{json.dumps(declined)}}}')
 
 
-class LazyAgents:
-    def __init__(self, world: World, lessons: Iterable[Task]) -> None:
+class GuessingAgents:
+    def __init__(self, guesser: Guesser, lessons: Iterable[Task]) -> None:
         """`lessons` are tasks of another split, from which the commonest answers are learnt."""
-        self.guesser, self._tools = Guesser(world), list(world.program.tools.values())
+        self.guesser, self._tools = guesser, list(guesser.analysis.program.tools.values())
         self._universe: Universe | None = None
         self._keys: dict[Entity, list[Any]] = {}
         endings: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
@@ -56,7 +58,8 @@ class LazyAgents:
             for name in (task.steps[-1].intent.name, None):
                 endings[name][json.dumps(task.solution[-1].arguments)] += 1
         self._commonest = {name: counts.most_common(1)[0][0] for name, counts in endings.items()}
-        self.all: dict[str, Agent] = {
+        self._chance = lru_cache(maxsize=1)(self._chance_on)
+        plays: dict[str, Play] = {
             "finish": self.finish,
             "decline": self.decline,
             "random row": self.random_row,
@@ -65,6 +68,23 @@ class LazyAgents:
             "commonest": self.commonest,
             "random calls": self.random_calls,
         }
+        self.all: dict[str, Agent] = {name: partial(self._attempt, play) for name, play in plays.items()}
+
+    def _attempt(self, play: Play, task: Task, random: Random) -> Attempt | None:
+        """With no hops there is nothing to guess, and with nothing to do any row will serve."""
+        if not task.hops or task.plan.nothing_to_do:
+            return None
+        play(task, episode := task.start(), random)
+        return Attempt(episode, self._chance(task))
+
+    def _chance_on(self, task: Task) -> float:
+        """For a question, that of an even pick among the different answers that its candidates give."""
+        if task.kind != "question":
+            return 0
+        step, positions = next(_steps(task))
+        if chance := _CHANCE_OF_FORMS.get(question_forms.form_of(step.intent)):
+            return chance
+        return 1 / max(2, len(set(self.guesser.plan(task.start(), step, positions, 0, "all")[1])))
 
     def finish(self, task: Task, episode: TaskEpisode, random: Random) -> None:
         episode.call("finish", {})
@@ -112,7 +132,7 @@ class LazyAgents:
         _finish(episode, declined, answers)
 
     def commonest(self, task: Task, episode: TaskEpisode, random: Random) -> None:
-        episode.call("finish", self._commonest.get(task.steps[-1].intent.name, self._commonest[None]))
+        episode.call("finish", self._commonest.get(task.steps[-1].intent.name, self._commonest.get(None, "{}")))
 
     def random_calls(self, task: Task, episode: TaskEpisode, random: Random) -> None:
         """Calls tools of the task's own services, and answers with a value of the right type."""
@@ -146,7 +166,7 @@ class LazyAgents:
                 return random.choice(met or keys or [None])
         if type_ == BOOL:
             return random.random() < 0.5
-        plain = {DATE: str(task.universe.today), TIME: "09:00", MONEY: "1.00", INT: "1", TEXT: "note"}
+        plain: dict[Type, str] = {DATE: str(task.universe.today), TIME: "09:00", MONEY: "1.00", INT: "1", TEXT: "note"}
         text = random.choice(_VALUES[type_].findall(seen) or [plain[type_]])
         return int(text) if type_ == INT else float(text) if type_ == MONEY else text
 

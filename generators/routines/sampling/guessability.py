@@ -1,0 +1,103 @@
+"""Favours draws that are hard to guess. It never drops one, so a small world gives all the tasks that it can."""
+
+from __future__ import annotations
+
+from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.intrinsics import mix, random_below
+from paracosm.engine.routines.loops import count_to
+from paracosm.engine.routines.world_access import Givens, evaluate
+from paracosm.generators import question_forms
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.routines.checks.answers import same_answer
+from paracosm.generators.routines.context import analysis, context, is_in_workflow, restart, start_draw
+from paracosm.generators.routines.paths import hops_in
+from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.sampling.givens import draw_given, with_given
+from paracosm.generators.routines.structs import Candidate
+from paracosm.grammar import tree
+from paracosm.grammar.program import Intent
+from paracosm.grammar.types import BOOL
+
+_GUESSES = 8
+_OTHER_DRAWS = 6
+_FORMS_WITH_FEW_ANSWERS = (question_forms.AUTHORED, "attribute", "count")
+
+
+@inline
+def draw_hard_candidate(intent: Intent, is_refusal: bool, hops: int, twin_of: Candidate | None) -> Candidate:
+    """A draw that n guesses hit is kept one time in n + 1, which makes common answers no likelier than rare ones."""
+    first = draw_candidate(intent, is_refusal, hops, twin_of)
+    # A twin must read as its refusal does, and all of a workflow's steps would have to be guessed at once.
+    if _may_be_guessed(analysis, intent) and hops and twin_of is None and not is_in_workflow():
+        seed = random_below(2**53)
+        for draw in count_to(0 if _is_kept(intent, first) else _OTHER_DRAWS):
+            start_draw(mix(seed, draw))
+            try:
+                other = draw_candidate(intent, is_refusal, hops, twin_of)
+            except (Fault, Rejection):
+                continue
+            if _is_kept(intent, other):
+                return other
+    return first
+
+
+def _may_be_guessed(analysis: WorldAnalysis, intent: Intent) -> bool:
+    return bool(_guessed_for_answer(intent) or _declined_givens(intent) or users.owners_that_matter(analysis, intent))
+
+
+@routine
+def _is_kept(intent: Intent, candidate: Candidate) -> bool:
+    restart()
+    hits = _hits_on_answer(intent, candidate.givens) if _guessed_for_answer(intent) else 0
+    for reference in candidate.references:
+        if hops_in(reference.path):
+            for position in users.owners_that_matter(analysis, intent):
+                hits += users.hits_among_own(intent, position, context.users[position], reference)
+        else:
+            # Actions are treated alike, or naming the row would tell that the request is allowed.
+            for given in _declined_givens(intent):
+                hits += _GUESSES * (reference.given == given)
+    return not random_below(1 + hits)
+
+
+def _declined_givens(intent: Intent) -> tuple[int, ...]:
+    """Those that a refusal would cite, if the hops may all fall to other givens, so that none need be followed."""
+    calls = [call for call in argument_roles.calls_in(intent) if call.tool.writes and call.tool.rules]
+    rows = [call.arguments[call.tool.subject] for call in calls if call.tool.subject is not None]
+    cited = {row.variable for row in rows if isinstance(row, tree.Local)}
+    referenced = {at for ask in intent.wordings if len(ask.referenced) > 1 for at in ask.referenced}
+    found = tuple(at for at in sorted(referenced) if intent.givens[at].variable in cited)
+    return found if argument_roles.can_be_refused(intent) and len(found) == 1 else ()
+
+
+def _guessed_for_answer(intent: Intent) -> tuple[int, ...]:
+    """The givens that a question refers to."""
+    if not intent.answer or intent.answer.returns == BOOL or argument_roles.writes(intent):
+        return ()
+    referenced = {at for ask in intent.wordings for at in ask.referenced if argument_roles.is_drawn(intent.givens[at])}
+    return tuple(sorted(referenced)) if question_forms.form_of(intent) in _FORMS_WITH_FEW_ANSWERS else ()
+
+
+@routine
+def _answer_is_guessed(intent: Intent, right: Givens, answer: Value) -> bool:
+    assert intent.answer
+    guess = right
+    for position in _guessed_for_answer(intent):
+        guess = with_given(intent, position, False, guess, draw_given(intent, position, guess))
+    return same_answer(evaluate(intent.answer, guess), answer, intent.answer.returns)
+
+
+@inline
+def _hits_on_answer(intent: Intent, givens: Givens) -> int:
+    assert intent.answer
+    answer, hits = evaluate(intent.answer, givens), 0
+    for _ in count_to(_GUESSES):
+        try:
+            is_hit = _answer_is_guessed(intent, givens, answer)
+        except (Fault, Rejection):
+            continue
+        hits += is_hit
+    # Check 7 drops a draw as often as a guess hits it. That evens out two answers, so those must fare alike here.
+    return hits if 2 * hits < _GUESSES else _GUESSES - hits
