@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from paracosm.engine.scoring import scalars, tidying
-from paracosm.engine.scoring.scalars import NUMBER_WORDS as NUMBER_WORDS
 from paracosm.engine.scoring.tidying import fold as fold
 from paracosm.engine.scoring.tidying import index_of, layers, loose
 from paracosm.engine.tools.arguments import BadCall, parse

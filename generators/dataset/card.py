@@ -39,7 +39,7 @@ def card_of(described: manifest.Manifest) -> str:
         else "The rows come from the worlds' `data`, run on a seed."
     )
     # Hugging Face takes only word characters in a split's name, and keeps `all` for itself.
-    split = re.sub(r"\W|(?<=\Aall)\Z", "_", described.options["split"])
+    split = re.sub(r"\W|(?<=\Aall)\Z", "_", str(described.options["split"]))
     files = json.dumps([{"split": split, "path": f"{manifest.SHARDS}/*/{manifest.TASKS}"}])
     lines = [
         "---",

@@ -28,7 +28,7 @@ def test_a_plan_says_what_each_kind_of_task_takes(dataset):
 def test_the_rubric_tells_two_steps_of_one_intent_apart(dataset):
     (step,) = next(task for task in dataset if task.kind == "action").steps
     plan = Plan(Kind.WORKFLOW, [replace(step, id="first"), replace(step, id="second")], ())
-    score = rubric.score_of(plan, None, [("second", "it wasn't done")], None, f1=False)
+    score = rubric.score_of(plan, None, [("second", "it wasn't done")], None, False, dataset[0].universe)
     assert (score.reward, score.rubric) == (0, {"first": True, "second": False})
 
 

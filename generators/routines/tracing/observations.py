@@ -11,7 +11,7 @@ from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.routines.definitions import Value, inline
 from paracosm.engine.routines.intrinsics import has_words, hash_of, mix, note, noted, require
 from paracosm.engine.routines.world_access import as_words, layout, parts, read
-from paracosm.engine.scoring.answers import NUMBER_WORDS
+from paracosm.engine.scoring.scalars import NUMBER_WORDS
 from paracosm.engine.vm.structs import ROW_BITS
 from paracosm.generators.analysis.visibility import implied_by
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
