@@ -294,7 +294,10 @@ class Expressions:
 
     def item(self, owner: Any, position: Any) -> Any:
         if isinstance(owner, Operand) or isinstance(position, Operand):
-            return operands.item_of(self.c, owner, position)
+            found = operands.item_of(self.c, owner, position)
+            if not isinstance(owner, Operand) and not owner:
+                self.flow.stop()  # An empty table has no type of item, and looking in it always fails.
+            return found
         return owner[position]
 
     def _Slice(self, node: ast.Slice) -> slice:

@@ -11,7 +11,7 @@ import paracosm
 from paracosm import ParacosmError
 from paracosm.generators.dataset import verification
 from tests.support.tasks import boxes
-from tests.support.worlds import files
+from tests.support.worlds import files, world_of
 
 
 def small(out=None, tasks=20, **options):
@@ -186,3 +186,25 @@ def test_a_damaged_dataset_never_reads_as_whole(harbour, tmp_path, name):
 def test_other_worlds_and_options_give_other_ids():
     runs = [("town", 1), ("town", 2), ("company", 1)]
     assert len({paracosm.generate(world, 5, hops=hops)[0].id for world, hops in runs}) == 3
+
+
+def test_a_world_in_which_no_field_has_a_phrase_gives_tasks():
+    world = world_of(
+        """
+        entity Lamp:
+            key code: id "L-{4}"
+            is_on: bool = False
+        tool switch_on(lamp: Lamp):
+            lamp.is_on = True
+        data lamps:
+            for _ in range(30):
+                create Lamp()
+        intent light:
+            given lamp: Lamp
+            ask "Switch on {lamp}."
+            solve:
+                switch_on(lamp)
+            goal lit: lamp.is_on
+        """
+    )
+    assert {task.solution[0].name for task in paracosm.generate(world, 5, workers=1)} == {"switch_on"}
