@@ -19,6 +19,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
+_IS_FOLDER = {"jsonl": False, "sft": False, "verl": True, "search-r1": True}  # For each format.
 _PLAIN = ("id", "kind", "hops", "intent", "services", "simulated", "system", "prompt", "max_calls", "max_refusals")
 
 
@@ -38,7 +39,9 @@ def export(
     tokenizer: str | None = None,
 ) -> Summary:
     """`out` changes only once the export is complete. `tokenizer` names the model whose tokens are counted."""
-    is_folder = form in ("verl", "search-r1")
+    if form not in _IS_FOLDER:
+        raise ParacosmError(f"there is no format `{form}`; the formats are {', '.join(_IS_FOLDER)}")
+    is_folder = _IS_FOLDER[form]
     if rollouts is not None and form != "sft":
         raise ParacosmError("--rollouts goes with --format sft")
     if tokenizer is not None and form == "search-r1":

@@ -101,8 +101,8 @@ class Context(Struct):
     lent: str  # the words for what it starts from,
     taken: int  # and the given that it takes, counted from 1.
     ledger_in_use: list[int] | None  # With that step's writes too.
-    sequel: Callable[[], None] | None  # While a step's writes are varied, this makes the later steps' calls,
-    on_tie: Callable[[], None]  # and this rejects the draw unless they are unharmed.
+    play_later_steps: Callable[[], None] | None  # Set while a step's writes are varied.
+    check_later_steps: Callable[[], None]  # After a tied choice: rejects the draw unless they are unharmed.
 
 
 context = cast(Context, MachineContext(Context))
@@ -145,7 +145,7 @@ def _consult_ledger() -> None:
 @inline
 def leave_workflow() -> None:
     context.floor, context.taken, context.said, context.lent = 0, 0, "", ""
-    context.ledger_in_use, context.sequel, context.assumed = None, None, None
+    context.ledger_in_use, context.play_later_steps, context.assumed = None, None, None
     context.steps = cast(list[StepState], 0)
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
 

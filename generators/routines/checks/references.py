@@ -28,12 +28,13 @@ _WIDEST_SHORTCUT = 200  # A way through more rows than this saves an agent nothi
 
 
 def _referenced(intent: Intent) -> dict[int, int]:
+    """The positions of the givens that some wording refers to, as cases for `switch`."""
     return {position: position for wording in intent.wordings for position in wording.referenced}
 
 
 @inline
 def check_references(intent: Intent, candidate: Candidate) -> int:
-    """Gives their hops in all."""
+    """Gives the number of hops in all the references."""
     givens = candidate.givens
     for given in intent.givens:
         require(not given.condition or evaluate(given.condition, givens), Reject.NO_GIVEN)
@@ -52,9 +53,13 @@ def check_references(intent: Intent, candidate: Candidate) -> int:
 
 @routine
 def check_path(path: Path, entity: int, target: list[int]) -> None:
+    """Follows each hop again, and compares the rows that it reaches with those that the path records.
+
+    The recorded rows also supply what the prompt states: the first hop's key or value, and a filter's value.
+    """
     visited: list[int] = []
-    reached = visited
-    previous, at = 0, -1
+    reached: list[int] = []
+    previous, at = 0, -1  # The row and the entity that the next hop leaves. The first hop leaves none.
     for number, node in enumerate(path, 1):
         hop, rows = node.hop, node.rows
         require(source_of(hop) == at and (number == 1 or len(reached) == 1), Reject.AMBIGUOUS)
@@ -80,8 +85,8 @@ def check_path(path: Path, entity: int, target: list[int]) -> None:
 def _require_every_hop(path: Path, target: list[int]) -> None:
     """`the mentor of the fellow apprentice of X` revisits nobody, but is just `the mentor of X`."""
     last = len(path) - 1
-    for after, before in enumerate(path, 1):
-        for resumed in count_to(last, first=after + 1):
+    for cut_from, before in enumerate(path, 1):
+        for resumed in count_to(last, first=cut_from + 1):
             if source_of(path[resumed].hop) != target_of(before.hop):
                 continue
             reached = before.rows

@@ -1,4 +1,10 @@
-"""Tight: leaving out a write, repeating it, or changing one of its arguments, must score 0."""
+"""Tight: leaving out a write, repeating it, or changing one of its arguments, must score 0.
+
+Two sorts of argument are let off. A *free* one may be anything. A *chosen* one was picked by `solve` from a result, as
+the cheapest berth is, so another value may be just as good: a tie. That is fair if it changes the same cells.
+
+`allowed` lists the cells that an episode may change, and a *stray* is a change to any other.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +24,6 @@ from paracosm.engine.routines.loops import switch
 from paracosm.engine.routines.world_access import Givens, arguments_as_json, call_as_agent, read_arguments
 from paracosm.engine.scoring.goals import missed_goals, state_is_right, strays, violation
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.analysis.argument_roles import Role
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.near_misses import near_misses
@@ -58,6 +63,7 @@ def check_tightness(intent: Intent, givens: Givens, calls: list[SolutionCall], a
 
 @inline
 def _send(tool: Tool, arguments: str) -> None:
+    """Make a call, and throw its result away."""
     end = output_end()
     with suppress(Fault):
         call_as_agent(tool, arguments)
@@ -70,7 +76,7 @@ def goes_through(tool: Tool, arguments: str) -> bool:
     try:
         call_as_agent(tool, arguments)
     except Fault:
-        return False
+        return False  # A failed call leaves no output.
     cut_output(end)
     return True
 
@@ -81,8 +87,8 @@ def _play(intent: Intent, calls: list[SolutionCall]) -> None:
     for call in calls:
         for tool in switch(call.tool, scored_tools(analysis, intent)):
             _send(tool, call.arguments)
-    if context.sequel is not None:
-        context.sequel()
+    if context.play_later_steps is not None:
+        context.play_later_steps()
 
 
 @inline
@@ -96,40 +102,48 @@ def _has_more_effect_twice(tool: Tool, arguments: str) -> bool:
 def _vary_arguments(
     intent: Intent, tool: Tool, givens: Givens, allowed: list[int], text: str, rest: list[SolutionCall]
 ) -> None:
-    arguments, before = read_arguments(tool, text), checkpoint()
-    for position, parameter in enumerate(tool.parameters):
-        role, is_row = analysis.roles[intent].of(tool, position), isinstance(parameter.type, Entity)
-        if role.free:
+    arguments = read_arguments(tool, text)
+    for position in range(len(tool.parameters)):
+        if not analysis.roles[intent].of(tool, position).free:
+            _vary_argument(intent, tool, position, givens, allowed, arguments, rest)
+
+
+@inline
+def _vary_argument(
+    intent: Intent,
+    tool: Tool,
+    position: int,
+    givens: Givens,
+    allowed: list[int],
+    arguments: Sequence[Value],
+    rest: list[SolutionCall],
+) -> None:
+    """Try each near miss in one argument's place, followed by the rest of the solution."""
+    type_, is_chosen = tool.parameters[position].type, analysis.roles[intent].of(tool, position).chosen
+    is_row, before = isinstance(type_, Entity), checkpoint()
+    tried, some_meet_goals, some_miss_goals, some_tie_elsewhere = 0, False, False, False
+    for other in near_misses(arguments[position], type_, is_chosen):
+        if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
             continue
-        went_through, scored, missed, scored_elsewhere = 0, False, False, False
-        for other in near_misses(arguments[position], parameter.type, role.chosen):
-            if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
-                continue
-            went_through += 1
-            _play(intent, rest)
-            if not violation():
-                has_strays = bool(strays(allowed))
-                if not _needs_goals(role, is_row, has_strays, went_through):
-                    pass
-                elif missed_goals(intent, givens, wants_all=False):
-                    missed = True
-                else:
-                    scored, scored_elsewhere = True, scored_elsewhere or has_strays
-                    if context.sequel is not None:
-                        context.on_tie()
-            roll_back(before)
-            if is_row and not role.chosen:
-                break
-        # Some rows passing and others not is a tie. It is all of them passing that points to a missing goal.
-        tally = 2 * analysis.arguments[intent, tool, position]
-        if went_through:
-            context.tallies[tally] += 1
-        if scored and not (is_row and missed):
-            context.tallies[tally + 1] += 1
-        if role.chosen:
-            require(not scored_elsewhere, Reject.TIE_ELSEWHERE)
-        else:
-            require(not scored, Reject.LOOSE_ARGUMENT)
+        tried += 1
+        _play(intent, rest)
+        has_strays = bool(strays(allowed))
+        if not violation() and _goals_matter(is_chosen, is_row, has_strays, is_first=tried == 1):
+            if missed_goals(intent, givens, wants_all=False):
+                some_miss_goals = True
+            else:
+                some_meet_goals, some_tie_elsewhere = True, some_tie_elsewhere or has_strays
+                if context.play_later_steps is not None:
+                    context.check_later_steps()
+        roll_back(before)
+        if is_row and not is_chosen:
+            break  # One wrong row is as good a test as another.
+    # If only some rows meet the goals, that is a tie. If all do, a goal is missing.
+    _count_for_author(intent, tool, position, tried > 0, some_meet_goals and not (is_row and some_miss_goals))
+    if is_chosen:
+        require(not some_tie_elsewhere, Reject.TIE_ELSEWHERE)
+    else:
+        require(not some_meet_goals, Reject.LOOSE_ARGUMENT)
 
 
 def _replacing(arguments: Sequence[Value], position: int, value: Value) -> list[Value]:
@@ -137,9 +151,19 @@ def _replacing(arguments: Sequence[Value], position: int, value: Value) -> list[
 
 
 @inline
-def _needs_goals(role: Role, is_row: bool, has_strays: bool, went_through: int) -> bool:
-    """Whether the goals must be run on a changed call that went through."""
-    if not role.chosen:
-        return not has_strays
-    # A tie in the same cells is fair, so only a trial judges one, for its tally.
-    return not is_row or has_strays or context.sequel is not None or (went_through == 1 and context.is_trial)
+def _goals_matter(is_chosen: bool, is_row: bool, has_strays: bool, is_first: bool) -> bool:
+    """Running the goals is slow, so it is skipped where the outcome is settled without them."""
+    if not is_chosen:
+        return not has_strays  # With a stray it scores 0 anyway.
+    if has_strays or not is_row:
+        return True
+    # Another row, and the same cells: fair either way, unless it upsets a later step. `check` counts one all the same.
+    return context.play_later_steps is not None or (is_first and context.is_trial)
+
+
+@inline
+def _count_for_author(intent: Intent, tool: Tool, position: int, was_varied: bool, went_unnoticed: bool) -> None:
+    """From these two counts, `check` reports an argument that no goal holds."""
+    first = 2 * analysis.arguments[intent, tool, position]
+    context.tallies[first] += was_varied
+    context.tallies[first + 1] += went_unnoticed

@@ -77,12 +77,12 @@ def _check_tightness() -> None:
     _go_to_start()
     for step in again:  # With the ledger, a goal may hold from the start.
         require(step.intent.missed_goals(step.candidate.givens, False), Reject.FREE)
-    context.on_tie = partial(_on_tie)
+    context.check_later_steps = partial(_on_tie)
     for step in steps:
         if step in again:
-            context.sequel, context.step, context.seen_rows = partial(_play_later_steps), step, step.seen_rows
+            context.play_later_steps, context.step, context.seen_rows = partial(_play_later_steps), step, step.seen_rows
             step.intent.check_tightness(step.candidate.givens, step.candidate.calls, context.allowed)
-            context.sequel = None
+            context.play_later_steps = None
             restart()
         send(step)
         context.floor = checkpoint()
