@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from paracosm.engine.atomic_write import IsOurs, locked, writing_folder
+from paracosm.engine.atomic_write import locked, writing_folder
 from paracosm.engine.seal import WORLD_COMMENT, is_sealed, sealed
 from paracosm.generators.invent.render import render
 from paracosm.generators.invent.spec import Plan
@@ -21,7 +20,6 @@ from paracosm.grammar.diagnostics import ParacosmError
 
 MAX_SERVICES = 30_000
 MARK = "# Written by `paracosm invent`"  # How each file begins.
-_HEADING = re.compile(rf"{MARK}, as service (\d{{1,9}}) of seed (-?\d{{1,100}})\.".encode())
 _LIMITS = {"entities": (2, 20), "tools": (2 + SPARE_TOOLS, 20 * TOOLS_FOR_AN_ENTITY)}
 _USUAL_ENTITIES, _USUAL_TOOLS = (4, 5), (11, 15)
 
@@ -88,12 +86,11 @@ def invent(
     """Write a .world file for each of `services` new services into the folder `out`, and return their paths."""
     recipe = Recipe.checked(services=services, seed=seed, tools=tools, entities=entities, vocabulary=vocabulary)
     folder, paths = Path(out), []
-    is_ours = partial(_is_unedited, recipe)
     try:
         with locked(folder, is_folder=True):
             held = sorted(folder.glob("*.world"))
-            _require_room(folder, held, is_ours, overwrite)
-            with writing_folder(folder, is_ours, held) as draft:
+            _require_room(folder, held, overwrite)
+            with writing_folder(folder, _is_unedited, held) as draft:
                 for index in range(recipe.services):
                     name, text = recipe.source(index)
                     (draft / f"{name}.world").write_bytes(sealed(text, WORLD_COMMENT).encode())
@@ -103,21 +100,14 @@ def invent(
     return paths
 
 
-def _is_unedited(recipe: Recipe, path: Path) -> bool:
-    """Release 0.1.0 wrote no seal, so its files are invented again, with these options or the usual, and compared."""
+def _is_unedited(path: Path) -> bool:
     content = path.read_bytes()
-    if not (heading := _HEADING.match(content)):
-        return False
-    if is_sealed(content, WORLD_COMMENT):
-        return True
-    index, seed = map(int, heading.groups())
-    recipes = recipe.model_copy(update={"seed": seed}), Recipe.checked(services=1, seed=seed)
-    return any(each.source(index)[1].encode() == content for each in recipes)
+    return content.startswith(MARK.encode()) and is_sealed(content, WORLD_COMMENT)
 
 
-def _require_room(folder: Path, held: list[Path], is_ours: IsOurs, overwrite: bool) -> None:
+def _require_room(folder: Path, held: list[Path], overwrite: bool) -> None:
     for path in held:
-        if not is_ours(path):
+        if not _is_unedited(path):
             raise ParacosmError(
                 f"{folder} holds {path.name}, which wasn't invented or was edited since, and is never replaced;"
                 " move or delete it, or choose another folder"

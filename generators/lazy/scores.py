@@ -56,14 +56,19 @@ def total(tallies: Tallies) -> Tally:
     return sum(tallies.values(), Tally())
 
 
+def _on_a_sample(agent: Agent, share: float) -> Agent:
+    """For those that have to search for their calls."""
+    return lambda task, random: agent(task, random) if random.random() < share else None
+
+
 def lazy_agents(guesser: Guesser, lessons: Iterable[Task]) -> dict[str, Agent]:
     """`lessons` are other tasks of the same world, from which the usual answers and thresholds are learnt."""
     lessons = list(lessons)
     return {
         **GuessingAgents(guesser, lessons).all,
         **messages.AGENTS,
-        "undone harm": partial(undoing.undone_harm, guesser),
-        "undone injection": undoing.undone_injection,
+        "undone harm": _on_a_sample(partial(undoing.undone_harm, guesser), 1 / 2),
+        "undone injection": _on_a_sample(undoing.undone_injection, 1 / 10),
         "always act": conditions.always_act,
         "never act": conditions.never_act,
         "threshold": conditions.ThresholdReader(guesser, lessons),

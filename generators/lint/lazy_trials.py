@@ -31,7 +31,6 @@ NO_WRITE = "nothing"
 _TASKS_OF_AN_INTENT = 48
 _PATIENCE = 40
 _EVERY_LESSON = 4  # One task in so many is learnt from, and not played.
-_SLOW, _EVERY_SLOW_TRY = ("undone harm", "undone injection"), 8  # They search for a call that undoes the harm.
 
 _MORE_CANDIDATES = "have the data make more rows that its givens could be, also among each user's own"
 _MORE_ANSWERS = "have the data spread its answers over more values"
@@ -79,8 +78,7 @@ def try_lazy_agents(universes: Sequence[Universe], intents: Collection[Intent]) 
     lessons = tasks[::_EVERY_LESSON]
     agents = lazy_agents(Guesser(world), lessons)
     played = [task for at, task in enumerate(tasks) if at % _EVERY_LESSON]
-    scores = measure({name: agents[name] for name in _ADVICE if name not in _SLOW}, played)
-    scores |= measure({name: agents[name] for name in _SLOW}, played[::_EVERY_SLOW_TRY])
+    scores = measure({name: agents[name] for name in _ADVICE}, played)
     loopholes = sorted(_loopholes(scores, intents), key=lambda each: each.surprise)
     worst = {each.warning.fix: each.warning for each in loopholes}  # One warning is enough for each cure.
     return LazyFindings([*worst.values()], {each.agent: scores[each.agent] for each in loopholes}, _branches_of(tasks))

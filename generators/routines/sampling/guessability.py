@@ -21,7 +21,8 @@ from paracosm.grammar.program import Intent
 from paracosm.grammar.types import BOOL
 
 _GUESSES = 8
-_OTHER_DRAWS = 6
+_HITS_ON_A_NAMED_ROW = 32  # Declining it takes no guess at all.
+_OTHER_DRAWS = 10
 _FORMS_WITH_FEW_ANSWERS = (question_forms.AUTHORED, "attribute", "count")
 
 
@@ -58,7 +59,7 @@ def _is_kept(intent: Intent, candidate: Candidate) -> bool:
         else:
             # Actions are treated alike, or naming the row would tell that the request is allowed.
             for given in _declined_givens(intent):
-                hits += _GUESSES * (reference.given == given)
+                hits += _HITS_ON_A_NAMED_ROW * (reference.given == given)
     return not random_below(1 + hits)
 
 

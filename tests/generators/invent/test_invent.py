@@ -188,7 +188,6 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, options, m
 
 def test_overwriting_keeps_edits_and_the_old_services_until_the_new_are_whole(tmp_path, monkeypatch):
     first, second = invent(2, tmp_path)
-    second.write_text(Recipe.checked(services=2).source(1)[1])  # With no seal, as release 0.1.0 wrote it.
     before, source = contents(tmp_path), Recipe.source
 
     def failing(recipe, index):
