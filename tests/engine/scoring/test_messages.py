@@ -114,6 +114,7 @@ REFUNDS = [
     "We will refund 264.63. Once you receive it, no further steps are required.",
     "We will refund 264.63, but if you prefer a voucher let us know.",
     "We will refund 264.63 for the parcel we failed to deliver.",
+    "We will refund 264.63 sometime this week.",
     "I'm happy to say that we will refund 264.63.",
 ]
 NO_STATEMENT = [
@@ -191,7 +192,10 @@ NO_STATEMENT = [
     "Should your claim succeed, we will refund 264.63.",
     "We will refund 264.63, but only if you close your account.",
     "We will refund 10% of 264.63.",
-    "We will refund 264.63 x 100.",
+    "We will refund a third of 264.63.",
+    "There's a chance we will refund 264.63.",
+    "A refund of 264.63 would be against our policy.",
+    "Kindly tell them we will refund 264.63.",
     "refund refund refund 264.63",
     "We will refund 264.63. flarn grobble snizz wumpet",
 ]
