@@ -92,6 +92,10 @@ def turns(c: Compiler, source: tree.Comprehension) -> Iterator[None]:
 
 @contextmanager
 def _clause(c: Compiler, clause: tree.Clause) -> Iterator[tuple[int, Label]]:
+    if _has_at_most_one(clause.source):
+        with c.block() as skip:
+            yield _only_item(c, clause.source, skip), skip
+        return
     probe = _probe(clause)
     if probe is None:
         with each(c, clause.source) as item, c.block() as skip:
@@ -109,6 +113,35 @@ def _clause(c: Compiler, clause: tree.Clause) -> Iterator[tuple[int, Label]]:
         c.emit(Op.SEEK, loop.item, last, text, column)
         c.jump(loop.done, (Op.IF_LESS, last, loop.item))
         yield loop.item, loop.next
+
+
+def _is_empty(source: Expression) -> bool:
+    inner = [*arguments_of(source, Builtin.RETYPE), source][0]
+    return isinstance(inner, tree.Build) and not inner.items
+
+
+def _has_at_most_one(source: Expression) -> bool:
+    """As an optional row does when a path such as `emails.reply_to` passes through it. It needs no list."""
+    match source:
+        case tree.Apply(builtin=Builtin.RETYPE, arguments=[inner]) | tree.Block(value=inner):
+            return _has_at_most_one(inner)
+        case tree.Choice():
+            return _is_empty(source.then) and _has_at_most_one(source.otherwise)
+    return isinstance(source, tree.Build) and len(source.items) == 1
+
+
+def _only_item(c: Compiler, source: Expression, if_empty: Label) -> int:
+    match source:
+        case tree.Apply():
+            return _only_item(c, source.arguments[0], if_empty)
+        case tree.Block():
+            c.run(source.statements)
+            return _only_item(c, source.value, if_empty)
+        case tree.Choice():
+            c.branch(source.condition, True, if_empty)
+            return _only_item(c, source.otherwise, if_empty)
+    assert isinstance(source, tree.Build)
+    return c.value(source.items[0])
 
 
 def _probe(clause: tree.Clause) -> tuple[tree.Get, Expression, bool] | None:
