@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import re
-import sys
 import threading
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import lark
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.indenter import Indenter
 
-from paracosm.grammar import syntax
+from paracosm.grammar import parse_cache, syntax
 from paracosm.grammar.builder import Builder
 from paracosm.grammar.diagnostics import Diagnostic, Source, Span, WorldError, did_you_mean
 from paracosm.grammar.limits import MAX_ERRORS
@@ -67,25 +62,26 @@ class _WorldIndenter(Indenter):
 
 @cache
 def _lark() -> Lark:
-    """The tables take a third of a second to build. They are kept beside Python's bytecode, where that is writable."""
-    here = Path(__file__)
-    grammar = here.with_name("world.lark").read_text(encoding="utf-8")
-    kept = here.with_name("__pycache__") / f"world.lark.{sys.implementation.cache_tag}"
-    version = hashlib.sha256(f"{lark.__version__}{grammar}".encode() + here.read_bytes()).digest()
-    with suppress(OSError, zlib.error):  # zlib's checksum tells a damaged or half-written file.
-        tables = io.BytesIO(zlib.decompress(kept.read_bytes()))
-        if tables.read(len(version)) == version:
-            return Lark.load(tables)
-    parser = Lark(grammar, parser="lalr", start=["file", "hole"], postlex=_WorldIndenter(), propagate_positions=True)
-    parser.save(tables := io.BytesIO())
-    with suppress(OSError):
-        kept.parent.mkdir(exist_ok=True)
-        kept.write_bytes(zlib.compress(version + tables.getvalue(), 1))
-    return parser
+    """The tables take a third of a second to build."""
+    path = Path(__file__).with_name("world.lark")
+
+    def make() -> bytes:
+        grammar = path.read_text(encoding="utf-8")
+        parser = Lark(
+            grammar, parser="lalr", start=["file", "hole"], postlex=_WorldIndenter(), propagate_positions=True
+        )
+        parser.save(tables := io.BytesIO())
+        return tables.getvalue()
+
+    return Lark.load(io.BytesIO(parse_cache.kept(path, make)))
 
 
 def parse_file(source: Source) -> list[syntax.Node]:
-    """Return the declarations. After a faulty one, parsing starts again at the next, so that all are reported."""
+    return parse_cache.declarations_of(source, _declarations)
+
+
+def _declarations(source: Source) -> list[syntax.Node]:
+    """After a faulty one, parsing starts again at the next, so that all are reported."""
     text = source.text
     problems: list[Diagnostic] = []
     while len(problems) < MAX_ERRORS:
