@@ -320,7 +320,9 @@ NodeT = TypeVar("NodeT", bound=Node)
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    for value in vars(node).values():
+    names: tuple[str, ...] = node.__match_args__  # Its fields. `vars` would build a dict for each node.
+    for name in names[1:]:
+        value = getattr(node, name)
         if type(value) is list:
             if value and isinstance(value[0], Node):
                 found += value

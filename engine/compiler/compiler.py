@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from paracosm.engine.compiler import builtins, direct_output, loops, row_access, tool_calls, values
-from paracosm.engine.compiler.assembler import Assembler, Label, Loop, Test, opposite, true
+from paracosm.engine.compiler.assembler import Assembler, Label, Loop, Test, false, opposite, true
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.compiler.table_layout import Layout, Note
 from paracosm.engine.vm.opcodes import Op
@@ -21,6 +22,7 @@ from paracosm.grammar.tree import Builtin, Expression
 _MAX_INLINED_NODES = 60
 _CONNECTIVES = (Builtin.NOT, Builtin.AND, Builtin.OR, Builtin.ANY, Builtin.ALL)
 _IN_PLACE = (Builtin.APPEND, Builtin.REMOVE, Builtin.SET_ITEM)
+_sizes: WeakKeyDictionary[tree.Node, int] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -106,12 +108,18 @@ class Compiler(Assembler):
                 self.branch(node.arguments[-1], outcome, label)
         elif isinstance(node, tree.Apply) and builtin in (Builtin.ANY, Builtin.ALL):
             loops.quantify(self, node.arguments[0], builtin is Builtin.ANY, outcome, label)
-        elif isinstance(node, tree.Call) and (body := _inlinable(node.function)):
-            with self._inlined(node.function, self.values(node.arguments)):
-                self.branch(body, outcome, label)
+        elif isinstance(node, tree.Call) and self._inlinable(node.function):
+            self.branch_on_call(node.function, self.values(node.arguments), outcome, label)
         else:
             test = self._test(node)
             self.jump(label, test if outcome else opposite(test))
+
+    def branch_on_call(self, function: Function, arguments: list[int], outcome: bool, label: Label) -> None:
+        if body := self._inlinable(function):
+            with self._inlined(function, arguments):
+                self.branch(body, outcome, label)
+        else:
+            self.jump(label, (true if outcome else false)(self.call(self.routine(function), *arguments)))
 
     def _test(self, node: Expression) -> Test:
         if not isinstance(node, tree.Apply) or node.builtin not in builtins.TESTS:
@@ -234,17 +242,25 @@ class Compiler(Assembler):
         return self.invoke(node.function, self.values(node.arguments))
 
     def invoke(self, function: Function, arguments: list[int]) -> int:
-        if body := _inlinable(function):
+        if body := self._inlinable(function):
             with self._inlined(function, arguments):
                 return self.value(body)
         return self.call(self.routine(function), *arguments)
 
     def invoke_as_json(self, function: Function, arguments: list[int]) -> None:
-        if body := _inlinable(function):
+        if body := self._inlinable(function):
             with self._inlined(function, arguments):
                 direct_output.put_expression(self, body)
         else:
             self.call(routine_of(self.code, function, as_json=True), *arguments)
+
+    def _inlinable(self, function: Function) -> Expression | None:
+        """The expression of a small function that is nothing else."""
+        if len(function.body) != 1 or not isinstance(result := function.body[0], tree.Return) or function.depth > 1:
+            return None
+        if result not in _sizes:
+            _sizes[result] = sum(1 for _ in tree.walk(result))
+        return result.value if _sizes[result] <= _MAX_INLINED_NODES else None
 
     @contextmanager
     def _inlined(self, function: Function, arguments: list[int]) -> Iterator[None]:
@@ -361,10 +377,3 @@ _FREE_OF_HEAP = {
 def _allocates(line: Any) -> bool:
     """A list that grows is kept anyway, so APPEND doesn't count."""
     return type(line) is tuple and line[0] not in _FREE_OF_HEAP
-
-
-def _inlinable(function: Function) -> Expression | None:
-    """The expression of a small function that is nothing else."""
-    if len(function.body) != 1 or not isinstance(result := function.body[0], tree.Return) or function.depth > 1:
-        return None
-    return result.value if sum(1 for _ in tree.walk(result)) <= _MAX_INLINED_NODES else None

@@ -25,6 +25,7 @@ from paracosm.engine.routines.operands import (
     type_of,
 )
 from paracosm.grammar.program import Effect, Function
+from paracosm.grammar.types import BOOL
 
 _EDITS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "add", "discard", "update"}
 
@@ -45,13 +46,18 @@ class Calls(Expressions):
         raise NotImplementedError
 
     def _Call(self, node: ast.Call) -> Any:
-        found = self._prepare(node, *self._callee(node))
+        callee: object = node.func.value if type(node.func) is ast.Constant else None
+        if type(callee) is Definition and not node.keywords:
+            found = self._of_definition(callee, callee.in_order(self.values(node.args), {}))
+        else:
+            found = self._prepare(node, *self._callee(node))
         return self._made(found) if type(found) is Invocation else found
 
     def branch_on_call(self, node: ast.Call, outcome: bool, label: Label) -> None:
         callee, arguments = self._callee(node)
         if type(callee) is Definition and callee.is_inline:
-            self.expand(callee, callee.bind(arguments + self.values(node.args), self._keywords(node)), (outcome, label))
+            values = callee.in_order(arguments + self.values(node.args), self._keywords(node))
+            self.expand(callee, callee.named(values), (outcome, label))
         elif callee is any or callee is all:
             if type(items := node.args[0]) is not ast.GeneratorExp:
                 raise RoutineError("`any` and `all` take a generator expression")
@@ -60,7 +66,13 @@ class Calls(Expressions):
             self.branch(node.args[0], outcome, label)
         else:
             found = self._prepare(node, callee, arguments)
-            self.branch_on(self._made(found) if type(found) is Invocation else found, outcome, label)
+            if type(found) is not Invocation:
+                self.branch_on(found, outcome, label)
+            elif isinstance(target := found.target, Function) and target.returns == BOOL and _is_plain(target):
+                self.c.branch_on_call(target, [*found.registers], outcome, label)
+                self.flow.may_have_jumped(label)
+            else:
+                self.branch_on(self._made(found), outcome, label)
 
     def _callee(self, node: ast.Call) -> tuple[Any, list[Any]]:
         """With the owner, if it is a method."""
@@ -115,7 +127,7 @@ class Calls(Expressions):
         if not isinstance(value, Invocation):
             return value
         target = value.target
-        if isinstance(target, Function) and Effect.TOOL not in target.effects:
+        if isinstance(target, Function) and _is_plain(target):
             result = self.c.invoke(target, [*value.registers])
             return Operand(result, value.returns, is_named=result in value.registers)
         return Operand(self.c.call(self.address_of(value), *value.registers), value.returns)
@@ -125,10 +137,7 @@ class Calls(Expressions):
 
     def _applied(self, callee: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
         if type(callee) is Definition:
-            if callee.is_inline:
-                return self.expand(callee, callee.bind(arguments, keywords))
-            apply = self._intrinsic if callee.is_intrinsic else self._invocation
-            return apply(callee, callee.in_order(arguments, keywords))
+            return self._of_definition(callee, callee.in_order(arguments, keywords))
         if callee is cast:
             annotation, value = arguments
             return Operand(value.register, annotation, value.is_named) if type(value) is Operand else value
@@ -147,6 +156,11 @@ class Calls(Expressions):
         if arguments and type(arguments[0]) is Operand and callee in (len, list, int, enumerate, isinstance, type):
             return self._built_in(callee, *arguments, **keywords)
         return callee(*arguments, **keywords)
+
+    def _of_definition(self, callee: Definition, values: list[Any]) -> Any:
+        if callee.is_inline:
+            return self.expand(callee, callee.named(values))
+        return self._intrinsic(callee, values) if callee.is_intrinsic else self._invocation(callee, values)
 
     def _built_in(self, callee: Any, value: Operand, start: int = 0) -> Any:
         kind = class_of(value.type)
@@ -204,6 +218,11 @@ class Calls(Expressions):
         if class_of(returns) is Iterator:
             return Scoped(result, element_of(returns))
         return [Operand(each, element_of(returns)) for each in result]
+
+
+def _is_plain(function: Function) -> bool:
+    """Only such a function may be compiled into its caller."""
+    return Effect.TOOL not in function.effects
 
 
 def _instantiated(returns: Any, values: list[Any]) -> Any:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cache, cached_property
-from types import NoneType, UnionType
+from types import CodeType, NoneType, UnionType
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -88,22 +88,21 @@ class Definition:
 
     @cached_property
     def annotations(self) -> dict[str, Any]:
-        return inspect.get_annotations(self.plain, eval_str=True)
-
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        whole = inspect.signature(self.plain)
-        return whole.replace(parameters=[*whole.parameters.values()][self.is_intrinsic :])
+        written, names = inspect.get_annotations(self.plain), self.plain.__globals__
+        return {name: eval(_compiled(each), names) if type(each) is str else each for name, each in written.items()}
 
     @cached_property
     def names(self) -> list[str]:
-        return [*self.signature.parameters]
+        """Of its parameters, without an intrinsic's compiler."""
+        code = self.plain.__code__
+        return [*code.co_varnames[self.is_intrinsic : code.co_argcount + code.co_kwonlyargcount + bool(self.starred)]]
 
     @cached_property
     def starred(self) -> str | None:
-        return next(
-            (name for name, each in self.signature.parameters.items() if each.kind is each.VAR_POSITIONAL), None
-        )
+        code = self.plain.__code__
+        if code.co_flags & inspect.CO_VARARGS and code.co_kwonlyargcount:
+            raise TypeError(f"{self} has a parameter after a starred one")
+        return code.co_varnames[code.co_argcount] if code.co_flags & inspect.CO_VARARGS else None
 
     @cached_property
     def constants(self) -> set[str]:
@@ -167,14 +166,19 @@ class Definition:
         given = self._defaults | keywords
         return arguments + [given[name] for name in names[len(arguments) :]]
 
-    def bind(self, arguments: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-        return dict(zip(self.names, self.in_order(arguments, keywords)))  # noqa: B905 (`strict` would double its time)
+    def named(self, values: list[Any]) -> dict[str, Any]:
+        return dict(zip(self.names, values))  # noqa: B905 (`strict` would double its time)
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        return {
-            name: each.default for name, each in self.signature.parameters.items() if each.default is not each.empty
-        }
+        parameters = inspect.signature(self.plain).parameters
+        return {name: each.default for name, each in parameters.items() if each.default is not each.empty}
+
+
+@cache
+def _compiled(annotation: str) -> CodeType:
+    """The same few annotations come hundreds of times."""
+    return compile(annotation, "<annotation>", "eval")
 
 
 def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:

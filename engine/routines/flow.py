@@ -25,6 +25,10 @@ class Flow:
         self._await(label)
         self._last = len(self._a.lines), label, test
 
+    def may_have_jumped(self, label: Label) -> None:
+        """After the compiler has branched on a world's condition."""
+        self._await(label)
+
     def stop(self) -> None:
         """After an instruction that returns or fails."""
         self.is_live = False

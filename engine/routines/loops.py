@@ -109,7 +109,7 @@ class Generator(RunTime):
 def generator(function: Callable[P, Iterator[T]], *arguments: P.args, **keywords: P.kwargs) -> Iterator[T]:
     """How plain Python, which a routine has called, gives back the loop of an @inline generator."""
     definition = cast(Definition, function)
-    return cast(Iterator[T], Generator(definition, definition.bind([*arguments], keywords)))
+    return cast(Iterator[T], Generator(definition, definition.named(definition.in_order([*arguments], keywords))))
 
 
 def count_to(last: int, first: int = 1) -> Iterator[int]:
