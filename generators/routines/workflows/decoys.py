@@ -19,7 +19,7 @@ from paracosm.generators.routines.structs import PathNode
 from paracosm.generators.routines.workflows import step_certificate
 from paracosm.generators.routines.workflows.structs import StepState
 
-_DRAWS_FOR_A_FORBIDDEN_SOURCE = 24
+_DRAWS_FOR_A_FORBIDDEN_SOURCE = 12
 
 
 @routine

@@ -17,8 +17,8 @@ from paracosm.generators.routines.workflows import decoys, prompt
 from paracosm.generators.routines.workflows.structs import OutcomeCode, StepCondition, StepState
 
 _ALLOWED_TO_A_FORBIDDEN = 3  # Among the steps that a policy could forbid.
-_DRAWS_FOR_A_VERDICT = 6
-_CHAINED_DECOYS, _DECOYS = 8, 12
+_DRAWS_FOR_A_VERDICT = 4
+_CHAINED_DECOYS, _DECOYS = 4, 8
 
 
 class _Verdicts(IntEnum):
@@ -35,22 +35,31 @@ def draw_is_forbidden() -> bool:
     return not random_below(_ALLOWED_TO_A_FORBIDDEN + 1)
 
 
+@inline
+def _hash_of_origin(step: StepState) -> int:
+    return mix(step.source_number, hash_of(step.origin.name))
+
+
+@routine
+def hash_of_link(step: StepState) -> int:
+    hashed = mix(mix(_hash_of_origin(step), step.intent.number), step.position)
+    if step.origin.is_row:
+        for hop in step.route:
+            hashed = mix(hashed, hop)
+    return hashed
+
+
 @routine
 def settle(step: StepState, key: int, is_balanced: bool) -> None:
     """Rejects the link, or sets the outcome and any condition's limit."""
-    edge = mix(mix(key, step.source_number), hash_of(step.origin.name))
-    link = mix(mix(edge, step.intent.number), step.position)
-    if step.origin.is_row:
-        for hop in step.route:
-            link = mix(link, hop)
     may_be_forbidden = step.intent.is_refusable and is_balanced
-    seed_random(link)
+    seed_random(mix(key, hash_of_link(step)))
     if may_be_forbidden and _is_forbidden(step):
         require(not step.is_blocked, Reject.FORBIDDEN)  # It would be unclear whether to decline it.
         step.outcome = OutcomeCode.FORBIDDEN
     condition = step.condition
     if condition is not None:
-        seed_random(mix(edge, hash_of(condition.heading)))
+        seed_random(mix(mix(key, _hash_of_origin(step)), hash_of(condition.heading)))
         is_over = _draw_limit(step, condition)
         # Half are met. A forbidden step's always is, for it too would leave it unclear whether to decline.
         seed_random(mix(key, 0))

@@ -101,6 +101,7 @@ def _draw_first_step(step: StepState, hops: int) -> None:
 def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hops: int, seed: int) -> int:
     """Gives the seed to go on with."""
     key, draw = seed, 0
+    tried: list[int] = []
     while True:
         draw += 1
         require(draw <= _LINKS_FOR_A_STEP, Reject.NO_LINK)
@@ -116,6 +117,10 @@ def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hop
             is_special = wanted != Wanted.ACTION or is_conditional
             draw = _LINKS_FOR_A_SPECIAL_STEP if is_special else _LINKS_FOR_A_BALANCED_STEP
             continue
+        link = mix(mix(outcomes.hash_of_link(step), is_conditional), is_balanced)
+        if link in tried:
+            continue
+        tried.append(link)
         start_draw(seed)
         try:
             _link_step(step, quota, key, is_balanced)
@@ -174,6 +179,9 @@ def _choose_link(
             continue
         step.source, step.source_number, step.origin, step.link = source, number, origin, link
         step.intent, step.position = intent, link.position
+        if origin.is_row:
+            one, other = random_below(len(link.routes)), random_below(len(link.routes))
+            step.route = random_item(link.routes[other if other < one else one])  # Short ones read better.
         return step
     return None
 
@@ -186,12 +194,9 @@ def _may_be_undone(step: StepState) -> bool:
 @routine
 def _link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -> None:
     """Settle what a step takes, and how it is to turn out."""
+    step_certificate.check_phrase_before_drawing(step)
     step_certificate.begin_later_step(step)
     step.phrase = random_item(step.origin.phrases)
-    if step.origin.is_row:
-        routes = step.link.routes
-        one, other = random_below(len(routes)), random_below(len(routes))
-        step.route = random_item(routes[other if other < one else one])  # Short ones read better.
     decoys.follow_edge(step)
     context.told = context.said
     step_certificate.check_carried_untold(step)

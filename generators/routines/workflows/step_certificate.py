@@ -137,6 +137,16 @@ def require_same_meaning(step: StepState) -> None:
             require(status_of(failure) != Status.STOPPED, Reject.SHIFTS)
 
 
+@inline
+def check_phrase_before_drawing(step: StepState) -> None:
+    """As much of `check_phrase` as the step's own intent would fail in any wording."""
+    if step.origin.is_yield:
+        check_phrase(step, [step])
+    else:
+        entity = target_of(step.origin.key_hop)
+        require(any(entity not in step.intent.speaks_of[each] for each in step.link.wordings[0]), Reject.AMBIGUOUS)
+
+
 @routine
 def check_phrase(step: StepState, so_far: list[StepState]) -> None:
     """`the new stay` and `that stay` must each have one thing to mean, among these steps."""
