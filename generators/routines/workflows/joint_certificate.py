@@ -44,6 +44,14 @@ def _check_outcome() -> None:
 
 
 @inline
+def check_as_if_done(step: StepState) -> None:
+    """Before a conditional step is committed. If only those that are done could clash, more would be skipped."""
+    restart()
+    step.intent.send(step.candidate.calls)
+    _check_outcome()
+
+
+@inline
 def _go_to_start() -> None:
     context.floor = 0
     restart()
