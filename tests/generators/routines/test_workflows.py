@@ -337,8 +337,9 @@ def test_a_yield_is_not_used_once_two_steps_have_made_such_a_row():
     )
     world = from_texts(paracosm.load(POST).texts | {"till": text}, ["till", "post"])
     tasks = paracosm.generate(world, 300, kinds="workflow", services=2, steps=3)
-    both = those(tasks, lambda task: task.intent.endswith("_receipt+notify") and task.intent.count("receipt") == 2, 99)
-    assert all(task.graph["edges"][1]["kind"] == "given" for task in both)
+    ends = those(tasks, lambda task: task.intent.endswith("+notify") and task.graph["edges"][1]["kind"] == "yield", 300)
+    assert {task.intent.count("receipt") for task in ends} == {1}
+    assert any(task.intent.count("receipt") == 2 for task in tasks)
 
 
 def test_a_tie_that_an_earlier_step_makes_is_dropped():
