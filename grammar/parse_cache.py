@@ -12,11 +12,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import lark
 
 from paracosm.grammar import syntax
-from paracosm.grammar.diagnostics import Source
+from paracosm.grammar.diagnostics import Source, Span
 
 _HERE = Path(__file__).parent
 _PARSER_FILES = ("world.lark", "parser.py", "builder.py", "syntax.py", "diagnostics.py", "limits.py", "parse_cache.py")
@@ -52,6 +53,10 @@ def declarations_of(source: Source, parse: Callable[[Source], list[syntax.Node]]
     class Writer(pickle.Pickler):
         def persistent_id(self, value: object) -> bool | None:
             return value is source or None
+
+        def reducer_override(self, value: object) -> Any:
+            """A frozen dataclass is slow to restore by itself."""
+            return (Span, (source, value.start, value.end)) if type(value) is Span else NotImplemented
 
     class Reader(pickle.Unpickler):
         def persistent_load(self, _: object) -> Source:
