@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 from paracosm.engine import limits
 from paracosm.engine.compiler import episode_access, table_fill, tool_calls
 from paracosm.engine.compiler.compiler import Compiler, new_code
-from paracosm.engine.compiler.disassembler import disassemble
 from paracosm.engine.compiler.linker import LOCK, Code, Routine
 from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.search.searcher import Retriever
@@ -28,7 +27,7 @@ from paracosm.grammar import loader, syntax
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.checker.declarations import WorldChecker
 from paracosm.grammar.checker.functions import formula
-from paracosm.grammar.diagnostics import ParacosmError, Source, Span, WorldError, did_you_mean
+from paracosm.grammar.diagnostics import ParacosmError, Source, Span, WorldError
 from paracosm.grammar.limits import MAX_FILE_BYTES
 from paracosm.grammar.parser import parse_expression
 from paracosm.grammar.program import Effect, Function, Intent, Policy
@@ -197,12 +196,6 @@ class World:
         tool = self.program.tools[name]
         kind = Kind.WRITING_CALL if tool.writes else Kind.READING_CALL
         return self.entries.setdefault(name, self.code.link(tool_calls.entry(self.code, tool)) + kind)
-
-    def disassemble(self, tool: str) -> str:
-        """The bytecode that a call of this tool runs."""
-        if tool not in self.program.tools:
-            raise ParacosmError(f"there is no tool `{tool}`; {did_you_mean(tool, self.program.tools, 'see `tools`')}")
-        return disassemble(self.code, tool_calls.entry(self.code, self.program.tools[tool]))
 
     def _compile_query(self, text: str) -> tuple[Code, Routine, Span]:
         """Each query has its own code, so that none is kept for ever."""

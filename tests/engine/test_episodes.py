@@ -12,6 +12,7 @@ import pytest
 import paracosm
 from paracosm.engine.episode import Change
 from paracosm.engine.world import from_texts
+from paracosm.generators.lint.disassembly import listing_of
 from paracosm.grammar.diagnostics import ParacosmError, WorldError
 from tests.support.paths import PROGRAMS
 from tests.support.worlds import attempt, value_of, world_of
@@ -176,10 +177,10 @@ def test_a_schema_allows_what_a_call_does(universe, episode, name, arguments, fi
 
 def test_the_disassembler_names_columns_and_routines(universe):
     for tool in universe.world.program.tools:
-        assert "RETURN" in universe.world.disassemble(tool)
-    assert re.search(r"STORE .*Member\.credit", universe.world.disassemble("pay"))
+        assert "RETURN" in listing_of(universe.world, tool)
+    assert re.search(r"STORE .*Member\.credit", listing_of(universe.world, "pay"))
     with pytest.raises(ParacosmError, match="did you mean `pay`"):
-        universe.world.disassemble("pya")
+        listing_of(universe.world, "pya")
 
 
 def test_services_that_share_names_are_qualified():
