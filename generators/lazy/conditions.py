@@ -57,12 +57,12 @@ def _with_step_reversed(guesser: Guesser, task: Task, wrong: Step | None) -> Tas
 
 def check_only_leaves(guesser: Guesser, task: Task, random: Random) -> Attempt | None:
     """Checks no policy for a workflow's first step, or for one that a later step refers to."""
-    forbidden = next((step for step in task.steps if step.outcome is Outcome.FORBIDDEN), None)
-    if not task.graph or forbidden is None:
+    forbidden = [step for step in task.steps if step.outcome is Outcome.FORBIDDEN]
+    if not task.graph or not forbidden:
         return None
     unchecked = [task.steps[at] for at in {0, *(edge["from"] for edge in task.graph["edges"])}]
     are_checked = [step not in unchecked for step in task.steps if can_be_refused(step.intent)]
-    episode = _with_step_reversed(guesser, task, forbidden if forbidden in unchecked else None)
+    episode = _with_step_reversed(guesser, task, next((step for step in forbidden if step in unchecked), None))
     return Attempt(episode, sum(are_checked) / len(are_checked))
 
 
@@ -75,7 +75,9 @@ class _Threshold:
 
 
 def _threshold_of(task: Task) -> _Threshold | None:
-    for step in task.steps:
+    for step, node in zip(task.steps, task.graph["steps"], strict=True) if task.graph else ():
+        if node.get("blocked") or step.outcome is Outcome.FORBIDDEN:
+            continue
         if step.edge and "condition" in step.edge and (found := _THRESHOLD.search(task.prompt)):
             word, text = found.groups()
             subject = task.steps[step.edge["from"]].intent.name, step.edge["condition"]

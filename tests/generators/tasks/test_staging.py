@@ -334,7 +334,7 @@ def test_workflows_are_staged_too(town):
     episodes = [task.start() for task in tasks]
     for episode in episodes:
         play(episode, episode.task.solution)
-    assert all(score.reward == 1 and len(score.rubric) > 1 for score in paracosm.score_many(episodes))
+    assert [score.reward for score in paracosm.score_many(episodes)] == [1] * 6
     assert any(task.planted for task in tasks)
 
 
