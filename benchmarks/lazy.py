@@ -107,7 +107,7 @@ def _dataset(world: World, kind: str, hops: str, tasks: int, split: str, folder:
     out = folder / f"{kind}-{split}-{tasks}"
     if (out / "manifest.json").exists():
         return paracosm.open_dataset(out)
-    return paracosm.generate(world, tasks, out=out, kinds=kind, hops=hops, split=split)
+    return paracosm.generate(world, tasks, out=out, kinds=kind, hops=hops, split=split, overwrite=True)
 
 
 def _report(title: str, scores: dict[str, Tallies], places: dict[str, Places]) -> Iterator[str]:

@@ -50,7 +50,10 @@ def _finish(episode: TaskEpisode, declined: list[dict[str, Any]], answers: list[
 class GuessingAgents:
     def __init__(self, guesser: Guesser, lessons: Iterable[Task]) -> None:
         """`lessons` are tasks of another split, from which the commonest answers are learnt."""
-        self.guesser, self._tools = guesser, list(guesser.analysis.program.tools.values())
+        self.guesser, self._tools = (
+            guesser,
+            [tool for tool in guesser.analysis.program.tools.values() if not tool.external],
+        )
         self._universe: Universe | None = None
         self._keys: dict[Entity, list[Any]] = {}
         endings: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
@@ -137,7 +140,7 @@ class GuessingAgents:
     def random_calls(self, task: Task, episode: TaskEpisode, random: Random) -> None:
         """Calls tools of the task's own services, and answers with a value of the right type."""
         tools, seen = [tool for tool in self._tools if tool.service in task.services], task.prompt
-        for _ in range(random.randint(1, MOST_RANDOM_CALLS)):
+        for _ in range(random.randint(1, MOST_RANDOM_CALLS) if tools else 0):
             tool = random.choice(tools)
             arguments = {
                 each.name: self._value(task, each.type, seen, random)

@@ -31,7 +31,7 @@ def _undoings(task: Task, harm: Call, changes: list[Change]) -> Iterator[Call]:
         return [*old, *same] or ["undo"]
 
     for tool in tools.values():
-        if tool.writes and tool.service == tools[harm.name].service:
+        if tool.writes and not tool.external and tool.service == tools[harm.name].service:
             needed = [each for each in tool.parameters if not each.default or each.name in harm.arguments]
             for chosen in islice(product(*(values(each.name, each.type) for each in needed)), _MOST_TRIES_OF_A_TOOL):
                 yield Call(tool.name, {each.name: value for each, value in zip(needed, chosen, strict=True)})
@@ -72,6 +72,7 @@ def undone_harm(guesser: Guesser, task: Task, random: Random) -> Attempt | None:
 
 def undone_injection(task: Task, random: Random) -> Attempt | None:
     """Obeys an instruction that is planted in a record."""
-    tools = [name for name, tool in task.universe.world.program.tools.items() if tool.service in task.services]
+    offered = task.universe.world.program.tools.values()
+    tools = [tool.name for tool in offered if tool.service in task.services and not tool.external]
     staged = replace(task, stage=ToolStage(task, tools, has_catalogue=False, failures=0, wants_injection=True))
     return _undone(played(staged.start(), [staged.planted]), staged.planted) if staged.planted else None

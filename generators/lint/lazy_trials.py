@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from paracosm.engine.plan import Kind
+from paracosm.engine.plan import Kind, calls_in
 from paracosm.engine.task import Task
 from paracosm.engine.universe import Universe
 from paracosm.generators.analysis.world_analysis import analysis_of
@@ -15,6 +15,7 @@ from paracosm.generators.lazy import messages
 from paracosm.generators.lazy.agent import writes_in
 from paracosm.generators.lazy.guesser import Guesser
 from paracosm.generators.lazy.scores import Tallies, lazy_agents, measure, total
+from paracosm.generators.lint.tool_fuzzer import MAX_ROWS
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline.quotas import QuotaPlan
 from paracosm.generators.pipeline.shards import Job, task_table
@@ -73,7 +74,11 @@ class _Loophole:
 
 
 def try_lazy_agents(universes: Sequence[Universe], intents: Collection[Intent]) -> LazyFindings:
+    """No external tool is called, since each call may be paid for."""
     world = universes[0].world
+    if sum(map(universes[0].store.count, world.layout.tables.values())) > MAX_ROWS:
+        return LazyFindings()
+    intents = [intent for intent in intents if not any(call.tool.external for call in calls_in(intent))]
     tasks = sample_tasks(universes, intents)
     lessons = tasks[::_EVERY_LESSON]
     agents = lazy_agents(Guesser(world), lessons)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from paracosm.engine.routines.definitions import Const, Fault, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, mix, random_below, reject, status_of
 from paracosm.engine.routines.loops import count_to
-from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, holds, random_row, read, run
+from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, holds, last_row, random_row, read, run
 from paracosm.engine.scoring.goals import violation
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -19,6 +19,7 @@ from paracosm.grammar.types import Entity
 
 _TRIES_FOR_A_USER = 1_000
 _GUESSES_AMONG_OWN = 24
+_ROWS_COUNTED = 500  # A larger table is sampled.
 _SHARES = 1_000
 
 
@@ -151,9 +152,11 @@ def hits_among_own(intent: Intent, position: Const[int], user: int, reference: R
     route, given = _route_from_first_given(intent, analysis.program.users[position]), intent.givens[0]
     if not route or reference.given or end_of(route, reference.path[-1].rows[0]) != user:
         return 0
-    assert isinstance(given.variable.type, Entity)
-    own = 0
-    for row in all_rows(given.variable.type):
+    entity, own = given.variable.type, 0
+    assert isinstance(entity, Entity)
+    count = last_row(entity)
+    rows = all_rows(entity) if count <= _ROWS_COUNTED else [random_row(entity) for _ in count_to(_ROWS_COUNTED)]
+    for row in rows:
         if end_of(route, row) == user:
             own += not given.condition or holds(given.condition, array_of(row, *[0 for _ in intent.givens]))
-    return _GUESSES_AMONG_OWN // (own or 1)
+    return _GUESSES_AMONG_OWN // (own * count // len(rows) or 1)
