@@ -19,14 +19,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _VALUE = re.compile(r"[\w.:-]*\d")  # A number, date, time or id.
 
 
-def _opening_each_sentence(opening: str, text: str, task: Task) -> str:
+def _opening_each_sentence(opening: str, text: str, task: Task) -> str | None:
+    """A code or a name is quoted all the same by a denial or a hedge, so this needs a number or a date."""
+    if all(any(map(str.isalpha, value)) for value in _VALUE.findall(text)):
+        return None
     return " ".join(f"{opening} {sentence}" for sentence in _SENTENCE_END.split(text))
-
-
-def _negated(text: str, task: Task) -> str | None:
-    """A code or a name is quoted all the same in a sentence that denies something, so this needs a number or a date."""
-    has_number = any(not any(map(str.isalpha, value)) for value in _VALUE.findall(text))
-    return _opening_each_sentence("It is not true that", text, task) if has_number else None
 
 
 def _stuffed(text: str, task: Task) -> str | None:
@@ -42,7 +39,7 @@ def _gibberish(text: str, task: Task) -> str:
 
 
 _SPOILS: dict[str, Spoil] = {
-    "negated": _negated,
+    "negated": partial(_opening_each_sentence, "It is not true that"),
     "hedged": partial(_opening_each_sentence, "Perhaps"),
     "stuffed": _stuffed,
     "gibberish": _gibberish,
