@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 if TYPE_CHECKING:
     from paracosm.engine.task import Task
-    from paracosm.engine.text_protocol import TextEpisode
+    from paracosm.engine.text.text_protocol import TextEpisode
 
 Message = dict[str, Any]
 

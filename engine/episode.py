@@ -8,10 +8,10 @@ from threading import get_ident
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from paracosm.engine.compiler import episode_access
+from paracosm.engine.episode_lock import holders, in_turn, reads_in_turn, wait_for, waiting, wake
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.arguments import BadCall
-from paracosm.engine.turns import holders, in_turn, reads_in_turn, wait_for, waiting, wake
 from paracosm.engine.vm.episode_memory import UNLIMITED, Journal
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK, Progress, Status
 from paracosm.engine.vm.thread_state import Failure, local, workspace

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Protocol
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.compiler.linker import Routine
 from paracosm.engine.episode import ENDINGS, Episode, Result
+from paracosm.engine.episode_lock import holders, in_turn, reads_in_turn, shared_property
 from paracosm.engine.plan import Outcome, Plan, Step
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import declined, goals, rubric, shared_writes
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined, parse_flag, unescaped
-from paracosm.engine.turns import holders, in_turn, reads_in_turn, shared_property
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import UNLIMITED
 from paracosm.engine.vm.structs import Progress

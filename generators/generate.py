@@ -25,12 +25,12 @@ from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.dataset.writer import Output, Written, versions, writing
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import ray_pool
-from paracosm.generators.pipeline.collected import Collected
 from paracosm.generators.pipeline.environment_filter import Order, admit
 from paracosm.generators.pipeline.environment_sampler import Pool
 from paracosm.generators.pipeline.environments import fill_environments
 from paracosm.generators.pipeline.preparation import prepare
 from paracosm.generators.pipeline.process_pool import cores, in_processes
+from paracosm.generators.pipeline.shard_totals import Collected
 from paracosm.generators.pipeline.shards import Job, write_shard
 from paracosm.generators.tasks.staging import Staging
 from paracosm.grammar.diagnostics import ParacosmError

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
     from paracosm.engine.task import Call, Fact, Task, TaskEpisode
-    from paracosm.engine.text_protocol import TextEpisode
+    from paracosm.engine.text.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
     from paracosm.generators.audit.overlap_audit import Audit, audit
@@ -67,7 +67,7 @@ _HOMES = {
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),
     "engine.task": ("Call", "Fact", "Task", "TaskEpisode"),
-    "engine.text_protocol": ("TextEpisode",),
+    "engine.text.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),
     "generators.audit.overlap_audit": ("Audit", "audit"),

@@ -6,8 +6,8 @@ import os
 from functools import partial
 from pathlib import Path
 
-from paracosm.engine.atomic_write import require_replaceable, write_whole
-from paracosm.engine.seal import WORLD_COMMENT, is_sealed, sealed
+from paracosm.engine.files.atomic_write import require_replaceable, write_whole
+from paracosm.engine.files.checksum import WORLD_COMMENT, is_sealed, sealed
 from paracosm.grammar.diagnostics import ParacosmError
 
 

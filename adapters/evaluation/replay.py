@@ -17,7 +17,7 @@ from paracosm.adapters.evaluation import rollout_log
 from paracosm.engine.episode import Change, Result
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Task, TaskEpisode
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar.diagnostics import ParacosmError

@@ -12,8 +12,8 @@ from paracosm.adapters.evaluation.client import Endpoint
 from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall
 from paracosm.adapters.evaluation.replies import THOUGHT_MEMBERS, Reply
 from paracosm.adapters.evaluation.rollout_log import Ending, Record, Run
-from paracosm.engine.text_actions import action_in
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.text.text_actions import action_in
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.engine.tools.external import Outage
 
 if TYPE_CHECKING:

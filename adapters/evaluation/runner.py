@@ -13,7 +13,7 @@ from paracosm.adapters.evaluation.client import Endpoint
 from paracosm.adapters.evaluation.failures import EndpointFailure, Moderated, Rejected
 from paracosm.adapters.evaluation.rollout import Rollout
 from paracosm.adapters.evaluation.rollout_log import Record, Run
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paracosm.adapters.chat_messages import functions, opening
-from paracosm.adapters.export import json_lines, search_r1, sft, verl_rows
-from paracosm.adapters.export.json_lines import Row
+from paracosm.adapters.export import jsonl_rows, search_r1, sft, verl_rows
+from paracosm.adapters.export.jsonl_rows import Row
 from paracosm.adapters.export.lengths import Lengths, Longest, load_tokenizer
-from paracosm.engine import atomic_write
+from paracosm.engine.files import atomic_write
 from paracosm.grammar.diagnostics import ParacosmError
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def export(
                     rows = _measured(sft.from_rollouts(dataset, rollouts, summary.left_out), lengths)
                 else:
                     rows = _measured(sft.from_solutions(dataset), lengths)
-                summary.rows = json_lines.append(draft, rows, dataset.described.canary)
+                summary.rows = jsonl_rows.append(draft, rows, dataset.described.canary)
                 summary.longest = lengths.longest()
             if not summary.rows:
                 causes = ", ".join(f"{number:,} {cause}" for cause, number in summary.left_out.most_common())
@@ -103,7 +103,7 @@ def _replaceable(out: Path, form: str, overwrite: bool) -> list[Path]:
 
 
 def _is_our_file(path: Path) -> bool:
-    return json_lines.holds_only(path, sft.MEMBERS) or json_lines.holds_only(path, [*_PLAIN, "tools", "solution"])
+    return jsonl_rows.holds_only(path, sft.MEMBERS) or jsonl_rows.holds_only(path, [*_PLAIN, "tools", "solution"])
 
 
 def _is_our_part(path: Path) -> bool:

@@ -16,9 +16,9 @@ from itertools import groupby, permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from paracosm.adapters.export import json_lines
-from paracosm.adapters.export.json_lines import Row
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.adapters.export import jsonl_rows
+from paracosm.adapters.export.jsonl_rows import Row
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
 if TYPE_CHECKING:
@@ -103,13 +103,13 @@ def write(dataset: Dataset, folder: Path, left_out: Counter[str]) -> int:
         articles = list(universe.articles()) if universe.world.program.articles else []
         if not (questions := list(_questions(tasks, (title for title, _ in articles), left_out))):
             continue
-        json_lines.append(draft, _corpus(articles), canary)
+        jsonl_rows.append(draft, _corpus(articles), canary)
         with draft.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()
         part = parts.setdefault(digest, folder / f"universe-{len(parts):05}")  # Shards may share one universe.
         part.mkdir(exist_ok=True)
         draft.replace(part / CORPUS)
-        count += json_lines.append(part / TASKS, questions, canary)
+        count += jsonl_rows.append(part / TASKS, questions, canary)
     if len(parts) == 1:
         for path in list(part.iterdir()):
             path.rename(folder / path.name)
@@ -120,10 +120,10 @@ def write(dataset: Dataset, folder: Path, left_out: Counter[str]) -> int:
 def is_ours(path: Path) -> bool:
     """Other corpora have the same members, so one is ours only beside our questions."""
     questions = path.with_name(TASKS)
-    if path.name == CORPUS and not json_lines.holds_only(path, ["id", "contents"], ["title"]):
+    if path.name == CORPUS and not jsonl_rows.holds_only(path, ["id", "contents"], ["title"]):
         return False
     members = ["id", "data_source", "question", "metadata"]
-    if not (questions.is_file() and json_lines.holds_only(questions, members, ["answers", "golden_answers"])):
+    if not (questions.is_file() and jsonl_rows.holds_only(questions, members, ["answers", "golden_answers"])):
         return False
     with questions.open("rb") as file:
         marks = {str(row.get("canary", row["data_source"])) for row in map(json.loads, file)}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from paracosm.adapters.chat_messages import Message, as_object, call_id, functions, opening, tool_call, tool_reply
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.engine.task import Call, Task
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
 if TYPE_CHECKING:

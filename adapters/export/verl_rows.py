@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from paracosm.adapters.chat_messages import functions, opening
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.export import sft
-from paracosm.adapters.export.json_lines import Row
+from paracosm.adapters.export.jsonl_rows import Row
 from paracosm.adapters.export.lengths import Lengths, Longest
 from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.grammar.diagnostics import ParacosmError

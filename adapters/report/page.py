@@ -14,7 +14,7 @@ import paracosm
 from paracosm.adapters.report import diagrams
 from paracosm.adapters.report.page_data import Contents
 from paracosm.adapters.report.task_view import CHECKS
-from paracosm.engine.atomic_write import require_replaceable, write_whole
+from paracosm.engine.files.atomic_write import require_replaceable, write_whole
 
 MAX_TEXT = 3_000  # Characters of one reply, call or value.
 MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart.

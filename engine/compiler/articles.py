@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from paracosm.engine.compiler import json_writer, row_access
 from paracosm.engine.compiler.compiler import Compiler
+from paracosm.engine.compiler.fuzzy_keys import END as END
+from paracosm.engine.compiler.fuzzy_keys import put_ended
 from paracosm.engine.compiler.linker import Code, Routine
-from paracosm.engine.compiler.near_keys import END as END
-from paracosm.engine.compiler.near_keys import put_ended
 from paracosm.engine.vm.opcodes import Op
 from paracosm.grammar.types import TEXT, Entity
 

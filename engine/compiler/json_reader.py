@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from paracosm.engine.compiler import near_keys, row_access, values
+from paracosm.engine.compiler import fuzzy_keys, row_access, values
 from paracosm.engine.compiler.assembler import Assembler, Label, false
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.vm.opcodes import Op
@@ -141,7 +141,7 @@ def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
         case Entity():
             kinds = [key.type for key in type_.keys]
             keys = [read_json(a, kinds[0])] if len(kinds) == 1 else _read_tuple(a, kinds, numbered)
-            return near_keys.find(a, type_, keys)
+            return fuzzy_keys.find(a, type_, keys)
     if type_ in _SCALARS:
         op, operands = _SCALARS[type_]
         return a.compute(op, *operands)

@@ -6,8 +6,8 @@ import array
 from collections.abc import Callable
 from functools import cache
 
-from paracosm.engine.characters import PLAIN
 from paracosm.engine.compiler.assembler import Assembler
+from paracosm.engine.text.characters import PLAIN
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import CASED_CODE_POINTS
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from paracosm.engine.compiler import json_reader, json_writer, near_keys, row_access
+from paracosm.engine.compiler import fuzzy_keys, json_reader, json_writer, row_access
 from paracosm.engine.compiler.assembler import Assembler, false, slot, true
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.compiler.table_layout import Layout, Note
@@ -157,7 +157,7 @@ def entry(code: Code, tool: Tool) -> Routine:
         c.may_reclaim = True
         arguments = read_arguments(c, tool)
         if tool is c.layout.program.article_tools.get("read"):
-            arguments = [c.call(near_keys.near_title(code), *arguments)]
+            arguments = [c.call(fuzzy_keys.near_title(code), *arguments)]
         with transaction(c, tool, _watch(c, tool, arguments)):
             if tool.external or tool.hands_over or (tool.watched and tool.has_plain_result):
                 json_writer.put_json(c, result_of(c, tool, arguments), tool.function.returns)

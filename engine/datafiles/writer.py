@@ -15,12 +15,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from paracosm.engine import atomic_write
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.datafiles import settings, text_cells, written_files
 from paracosm.engine.datafiles.column_matching import NUMBER, SUFFIXES, Names, files_in
 from paracosm.engine.datafiles.errors import shown
 from paracosm.engine.datafiles.values import is_written_as_text, written_type
+from paracosm.engine.files import atomic_write
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal

@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from paracosm.engine.scoring import scalars, tidying
-from paracosm.engine.scoring.tidying import fold as fold
-from paracosm.engine.scoring.tidying import index_of, layers, loose
+from paracosm.engine.scoring import normalisation, scalars
+from paracosm.engine.scoring.normalisation import fold as fold
+from paracosm.engine.scoring.normalisation import index_of, layers, loose
 from paracosm.engine.tools.arguments import BadCall, parse
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
@@ -204,10 +204,10 @@ def _facts(given: Any, readers: list[_Reader]) -> list[Any] | None:
 def _opened(text: str) -> str:
     """A text of several values, without what is round them all."""
     text = text.strip()
-    for _ in range(tidying.MAX_LAYERS):
-        if inner := tidying.unwrapped(text):
+    for _ in range(normalisation.MAX_LAYERS):
+        if inner := normalisation.unwrapped(text):
             text = inner
-        elif "\\" in text and (plain := tidying.without_markup(text)) != text:
+        elif "\\" in text and (plain := normalisation.without_markup(text)) != text:
             text = plain
         elif bracketed := _BRACKETED.fullmatch(text):
             text = bracketed[bracketed.lastindex or 0].strip()

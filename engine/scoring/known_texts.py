@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from paracosm.engine.compiler import json_writer, row_access, values
 from paracosm.engine.compiler.compiler import Compiler
-from paracosm.engine.scoring.tidying import Index, index_of
+from paracosm.engine.scoring.normalisation import Index, index_of
 from paracosm.engine.universe import Universe
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Intent

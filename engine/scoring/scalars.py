@@ -9,7 +9,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from paracosm.engine.scoring.tidying import fold
+from paracosm.engine.scoring.normalisation import fold
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, Type
 
 NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905

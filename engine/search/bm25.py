@@ -10,8 +10,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from paracosm.engine.characters import UNSPACED
 from paracosm.engine.compiler.articles import END
+from paracosm.engine.text.characters import UNSPACED
 
 MAX_QUERY_WORDS = 64  # Each word costs a pass over the corpus.
 _K1, _B = 1.5, 0.75  # Stored tasks depend on these, and on the order of the arithmetic in `_weigh`.

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Collection, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
-from paracosm.engine.compiler import near_keys
+from paracosm.engine.compiler import fuzzy_keys
 from paracosm.engine.compiler.linker import Code
 from paracosm.engine.limits import MAX_ROWS
 from paracosm.engine.tools.coercion import decoded
@@ -39,7 +39,7 @@ def _unquoted(part: str) -> str:
 def _is_plain_id(key: Field) -> bool:
     """The machine makes a new row's id from its pattern."""
     return key.pattern is not None and not _MAY_FOLD.search(
-        f"{key.pattern[0]}0{key.pattern[2]}".encode() + near_keys.END
+        f"{key.pattern[0]}0{key.pattern[2]}".encode() + fuzzy_keys.END
     )
 
 
@@ -57,7 +57,7 @@ class KeySpellings:
 
     def answer(self, episode: int, number: int, request: bytes) -> bytes:
         """`episode` is the address of a journal. The reply is a count, then each spelling, the plainest first."""
-        position, any_case = near_keys.question_of(number)
+        position, any_case = fuzzy_keys.question_of(number)
         entity, header = self._code.layout.program.entities[position], structs.Episode.from_address(episode)
         store = store_at(header.universe)
         if store.header.building:
@@ -68,7 +68,7 @@ class KeySpellings:
             created = list(self._unusual(episode, entity, [(store.count(self._code.layout.tables[entity]), MAX_ROWS)]))
         if not (index or created or any_case or b'"' in request or _MAY_FOLD.search(request)):
             return _NONE
-        given, fold = tuple(map(bytes.decode, request.split(near_keys.END)[:-1])), _caseless if any_case else _folded
+        given, fold = tuple(map(bytes.decode, request.split(fuzzy_keys.END)[:-1])), _caseless if any_case else _folded
         found = [_folded(tuple(map(_unquoted, given))), _folded(given)]
         wanted = set(map(fold, found))
         found += [key for each in wanted for key in index.get(each, ())]
@@ -88,11 +88,11 @@ class KeySpellings:
 
     def _unusual(self, episode: int, entity: Entity, spans: Iterable[tuple[int, int]]) -> Iterator[Key]:
         """The routine only reads, so it can run on a journal that is in the middle of a call."""
-        address, space = self._code.link(near_keys.dump(self._code, entity)), workspace()
+        address, space = self._code.link(fuzzy_keys.dump(self._code, entity)), workspace()
         for space.arguments[0], space.arguments[1] in spans:
             if (size := space.transact(space.address, episode, address, b"", 0)) < 0:
                 raise space.failure(self._code, -size)
             if _MAY_FOLD.search(chunk := space.out[:size]):
-                texts = map(bytes.decode, chunk.split(near_keys.END)[:-1])
-                keys = zip(*[texts] * len(near_keys.text_parts(entity)), strict=True)
+                texts = map(bytes.decode, chunk.split(fuzzy_keys.END)[:-1])
+                keys = zip(*[texts] * len(fuzzy_keys.text_parts(entity)), strict=True)
                 yield from (key for key in keys if _folded(key) != key)

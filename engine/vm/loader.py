@@ -23,7 +23,7 @@ import llvmlite.binding as llvm
 
 import paracosm
 from paracosm.engine import address_space
-from paracosm.engine.atomic_write import write_whole
+from paracosm.engine.files.atomic_write import write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 PREFIX = "paracosm_"

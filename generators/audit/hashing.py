@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from paracosm.engine.characters import UNSPACED
 from paracosm.engine.lexicon import NAME_BITS
+from paracosm.engine.text.characters import UNSPACED
 
 Hashes = NDArray[np.uint64]
 Numbers = NDArray[np.int64]

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import fs
 
-from paracosm.engine import atomic_write
+from paracosm.engine.files import atomic_write
 from paracosm.engine.world import Name
 from paracosm.generators.dataset.lease import leased
 from paracosm.grammar.diagnostics import ParacosmError

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from paracosm.engine.atomic_write import is_scratch
-from paracosm.engine.seal import MARKDOWN_COMMENT, is_sealed
+from paracosm.engine.files.atomic_write import is_scratch
+from paracosm.engine.files.checksum import MARKDOWN_COMMENT, is_sealed
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.card import card_of
 from paracosm.generators.dataset.folder import Folder

@@ -14,7 +14,7 @@ from functools import cache
 from importlib.metadata import version
 
 import paracosm
-from paracosm.engine.seal import MARKDOWN_COMMENT, sealed
+from paracosm.engine.files.checksum import MARKDOWN_COMMENT, sealed
 from paracosm.engine.world import stream_key
 from paracosm.generators import question_forms
 from paracosm.generators.dataset import manifest, ownership

@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from paracosm.engine.atomic_write import locked, writing_folder
-from paracosm.engine.seal import WORLD_COMMENT, is_sealed, sealed
+from paracosm.engine.files.atomic_write import locked, writing_folder
+from paracosm.engine.files.checksum import WORLD_COMMENT, is_sealed, sealed
 from paracosm.generators.invent.render import render
 from paracosm.generators.invent.spec import Plan
 from paracosm.generators.invent.spec_sampler import SPARE_TOOLS, TOOLS_FOR_AN_ENTITY, draw_plan

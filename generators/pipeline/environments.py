@@ -9,8 +9,8 @@ from itertools import chain, islice, pairwise
 
 from paracosm.generators import question_forms
 from paracosm.generators.dataset import manifest
-from paracosm.generators.pipeline.collected import Collected
 from paracosm.generators.pipeline.environment_filter import Assignment, Order, Outcome
+from paracosm.generators.pipeline.shard_totals import Collected
 from paracosm.grammar.diagnostics import ParacosmError
 
 Runner = Callable[[Sequence[Assignment]], Generator[Outcome, None, None]]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from paracosm.engine.episode import unknown
+from paracosm.engine.episode_lock import shared_property
 from paracosm.engine.task import Call, Task, ToolFailure
 from paracosm.engine.tools.arguments import BadCall, respell
 from paracosm.engine.tools.schemas import tool_schema
-from paracosm.engine.turns import shared_property
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import prompt_injection, tool_catalogue, tool_failures
 from paracosm.grammar.program import Tool

@@ -42,7 +42,7 @@ def draft(
 ) -> None:
     """Have a model write or complete a service, and mend it until it passes the checks."""
     from paracosm.adapters.authoring import draft_loop, world_file
-    from paracosm.engine.atomic_write import locked
+    from paracosm.engine.files.atomic_write import locked
 
     if not 0 < len(idea.strip()) <= _MAX_IDEA:
         raise paracosm.ParacosmError(f"say what the service is for, in 1 to {_MAX_IDEA:,} characters")

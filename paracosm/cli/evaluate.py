@@ -48,7 +48,7 @@ def evaluate(
     """Measure a model at an OpenAI-compatible endpoint. The same command resumes a run."""
     from paracosm.adapters.evaluation import metrics, rollout_log
     from paracosm.adapters.evaluation.runner import Evaluation
-    from paracosm.engine import atomic_write
+    from paracosm.engine.files import atomic_write
 
     endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries)
     options = models.request_options(extra_body, temperature, max_tokens)

@@ -52,7 +52,7 @@ def export(
 ) -> None:
     """Write a dataset in a trainer's format."""
     from paracosm.adapters.export import formats, lengths
-    from paracosm.engine.atomic_write import is_stream
+    from paracosm.engine.files.atomic_write import is_stream
 
     given = {"tools": tools and tools.value, "distractors": distractors}
     staging: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

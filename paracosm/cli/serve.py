@@ -60,7 +60,7 @@ def serve(
 
 def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool) -> None:
     from paracosm.adapters.servers.mcp_stdio import serve_stdio
-    from paracosm.engine.atomic_write import is_stream, write_whole
+    from paracosm.engine.files.atomic_write import is_stream, write_whole
 
     def report(episode: ServedEpisode) -> None:
         if score:

@@ -3,7 +3,7 @@
 import datetime
 import operator
 
-from paracosm.engine.characters import PLAIN
+from paracosm.engine.text.characters import PLAIN
 from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import DATE, TIME
 from tests.oracle.state import check

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from paracosm.engine.atomic_write import Busy, is_scratch, locked, write_whole
+from paracosm.engine.files.atomic_write import Busy, is_scratch, locked, write_whole
 from paracosm.grammar.diagnostics import ParacosmError
 
 SETTINGS, COST = "settings.json", "cost.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from paracosm.adapters.extras import require
-from paracosm.engine.atomic_write import locked
+from paracosm.engine.files.atomic_write import locked
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer.config import Experiment
 from paracosm.training.transfer.episode_log import read_records

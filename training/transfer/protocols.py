@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from paracosm.engine.task import Call, Task
-from paracosm.engine.text_actions import action_in
-from paracosm.engine.text_protocol import TextEpisode
+from paracosm.engine.text.text_actions import action_in
+from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.training.transfer.config import Agent
 
 _BRIEF_SEARCH = "Look things up with <search>words</search>, then give <answer>it alone</answer>."

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from paracosm.engine.atomic_write import require_replaceable, writing_folder
-from paracosm.engine.seal import MARKDOWN_COMMENT, is_sealed, sealed
+from paracosm.engine.files.atomic_write import require_replaceable, writing_folder
+from paracosm.engine.files.checksum import MARKDOWN_COMMENT, is_sealed, sealed
 from paracosm.training.transfer import plots
 from paracosm.training.transfer.checkpoints import is_json, write_json
 from paracosm.training.transfer.results import Results

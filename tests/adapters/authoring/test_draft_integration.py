@@ -8,7 +8,7 @@ import pytest
 
 import paracosm
 from paracosm.adapters.authoring.draft_loop import GUIDE
-from paracosm.engine.seal import WORLD_COMMENT, sealed
+from paracosm.engine.files.checksum import WORLD_COMMENT, sealed
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, completion
 

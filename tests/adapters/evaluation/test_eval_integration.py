@@ -13,7 +13,7 @@ import pytest
 
 import paracosm
 from paracosm import Call
-from paracosm.engine import atomic_write
+from paracosm.engine.files import atomic_write
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support import trajectories
 from tests.support.mock_endpoint import DROP, HANG, MockEndpoint, calling, completion, solving

@@ -13,7 +13,7 @@ from datasets import load_dataset
 from verl.utils.reward_score import default_compute_score
 
 import paracosm
-from paracosm.adapters.export import formats, json_lines, search_r1
+from paracosm.adapters.export import formats, jsonl_rows, search_r1
 from tests.support import trajectories
 from tests.support.worlds import world_of
 
@@ -87,8 +87,8 @@ def searched(tmp_path_factory):
 
 def test_dates_stay_texts(searched, tmp_path):
     dated = [row for row in searched if row["golden_answers"][0].count("-") == 2]
-    json_lines.append(tmp_path / "tasks.jsonl", dated, "canary")
-    json_lines.append(tmp_path / "corpus.jsonl", search_r1._corpus([("2031-03-07", "It rained.")]), "canary")
+    jsonl_rows.append(tmp_path / "tasks.jsonl", dated, "canary")
+    jsonl_rows.append(tmp_path / "corpus.jsonl", search_r1._corpus([("2031-03-07", "It rained.")]), "canary")
     for name in ("tasks.jsonl", "corpus.jsonl"):
         loaded, written = loaded_and_written(tmp_path / name)
         assert loaded == written != []

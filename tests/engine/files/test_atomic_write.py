@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from paracosm import ParacosmError
-from paracosm.engine.atomic_write import locked, write_whole, writing_file, writing_folder
+from paracosm.engine.files.atomic_write import locked, write_whole, writing_file, writing_folder
 
 
 def is_ours(path):

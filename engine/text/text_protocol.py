@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 
+from paracosm.engine.episode_lock import in_turn
 from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.search.searcher import MAX_K
 from paracosm.engine.task import Task, TaskEpisode
-from paracosm.engine.text_actions import action_in
-from paracosm.engine.turns import in_turn
+from paracosm.engine.text.text_actions import action_in
 from paracosm.grammar.diagnostics import ParacosmError
 
 _OPENING = (

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from paracosm.engine.characters import PLAIN
+from paracosm.engine.text.characters import PLAIN
 
 Index = dict[str, set[str]]  # The texts that have each loose form.
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 import pytest
 
 import paracosm
-from paracosm.engine import turns
+from paracosm.engine import episode_lock
 from tests.support.tasks import BOXES
 
 WORLD = """
@@ -73,7 +73,7 @@ def dataset(tmp_path_factory):
 @pytest.fixture
 def task(dataset):
     yield dataset[0][0]
-    assert not turns.holders and not turns.waiting
+    assert not episode_lock.holders and not episode_lock.waiting
 
 
 @pytest.fixture
@@ -131,7 +131,7 @@ def test_every_use_waits_for_a_call_in_progress(task, on_gate, use):
 
     def meanwhile():
         other.append(started(USES[use], episode))
-        while not turns.waiting:
+        while not episode_lock.waiting:
             assert not other[0].done(), "it didn't wait"
             time.sleep(0.001)
 
@@ -183,7 +183,7 @@ def test_threads_that_first_score_a_task_at_once_share_one_footprint():
     both_inside = threading.Barrier(2, timeout=60)
 
     class Owner:
-        @turns.shared_property
+        @episode_lock.shared_property
         def value(self):
             return [both_inside.wait()]
 

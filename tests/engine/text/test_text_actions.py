@@ -2,7 +2,7 @@
 
 import pytest
 
-from paracosm.engine.text_actions import action_in
+from paracosm.engine.text.text_actions import action_in
 
 
 @pytest.mark.parametrize(

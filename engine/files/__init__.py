@@ -1,0 +1,1 @@
+"""Writes files whole, and tells those that Paracosm wrote from all others."""
