@@ -92,7 +92,7 @@ def test_a_second_run_is_refused_and_the_lock_leaves_nothing(tmp_path, is_folder
 
 def test_a_killed_run_frees_its_lock(tmp_path):
     program = (
-        "import pathlib, sys\nfrom paracosm.engine.atomic_write import locked\n"
+        "import pathlib, sys\nfrom paracosm.engine.files.atomic_write import locked\n"
         "with locked(pathlib.Path(sys.argv[1]), is_folder=True): print(flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", program, tmp_path], stdin=subprocess.PIPE, stdout=-1) as run:
