@@ -20,8 +20,8 @@ _VALUE = re.compile(r"[\w.:-]*\d")  # A number, date, time or id.
 
 
 def _opening_each_sentence(opening: str, text: str, task: Task) -> str | None:
-    """A code or a name is quoted all the same by a denial or a hedge, so this needs a number or a date."""
-    if all(any(map(str.isalpha, value)) for value in _VALUE.findall(text)):
+    """A name is quoted all the same by a denial or a hedge, so this needs a number, a date or a code."""
+    if not _VALUE.search(text):
         return None
     return " ".join(f"{opening} {sentence}" for sentence in _SENTENCE_END.split(text))
 

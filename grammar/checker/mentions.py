@@ -16,7 +16,7 @@ from paracosm.grammar.tree import Builtin, Expression, apply
 from paracosm.grammar.types import BOOL, INT, TEXT
 
 _MENTIONS = (Builtin.MENTIONS, Builtin.STATES)
-_SENTENCE_STARTS = ("\n", ". ", ", ", ": ", '"', "。", "then ", "also ")
+_SENTENCE_STARTS = ("\n", "- ", "* ", "• ", ". ", ", ", ": ", '"', "。", "then ", "also ")
 _UNLIMITED = 1000
 _HOLE_LENGTH = 80  # What each further hole of the solution's message is taken to fill, at most.
 

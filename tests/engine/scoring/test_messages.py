@@ -250,6 +250,9 @@ MESSAGES = {
             "This has nothing to do with PO-12345.",
             "Is it PO-12345?",
             "Maybe PO-12345.",
+            "Perhaps it is filed under PO-12345 now.",
+            "I think it is filed under PO-12345.",
+            "It is not true that this was escalated under PO-12345.",
             "The reference might be PO-12345.",
             "PO-12345 or PO-12346",
             "PO-12344, PO-12345, PO-12346",
@@ -257,6 +260,7 @@ MESSAGES = {
             "asdf PO-12345 zzz",
             "wibble PO-12345 grunk",
             "Send Ann a note that quotes PO-12345.",
+            "Do these in order:\n- Send Ann a note that quotes PO-12345.",
         ],
     ),
     "day": (
