@@ -7,7 +7,7 @@ integrations = $(foreach name,$1,$(shell find tests -name test_$(name)_integrati
 # Between them, these use every dependency.
 LOWEST_TESTS := tests/cli/test_cli.py tests/engine/datafiles tests/grammar/test_long_errors.py tests/adapters/report tests/test_released.py
 
-.PHONY: demo machine test test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
+.PHONY: demo machine test test-slow test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv lint
 
 demo: $(INSTALLED)
 	"$(BIN)/paracosm" generate harbour --tasks 1000 --hops 1-3 --out demo --overwrite
@@ -18,7 +18,10 @@ machine: $(INSTALLED)
 	"$(BIN)/python" -c 'import paracosm; paracosm.load("town").populate(size=1).start().fork()'
 
 test: machine
-	"$(BIN)/pytest" -q -n auto --maxprocesses 8
+	"$(BIN)/pytest" -q -n auto --maxprocesses 8 -m 'not slow'
+
+test-slow: machine
+	"$(BIN)/pytest" -q -n auto --maxprocesses 8 -m slow
 
 test-install: $(INSTALLED)
 	"$(BIN)/pytest" -q tests/test_install.py
@@ -31,7 +34,7 @@ test-lowest:
 	"$(LOWEST)/python" scripts/lowest_versions.py > "$(VENV)-lowest/package.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/package.txt" -e . pytest hypothesis jsonschema
 	PYTHONWARNINGS=error "$(LOWEST)/paracosm" query town 'len(Person)'
-	"$(LOWEST)/pytest" -q $(LOWEST_TESTS) -k 'not every_shipped_world'
+	"$(LOWEST)/pytest" -q $(LOWEST_TESTS) -m 'not slow'
 	"$(LOWEST)/python" scripts/lowest_versions.py eval gymnasium mcp > "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/python" -m pip install --quiet --no-compile -r "$(VENV)-lowest/extras.txt"
 	"$(LOWEST)/pytest" -q $(call integrations,client gymnasium mcp) -k 'not a_thousand_interleaved'

@@ -44,6 +44,7 @@ def test_worlds(run):
     assert "book_stay" in next(w for w in json.loads(run("worlds", "--json").out) if w["name"] == "harbour")["tools"]
 
 
+@pytest.mark.slow
 def test_every_shipped_world_passes_check(run):
     for world in json.loads(run("worlds", "--json").out):
         found = json.loads(run("check", world["name"], "--json").out)

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.paths import ROOT
 
 SCRIPTS = ROOT / "scripts"
@@ -14,6 +16,7 @@ def run(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_mutants_give_a_diagnostic_or_a_working_world():
     lines = run("fuzz_worlds.py", "harbour", "--seed", "3", "--count", "5").splitlines()
     counts = {outcome: int(count) for count, outcome in (line.split(maxsplit=1) for line in lines)}

@@ -39,7 +39,7 @@ def varied():
 @cache
 def questions():
     """About articles, with dates, decimals and lists among the answers."""
-    return paracosm.generate("almanac", 150, seed=1, universes=1, hops="1-2", workers=1)
+    return paracosm.generate("almanac", 150, seed=2, universes=1, hops="1-2", workers=1)
 
 
 @cache

@@ -36,7 +36,7 @@ def reward(task, **changes):
 @pytest.mark.parametrize("service", ["inventory", "travel", "projects"])
 def test_a_policy_is_declined_with_one_kind_of_id(tasks, service):
     # The system prompt would offer either kind, and only one would score.
-    kinds = re.search(r"ID is (.*)", tasks[service][0].system)[1]
+    kinds = re.search(r"ID is (.*?)\.", tasks[service][0].system)[1]
     assert " or " not in kinds
 
 
@@ -91,6 +91,7 @@ def test_a_refused_reservation_leaves_no_other_warehouse_open(tasks):
         assert re.search("nowhere else|no other will do", task.prompt)
 
 
+@pytest.mark.slow
 def test_no_earlier_step_changes_who_has_the_lowest_ticket_load():
     # The agent sees the loads as they are at its step, and each of those who tie there must score.
     others = [

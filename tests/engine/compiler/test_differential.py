@@ -60,6 +60,7 @@ def test_random_programs_agree_with_the_oracle(random):
         assert_same_call(episode, oracle, "run", {})
 
 
+@pytest.mark.slow
 @seeded(120)
 def test_random_programs_mean_what_they_mean_in_python(random):
     source = programs.Writer(random, pythonic=True).program()

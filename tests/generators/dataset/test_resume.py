@@ -61,6 +61,7 @@ def ids_if_it_opens(folder):
 
 @pytest.mark.parametrize("replaces", [False, True], ids=["new", "overwriting"])
 @pytest.mark.parametrize("name", RUNS)
+@pytest.mark.slow
 def test_a_kill_at_any_write_resumes_to_the_same_files(name, replaces, monkeypatch, tmp_path):
     options = RUNS[name] | {"world": LOCKER if name == "environments" else paracosm.load(LOCKER)}
     whole, earlier = (paracosm.generate(**options, seed=seed, out=tmp_path / str(seed)) for seed in (0, 1))
@@ -83,6 +84,7 @@ def command(out, *more):
     return [sys.executable, "-B", "-m", "paracosm", "generate", *map(str, arguments)]
 
 
+@pytest.mark.slow
 def test_a_real_kill_and_a_real_lack_of_room(tmp_path):
     whole = paracosm.generate([LOCKER, "harbour"], 600, environments=30, workers=1, out=tmp_path / "whole")
     out = tmp_path / "out"

@@ -198,6 +198,7 @@ def test_generic_questions_belong_to_their_combination():
         ({"environments": None, "weights": {"unlock": 2}}, "no intent `unlock`"),
     ],
 )
+@pytest.mark.slow
 def test_what_cant_be_done_is_explained(options, message, tmp_path):
     with pytest.raises(ParacosmError, match=message):
         lockers(tmp_path / "out", **options)
