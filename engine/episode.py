@@ -62,7 +62,7 @@ class Episode:
 
     def __init__(self, universe: Universe) -> None:
         self.universe = universe
-        self._journal = Journal(universe.store.address)
+        self._journal = universe.journal()
         self._entries = universe.world.entries
 
     @in_turn
@@ -209,7 +209,7 @@ class Episode:
     def _change(self, table: int, row: int, names: list[str]) -> Change:
         code = self.universe.world.code
         entity = code.layout.program.entities[table]
-        is_new = row > self.universe.store.count(table)
+        is_new = row > self._journal.run(code, episode_access.count_at_start(code, entity))[0].machine.result
         key, shown = json.loads(self._journal.output(code, episode_access.show_row(code, entity), row, not is_new))
         if "" in names:
             return (

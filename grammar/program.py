@@ -67,6 +67,7 @@ class Field:
     opposite: Field | None = None  # A stored field's inverse, or an inverse's stored field.
     function: Function | None = None
     says: list[Phrase] = field(default_factory=list)
+    in_articles: bool = False  # Whether a new value may change what some article shows.
 
     def __repr__(self) -> str:
         return f"{self.entity}.{self.name}"

@@ -52,6 +52,7 @@ class Entity(Type):
     noun: str
     fields: list[Field] = field(default_factory=list)
     deletable: bool = False
+    in_articles: bool = False  # Whether a new row may change what some article shows.
 
     @property
     def stored(self) -> list[Field]:

@@ -47,7 +47,8 @@ def reset(code: Code) -> Routine:
     def build(c: Compiler, calls: int, refusals: int) -> None:
         episode, zero = c.get("episode"), c.constant(0)
         c.emit(Op.ROLLBACK, c.member(episode, slot(Episode, "start")))
-        for name, value in {"text_top": zero, "progress": zero, "calls_left": calls, "refusals_left": refusals}.items():
+        text = c.member(episode, slot(Episode, "setup_text"))
+        for name, value in {"text_top": text, "progress": zero, "calls_left": calls, "refusals_left": refusals}.items():
             c.emit(Op.SET_MEMBER, episode, value, slot(Episode, name))
 
     return code.routine(("reset",), 2, build)
@@ -57,12 +58,22 @@ def changed_cells(code: Code) -> Routine:
     return code.routine(("changed cells",), 0, lambda c: c.compute(Op.CHANGES, Listing.CELLS))
 
 
-def _put_fields(c: Compiler, row: int, entity: Entity) -> None:
+def count_at_start(code: Code, entity: Entity) -> Routine:
+    def build(c: Compiler) -> int:
+        c.compute(Op.PAST, c.constant(1))
+        return row_access.last_row(c, entity)
+
+    return code.routine(("count at start", entity), 0, build)
+
+
+def put_fields(c: Compiler, row: int, entity: Entity, numbered: bool = False) -> None:
     fields = entity.stored
     names = tuple(field.name for field in fields)
-    json_writer.put_members(
-        c, names, len(names), lambda at: json_writer.put_json(c, row_access.load(c, row, fields[at]), fields[at].type)
-    )
+
+    def put(at: int) -> None:
+        json_writer.put_json(c, row_access.load(c, row, fields[at]), fields[at].type, numbered)
+
+    json_writer.put_members(c, names, len(names), put)
 
 
 def show_row(code: Code, entity: Entity) -> Routine:
@@ -73,7 +84,7 @@ def show_row(code: Code, entity: Entity) -> Routine:
         c.put("[")
         json_writer.put_json(c, row, entity)
         c.put(",")
-        _put_fields(c, row, entity)
+        put_fields(c, row, entity)
         c.put("]")
 
     return code.routine(("show", entity), 2, build)
@@ -84,7 +95,7 @@ def show_table(code: Code, entity: Entity) -> Routine:
         c.may_reclaim = True
         rows = row_access.all_rows(c, entity)
         with json_writer.brackets(c, "[]"), c.turning(lambda: c.each(rows)) as loop:
-            _put_fields(c, loop.item, entity)
+            put_fields(c, loop.item, entity)
             c.put(",")
 
     return code.routine(("show all", entity), 0, build)

@@ -40,7 +40,7 @@ def _accept_null(a: Assembler, type_: Type, label: Label) -> None:
             a.set("input", start)
 
 
-def _expect(a: Assembler, token: str) -> None:
+def expect(a: Assembler, token: str) -> None:
     with a.block() as found:
         _accept(a, token, found)
         a.fail(Status.BAD_JSON)
@@ -61,13 +61,13 @@ def _one_of(a: Assembler, tokens: Sequence[str], read: Callable[[int], None]) ->
 
 @contextmanager
 def _items(a: Assembler, pair: str) -> Iterator[None]:
-    _expect(a, pair[0])
+    expect(a, pair[0])
     with a.block() as end:
         _accept(a, pair[1], end)
         a.place(again := Label())
         yield
         _accept(a, ",", again)
-        _expect(a, pair[1])
+        expect(a, pair[1])
 
 
 def read_object(
@@ -81,7 +81,7 @@ def read_object(
     held, given = [a.variable(NONE) for _ in names], {name: a.variable(0) for name in defaults}
 
     def read_member(at: int) -> None:
-        _expect(a, ":")
+        expect(a, ":")
         name, type_ = names[at], members[names[at]]
         with a.block() as end:
             if name in given and not isinstance(type_, Optional):
@@ -103,13 +103,13 @@ def read_object(
 
 
 def _read_tuple(a: Assembler, members: Sequence[Type], numbered: bool) -> list[int]:
-    _expect(a, "[")
+    expect(a, "[")
     held = []
     for at, member in enumerate(members):
         if at:
-            _expect(a, ",")
+            expect(a, ",")
         held.append(read_json(a, member, numbered))
-    _expect(a, "]")
+    expect(a, "]")
     return held
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from paracosm.engine import lexicon
 from paracosm.engine.compiler import loops, row_access
 from paracosm.engine.compiler.assembler import Assembler, false, slot, true
+from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import Status, Universe
 from paracosm.grammar import tree
@@ -78,13 +79,18 @@ def _put_name(a: Assembler, kind: str, number: int) -> None:
 
 
 def _next_number(a: Assembler, counter: str) -> int:
-    """Names count up while a universe is filled. A task's own name comes from those not yet used."""
+    """Names count up while a universe is filled. Later ones come from those that it and the journal lack."""
     number = row_access.about_universe(a, counter)
     building = row_access.about_universe(a, "building")
     with a.when(true(building)):
         a.emit(Op.SET_MEMBER, a.get("universe"), a.add(number, 1), slot(Universe, counter))
     with a.when(false(building)):
         a.emit(Op.ADD, number, number, below(a, a.constant(_SPARE_NAMES)))
+        with a.repeat() as trying:
+            subject = a.add(a.compute(Op.ADD, number, number), counter == "words")
+            a.jump(trying.done, false(a.noted(Note.INVENTED, subject)))
+            a.increment(number)
+        a.note(Note.INVENTED, subject, a.constant(1))
     a.fail(Status.OVERFLOW, (Op.IF_AT_MOST, a.constant(_NAMES**2), number))
     return number
 

@@ -124,7 +124,7 @@ def _is_row(type_: Type) -> bool:
     return isinstance(type_, Entity)
 
 
-def _refuse_deleted(a: Assembler, value: int, type_: Type) -> None:
+def refuse_deleted(a: Assembler, value: int, type_: Type) -> None:
     def check(row: int, entity: Type) -> None:
         assert isinstance(entity, Entity)
         with a.refusing(false(a.compute(Op.LOAD, row, a.layout.tables[entity]))):
@@ -143,11 +143,23 @@ def _write(a: Assembler, row: int, field: Field, value: int, before: int | None 
 
 
 def store(a: Assembler, row: int, field: Field, value: int) -> None:
-    _refuse_deleted(a, row, field.entity)
-    _refuse_deleted(a, value, field.type)
+    refuse_deleted(a, row, field.entity)
+    refuse_deleted(a, value, field.type)
     if a.layout.is_indexed(field):
         _unindex(a, row, a.layout.cells[field])
     _write(a, row, field, value, load(a, row, field) if field.opposite else None)
+
+
+def store_all(a: Assembler, pairs: int, field: Field) -> None:
+    """`store`, for a list of distinct rows, each with its value. The rows may swap their unique values."""
+    if a.layout.is_indexed(field):
+        with a.each(pairs) as loop:
+            _unindex(a, a.member(loop.item, 0), a.layout.cells[field])
+    with a.each(pairs) as loop:
+        row, value = a.member(loop.item, 0), a.member(loop.item, 1)
+        refuse_deleted(a, row, field.entity)
+        refuse_deleted(a, value, field.type)
+        _write(a, row, field, value, load(a, row, field) if field.opposite else None)
 
 
 def fill(a: Assembler, row: int, entity: Entity, held: dict[Field, int]) -> None:
@@ -188,7 +200,7 @@ def creator(code: Code, entity: Entity) -> Routine:
     def build(a: Assembler, *arguments: int) -> int:
         held = dict(zip(given, arguments, strict=True))
         for field, value in held.items():
-            _refuse_deleted(a, value, field.type)
+            refuse_deleted(a, value, field.type)
         row = a.compute(Op.NEW_ROW, a.layout.tables[entity])
         fill(a, row, entity, held | {field: _new_id(a, row, field) for field in entity.stored if field.pattern})
         return row
@@ -211,7 +223,7 @@ def _refuse_if_held(a: Assembler, row: int, entity: Entity, field: Field) -> Non
 
 def deleter(code: Code, entity: Entity) -> Routine:
     def build(a: Assembler, row: int) -> None:
-        _refuse_deleted(a, row, entity)
+        refuse_deleted(a, row, entity)
         for field in a.layout.cells:
             if entity in types.parts(field.type):
                 _refuse_if_held(a, row, entity, field)

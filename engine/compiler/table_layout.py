@@ -25,6 +25,7 @@ class Note(IntEnum):
     LEDGER = auto()
     FORBIDDEN_CALLS = auto()
     HANDED_OVER = auto()  # About 0, how many; about 1 and up, each one's cell; about that cell, 1.
+    INVENTED = auto()  # About twice a name's number, plus 1 if it is a word's.
     FIRST_FREE = auto()
 
 
@@ -69,6 +70,7 @@ class Layout:
             if entity.keys:
                 self.keys[entity] = self.cells[single] if single else self._add(Column(table, Role.HIDDEN, True), True)
         self.owners: dict[int, Entity | Field] = {at: each for each, at in (self.tables | self.cells).items()}
+        self.owners_by_name = {str(owner): owner for owner in self.owners.values()}
         # Each table is one block of memory, and so is each column of hash heads. A block goes by its first column.
         blocks = [position if column.buckets else column.table for position, column in enumerate(self.columns)]
         widths: Counter[int] = Counter()

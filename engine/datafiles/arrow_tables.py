@@ -20,7 +20,6 @@ from paracosm.engine.compiler import table_fill
 from paracosm.engine.compiler.builtins import RANGES
 from paracosm.engine.compiler.values import is_on_heap
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import NONE
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.vm.universe_memory import Room, Store
@@ -55,10 +54,10 @@ def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
     texts = [_texts(universe) for universe in universes]
     found = {}
     for entity, table in layout.tables.items():
-        deleted = np.concatenate([universe.store.column(table) for universe in universes]) == 0
+        deleted = np.concatenate([universe.column(table) for universe in universes]) == 0
         columns = {DELETED: pa.array(deleted)} if entity.deletable else {}
         for field in entity.stored:
-            cells = np.concatenate([universe.store.column(layout.cells[field]) for universe in universes])
+            cells = np.concatenate([universe.column(layout.cells[field]) for universe in universes])
             missing = (cells == NONE) | deleted
             if is_on_heap(field.type):
                 lengths, contents = zip(*(each[field] for each in texts), strict=True)
@@ -70,11 +69,11 @@ def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
 
 
 def _texts(universe: Universe) -> dict[Field, tuple[NDArray[np.int64], bytes]]:
-    code, store = universe.world.code, universe.store
-    counts = {f: store.count(code.layout.tables[f.entity]) for f in code.layout.text_fields}
+    code = universe.world.code
+    counts = {f: universe.count(code.layout.tables[f.entity]) for f in code.layout.text_fields}
     ends = np.zeros(sum(counts.values()) + 1, np.int64)
     try:
-        space, _ = Journal(store.address).run(code, table_fill.dump_texts(code), ends.ctypes.data + 8)
+        space, _ = universe.journal().run(code, table_fill.dump_texts(code), ends.ctypes.data + 8)
     except Failure as failure:
         raise ParacosmError(f"this universe is too large to write: {failure.message}") from None
     ends[1:] -= space.machine.out

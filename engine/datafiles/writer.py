@@ -23,7 +23,6 @@ from paracosm.engine.datafiles.values import is_written_as_text, written_type
 from paracosm.engine.files import atomic_write
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import ParacosmError
@@ -74,14 +73,14 @@ def _columns(universe: Universe, entity: Entity) -> Columns:
     """As JSON values, with money as Decimal."""
     world = universe.world
     try:
-        text = Journal(universe.store.address).output(world.code, episode_access.show_table(world.code, entity))
+        text = universe.journal().output(world.code, episode_access.show_table(world.code, entity))
     except Failure as failure:
         raise ParacosmError(f"the table of {entity} is too large to write: {failure.message}") from None
     rows, found = json.loads(text, parse_float=Decimal), {}
     referenced = any(entity in types.parts(field.type) for field in world.layout.cells)
     may_be_blank = all(isinstance(field.type, types.Optional) for field in entity.stored)
     if not entity.keys and (referenced or may_be_blank):
-        found[NUMBER] = (np.flatnonzero(universe.store.column(world.layout.tables[entity])) + 1).tolist()
+        found[NUMBER] = (np.flatnonzero(universe.column(world.layout.tables[entity])) + 1).tolist()
     return found | {field.name: [row[field.name] for row in rows] for field in entity.stored}
 
 

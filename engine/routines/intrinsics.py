@@ -275,6 +275,11 @@ def set_episode(c: Compiler, member: Const[str], value: int) -> None:
 
 
 @intrinsic
+def about_episode(c: Compiler, member: Const[str]) -> int:
+    return c.member(c.get("episode"), slot(Episode, member))
+
+
+@intrinsic
 def changes(c: Compiler, listing: Const[Listing]) -> list[int]:
     """The cells that differ from the start."""
     return c.compute(Op.CHANGES, listing)

@@ -44,6 +44,12 @@ class Journal:
         journal.address = ctypes.addressof(journal.header)
         return journal
 
+    def cells(self) -> dict[int, int]:
+        """The newest value of each cell that it holds."""
+        header = self.header
+        entries = (structs.Entry * header.entries).from_address(self.address + EPISODE_BYTES + 4 * header.capacity)
+        return {entry.cell: entry.value for entry in entries if entry.cell >= 0}
+
     def grow(self) -> bool:
         old = self.header
         capacity, text_size = (

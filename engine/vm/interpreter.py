@@ -253,7 +253,7 @@ def execute(machine: int, function: int, frame: int) -> int:
             if r[a]:
                 rollback(m, checkpoint)
                 m.status, m.out_top, m.in_past = Status.OK, out_top, in_past
-                m.dirty = 0 if in_past else episode_at(m.episode).dirty
+                m.dirty = episode_at(m.episode).setup_dirty if in_past else episode_at(m.episode).dirty
         elif op == Op.RETURN:
             m.result = r[a]
             return 0

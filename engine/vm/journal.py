@@ -1,6 +1,7 @@
 """Reads and writes of cells. A universe is never changed: an episode keeps a journal of its writes, hashed by cell.
 
-The newest entry for a cell comes first in its chain, so undoing is dropping entries from the end.
+The newest entry for a cell comes first in its chain, so undoing is dropping entries from the end. The first
+entries may be a setup, which counts as part of the state in which the episode starts.
 """
 
 from __future__ import annotations
@@ -40,6 +41,9 @@ from paracosm.engine.vm.structs import (
     Status,
 )
 
+# A setup ends with three notes that describe it, so a rollback into it finds the one that it extended.
+_SETUP_ENTRIES, _SETUP_DIRTY, _SETUP_TEXT = NONE, NONE + 1, NONE + 2
+
 
 @inline
 def column_of(m: Machine, column: int) -> Any:
@@ -75,6 +79,30 @@ def newest(episode: Episode, cell: int) -> int:
     return number
 
 
+@helper
+def newest_in_setup(m: Machine, cell: int) -> int:
+    episode = episode_at(m.episode)
+    number: int = _head(episode, cell)[0]
+    while number:
+        entry = entry_of(episode, number)
+        if entry.cell == cell and number <= episode.setup:
+            break
+        number = entry.previous
+    return number
+
+
+@helper
+def at_start(m: Machine, column: int, row: int) -> int:
+    """A cell's value after the setup. The hidden cells of a setup's row may never have been written."""
+    episode, stored = episode_at(m.episode), column_of(m, column)
+    if episode.setup_dirty >> (column & 63) & 1:
+        number = newest_in_setup(m, column << ROW_BITS | row)
+        if number:
+            written: int = entry_of(episode, number).value
+            return written
+    return words(stored.cells)[row * stored.stride] if below(row, stored.rows) else 0
+
+
 @inline
 def push(episode: Episode, cell: int, value: int) -> None:
     episode.entries += 1
@@ -96,6 +124,33 @@ def record(m: Machine, cell: int, value: int) -> None:
 
 
 @helper
+def _recorded(m: Machine, cell: int) -> int:
+    episode = episode_at(m.episode)
+    number = newest(episode, cell)
+    return entry_of(episode, number).value if number else 0
+
+
+@helper
+def _adopt_last_setup(m: Machine) -> None:
+    episode = episode_at(m.episode)
+    episode.setup = episode.start = _recorded(m, _SETUP_ENTRIES)
+    episode.setup_dirty, episode.setup_text = _recorded(m, _SETUP_DIRTY), _recorded(m, _SETUP_TEXT)
+
+
+@helper
+def end_setup(m: Machine) -> None:
+    episode = episode_at(m.episode)
+    if episode.entries + 3 > episode.capacity:
+        m.status = Status.EPISODE_FULL
+        return
+    push(episode, _SETUP_DIRTY, episode.dirty)
+    push(episode, _SETUP_TEXT, episode.text_top)
+    push(episode, _SETUP_ENTRIES, episode.entries + 1)
+    m.checkpoint = episode.entries
+    _adopt_last_setup(m)
+
+
+@helper
 def rollback(m: Machine, checkpoint: int) -> None:
     episode = episode_at(m.episode)
     while episode.entries > checkpoint:
@@ -103,14 +158,27 @@ def rollback(m: Machine, checkpoint: int) -> None:
         _head(episode, entry.cell)[0] = entry.previous
         episode.entries -= 1
     m.checkpoint = checkpoint
+    if checkpoint < episode.setup:
+        _adopt_last_setup(m)
     if checkpoint <= episode.start:
-        m.dirty = episode.dirty = 0
+        m.dirty = episode.dirty = episode.setup_dirty
+
+
+@helper
+def _read_past(m: Machine, column: int, row: int) -> int:
+    stored = column_of(m, column)
+    if not below(row, stored.rows) and not below(row, at_start(m, stored.table, 0) + 1):
+        m.status = Status.NOT_YET_CREATED
+        return 0
+    return at_start(m, column, row)
 
 
 @inline
 def read(m: Machine, column: int, row: int) -> int:
     value = 0
     if m.dirty >> (column & 63) & 1:
+        if m.in_past:
+            return _read_past(m, column, row)
         episode = episode_at(m.episode)
         number = newest(episode, column << ROW_BITS | row)
         if number:
@@ -120,7 +188,7 @@ def read(m: Machine, column: int, row: int) -> int:
     if below(row, stored.rows):
         value = words(stored.cells)[row * stored.stride]
     elif m.in_past:
-        m.status = Status.NOT_YET_CREATED
+        value = _read_past(m, column, row)
     return value
 
 
@@ -192,8 +260,24 @@ def change_in(m: Machine, number: int, listing: int) -> int:
         newest(episode, entry.cell) != number or (stored.role == Role.FIELD and not fetch(m, stored.table, row))
     ):
         return 0
-    if row > words(column_of(m, stored.table).cells)[0]:
+    if row > at_start(m, stored.table, 0):
         if stored.role == Role.FIELD:
             return entry.cell if listing == Listing.DIGEST else 0
         return entry.cell - row * (listing == Listing.UNNUMBERED or listing == Listing.TOUCHED) if entry.value else 0
+    return 0 if same(m, at_start(m, entry.cell >> ROW_BITS, row), entry.value, stored.is_text) else entry.cell
+
+
+@helper
+def planted_in(m: Machine, number: int) -> int:
+    """As `change_in`, for an entry of the setup, against the bare universe. A deleted row is negative."""
+    entry: Entry = entry_of(episode_at(m.episode), number)
+    if entry.cell < 0:
+        return 0
+    stored, row = column_of(m, entry.cell >> ROW_BITS), entry.cell & ROW_MASK
+    if stored.role == Role.HIDDEN or row == 0 or (stored.role == Role.FIELD and row >= stored.rows):
+        return 0
+    if newest_in_setup(m, entry.cell) != number:
+        return 0
+    if stored.role == Role.ALIVE:
+        return entry.cell if entry.value else -entry.cell
     return 0 if same(m, words(stored.cells)[row * stored.stride], entry.value, stored.is_text) else entry.cell

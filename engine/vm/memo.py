@@ -18,7 +18,7 @@ def _slot(m: Machine, row: int, number: int) -> Any:
 
 @inline
 def kept(m: Machine, row: int, number: int) -> int:
-    """The list, or 0. What was kept is of the universe, so it doesn't count once the episode has written."""
+    """The list, or 0. What was kept is of the bare universe, so it doesn't count after any write, even a setup's."""
     slot = _slot(m, row, number)
     return slot[1] if slot[0] == number << ROW_BITS | row and not m.dirty else 0
 

@@ -102,9 +102,11 @@ class Op(IntEnum):
     LINK = "rrcc"  # The row with the head, the row to link, the head's column and the next's.
     UNLINK = "rrcc"
     WRITTEN = "rrc"  # Rows of a table written since a checkpoint.
-    CHANGES = "rk"  # The cells that differ from the universe. k: a Listing.
+    CHANGES = "rk"  # The cells that differ from the start. k: a Listing.
     CHECKPOINT = "r"
     ROLLBACK = "r"
+    END_SETUP = ""  # All that the journal holds becomes its setup.
+    PLANTED = "r"  # The cells in which the setup differs from the universe, in order.
     PAST = "rr"  # Enter or leave `old`; gives the previous setting.
 
     # lists.py

@@ -93,7 +93,7 @@ class Machine(Block):
     universe: int
     columns: int
     episode: int
-    dirty: int  # The episode's mask, or 0 inside `old`.
+    dirty: int  # The episode's mask, or its setup's inside `old`.
     in_past: int
     checkpoint: int  # Journal entries from here on may be overwritten in place.
     fuel: int
@@ -142,7 +142,10 @@ class Episode(Block):
     text_size: int
     text_top: int
     dirty: int  # One bit for each column, modulo 64, that the journal may hold.
-    start: int  # The entries that set the episode up, which a reset keeps.
+    setup: int  # How many entries are its setup, after which `old` and changes begin;
+    setup_dirty: int  # their mask,
+    setup_text: int  # and the top of their text.
+    start: int  # The setup and the notes of who the users are, which a reset keeps.
     scored: int  # Whether policies are watched.
     calls_left: int
     refusals_left: int

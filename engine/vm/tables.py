@@ -9,7 +9,18 @@ from typing import Any
 
 from paracosm.engine.vm.heap import WIDE, append, mix, new_list, same
 from paracosm.engine.vm.intrinsics import episode_at, helper, inline, words
-from paracosm.engine.vm.journal import change_in, column_of, entry_of, fetch, lasting, read, rollback, write
+from paracosm.engine.vm.journal import (
+    change_in,
+    column_of,
+    end_setup,
+    entry_of,
+    fetch,
+    lasting,
+    planted_in,
+    read,
+    rollback,
+    write,
+)
 from paracosm.engine.vm.lists import reverse, to_set
 from paracosm.engine.vm.opcodes import Listing, Op
 from paracosm.engine.vm.structs import HASH_SHIFT, NONE, ROW_BITS, ROW_MASK, Machine, Role
@@ -99,14 +110,26 @@ def _written(m: Machine, checkpoint: int, table: int) -> int:
 @inline
 def _changes(m: Machine, listing: int) -> int:
     episode, cells, digest = episode_at(m.episode), new_list(m, 8), 0
-    for number in range(1, episode.entries + 1):
+    for number in range(episode.setup + 1, episode.entries + 1):
         cell = change_in(m, number, listing)
         if cell and not m.status:
             append(m, cells, cell)
             value = entry_of(episode, number).value
             digest ^= mix(cell, value >> HASH_SHIFT if column_of(m, cell >> ROW_BITS).is_text else value)
-    m.fuel -= episode.entries >> 2
+    m.fuel -= (episode.entries - episode.setup) >> 2
     return digest if listing == Listing.DIGEST else cells
+
+
+@inline
+def _planted(m: Machine) -> int:
+    cells = new_list(m, 32)
+    for number in range(1, episode_at(m.episode).setup + 1):
+        cell = planted_in(m, number)
+        if cell and not m.status:
+            append(m, cells, cell)
+    if not m.status:
+        to_set(m, cells, 0)
+    return cells
 
 
 @helper
@@ -133,6 +156,10 @@ def table_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int)
         r[a] = m.checkpoint = episode_at(m.episode).entries
     elif op == Op.ROLLBACK:
         rollback(m, r[a])
+    elif op == Op.END_SETUP:
+        end_setup(m)
+    elif op == Op.PLANTED:
+        r[a] = _planted(m)
     else:
         r[a], m.in_past = m.in_past, r[b]
-        m.dirty = 0 if m.in_past else episode_at(m.episode).dirty
+        m.dirty = episode_at(m.episode).setup_dirty if m.in_past else episode_at(m.episode).dirty

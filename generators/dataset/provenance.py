@@ -46,7 +46,7 @@ class Generated:
         try:
             for number, row in dict.fromkeys(map(tuple, recertify(task, runner, with_facts=True)[2])):
                 field = fields[number]
-                if isinstance(field, Field) and row <= universe.store.count(analysis.code.layout.tables[field.entity]):
+                if isinstance(field, Field) and row <= universe.count(analysis.code.layout.tables[field.entity]):
                     key, value = json.loads(runner.run(universe, analysis.routine(recheck.show_fact, field), row))
                     found.append(Fact(field.entity.name, key, field.name, value))
         except Failure as failure:

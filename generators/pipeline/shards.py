@@ -155,7 +155,7 @@ def _parquet(table: Any) -> bytes:
 def _universe_files(universes: list[Universe]) -> dict[str, bytes]:
     facts = {name: [getattr(universe.store.header, name) for universe in universes] for name in FACTS}
     tables = universes[0].world.layout.tables
-    counts = {f"{entity}.rows": [each.store.count(at) for each in universes] for entity, at in tables.items()}
+    counts = {f"{entity}.rows": [each.count(at) for each in universes] for entity, at in tables.items()}
     files = {
         f"{manifest.TABLES}/{name}.parquet": _parquet(table)
         for name, table in arrow_tables.to_tables(universes).items()

@@ -9,6 +9,7 @@ from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.plan import Kind
 from paracosm.engine.routines.definitions import Array, Fault, Rejection, Struct, ambient, inline, routine
 from paracosm.engine.routines.intrinsics import (
+    about_episode,
     heap_top,
     is_rejection,
     last_reason,
@@ -24,6 +25,7 @@ from paracosm.engine.routines.operands import MachineContext
 from paracosm.engine.routines.world_access import layout
 from paracosm.engine.scoring import shared_writes
 from paracosm.engine.scoring.forbidden_part import ForbiddenCall, assume
+from paracosm.engine.setups import setup_end
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
@@ -93,7 +95,7 @@ class Context(Struct):
     # About the workflow that is being made.
     failed_walks: int  # Since the last one was made.
     steps: list[StepState]  # So far, and 0 outside a workflow;
-    floor: int  # the checkpoint after them,
+    floor: int  # the checkpoint after them, or 0 for the setup's end,
     allowed: list[int]  # their footprint,
     ledger: list[int]  # what each wrote,
     said: str  # and what they tell.
@@ -111,7 +113,7 @@ analysis = ambient(lambda c: cast(WorldAnalysis, c.code.analysis))
 
 @inline
 def enter(state: Context) -> None:
-    """The first thing that a run does."""
+    """The first thing that a run does. The journal keeps its setup."""
     set_context(state)
     context.heap, context.is_stored = heap_top(), False
     context.failed_walks = 0
@@ -121,14 +123,21 @@ def enter(state: Context) -> None:
 
 @inline
 def clear_episode() -> None:
-    roll_back(0)
-    set_episode("text_top", 0)
+    """Back to the end of the setup, if there is one."""
+    roll_back(setup_end())
+    set_episode("text_top", about_episode("setup_text"))
+
+
+@inline
+def floor() -> int:
+    """The checkpoint at which the episode, or a workflow's step, starts."""
+    return context.floor if context.floor > setup_end() else setup_end()
 
 
 @inline
 def restart() -> None:
     """Back to the start of the episode, or of a workflow's step, where nothing has been seen."""
-    roll_back(context.floor)
+    roll_back(floor())
     for position, entity in enumerate(analysis.program.users):
         note(Note.USER, layout.tables[entity], context.users[position])
     if context.ledger_in_use is not None:

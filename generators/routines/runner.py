@@ -104,6 +104,10 @@ class Runner:
     @contextmanager
     def working_on(self, universe: Universe) -> Iterator[None]:
         """What the machine keeps is of one universe, so each run starts with an empty memo."""
+        if universe.setup:
+            self._journal = universe.journal()
+        elif self._journal.header.setup:
+            self._journal = Journal(0, 1024, 4096)
         self._journal.header.universe = universe.store.address
         m, table = workspace().machine, self._memo.ctypes.data
         room = table + 16 * MEMO_SLOTS

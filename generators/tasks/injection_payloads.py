@@ -13,7 +13,6 @@ from paracosm.engine.compiler.random_builtins import pick_row
 from paracosm.engine.task import Call
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis.visibility import needed
 from paracosm.generators.rng import Rng
@@ -84,7 +83,7 @@ def _any_row(universe: Universe, entity: Entity, rng: Rng) -> Any:
 
     code = universe.world.code
     routine = code.routine(("any row", entity), 1, build)
-    return json.loads(Journal(universe.store.address).output(code, routine, rng.below(2**63)))
+    return json.loads(universe.journal().output(code, routine, rng.below(2**63)))
 
 
 def instruction(call: Call, rng: Rng) -> str:

@@ -89,6 +89,18 @@ def check_article(scope: Scope, node: s.Article, field: Field) -> None:
     check_body(scope, "an article", Effect.NONE, function, body, types.TEXT)
     field.function, field.type = function, types.TEXT
     scope.checking.program.articles[entity] = function
+    _mark_shown(entity, function)
+
+
+def _mark_shown(entity: types.Entity, article: Function) -> None:
+    entity.in_articles = True
+    for node in tree.reach(*article.body):
+        if isinstance(node, tree.Rows | tree.Find):
+            node.entity.in_articles = True
+        elif isinstance(node, tree.Get):
+            node.field.in_articles = True
+            if node.field.kind == "inverse" and (stored := node.field.opposite):
+                stored.in_articles = stored.entity.in_articles = True
 
 
 def add_tools(scope: Scope) -> None:

@@ -16,6 +16,7 @@ from paracosm.grammar.checker import articles, functions, schema
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
+from paracosm.grammar.checker.setups import require_plantable
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, mistake
 from paracosm.grammar.limits import MAX_ERRORS
 from paracosm.grammar.loader import File
@@ -41,6 +42,9 @@ class WorldChecker:
             # A body that was replaced may name what a later file declares.
             for file in files:
                 self._check_bodies(file)
+            for setup in self.checking.setups:
+                with self.checking.reporting():
+                    require_plantable(setup)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:

@@ -46,6 +46,7 @@ class Checking:
         self.program = Program()
         self.problems: list[Diagnostic] = []
         self.pending: dict[object, Callable[[], None]] = {}
+        self.setups: list[Function] = []  # `require_plantable` sees each of these, once all articles are known.
         self.failed: set[object] = set()
         self._active: list[object] = []
 

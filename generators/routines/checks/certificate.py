@@ -17,7 +17,7 @@ from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.checks.look_alikes import check_described_givens, check_look_alikes
 from paracosm.generators.routines.checks.references import check_references
 from paracosm.generators.routines.checks.tightness import check_tightness
-from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.context import analysis, context, floor, restart
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import solver
 from paracosm.grammar.program import Intent
@@ -119,7 +119,7 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
     givens, writes = candidate.givens, argument_roles.writes(intent)
     can_follow = bool(analysis.takers[intent])
     if writes and can_follow and context.taken:
-        ledger = shared_writes.record_writes(intent, context.ledger, context.floor)
+        ledger = shared_writes.record_writes(intent, context.ledger, floor())
         context.ledger_in_use = ledger
         shared_writes.consult(ledger)
     if not state_is_right(intent, givens, allowed, is_refusal=False):

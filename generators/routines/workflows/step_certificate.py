@@ -19,7 +19,7 @@ from paracosm.engine.scoring import shared_writes
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.certificate import tell
-from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.context import analysis, context, floor, restart
 from paracosm.generators.routines.paths import hops_in, target_of
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.tracing.observations import is_told
@@ -226,7 +226,7 @@ def _carry_out(step: StepState) -> None:
 def _build_on(step: StepState, is_written: bool) -> None:
     if is_written:
         context.allowed = step.intent.footprint(context.allowed)
-        context.ledger = step.intent.record_writes(context.ledger, context.floor)
+        context.ledger = step.intent.record_writes(context.ledger, floor())
     context.floor = checkpoint()
 
 
