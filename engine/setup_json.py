@@ -29,6 +29,11 @@ Section = Entity | Field
 _ROWS = 1 << ROW_BITS
 
 
+class DamagedSetup(ParacosmError):
+    def __str__(self) -> str:
+        return f"the setup is damaged: {self.args[0]}"
+
+
 def _changeable(entity: Entity) -> list[Field]:
     return [field for field in entity.stored if not field.key]
 
@@ -172,28 +177,24 @@ def _sections(code: Code, text: str) -> dict[Section, int]:
     try:
         parsed = json.loads(text, parse_float=str)
     except (ValueError, RecursionError):
-        raise _damaged("it isn't JSON") from None
+        raise DamagedSetup("it isn't JSON") from None
     if not isinstance(parsed, dict) or not all(isinstance(items, list) for items in parsed.values()):
-        raise _damaged("it isn't an object of lists")
+        raise DamagedSetup("it isn't an object of lists")
     found: dict[Section, int] = {}
     for name, items in parsed.items():
         section = code.layout.owners_by_name.get(name)
         if section is None:
-            raise _damaged(f"the world stores no {name[:80]!r}")
+            raise DamagedSetup(f"the world stores no {name[:80]!r}")
         if section.in_articles or (isinstance(section, Field) and section.key):
-            raise _damaged(f"a setup can't write {section}")
+            raise DamagedSetup(f"a setup can't write {section}")
         found[section] = len(items)
     return found
 
 
-def _damaged(problem: str) -> ParacosmError:
-    return ParacosmError(f"the setup is damaged: {problem}")
-
-
 def read(code: Code, store: Store, text: str) -> Journal:
-    """A journal whose setup this is. Raises ParacosmError."""
+    """A journal whose setup this is. Raises DamagedSetup."""
     if not isinstance(text, str) or len(text) > limits.MAX_EPISODE_TEXT:
-        raise _damaged(f"it isn't a text of at most {limits.MAX_EPISODE_TEXT:,} characters")
+        raise DamagedSetup(f"it isn't a text of at most {limits.MAX_EPISODE_TEXT:,} characters")
     sections = _sections(code, text)
     entities = {section: section if isinstance(section, Entity) else section.entity for section in sections}
     # All new rows exist before any is filled, since one may name a later one.
@@ -211,7 +212,7 @@ def read(code: Code, store: Store, text: str) -> Journal:
     try:
         journal.run(code, _reader(code), words.buffer_info()[0], source=text.encode())
     except UnicodeError:
-        raise _damaged("it isn't Unicode") from None
+        raise DamagedSetup("it isn't Unicode") from None
     except Failure as failure:
-        raise _damaged(failure.message) from None
+        raise DamagedSetup(failure.message) from None
     return journal

@@ -26,6 +26,7 @@ from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Tool
 
+MAX_LEVEL = 5
 _NO_FAILURES: frozenset[ToolFailure] = frozenset()
 
 
@@ -127,6 +128,8 @@ class Task:
     givens: str  # JSON, as are the next two, with rows by number. A line for each step.
     users: str
     evidence: str = ""  # The paths of its references, its wording and the seed of its certificate.
+    level: int | None = None  # A job's.
+    stored_plan: str = ""  # A job's, as JSON.
     environment: int = 0
     simulated: bool = False  # Whether its intent calls a tool that a language model played.
     provenance: Provenance | None = None

@@ -16,6 +16,7 @@ from pathlib import Path
 import cloudpickle
 
 from paracosm.engine.address_space import affordable_threads
+from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
 from paracosm.generators import question_forms
@@ -75,7 +76,7 @@ def generate(
     Given a universe, all tasks come from that one. Without `out`, the folder lasts as long as the dataset object.
     `progress` is called with the number of tasks in each finished shard.
     """
-    given = world if isinstance(world, Universe) else None
+    given = arrow_tables.flattened(world) if isinstance(world, Universe) else None
     if given and universes not in (None, 1):
         raise ParacosmError("your own data is one universe, so leave `universes` out")
     options = Options.checked(
@@ -108,6 +109,7 @@ def generate(
     settings = manifest.Settings(
         worlds=[name for name in names if name not in (*patching, question_forms.SERVICE)],
         options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
+        format=manifest.FORMAT,
         staging=staging,
         patches=patching,
         weights=options.weights,

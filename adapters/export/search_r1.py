@@ -99,7 +99,7 @@ def write(dataset: Dataset, folder: Path, left_out: Counter[str]) -> int:
     """Universes reuse names for different people, so each has a corpus of its own."""
     count, draft, canary = 0, folder / CORPUS, dataset.described.canary
     parts: dict[bytes, Path] = {}
-    for universe, tasks in groupby(dataset, lambda task: task.universe):
+    for universe, tasks in groupby(dataset, lambda task: task.universe.bare):
         articles = list(universe.articles()) if universe.world.program.articles else []
         if not (questions := list(_questions(tasks, (title for title, _ in articles), left_out))):
             continue

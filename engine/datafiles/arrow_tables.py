@@ -22,7 +22,7 @@ from paracosm.engine.compiler.values import is_on_heap
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import NONE
 from paracosm.engine.vm.thread_state import Failure
-from paracosm.engine.vm.universe_memory import Room, Store
+from paracosm.engine.vm.universe_memory import FACTS, Room, Store
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
@@ -125,6 +125,14 @@ def from_tables(world: World, stored: Mapping[str, Any], facts: dict[str, int]) 
     except Failure as failure:
         entity = world.program.entities[failure.context]
         raise BadRow(entity, failure.detail, failure.message, _fields_checked(world, entity, failure)) from None
+
+
+def flattened(universe: Universe) -> Universe:
+    """With its setup's rows in tables of its own, so that tasks can have other setups on top of it."""
+    if not universe.setup:
+        return universe
+    facts = {name: getattr(universe.store.header, name) for name in FACTS}
+    return from_tables(universe.world, to_tables([universe]), facts)
 
 
 def _fields_checked(world: World, entity: Entity, failure: Failure) -> list[Field]:

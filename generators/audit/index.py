@@ -72,6 +72,7 @@ class Index:
         self._first_tasks = np.cumsum([0, *(shard.tasks for shard in shards)])
         self._parts: dict[str, list[Any]] = defaultdict(list)
         self.is_own_data = bool(dataset.described.options["own_data"])
+        self.has_named_rows = False  # Whether its tables hold invented names, apart from its setups.
         first = 0
         for number, shard in enumerate(shards):
             self._read(dataset.reader(number), first)
@@ -103,6 +104,7 @@ class Index:
         for _ in range(_LINKS_FOLLOWED):
             linked = _with_links(reader, linked, universes)
         contents, own_rows = np.zeros(count, np.uint64), [np.zeros(0, np.uint64)]
+        earlier_names = len(self._parts["names"])
         for name, table in reader.tables.items():
             kept = ~table[DELETED].to_numpy() if DELETED in table.column_names else np.ones(table.num_rows, bool)
             np.add.at(contents, universes[name][kept], linked[name][kept])
@@ -110,9 +112,11 @@ class Index:
             for rows, owners in _batches(table.filter(kept), first + universes[name][kept]):
                 self._read_rows(rows, owners)
         self._parts["contents"].append(contents)
+        self.has_named_rows |= any(map(len, self._parts["names"][earlier_names:]))
         self._parts["rows"].append(np.concatenate(own_rows))
         for tasks, owners in _batches(reader.tasks, first + reader.tasks["universe"].to_numpy().astype(np.int64)):
             self._read_tasks(tasks, owners)
+            self._read_rows(tasks.select(["setup"]), owners)  # They count as names of the universe beneath.
 
     def _read_rows(self, rows: Any, owners: Numbers) -> None:
         if texts := [column for column in rows.columns if words.is_text(column.type)]:

@@ -160,7 +160,7 @@ def _between(a: Index, b: Index) -> Audit:
     # The same words in an unrelated universe are another task, with another answer.
     asked_again = np.isin(a.prompts, b.prompts[(copied_b | suspects_b)[b.owners]]) & (copied_a | suspects_a)[a.owners]
     # Real tables have no invented names to show that one is an edited or partial copy of the other.
-    if not (len(a.names) and len(b.names)) and np.isin(a.rows, b.rows).any():
+    if not (a.has_named_rows and b.has_named_rows) and np.isin(a.rows, b.rows).any():
         asked_again |= np.isin(a.solved, b.solved)
     prompts = _texts("prompt", a, a.prompts, b, b.prompts, asked_again)
     return Audit(universes, names, prompts, _texts("shape", a, a.shapes, b, b.shapes, np.zeros_like(asked_again)), None)

@@ -14,7 +14,7 @@ from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import SystemPrompt
 from paracosm.grammar.diagnostics import ParacosmError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 CARD = "README.md"
 UNFINISHED = ".partial"
@@ -110,6 +110,7 @@ class Request(BaseModel):
 class Settings(Request):
     """A run resumes another only if these are the same. Release 0.1.0 kept just the request of an unfinished run."""
 
+    format: int = 1  # Unfinished runs didn't state theirs before format 2.
     staging: Staging | None = None
     patches: list[str] | None = None
     weights: dict[str, int] | None = None
@@ -206,6 +207,7 @@ def read_manifest(folder: Folder) -> Manifest:
         content = folder.read(MANIFEST)
     except OSError as error:
         raise ParacosmError(f"can't read a dataset from {folder}: {reason_of(error)}") from None
-    if (found := parse(_Header, content, folder, MANIFEST).format) != FORMAT:
-        raise ParacosmError(f"{folder} has format {found}, and this release reads format {FORMAT}; upgrade paracosm")
+    if (found := parse(_Header, content, folder, MANIFEST).format) not in range(1, FORMAT + 1):
+        known = f"this release reads formats 1 to {FORMAT}"
+        raise ParacosmError(f"{folder} has format {found}, and {known}; upgrade paracosm")
     return parse(Manifest, content, folder, MANIFEST)

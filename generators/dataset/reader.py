@@ -14,12 +14,13 @@ import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.search.searcher import Retriever
+from paracosm.engine.setup_json import DamagedSetup
 from paracosm.engine.task import Task
 from paracosm.engine.tools.external import Simulates, with_helpers, with_stored
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import Externals, Name, World, from_texts
-from paracosm.generators.dataset import manifest, shard_checks
+from paracosm.generators.dataset import manifest, migration, shard_checks
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.tasks.staging import Staging
@@ -68,6 +69,8 @@ class ShardReader:
         self._folder, self._name = folder, name
         self._is_edited = not manifest.is_as_sealed(description)
         tables = {file: self._table(file, expected) for file, expected in contents.files.items()}
+        if manifest.TASKS in tables:
+            tables[manifest.TASKS] = migration.migrated(tables[manifest.TASKS], described.format)
         try:
             shard_checks.check_tables(tables, shard, world.program)
         except shard_checks.Flaw as flaw:
@@ -109,6 +112,8 @@ class ShardReader:
             shard_checks.check_form(task.unstaged)
             if self._is_edited:
                 shard_checks.try_out(task.unstaged)
+        except DamagedSetup as error:
+            raise self._damaged(manifest.TASKS, f"has a task, {record['id']:.60}, in which {error}") from None
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
             problem = f"has a task, {record['id']:.60}, that can't be read ({type(error).__name__}: {error!s:.200})"
             raise self._damaged(manifest.TASKS, problem) from None

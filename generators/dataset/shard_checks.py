@@ -13,7 +13,7 @@ from paracosm.engine import limits
 from paracosm.engine.compiler.values import is_on_heap
 from paracosm.engine.datafiles.arrow_tables import DELETED
 from paracosm.engine.plan import Kind
-from paracosm.engine.task import Task
+from paracosm.engine.task import MAX_LEVEL, Task
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY
 from paracosm.generators.analysis.hop_graph import MAX_HOPS
 from paracosm.generators.dataset import manifest
@@ -73,13 +73,14 @@ def check_tables(tables: Mapping[str, Any], shard: manifest.Shard, program: Prog
     """Raises Flaw. The cells of entities' tables are checked as a universe is built."""
     _check_universes(tables, shard, program)
     file = manifest.TASKS
-    for name in (*_TEXTS, "evidence", "twin"):
+    for name in (*_TEXTS, "evidence", "twin", "setup", "plan"):
         _column(tables, file, name, "text", may_be_empty=name == "twin")
     _column(tables, file, "simulated", "true or false")
     if (count := tables[file].num_rows) != shard.tasks:
         raise Flaw(file, f"holds {count:,} tasks, not {shard.tasks:,}")
     _numbers(tables, file, "universe", 0, shard.universes - 1)
     _numbers(tables, file, "hops", 0, MAX_HOPS)
+    _numbers(tables, file, "level", 0, MAX_LEVEL)
     for kind in set(pc.unique(tables[file]["kind"]).to_pylist()) - set(Kind):
         raise Flaw(file, f"has the kind `{kind:.60}`, which should be one of {', '.join(Kind)}")
     for names in pc.unique(tables[file]["intent"]).to_pylist():

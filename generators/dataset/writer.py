@@ -66,7 +66,7 @@ class Output:
     must_match: bool  # The manifest is lost, so only the card and the shards show that the request is the same.
 
     def name_for(self, *parts: object) -> str:
-        return f"{stream_key(versions(), self.canary, *parts) % 2**48:012x}"
+        return f"{stream_key(manifest.FORMAT, versions(), self.canary, *parts) % 2**48:012x}"
 
     def find(self, name: str) -> Written | None:
         """The shard, if it is there and whole."""
@@ -193,6 +193,11 @@ def _require_room(folder: Folder, settings: Settings, overwrite: bool, resume: b
         what = "a dataset; choose another folder, or" if is_finished else "an unfinished dataset; --resume it, or"
         raise ParacosmError(f"{folder} already holds {what} ask to --overwrite it")
     earlier = manifest.read_if_valid(Settings, folder, REQUEST) or manifest.read_if_valid(Settings, folder, MANIFEST)
+    if earlier and earlier.format != settings.format:
+        raise ParacosmError(
+            f"{folder} was begun in format {earlier.format}, and this release writes format {settings.format}, so it"
+            " can't be resumed; choose another folder, or add --overwrite to replace all of its tasks"
+        )
     if earlier:
         for difference in _differences(earlier, Settings.model_validate_json(settings.model_dump_json())):
             raise ParacosmError(f"{folder} was begun with {difference}; {_OTHER_REQUEST}")

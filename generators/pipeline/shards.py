@@ -136,6 +136,7 @@ def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
         "twin": ids.take(twins),
     }
     table |= {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)}
+    table |= {"level": np.zeros(len(ids), np.int8), "plan": pa.repeat(pa.scalar("", pa.large_string()), len(ids))}
     return pa.table(table | {"simulated": _are_simulated(job.world, table["intent"])})
 
 

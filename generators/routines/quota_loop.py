@@ -136,6 +136,7 @@ def _write(
     records.write_evidence(task)
     records.end_text("evidence")
     records.end_text("graph")
+    records.end_text("setup")
 
 
 @routine

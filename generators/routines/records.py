@@ -17,7 +17,7 @@ from paracosm.grammar.types import INT, TEXT, Struct
 
 # A task's record is these numbers, and then the address at which each of these texts ends in the output.
 NUMBERS = ("kind", "hops", "is_twin", "hash")
-TEXTS = ("intent", "prompt", "withheld", "solution", "shape", "user", "users", "givens", "evidence", "graph")
+TEXTS = ("intent", "prompt", "withheld", "solution", "shape", "user", "users", "givens", "evidence", "graph", "setup")
 RECORD_WORDS = len(NUMBERS) + len(TEXTS)
 
 

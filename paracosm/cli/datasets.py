@@ -172,11 +172,16 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
             for name in ("id", "kind", "hops", "intent", "services", "simulated", "graph", "system", "prompt", "tools")
         }
         fields["solution"] = [dataclasses.asdict(call) for call in task.solution]
+        fields |= {"level": task.level, "setup": json.loads(task.universe.setup or "{}")}
         fields |= {"environment": task.environment, "atoms": {atom.name: atom.hash for atom in task.atoms}}
         print(json.dumps(fields, indent=1))
         raise typer.Exit
     episode = task.start()
     show_request(task, index)
+    if task.universe.setup:
+        say("\nSetup", "bold")
+        for name, rows in json.loads(task.universe.setup).items():
+            say(f"{name}: {counted(len(rows), 'changed row' if '.' in name else 'new row')}")
     say("\nSolution", "bold")
     for call in task.solution:
         say(f"> {call.name} {compact(call.arguments)}", "cyan")
