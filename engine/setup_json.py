@@ -92,6 +92,11 @@ def _checker(code: Code, entity: Entity) -> Routine:
     return code.routine(("check rows", entity), 1, build)
 
 
+def check_written(c: Compiler, entity: Entity) -> None:
+    if entity in c.layout.program.invariants:
+        c.call(_checker(c.code, entity), c.compute(Op.WRITTEN, c.constant(0), c.layout.tables[entity]))
+
+
 def put(c: Compiler, entities: Sequence[Entity]) -> None:
     """Writes the setup, whatever the episode has written since."""
     outer, cells, total = c.compute(Op.PAST, c.constant(1)), c.compute(Op.PLANTED), c.variable(0)
@@ -149,10 +154,7 @@ def _row_adder(code: Code, entity: Entity) -> Routine:
 
 
 def _written_checker(code: Code, entity: Entity) -> Routine:
-    def build(c: Compiler, last: int, count: int) -> None:
-        c.call(_checker(code, entity), c.compute(Op.WRITTEN, c.constant(0), c.layout.tables[entity]))
-
-    return code.routine(("check written rows", entity), 2, build)
+    return code.routine(("check written rows", entity), 2, lambda c, last, count: check_written(c, entity))
 
 
 def _token_reader(code: Code, token: str) -> Routine:

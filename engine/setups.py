@@ -51,6 +51,13 @@ def written_by(*functions: Function) -> tuple[Entity, ...]:
 
 
 @intrinsic
+def check_written_rows(c: Compiler, entities: tuple[Entity, ...]) -> None:
+    """A Fault if a row of these that the journal has written breaks an invariant."""
+    for entity in entities:
+        setup_json.check_written(c, entity)
+
+
+@intrinsic
 def _put_setup(c: Compiler, entities: tuple[Entity, ...] | None) -> None:
     setup_json.put(c, c.layout.program.entities if entities is None else entities)
 

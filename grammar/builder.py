@@ -69,6 +69,7 @@ class Builder:
     forbid = _node(s.Forbid)
     example = _node(s.Example)
     ask = _node(s.Ask)
+    setup = _node(s.Setup)
     solve = _node(s.Solve)
     goal = _node(s.Goal)
     answer = _node(s.Answer)

@@ -172,6 +172,8 @@ class Intent:
     answer: Function | None
     free: list[Field]
     yields: dict[str, Yield]
+    setup: Function | None = None
+    givens_before_setup: int = 0
 
     def __repr__(self) -> str:
         return self.name

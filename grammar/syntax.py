@@ -351,6 +351,11 @@ class Ask(Node):
 
 
 @dataclass
+class Setup(Node):
+    body: list[Statement]
+
+
+@dataclass
 class Solve(Node):
     body: list[Statement]
 

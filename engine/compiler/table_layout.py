@@ -26,6 +26,7 @@ class Note(IntEnum):
     FORBIDDEN_CALLS = auto()
     HANDED_OVER = auto()  # About 0, how many; about 1 and up, each one's cell; about that cell, 1.
     INVENTED = auto()  # About twice a name's number, plus 1 if it is a word's.
+    PLANTED = auto()  # The seed of the setup.
     FIRST_FREE = auto()
 
 

@@ -58,8 +58,9 @@ def offers_of(intent: Intent) -> list[Offer]:
 
 @lru_cache(maxsize=1024)
 def takers_of(intent: Intent) -> list[Taker]:
+    """One with a setup has none: that is written before the episode, so it can't follow an earlier step."""
     found = []
-    for position, given in enumerate(intent.givens):
+    for position, given in enumerate([] if intent.setup else intent.givens):
         if given.value is None:
             wordings = [at for at, ask in enumerate(intent.wordings) if position in ask.referenced]
         elif _is_any_value(intent, position):

@@ -77,7 +77,7 @@ def _used(program: Program) -> set[Field]:
     functions = [*tools, *program.data, *program.user_conditions]
     functions += [each for checks in program.invariants.values() for each in checks]
     for intent in program.intents.values():
-        functions += [intent.solve, *intent.goals, *filter(None, [intent.answer])]
+        functions += [intent.solve, *intent.goals, *filter(None, [intent.answer, intent.setup])]
         functions += [each.function for each in intent.wordings] + [each.function for each in intent.yields.values()]
         functions += [f for given in intent.givens for f in (given.value, given.condition, *given.withheld) if f]
     found = _read_by(functions)

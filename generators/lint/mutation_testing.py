@@ -15,6 +15,7 @@ from paracosm.engine.routines.definitions import routine
 from paracosm.engine.routines.intrinsics import require, seed_random
 from paracosm.engine.routines.world_access import evaluate
 from paracosm.engine.scoring.goals import missed_goals, violation
+from paracosm.engine.setups import drop_setup
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import Status
@@ -23,7 +24,7 @@ from paracosm.engine.world import stream_key
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint.mutation_operators import Mutant, mutants_of
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import Context, clear_episode, enter
+from paracosm.generators.routines.context import Context, enter
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.grammar import tree
@@ -133,12 +134,12 @@ def _draw_and_solve(intent: Intent, state: Context, seed: int) -> None:
     evaluate(intent.solve, givens)
     require(not violation(), Reject.FORBIDDEN)
     require(not missed_goals(intent, givens, wants_all=False), Reject.MISSED_GOAL)
-    clear_episode()
+    drop_setup()
 
 
 def _parts_of(intent: Intent) -> list[Function]:
     drawing = [function for given in intent.givens for function in (given.value, given.condition) if function]
-    return [intent.solve, *intent.goals, *drawing]
+    return [intent.solve, *intent.goals, *drawing, *filter(None, [intent.setup])]
 
 
 def _functions_run(program: Program, start: list[Function]) -> set[Function]:

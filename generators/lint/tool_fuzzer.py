@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any
 
@@ -13,7 +13,6 @@ from paracosm.engine.compiler import episode_access, tool_calls
 from paracosm.engine.compiler.compiler import routine_of
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK, Status
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis import argument_roles
@@ -42,6 +41,7 @@ class _EpisodeStart:
 
     users: bytes = b""
     calls: list[dict[str, Any]] = field(default_factory=list)
+    setup: str = ""
 
 
 class _ToolStats:
@@ -85,7 +85,7 @@ def _starts(universe: Universe, intents: Iterable[Intent]) -> Iterator[_EpisodeS
         batch = Runner(analysis_of(universe.world), {quota: [intent]}).fill(universe, {quota: _SOLUTIONS}, 0)
         for ends in batch.records[:, len(NUMBERS) :].tolist():
             texts = {name: batch.text[start:end] for name, start, end in zip(TEXTS[1:], ends, ends[1:], strict=False)}
-            yield _EpisodeStart(texts["users"], json.loads(texts["solution"]))
+            yield _EpisodeStart(texts["users"], json.loads(texts["solution"]), texts["setup"].decode())
 
 
 def _vouched_for(program: Program) -> set[Tool]:
@@ -133,7 +133,8 @@ class _ToolFuzzer:
         return [tool for tool in tools if self._stats[tool].tries < calls and not self._stats[tool].is_runaway]
 
     def _begin(self, start: _EpisodeStart) -> None:
-        self._journal, self._argument_fuzzer.recent = Journal(self._universe.store.address), Values()
+        self._universe = self._universe.with_setup(start.setup)
+        self._journal, self._argument_fuzzer.recent = self._universe.journal(), Values()
         self._written: set[tuple[int, int]] = set()  # Tables and rows.
         if start.users and self._program.users:
             self._journal.run(self._code, episode_access.begin(self._code, numbered=True), source=start.users)
@@ -145,7 +146,7 @@ class _ToolFuzzer:
         random, users = self._random, self._program.users
         if self._starts and random.random() < 0.5:
             start = random.choice(self._starts)
-            return _EpisodeStart(start.users, start.calls[: random.randint(0, len(start.calls))])
+            return _EpisodeStart(start.users, start.calls[: random.randint(0, len(start.calls))], start.setup)
         counts = {user.name: self._universe.store.count(self._code.layout.tables[user]) for user in users}
         for _ in range(_USER_TRIES if users and all(counts.values()) else 0):
             start = _EpisodeStart(encode({name: random.randint(1, count) for name, count in counts.items()}).encode())
@@ -156,7 +157,7 @@ class _ToolFuzzer:
                     return start
             except Failure:
                 break
-        return _EpisodeStart(random.choice(self._starts).users if self._starts else b"")
+        return replace(random.choice(self._starts), calls=[]) if self._starts else _EpisodeStart()
 
     def _play(self, wanted: Sequence[Tool], others: Sequence[Tool]) -> None:
         """One episode. Tools that work are mixed in, since their writes and results may be what another needs."""
@@ -193,11 +194,11 @@ class _ToolFuzzer:
 
     def _learn_new_rows(self) -> None:
         """A tool needn't return the row that it creates."""
-        code, journal, store = self._code, self._journal, self._universe.store
+        code, journal = self._code, self._journal
         cells = journal.run(code, episode_access.changed_cells(code))[0].result_list()
         rows = {(code.layout.columns[cell >> ROW_BITS].table, cell & ROW_MASK) for cell in cells[-_NEW_CELLS:]}
         for table, row in sorted(rows - self._written):
-            if row > store.count(table):
+            if row > self._universe.count(table):
                 entity = self._program.entities[table]
                 key, fields = json.loads(journal.output(code, episode_access.show_row(code, entity), row, False))
                 self._argument_fuzzer.recent.add_row(entity, key, fields)

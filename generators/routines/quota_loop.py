@@ -10,6 +10,7 @@ from paracosm.engine.routines.definitions import Fault, Rejection, inline, routi
 from paracosm.engine.routines.intrinsics import free_heap_above, mix, random_item, reject, seed_random, write, writing
 from paracosm.engine.routines.loops import count_to
 from paracosm.engine.routines.world_access import Givens
+from paracosm.engine.setups import drop_setup
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import holdout, records
@@ -20,14 +21,14 @@ from paracosm.generators.routines.context import (
     HeldOut,
     QuotaState,
     analysis,
-    clear_episode,
     context,
     count_reject,
     enter,
     start_draw,
     stop_if_author_erred,
 )
-from paracosm.generators.routines.sampling.guessability import draw_hard_candidate
+from paracosm.generators.routines.sampling import planting
+from paracosm.generators.routines.sampling.guessability import draw_hard_candidate, return_to
 from paracosm.generators.routines.structs import Candidate
 from paracosm.grammar.program import Intent
 
@@ -42,13 +43,14 @@ def fill(state: Context) -> None:
     for quota in context.quotas:
         while quota.wanted and _add_task(quota):
             pass
+    drop_setup()
 
 
 @inline
 def _add_task(quota: QuotaState) -> bool:
     make = quota.makers[0]
     for draw in count_to(context.patience):
-        clear_episode()
+        drop_setup()
         free_heap_above(context.heap)
         seed = mix(context.key, 0)
         context.key = seed
@@ -75,12 +77,14 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
         _require_wanted_side(context.held_out, number, task)
     if argument_roles.can_be_refused(intent) and is_refusal:
         twin = _draw_twin(intent, task, quota.hops)
-        _write(number, partial(records.write_givens, intent), task, quota, False)
+        return_to(intent, task)
+        _write_task(intent, task, quota, False)
         twins = quota.twins
         if twins is not None and twins.wanted:
-            _write(number, partial(records.write_givens, intent), twin, twins, True)
+            return_to(intent, twin)
+            _write_task(intent, twin, twins, True)
     else:
-        _write(number, partial(records.write_givens, intent), task, quota, False)
+        _write_task(intent, task, quota, False)
 
 
 @routine
@@ -117,6 +121,14 @@ def _require_wanted_side(held: HeldOut, intent: int, task: Candidate) -> None:
     holdout.require_wanted_side(held, holdout.uses_held(held, intent, task), shape)
 
 
+@inline
+def _write_task(intent: Intent, task: Candidate, quota: QuotaState, is_twin: bool) -> None:
+    _write(analysis.intents.index(intent), partial(records.write_givens, intent), task, quota, is_twin)
+    if intent.setup:
+        planting.write_planted(intent)
+    records.end_text("setup")
+
+
 @routine
 def _write(
     intent: int, write_givens: Callable[[Givens], None], task: Candidate, quota: QuotaState, is_twin: bool
@@ -136,7 +148,6 @@ def _write(
     records.write_evidence(task)
     records.end_text("evidence")
     records.end_text("graph")
-    records.end_text("setup")
 
 
 @routine

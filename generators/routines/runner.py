@@ -32,6 +32,7 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
 _MEMO_WORDS = 2**18
+_ROOM, _ROOM_FOR_SETUPS = (1024, 4096), (4096, 2**20)  # A journal's entries and text, at first.
 PATIENCE = 1_000  # The draws that one task may take.
 
 
@@ -90,7 +91,8 @@ class Runner:
         )
         self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
         self._memo[: 2 * MEMO_SLOTS] = 0
-        self._journal = Journal(0, 1024, 4096)
+        is_planting = any(intent.setup for listed in intents.values() for intent in listed)
+        self._journal = Journal(0, *(_ROOM_FOR_SETUPS if is_planting else _ROOM))
 
     def _list(self, items: list[int]) -> int:
         self._lists.append(block := machine_list(items))
@@ -107,7 +109,7 @@ class Runner:
         if universe.setup:
             self._journal = universe.journal()
         elif self._journal.header.setup:
-            self._journal = Journal(0, 1024, 4096)
+            self._journal = Journal(0, *_ROOM)
         self._journal.header.universe = universe.store.address
         m, table = workspace().machine, self._memo.ctypes.data
         room = table + 16 * MEMO_SLOTS

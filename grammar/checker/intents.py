@@ -44,8 +44,12 @@ class IntentChecker:
 
     def check(self, name: str) -> Intent:
         title = self.node.name
-        for line in self._lines(s.Given, MAX_GIVENS):
-            self._given(line)
+        setup, givens_before_setup = None, 0
+        for line in sorted([*self._lines(s.Given, MAX_GIVENS), *self._lines(s.Setup, 1)], key=lambda x: x.span.start):
+            if isinstance(line, s.Given):
+                self._given(line)
+            elif isinstance(line, s.Setup):
+                setup, givens_before_setup = self._setup(line), len(self.givens)
         for given, line in zip(self.givens, self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]
@@ -71,6 +75,7 @@ class IntentChecker:
         if len(checking.problems) > before or not wordings or not solve.body:
             raise already_reported()
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
+        intent.setup, intent.givens_before_setup = setup, givens_before_setup
         _require_outcome(intent)
         _require_stated(intent)
         require_statements(intent)
@@ -100,6 +105,16 @@ class IntentChecker:
                 raise mistake(f"a given can't be {value.returns}", written.span, "use a list or a record")
             self.variables.append(tree.Variable(line.name.text, value.returns))
         self.givens.append(Given(self.variables[-1], line.name.span, value, condition))
+
+    def _setup(self, line: s.Setup) -> Function:
+        """It takes only the givens above it."""
+        title = self.node.name
+        function = Function(f"{title.text}.setup", title.span, [*self.variables], NEVER, [])
+        check_body(self.scope, "`setup`", Effect.WRITE | Effect.DRAW | Effect.USER, function, line.body)
+        if Effect.WRITE not in function.effects:
+            raise mistake("this `setup` writes nothing", line.body[0].span, "create a row or change a field in it")
+        self.scope.checking.setups.append(function)
+        return function
 
     def _sentence(self, title: s.Name, sentence: s.String) -> Function:
         return formula(self.scope, "`withheld`", Effect.USER, title, self.variables, lambda c: c.format(sentence))

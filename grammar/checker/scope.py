@@ -15,8 +15,8 @@ from paracosm.grammar.types import Entity, Type
 BASIC_TYPES = {str(t): t for t in (types.BOOL, types.INT, types.MONEY, types.DATE, types.TIME, types.TEXT)}
 _PYTHON_TYPES = {"str": "write `text`", "float": "there are no floats; write `money` or `int`"}
 _EFFECT_RULES = {
-    Effect.WRITE: ("change the world", "only tools, `data` and examples do"),
-    Effect.DRAW: ("draw at random", "only `data` and `given` do"),
+    Effect.WRITE: ("change the world", "only tools, `data`, `setup` and examples do"),
+    Effect.DRAW: ("draw at random", "only `data`, `given` and `setup` do"),
     Effect.PAST: ("use `old` or `created`", "only goals, `yields`, `answer`, policies and examples do"),
     Effect.CALLED: ("use `called`", "only policies and goals do"),
     Effect.TOOL: ("call a tool", "only `solve` and examples do; share code through a `def`"),

@@ -140,7 +140,7 @@ class Body(Expressions):
     def _store(self, target: s.Expression, value: Expression) -> list[Statement]:
         span = target.span
         if isinstance(target, s.Name):
-            if self.place == "`solve`" and self.flow.variables.get(target.text) in self.parameters:
+            if self.place in ("`solve`", "`setup`") and self.flow.variables.get(target.text) in self.parameters:
                 raise mistake(f"`{target.text}` is a given, which can't change", span, "choose another name")
             variable = self._variable(target.text, value.type)
             origin = self._origin(value)

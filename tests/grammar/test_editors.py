@@ -55,6 +55,7 @@ intent tidy:
     given item: Item where item.is_free
         withheld "It is {item}."
     ask "Drop it."
+    setup: pass
     solve:
         drop(item)
     yields gone = 1 says "the number"

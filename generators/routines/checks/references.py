@@ -5,7 +5,7 @@ from __future__ import annotations
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import require, union
 from paracosm.engine.routines.loops import count_to, switch
-from paracosm.engine.routines.world_access import evaluate
+from paracosm.engine.routines.world_access import equal, evaluate
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import (
@@ -21,7 +21,7 @@ from paracosm.generators.routines.paths import (
 from paracosm.generators.routines.structs import Candidate, Path, PathNode
 from paracosm.generators.routines.tracing.observations import is_told
 from paracosm.grammar import types
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Effect, Intent
 from paracosm.grammar.types import Entity
 
 _WIDEST_SHORTCUT = 200  # A way through more rows than this saves an agent nothing.
@@ -32,12 +32,22 @@ def _referenced(intent: Intent) -> dict[int, int]:
     return {position: position for wording in intent.wordings for position in wording.referenced}
 
 
+def _computed_before_setup(intent: Intent) -> list[int]:
+    """An agent that works these out sees only the state after the setup."""
+    before = enumerate(intent.givens[: intent.givens_before_setup])
+    return [at for at, given in before if given.value and not given.value.effects & (Effect.DRAW | Effect.EXTERNAL)]
+
+
 @inline
 def check_references(intent: Intent, candidate: Candidate) -> int:
     """Gives the number of hops in all the references."""
     givens = candidate.givens
     for given in intent.givens:
         require(not given.condition or evaluate(given.condition, givens), Reject.NO_GIVEN)
+    for position in _computed_before_setup(intent):
+        computed = intent.givens[position]
+        assert computed.value
+        require(equal(evaluate(computed.value, givens), givens[position], computed.variable.type), Reject.STALE_GIVEN)
     total = 0
     for reference in candidate.references:
         for position in switch(reference.given, _referenced(intent)):

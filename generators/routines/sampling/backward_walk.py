@@ -6,6 +6,7 @@ from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import at_start, heap_top, list_with_room, random_item, reject, require
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import all_rows, read
+from paracosm.engine.setups import setup_end
 from paracosm.generators.analysis.hop_graph import HopGraph, has_proper_name, noun_of
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
@@ -115,6 +116,8 @@ def _rows_before(number: int, row: int) -> list[int]:
     for hop in switch(number, analysis.hops.all):
         if hop.source and hop.field and hop.field.opposite:
             return as_rows(read(row, hop.field.opposite), hop.field.opposite.type)
+    if setup_end():  # It may have changed where any row leads.
+        return _scan_sources(number, row)
     index = context.sources[number]
     if index is None:
         with at_start():  # It is kept for the universe, whatever a workflow has written.
@@ -122,6 +125,15 @@ def _rows_before(number: int, row: int) -> list[int]:
         context.sources[number] = index
         context.heap = heap_top()
     return index[row - 1]
+
+
+@routine
+def _scan_sources(hop: int, row: int) -> list[int]:
+    starts: list[int] = []
+    for entity in switch(source_of(hop), analysis.hops.entities):
+        with at_start():
+            starts = all_rows(entity)
+    return [start for start in starts if row in select(hop, start, starts)]
 
 
 @routine

@@ -14,6 +14,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.givens import draw_givens, draw_givens_like
 from paracosm.generators.routines.tracing.revealing import in_place_of
 from paracosm.grammar import tree, types
@@ -95,5 +96,7 @@ def on_either_branch(intent: Intent, givens: Givens) -> Givens:
     if other is None and kept:
         require(_find_other(intent, (), givens, branch) is None, Reject.ONE_BRANCH)
     context.users = users
+    if intent.setup:
+        planting.replant(intent, givens)
     restart()
     return givens

@@ -22,7 +22,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, is_taken, restart
 from paracosm.generators.routines.paths import as_rows, narrow
-from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.grammar import types
@@ -43,7 +43,8 @@ def spread(intent: Intent, givens: Givens) -> Sequence[Value]:
 
 @inline
 def no_givens(intent: Intent) -> Givens:
-    return array_of(*[0 for _ in intent.givens])
+    """With room for the seed of a setup."""
+    return array_of(*[0 for _ in range(len(intent.givens) + bool(intent.setup))])
 
 
 @inline
@@ -134,7 +135,7 @@ def with_given(intent: Intent, position: Const[int], redraws: Const[bool], given
 
 @routine
 def draw_givens(intent: Intent) -> Givens:
-    """Leaves the episode at its start, with the users set."""
+    """Leaves the episode at its start, with the users set and any setup planted."""
     return _draw_in_split(intent, (), None)
 
 
@@ -155,20 +156,31 @@ def _draw_in_split(intent: Intent, kept: tuple[int, ...], model: Givens | None) 
 
 @inline
 def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Givens:
+    if intent.setup:
+        planting.unplant()
     if analysis.takers[intent] and context.taken:
         restart()
     else:
         users.draw_users()
     givens = no_givens(intent)
     for position in range(len(intent.givens)):
+        _plant_if_due(intent, position, givens)
         if position in kept and model is not None:
             givens[position] = model[position]
         elif is_taken(intent, position):
             _take_from_earlier_step(intent, position, givens)
         else:
             givens[position] = draw_given(intent, position, givens)
+    _plant_if_due(intent, len(intent.givens), givens)
     users.make_owner_the_user(intent, givens)
     return givens
+
+
+@inline
+def _plant_if_due(intent: Intent, position: int, givens: Givens) -> None:
+    if intent.setup and position == intent.givens_before_setup:
+        planting.plant(intent, givens)
+        require(users.users_fit(), Reject.NO_USER)
 
 
 @inline

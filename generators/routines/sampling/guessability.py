@@ -12,7 +12,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.checks.answers import same_answer
 from paracosm.generators.routines.context import analysis, context, is_in_workflow, restart, start_draw
 from paracosm.generators.routines.paths import hops_in
-from paracosm.generators.routines.sampling import users
+from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.candidate import draw_candidate
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
 from paracosm.generators.routines.structs import Candidate
@@ -41,7 +41,16 @@ def draw_hard_candidate(intent: Intent, is_refusal: bool, hops: int, twin_of: Ca
                 continue
             if _is_kept(intent, other):
                 return other
+        return_to(intent, first)
     return first
+
+
+@inline
+def return_to(intent: Intent, candidate: Candidate) -> None:
+    """After other draws, each of which had a setup of its own."""
+    if intent.setup:
+        context.users = candidate.users
+        planting.replant(intent, candidate.givens)
 
 
 def _may_be_guessed(analysis: WorldAnalysis, intent: Intent) -> bool:

@@ -28,13 +28,13 @@ def draw_users() -> None:
     for _ in count_to(_TRIES_FOR_A_USER) if analysis.program.user_conditions else range(1):
         context.users = array_of(*[random_row(entity) for entity in analysis.program.users])
         restart()
-        if _users_fit():
+        if users_fit():
             return
     reject(Reject.NO_USER)
 
 
 @inline
-def _users_fit() -> bool:
+def users_fit() -> bool:
     return all(run(condition) for condition in analysis.program.user_conditions)
 
 
@@ -46,7 +46,7 @@ def _often_make_user(position: int, row: int) -> None:
         drawn = users[position]
         users[position] = row
         restart()
-        if not _users_fit():
+        if not users_fit():
             users[position] = drawn
             restart()
 
@@ -63,7 +63,7 @@ def route_to(start: Entity, user: Entity) -> list[Field] | None:
 
 def _draws_for_user(intent: Intent) -> bool:
     functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
-    return any(Effect.USER in function.effects for function in functions)
+    return any(Effect.USER in function.effects for function in [*functions, intent.setup] if function)
 
 
 def owners_that_matter(analysis: WorldAnalysis, intent: Intent) -> dict[int, list[Field]]:

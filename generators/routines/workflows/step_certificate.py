@@ -233,7 +233,12 @@ def _build_on(step: StepState, is_written: bool) -> None:
 @routine
 def rebuild() -> None:
     """Back to the state that the steps so far leave, from one that was only pretended."""
-    context.floor, context.users = 0, context.steps[0].candidate.users
+    first = context.steps[0]
+    context.floor, context.users = 0, first.candidate.users
+    replant = first.intent.replant
+    if replant is not None:
+        context.ledger_in_use = None
+        replant(first.candidate.givens)
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
     for step in context.steps:
         _carry_out(step)

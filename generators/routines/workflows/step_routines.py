@@ -18,6 +18,7 @@ from paracosm.engine.routines.world_access import (
     read,
 )
 from paracosm.engine.scoring.goals import missed_goals, violation
+from paracosm.engine.setups import drop_setup
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer
 from paracosm.generators.reject_reasons import Reject
@@ -26,7 +27,6 @@ from paracosm.generators.routines.checks.tightness import scored_tools
 from paracosm.generators.routines.context import (
     Context,
     analysis,
-    clear_episode,
     context,
     enter,
     restart,
@@ -156,7 +156,7 @@ def try_yield(offer: Offer, state: Context) -> None:
     enter(state)
     lead = 0
     for draw in count_to(_DRAWS_FOR_A_YIELD):
-        clear_episode()
+        drop_setup()
         start_draw(mix(context.key, draw))
         try:
             _require_shown(offer)
@@ -165,5 +165,5 @@ def try_yield(offer: Offer, state: Context) -> None:
             lead -= is_rejection(failure, Reject.HIDDEN_YIELD)
         else:
             lead += 1
-    clear_episode()
+    drop_setup()
     require(lead >= 0, Reject.HIDDEN_YIELD)

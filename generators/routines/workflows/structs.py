@@ -40,6 +40,8 @@ class IntentTable(Struct):
     missed_goals: Callable[[Givens, bool], int]
     check_tightness: Callable[[Givens, list[SolutionCall], list[int]], None]
     write_givens: Callable[[Givens], None]
+    replant: Callable[[Givens], None] | None  # These two are for a first step that is drawn with a setup.
+    write_planted: Callable[[], None] | None
 
     number: int
     service: int

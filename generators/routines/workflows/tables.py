@@ -22,6 +22,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines import records
 from paracosm.generators.routines.checks.certificate import certify
 from paracosm.generators.routines.checks.tightness import check_tightness
+from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.candidate import draw_candidate
 from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.generators.routines.workflows import step_routines
@@ -65,6 +66,7 @@ class TableWriter:
             analysis.roles[intent].of(tool, at).chosen for owner, tool, at in analysis.arguments if owner is intent
         )
         spoken = [spoken_of(intent, ask, analysis.program.entities) for ask in intent.wordings]
+        is_planted = intent.setup and outputs is not None
         return self.place(
             IntentTable,
             draw=0 if outputs is None else self._linked(draw_candidate, intent),
@@ -79,6 +81,8 @@ class TableWriter:
             missed_goals=self._linked(goals.missed_goals, intent),
             check_tightness=self._linked(check_tightness, intent),
             write_givens=self._linked(records.write_givens, intent),
+            replant=self._linked(planting.replant, intent) if is_planted else 0,
+            write_planted=self._linked(planting.write_planted, intent) if is_planted else 0,
             number=analysis.intents.index(intent),
             service=[service.name for service in analysis.program.services].index(intent.service),
             name=self.code.text(intent.name),
