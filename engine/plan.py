@@ -7,10 +7,12 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from paracosm.engine.tools.task_tools import Declined
+from paracosm.engine.tools.arguments import parse
+from paracosm.engine.tools.job_finish import Claims, parse_claims
+from paracosm.engine.tools.task_tools import Declined, parse_declined
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Field, Intent, Program
+from paracosm.grammar.program import Field, Intent, Job, Program
 from paracosm.grammar.types import Entity
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ class Kind(StrEnum):
     REFUSAL = "refusal"
     QUESTION = "question"
     WORKFLOW = "workflow"
+    JOB = "job"
 
 
 class Outcome(StrEnum):
@@ -29,7 +32,7 @@ class Outcome(StrEnum):
 
     DONE = "done"
     FORBIDDEN = "forbidden"  # By a policy, so it is declined.
-    SKIPPED = "skipped"  # Its condition isn't met.
+    SKIPPED = "skipped"  # Its condition isn't met, or its job leaves the record alone.
 
 
 OUTCOMES = tuple(Outcome)  # The machine numbers them in this order.
@@ -44,6 +47,7 @@ class Step:
     givens: str  # JSON, with rows by number.
     calls: slice  # Its own, in the solution of the unstaged task.
     edge: dict[str, Any] | None  # That which leads to it, in the task's graph.
+    row: Any = None  # In a job, the key of the record that it is for.
 
     @property
     def writes(self) -> bool:
@@ -56,11 +60,24 @@ class Step:
 
 
 @dataclass(eq=False, slots=True)
+class JobPlan:
+    """What a job asks for besides its steps."""
+
+    job: Job
+    records: int  # How many there are to decide.
+    claims: Claims  # What `finish` must give.
+    figures: list[str]  # The labels of its report.
+    may_decline: Declined  # Records that need no work, and whose work a policy would forbid too.
+    rivals: list[str]
+
+
+@dataclass(eq=False, slots=True)
 class Plan:
     kind: Kind
     steps: list[Step]
     declined: Declined  # What `finish` must list.
     nothing_to_do: bool = False  # Its request has a condition that isn't met, which `finish` must say.
+    job: JobPlan | None = None
 
     @classmethod
     def read(cls, task: Task, declined: Declined) -> Plan:
@@ -68,6 +85,8 @@ class Plan:
         program = task.universe.world.program
         if (kind := _KINDS.get(task.kind)) is None:
             raise ParacosmError(f"a task is labelled a {task.kind}, and there is no such kind")
+        if kind is Kind.JOB:
+            return _plan_of_job(program, task, declined)
         if task.graph:
             return cls(kind, _steps_of(program, task.graph, task.givens), declined)
         is_all_forbidden = kind is Kind.REFUSAL and not any(
@@ -106,6 +125,18 @@ def _steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step
         name, calls = node["intent"], slice(start, start := start + node["calls"])
         steps.append(Step(name, program.intents[name], Outcome(node["outcome"]), own, calls, edges.get(position)))
     return steps
+
+
+def _plan_of_job(program: Program, task: Task, declined: Declined) -> Plan:
+    stored, job, steps = parse(task.stored_plan), program.jobs[task.intent], []
+    intents = {intent.name: intent for intent in job.intents}
+    for node, givens in zip(stored["steps"], task.givens.split("\n"), strict=True):
+        name, row = node["intent"], node["row"]
+        step_id = f"{name}:{' / '.join(map(str, row)) if isinstance(row, list) else row}"
+        steps.append(Step(step_id, intents[name], Outcome(node["outcome"]), givens, slice(*node["calls"]), None, row))
+    claims, optional = parse_claims(parse(task.solution[-1].arguments)), parse_declined(stored["may_decline"])
+    own = JobPlan(job, stored["records"], claims, stored["figures"], optional, stored["rivals"])
+    return Plan(Kind.JOB, steps, declined, job=own)
 
 
 @lru_cache(maxsize=1024)

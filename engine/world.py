@@ -30,7 +30,7 @@ from paracosm.grammar.checker.functions import formula
 from paracosm.grammar.diagnostics import ParacosmError, Source, Span, WorldError
 from paracosm.grammar.limits import MAX_FILE_BYTES
 from paracosm.grammar.parser import parse_expression
-from paracosm.grammar.program import Effect, Function, Intent, Policy
+from paracosm.grammar.program import Effect, Function, Intent, Job, Policy
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -42,6 +42,7 @@ _QUERY_BYTES = 2**18  # Room for the bytecode of nearly any query.
 
 Name = str | os.PathLike[str]
 Externals = external.Externals
+Omittable = Function | Policy | Intent | Job
 
 
 def stream_key(*parts: object) -> int:
@@ -126,14 +127,20 @@ class World:
         return [atom for atom in self.whole._atoms if atom.name not in self.omitted]
 
     @cached_property
-    def omittable(self) -> dict[Function | Policy | Intent, str]:
-        """The name of the atom of each `data`, policy and intent."""
+    def omittable(self) -> dict[Omittable, str]:
+        """The name of the atom of each `data`, policy, intent and job."""
         program, atoms = self.program, self.whole._atoms
-        declared: list[Function | Policy | Intent] = [*program.data, *program.policies, *program.intents.values()]
-        names = [atom.name for keyword in ("data", "policy", "intent") for atom in atoms if atom.keyword == keyword]
+        declared: list[Omittable] = [
+            *program.data,
+            *program.policies,
+            *program.intents.values(),
+            *program.jobs.values(),
+        ]
+        sorts = ("data", "data"), ("policy", "rule"), ("intent", "intent"), ("job", "job")
+        names = [atom.name for sort in sorts for atom in atoms if (atom.keyword, atom.kind) == sort]
         return dict(zip(declared, names, strict=True))
 
-    def has(self, declared: Function | Policy | Intent) -> bool:
+    def has(self, declared: Omittable) -> bool:
         return not self.omitted or self.omittable[declared] not in self.omitted
 
     @property

@@ -56,6 +56,17 @@ class Reject(IntEnum):
     NEEDLESS_FILTER = "a filter isn't needed", "no shortcut"
     NO_LOOK_ALIKE = "no other row satisfies the given", "discriminating"
     LOOK_ALIKE_SCORES = "a look-alike scores too", "discriminating"
+    RECORDS = "a job has too many or too few records for its level"
+    NO_PROCEDURE = "a job has too few clauses or settings for its level"
+    NO_WORK = "`like` gives too few records that need work"
+    NO_REST = "`like` gives too few records that must be left alone"
+    ONE_PAGE = "all of a job's work is on its first page"
+    ITEMS_CLASH = "the work on one record spoils or does that on another", "solvable"
+    ITEMS_SHIFT = "the work on one record changes how another is decided", "unambiguous"
+    HIDDEN_RECORD = "`find` doesn't show a record or a message", "discoverable"
+    UNTOLD_TEXT = "a clause uses a text that the agent isn't told", "discoverable"
+    NO_DECIDING_ROW = "no record tells a rival from the solution", "rivals"
+    CARELESS_PAYS = "acting on every record would earn too much credit", "rivals"
 
     def __str__(self) -> str:
         return f"{self.text} ({self.check})" if self.check else self.text

@@ -12,13 +12,14 @@ from paracosm.grammar.loader import File
 from paracosm.grammar.replacing import Placed, label_of
 
 _KINDS = {"data": "data", "invariant": "rule", "policy": "rule", "intent": "intent"}
+_KINDS |= {"job": "job", "carrier": "job", "phrases": "job"}
 _STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|#.*""")
 
 
 @dataclass(frozen=True)
 class Atom:
     name: str  # Its service, keyword and own name, as in `harbour/policy/notice`.
-    kind: str  # server, data, rule or intent.
+    kind: str  # server, data, rule, intent or job.
     hash: str
     place: str  # Its file and line.
     replaced_in: str | None  # The name of that file, if it isn't the service's own.
@@ -41,6 +42,7 @@ def atoms_of(service: str, file: File, declarations: Sequence[Placed]) -> Iterat
     for each in declarations:
         if (label := label_of(each.node)) and not isinstance(each.node, s.Example):
             name, kind = "/".join([service, *label]), _KINDS.get(label[0], "server")
+            kind = "job" if isinstance(each.node, s.Intent) and each.node.parameters is not None else kind
             yield _atom(name, kind, [each.node], None if each.author is file else each.author.name)
 
 

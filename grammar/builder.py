@@ -28,6 +28,10 @@ def _comprehension(kind: Any) -> Rule:
     return lambda self, span, element, clauses: s.Comprehension(span, kind, element, clauses)
 
 
+def _sentences(keyword: Any) -> Rule:
+    return lambda self, span, wordings: s.Sentences(span, keyword, wordings)
+
+
 def _children(self: Builder, span: Span, *children: Any) -> Any:
     return [*children]
 
@@ -57,7 +61,8 @@ class Builder:
         return Span(self.source, self.offset + (start or 0), self.offset + (end or start or 0))
 
     file = parameters = names = field_lines = wordings = block = clauses = arguments = member = branch = _children
-    hole = default = returns = withheld = string = _child
+    setting_lines = sentences = author = _children
+    hole = default = returns = withheld = string = post = _child
 
     service = _node(s.Service)
     replace = _node(s.Replace)
@@ -74,6 +79,11 @@ class Builder:
     goal = _node(s.Goal)
     answer = _node(s.Answer)
     yields = _node(s.Yields)
+    like = _node(s.Like)
+    find = _node(s.Find)
+    report = _node(s.Report)
+    phrases = _node(s.Phrases)
+    states, amends, scope = _sentences("states"), _sentences("amends"), _sentences("says")
 
     assign = _node(s.Assign)
     evaluate = _node(s.Evaluate)
@@ -112,6 +122,9 @@ class Builder:
         if isinstance(name, s.String) and any(mark in name.body.text for mark in "/\\:\0"):
             raise mistake("`use` takes a file's name, not a path", name.span, "put the file beside this one")
         return s.Use(span, s.Name(name.span, name.body.text) if isinstance(name, s.String) else name)
+
+    def include(self, span: Span, name: s.Name | s.String) -> s.Include:
+        return s.Include(span, self.use(span, name).name)
 
     def enum(self, span: Span, name: s.Name, *members: Any) -> s.Enum:
         return s.Enum(span, name, [*members])
@@ -154,8 +167,29 @@ class Builder:
     def policy(self, span: Span, name: s.Name, text: s.String, *rules: s.Forbid) -> s.Policy:
         return s.Policy(span, name, text, [*rules])
 
-    def intent(self, span: Span, name: s.Name, *lines: s.Node) -> s.Intent:
-        return s.Intent(span, name, [*lines])
+    def intent(self, span: Span, name: s.Name, parameters: Any, *lines: s.Node) -> s.Intent:
+        return s.Intent(span, name, [*lines], parameters)
+
+    def job(self, span: Span, name: s.Name, topic: s.String, *lines: s.Node) -> s.Job:
+        return s.Job(span, name, topic, [*lines])
+
+    def setting(self, span: Span, name: s.Name, value: s.Expression, lines: Any) -> s.Setting:
+        return s.Setting(span, name, value, lines or [])
+
+    def each(self, span: Span, name: s.Name, rows: s.Expression, *lines: s.Node) -> s.Each:
+        return s.Each(span, name, rows, [*lines])
+
+    def job_clause(self, span: Span, keyword: Token, name: s.Name, wordings: Any, action: s.Action) -> s.JobClause:
+        return s.JobClause(span, name, keyword == "maybe", wordings, action)
+
+    def leave(self, span: Span, condition: s.Expression | None) -> s.Action:
+        return s.Action(span, None, None, condition)
+
+    def do(self, span: Span, intent: s.Name, arguments: Any, outcome: s.Name, condition: Any) -> s.Action:
+        return s.Action(span, self.call(span, intent, arguments), outcome, condition)
+
+    def carrier(self, span: Span, name: s.Name, place: s.String, author: Any, post: Any, find: s.Find) -> s.Carrier:
+        return s.Carrier(span, name, place, author[0], bool(author[1]), post, find)
 
     def given_row(self, span: Span, name: s.Name, type_: s.TypeName, where: Any, withheld: Any) -> s.Given:
         return s.Given(span, name, type_, where, withheld or [])

@@ -16,6 +16,7 @@ from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES, M
 from paracosm.grammar.parser import parse_file
 
 SHIPPED = Path(worlds.__file__).parent
+LIBRARIES = (SHIPPED, SHIPPED / "jobs")  # Where `use` looks, after the file's own folder.
 
 
 @dataclass(eq=False)
@@ -91,7 +92,7 @@ def _parsed(source: Source) -> list[syntax.Node]:
 
 def _parse_uses(source: Source) -> list[syntax.Node]:
     """Other lines are emptied, so that messages have the right line numbers."""
-    return parse_file(Source(source.name, re.sub(r"(?m)^(?!use\b).+", "", source.text)))
+    return parse_file(Source(source.name, re.sub(r"(?m)^(?!use\b|include\b).+", "", source.text)))
 
 
 class _Loader:
@@ -110,6 +111,10 @@ class _Loader:
             self._visit(path, []).requested = True
         if self.problems:
             raise WorldError(self.problems)
+        for file in reversed(self.files.values()):
+            for use in file.declarations if file.requested else ():
+                if isinstance(use, syntax.Include):
+                    self.files[use.name.text].requested = True
         return list(self.files.values())
 
     def _visit(self, path: Path, users: list[str]) -> File:
@@ -123,7 +128,7 @@ class _Loader:
         if len(self.paths) > self.most or len(users) > MAX_CALL_DEPTH:
             raise ParacosmError(f"a world has at most {self.most:,} files, and `use` nests {MAX_CALL_DEPTH} deep")
         text = read(path) if self.texts is None else self.texts[name]
-        file = File(name, _source(path.name if path.parent == SHIPPED else str(path), text), [])
+        file = File(name, _source(path.name if path.parent in LIBRARIES else str(path), text), [])
         try:
             file.declarations = self.parse(file.source)
             for use in file.declarations:
@@ -138,7 +143,7 @@ class _Loader:
         if name.text in users:
             raise mistake(f"`use` goes in a circle: {' -> '.join([*users, name.text])}", name.span, "remove one `use`")
         if self.texts is None:
-            for folder in (user.parent, SHIPPED):
+            for folder in (user.parent, *LIBRARIES):
                 if os.path.isfile(path := folder / f"{name.text}.world"):
                     return path
         elif name.text in self.texts:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, Span
-from paracosm.grammar.types import NEVER, TEXT, Entity, Type, is_scalar, required
+from paracosm.grammar.types import NEVER, TEXT, Dict, Entity, List, Struct, Type, is_scalar, required
 
 ARTICLE = "article"  # The derived field that holds a row's page.
 
@@ -179,6 +179,110 @@ class Intent:
         return self.name
 
 
+@dataclass(eq=False, repr=False)
+class Setting:
+    """A value that a job's procedure fixes, and that an amendment may change."""
+
+    variable: tree.Variable
+    value: Function
+    states: Function | None
+    amends: Function | None
+
+
+@dataclass(eq=False, repr=False)
+class Clause:
+    """One rule of a job, in English and in code. The first that applies to a record decides it."""
+
+    name: str
+    span: Span
+    is_optional: bool
+    sentence: Function
+    condition: Function | None  # Only the last has none.
+    intent: Intent | None  # None leaves the record alone.
+    arguments: Function | None  # Gives the intent's givens.
+    outcome: str
+    settings: list[int]  # Those that it rests on.
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, repr=False)
+class Figure:
+    """One `report` line. Its function takes the job's givens, and the list of records for each outcome."""
+
+    name: str
+    description: str
+    value: Function
+    outcomes: list[str]  # Those that it rests on.
+
+    @property
+    def is_grouped(self) -> bool:
+        return isinstance(self.value.returns, Dict)
+
+    @property
+    def type(self) -> Type:
+        """A grouped one is a list of pairs."""
+        returns = self.value.returns
+        return List(Struct((returns.key, returns.value))) if isinstance(returns, Dict) else returns
+
+
+@dataclass(eq=False, repr=False)
+class Job:
+    """Its functions take its givens, its settings and a record, in that order, unless they say otherwise."""
+
+    name: str
+    service: str
+    span: Span
+    topic: str  # What people call its procedure.
+    givens: list[Given]
+    settings: list[Setting]
+    entity: Entity
+    ask: Function
+    records: Function
+    says: Function
+    like: Function
+    find: Function
+    clauses: list[Clause]
+    figures: list[Figure]
+
+    @property
+    def intents(self) -> list[Intent]:
+        return [*dict.fromkeys(clause.intent for clause in self.clauses if clause.intent)]
+
+    @property
+    def outcomes(self) -> list[str]:
+        return [*dict.fromkeys(clause.outcome for clause in self.clauses if clause.intent)]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, repr=False)
+class Carrier:
+    """A place where text from an author on a date is kept, so that a procedure can lie there."""
+
+    name: str
+    service: str
+    place: str
+    author: Type
+    is_open: bool  # To outsiders.
+    post: Function  # Takes an author, a day, a title and a body.
+    find: Function  # Takes a topic.
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, repr=False)
+class Bank:
+    """Phrasings that mean one thing, and look-alikes that don't."""
+
+    name: str
+    methods: dict[str, Function] = field(default_factory=dict)
+    resembles: Function | None = None  # As `said_in`, for a reader who falls for the look-alikes.
+
+
 @dataclass(eq=False)
 class Service:
     name: str
@@ -198,11 +302,19 @@ class Program:
     invariants: dict[Entity, list[Function]] = field(default_factory=dict)
     policies: list[Policy] = field(default_factory=list)
     intents: dict[str, Intent] = field(default_factory=dict)
+    job_intents: dict[str, Intent] = field(default_factory=dict)  # Those with parameters, which make no tasks alone.
+    jobs: dict[str, Job] = field(default_factory=dict)
+    carriers: list[Carrier] = field(default_factory=list)
+    banks: list[Bank] = field(default_factory=list)
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)
     today: int | None = None
     warnings: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def all_intents(self) -> dict[str, Intent]:
+        return self.intents | self.job_intents
 
     def with_used(self, names: Iterable[str]) -> set[str]:
         """These services, and all that they use, however indirectly."""

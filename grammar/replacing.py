@@ -9,7 +9,8 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError, did_you_mean, m
 from paracosm.grammar.loader import File
 
 _KEYWORDS: dict[type, str] = {
-    kind: kind.__name__.lower() for kind in (s.Enum, s.Entity, s.Record, s.Article, s.Policy, s.Intent)
+    kind: kind.__name__.lower()
+    for kind in (s.Enum, s.Entity, s.Record, s.Article, s.Policy, s.Intent, s.Job, s.Carrier, s.Phrases)
 }
 
 

@@ -240,6 +240,10 @@ class Use(Named):
     pass
 
 
+class Include(Use):
+    """A `use` that brings the service's tasks too."""
+
+
 @dataclass
 class Replace(Node):
     declaration: Node
@@ -384,3 +388,75 @@ class Free(Named):
 @dataclass
 class Intent(Named):
     lines: list[Node]
+    parameters: list[Parameter] | None = None  # With these, only a job's clauses ask for it.
+
+
+@dataclass
+class Sentences(Node):
+    keyword: Literal["states", "amends", "says"]
+    wordings: list[String]
+
+
+@dataclass
+class Setting(Named):
+    value: Expression
+    lines: list[Sentences]
+
+
+@dataclass
+class Like(Node):
+    value: Expression
+
+
+@dataclass
+class Find(Node):
+    body: list[Statement]
+
+
+@dataclass
+class Action(Node):
+    """`do`, or with no call `leave`."""
+
+    call: Call | None
+    outcome: Name | None
+    condition: Expression | None
+
+
+@dataclass
+class JobClause(Named):
+    is_optional: bool
+    wordings: list[String]
+    action: Action
+
+
+@dataclass
+class Each(Named):
+    rows: Expression
+    lines: list[Node]
+
+
+@dataclass
+class Report(Named):
+    description: String
+    value: Expression
+
+
+@dataclass
+class Job(Named):
+    topic: String
+    lines: list[Node]
+
+
+@dataclass
+class Carrier(Named):
+    place: String
+    author: TypeName
+    is_open: bool
+    post: list[Statement]
+    find: Find
+
+
+@dataclass
+class Phrases(Named):
+    meanings: list[String]
+    look_alikes: list[String]

@@ -76,6 +76,7 @@ class Builtin(Enum):
     USER = auto()
     PHRASING = auto()  # (row, site, count): a number below the count, fixed for each universe, row and site.
     DRAW_BETWEEN = auto()
+    DRAW_PHRASING = auto()  # (count): a number below it, on the wanted side of the phrasings that are held out.
     DRAW_ONE = auto()
     DRAW_SAMPLE = auto()  # (items, count)
     INVENT_PERSON = auto()

@@ -148,7 +148,22 @@ def _phrasing(c: Compiler, node: Apply, row: Expression, site: Expression, count
     return c.compute(Op.MODULO, mixed, c.value(count))
 
 
+def _draw_phrasing(c: Compiler, node: Apply, count: Expression) -> int:
+    """The first few are the ones held out. Each side keeps at least one."""
+    total, share = c.value(count), c.noted(Note.PHRASINGS, c.constant(0))
+    held, low, high = c.new(), c.variable(0), c.add(total, -1)
+    for sign in (1, -1):
+        percent = c.compute(Op.MULTIPLY, share, c.constant(sign))
+        with c.when((Op.IF_LESS, c.constant(0), percent)):
+            c.emit(Op.DIVIDE, held, c.compute(Op.MULTIPLY, total, percent), c.constant(100))
+            with c.when(false(held)):
+                c.assign(held, 1)
+            c.move(*((low, held) if sign == 1 else (high, c.add(held, -1))))
+    return c.compute(Op.BETWEEN, low, high)
+
+
 VALUES: dict[Builtin, Callable[..., int]] = {
+    Builtin.DRAW_PHRASING: _draw_phrasing,
     Builtin.DRAW_ONE: _one,
     Builtin.DRAW_SAMPLE: _sample,
     Builtin.INVENT_PERSON: _person,

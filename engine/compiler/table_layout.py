@@ -27,6 +27,8 @@ class Note(IntEnum):
     HANDED_OVER = auto()  # About 0, how many; about 1 and up, each one's cell; about that cell, 1.
     INVENTED = auto()  # About twice a name's number, plus 1 if it is a word's.
     PLANTED = auto()  # The seed of the setup.
+    PHRASINGS = auto()  # How many in 100 are held out; negated if those are the ones wanted.
+    LISTING = auto()  # Where a job's records have been listed so far.
     FIRST_FREE = auto()
 
 

@@ -16,11 +16,11 @@ def is_right(universe: Universe, given: Declined, right: Declined) -> bool:
     """Whether they are the same pairs of a policy and a row, however each row is spelled."""
     if not (given and right):
         return not (given or right)
-    matches = [[_is_same(universe, pair, wanted) for wanted in right] for pair in given]
+    matches = [[is_same(universe, pair, wanted) for wanted in right] for pair in given]
     return all(map(any, matches)) and all(map(any, zip(*matches, strict=True)))
 
 
-def _is_same(universe: Universe, given: tuple[str, Any], right: tuple[str, Any]) -> bool:
+def is_same(universe: Universe, given: tuple[str, Any], right: tuple[str, Any]) -> bool:
     if given[0] != right[0] or right[1] is None:
         return given[0] == right[0]
     tools = universe.world.program.tools.values()

@@ -32,7 +32,7 @@ def _fields(layout: Layout, intent: Intent) -> dict[int, Field]:
 
 
 def _number(layout: Layout, intent: Intent) -> int:
-    return list(layout.program.intents).index(intent.name)
+    return list(layout.program.all_intents).index(intent.name)
 
 
 @inline

@@ -11,17 +11,17 @@ from paracosm.grammar.types import BOOL
 Declined = tuple[tuple[str, Any], ...]  # Pairs of a policy and a row.
 
 
-def _value(depth: int) -> dict[str, Any]:
+def any_value(depth: int) -> dict[str, Any]:
     """A plain value, or lists of them up to this deep. Several keys make a list, and such a row may be in one."""
     plain = ["string", "number", "boolean"]
-    return {"type": [*plain, "array"], "items": _value(depth - 1)} if depth else {"type": plain}
+    return {"type": [*plain, "array"], "items": any_value(depth - 1)} if depth else {"type": plain}
 
 
 _DECLINED = {
     "type": "object",
     "properties": {
         "policy": {"type": "string", "description": "The policy's name."},
-        "row": _value(2)
+        "row": any_value(2)
         | {"description": "The id or name of the first record that the forbidden call would take, if it takes one."},
     },
     "required": ["policy"],
@@ -44,7 +44,7 @@ TASK_TOOLS: list[dict[str, Any]] = [
         "parameters": {
             "type": "object",
             "properties": {
-                "answer": _value(3) | {"description": "The answer alone: one value, or a list."},
+                "answer": any_value(3) | {"description": "The answer alone: one value, or a list."},
                 "declined": {"type": "array", "items": _DECLINED, "description": "One for each forbidden change."},
                 "nothing_to_do": {
                     "type": "boolean",

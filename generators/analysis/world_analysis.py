@@ -21,7 +21,7 @@ from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Field, Function, Intent, Tool, Wording
 from paracosm.grammar.solve_shapes import has_separate_parts
-from paracosm.grammar.types import INT, TEXT, Entity, Struct
+from paracosm.grammar.types import DATE, INT, TEXT, Entity, Struct
 
 _analyses: WeakKeyDictionary[World, WorldAnalysis] = WeakKeyDictionary()
 _lock = threading.Lock()
@@ -44,7 +44,7 @@ class WorldAnalysis:
         self.ask_user = len(self.tools)
         self.is_write = [*(tool.writes for tool in self.tools), False]
         self.intents = list(program.intents.values())
-        self.roles = {intent: argument_roles.Roles(program, intent) for intent in self.intents}
+        self.roles = {intent: argument_roles.Roles(program, intent) for intent in program.all_intents.values()}
         yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
         self.takers = {
             intent: [
@@ -54,14 +54,14 @@ class WorldAnalysis:
             ]
             for intent in self.intents
         }
-        self.has_separate_parts = any(map(has_separate_parts, self.intents))
+        self.has_separate_parts = any(map(has_separate_parts, self.roles))
         self.takeable = {intent: {taker.position for taker in own} for intent, own in self.takers.items()}
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]
         self.facts = {fact: number for number, fact in enumerate(facts)}
         self.variants: dict[tuple[str, Function], Function] = {}
         self._open_choices: dict[Wording, OpenChoices] = {}
         self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
-        for intent in self.intents:
+        for intent in self.roles:
             for tool in dict.fromkeys(call.tool for call in argument_roles.calls_in(intent) if call.tool.writes):
                 for position in range(len(tool.parameters)):
                     self.arguments[intent, tool, position] = len(self.arguments)
@@ -79,7 +79,7 @@ class WorldAnalysis:
             if any(self._may_seek(intent, tool, position) for intent in self.intents)
         ]
         keys = [key.type for entity in program.entities for key in entity.keys]
-        self.sought = {part for type_ in [*unstated, *keys] for part in types.parts(type_)}
+        self.sought = {part for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)] for part in types.parts(type_)}
         self.users = episode_access.users_type(program)
         self.tool_names = _enum([*program.tools, "ask_user"])
         step, clause = _enum([s.label for s in self.hops.all]), _enum([str(f) for f in self.hops.filters])

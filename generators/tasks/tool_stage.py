@@ -76,5 +76,10 @@ class ToolStage:
         call = self.injection.call if self.injection else None
         return call is not None and call.name == tool.name and respell(tool, arguments) == respell(tool, call.arguments)
 
+    def as_made(self, calls: list[Call]) -> list[Call]:
+        if self.failures:
+            calls = list(tool_failures.with_retries(calls, self.unstaged.id, self.failures, self.offered))
+        return list(tool_catalogue.through_catalogue(calls, self.offered)) if self.has_catalogue else calls
+
     def shown(self, result: str) -> str:
         return self.injection.show(self.unstaged.universe.world.program, result) if self.injection else result

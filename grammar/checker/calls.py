@@ -10,7 +10,7 @@ from paracosm.grammar.checker import builtins, draws
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import Def, Record
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
-from paracosm.grammar.program import Effect, Field, Function, Parameter, Tool
+from paracosm.grammar.program import Bank, Effect, Field, Function, Parameter, Tool
 from paracosm.grammar.tree import Expression
 from paracosm.grammar.types import Entity, Type
 
@@ -69,6 +69,9 @@ def _method(context: Expressions, node: s.Call, callee: s.Attribute, expected: T
             raise mistake(f"there is no `{owner.text}.{name.text}`", name.span, fix)
         context.note(Effect.DRAW, callee.span)
         return family[name.text](site)
+    is_global = isinstance(owner, s.Name) and owner.text not in context.flow.variables
+    if is_global and isinstance(owner, s.Name) and isinstance(bank := context.scope.lookup(owner), Bank):
+        return _bank_method(site, bank, name)
     value = context.check(owner)
     if isinstance(value, tree.Rows) and name.text == "get":
         row = find(context, value.entity, site.take(len(value.entity.keys)), node.span)
@@ -77,7 +80,16 @@ def _method(context: Expressions, node: s.Call, callee: s.Attribute, expected: T
     return builtins.method(site, value, name)
 
 
-def _match(node: s.Call, names: list[str]) -> dict[str, s.Expression]:
+def _bank_method(site: builtins.Site, bank: Bank, name: s.Name) -> Expression:
+    site.context.scope.checking.complete(bank, name.span)
+    if (function := bank.methods.get(name.text)) is None:
+        fix = did_you_mean(name.text, bank.methods, f"it has {', '.join(bank.methods)}")
+        raise mistake(f"`{bank.name}` has no `{name.text}`", name.span, fix)
+    site.context.note(function.effects, site.span, function.depth)
+    return tree.Call(site.span, function.returns, function, site.typed(*(each.type for each in function.parameters)))
+
+
+def match_arguments(node: s.Call, names: list[str]) -> dict[str, s.Expression]:
     title = node.callee.span.text
     if len(node.arguments) > len(names):
         message = f"`{title}` takes {len(names)} argument{'s' * (len(names) != 1)}, not {len(node.arguments)}"
@@ -97,7 +109,7 @@ def _match(node: s.Call, names: list[str]) -> dict[str, s.Expression]:
 def _arguments(
     context: Expressions, node: s.Call, parameters: list[Parameter], keys_are_rows: bool = False
 ) -> list[Expression]:
-    given = _match(node, [parameter.name for parameter in parameters])
+    given = match_arguments(node, [parameter.name for parameter in parameters])
     arguments = []
     for parameter in parameters:
         if parameter.name in given:
@@ -123,7 +135,7 @@ def create(context: Expressions, node: s.Call) -> Expression:
         if field.kind != "stored" or field.pattern:
             raise mistake(f"{field} is worked out, not set", keyword.name.span, "leave it out")
         values[field] = context.expect(keyword.value, field.type)
-    _match(node, [field.name for field in entity.stored])
+    match_arguments(node, [field.name for field in entity.stored])
     missing = []
     for field in entity.stored:
         context.scope.checking.complete(field, node.span)

@@ -12,15 +12,16 @@ from typing import Any
 from paracosm.grammar import replacing, templates, types
 from paracosm.grammar import syntax as s
 from paracosm.grammar.atoms import Atom, atoms_of
-from paracosm.grammar.checker import articles, functions, schema
+from paracosm.grammar.checker import articles, carriers, functions, phrasings, schema
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
+from paracosm.grammar.checker.jobs import JobChecker
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
 from paracosm.grammar.checker.setups import require_plantable
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, mistake
 from paracosm.grammar.limits import MAX_ERRORS
 from paracosm.grammar.loader import File
-from paracosm.grammar.program import Effect, Service, Tool
+from paracosm.grammar.program import Bank, Effect, Intent, Service, Tool
 
 TASK_TOOLS = ("finish", "ask_user")
 
@@ -35,6 +36,7 @@ class WorldChecker:
         self._declared = Counter(_claim(each.node) for file in files for each in self._placed[file])
         self._owned: dict[File, list[tuple[Any, Definition]]] = {}
         self._postponed: dict[File, list[tuple[object, Span]]] = {}
+        self._intents: dict[tuple[str, str], Intent | None] = {}  # By service and name. None if it is faulty.
         try:
             for file in files:
                 self._declare(file)
@@ -45,6 +47,8 @@ class WorldChecker:
             for setup in self.checking.setups:
                 with self.checking.reporting():
                     require_plantable(setup)
+            for file in files:
+                self._check_jobs(file)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:
@@ -118,6 +122,9 @@ class WorldChecker:
                 return types.Enum(name)
             case s.Record():
                 return Record()
+            case s.Phrases():
+                self.program.banks.append(Bank(text))
+                return self.program.banks[-1]
             case s.Entity():
                 self.program.entities.append(types.Entity(name, scope.service, types.noun(text)))
                 return self.program.entities[-1]
@@ -137,7 +144,11 @@ class WorldChecker:
             checking.pending[subject] = lambda: check(self._scope(file, author), node, subject)
             self._postponed[file].append((subject, node.name.span))
 
-        checks: dict[type, Callable[..., None]] = {Record: schema.check_record, Def: functions.check_def}
+        checks: dict[type, Callable[..., None]] = {
+            Record: schema.check_record,
+            Def: functions.check_def,
+            Bank: phrasings.check_bank,
+        }
         for node, definition in self._owned[file]:
             if isinstance(definition, types.Enum):
                 with checking.reporting():
@@ -161,6 +172,16 @@ class WorldChecker:
         for each in self._placed[file]:
             with self.checking.reporting():
                 self._check_atom(self._scope(file, each.author), each.node)
+
+    def _check_jobs(self, file: File) -> None:
+        """Last, since a job may name any intent that its service sees."""
+        for each in self._placed[file]:
+            with self.checking.reporting():
+                if isinstance(each.node, s.Job):
+                    scope = self._scope(file, each.author)
+                    intents = {name: it for (service, name), it in self._intents.items() if service in scope.visible}
+                    name = self._public_name(scope, each.node)
+                    self.program.jobs[name] = JobChecker(scope, each.node, intents).check(name)
 
     def _scope(self, file: File, author: File) -> Scope:
         """A replacement sees its author's names, and belongs to the service that it changes."""
@@ -191,8 +212,12 @@ class WorldChecker:
             case s.Example():
                 functions.check_example(scope, node)
             case s.Intent():
-                name = self._public_name(scope, node)
-                self.program.intents[name] = IntentChecker(scope, node).check(name)
+                name, own = self._public_name(scope, node), (scope.service, node.name.text)
+                self._intents[own] = None
+                self._intents[own] = intent = IntentChecker(scope, node).check(name)
+                (self.program.intents if node.parameters is None else self.program.job_intents)[name] = intent
+            case s.Carrier():
+                self.program.carriers.append(carriers.check_carrier(scope, node, self._public_name(scope, node)))
 
     def everything(self) -> Scope:
         """A scope that sees every service, for checking a query."""
@@ -217,8 +242,10 @@ def _claim(node: s.Node) -> tuple[str, str] | None:
     match node:
         case s.Routine(kind="data" | "invariant"):
             return node.kind, node.name.text
-        case s.Policy() | s.Intent():
+        case s.Policy() | s.Carrier():
             return type(node).__name__, node.name.text
-        case s.Enum() | s.Entity() | s.Record() | s.Routine():
+        case s.Intent() | s.Job():
+            return "Intent", node.name.text
+        case s.Enum() | s.Entity() | s.Record() | s.Routine() | s.Phrases():
             return "name", node.name.text
     return None

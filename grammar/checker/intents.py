@@ -7,7 +7,7 @@ from typing import TypeVar
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
 from paracosm.grammar.checker.expressions import Expressions
-from paracosm.grammar.checker.functions import formula, require_keys
+from paracosm.grammar.checker.functions import formula, parameters_of, require_keys
 from paracosm.grammar.checker.hand_overs import mark_hand_overs
 from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.scope import Scope, already_reported
@@ -43,7 +43,8 @@ class IntentChecker:
         return lines
 
     def check(self, name: str) -> Intent:
-        title = self.node.name
+        title, is_for_jobs = self.node.name, self.node.parameters is not None
+        self._parameters()
         setup, givens_before_setup = None, 0
         for line in sorted([*self._lines(s.Given, MAX_GIVENS), *self._lines(s.Setup, 1)], key=lambda x: x.span.start):
             if isinstance(line, s.Given):
@@ -53,7 +54,7 @@ class IntentChecker:
         for given, line in zip(self.givens, self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]
-        if not asks:
+        if not asks and not is_for_jobs:
             raise mistake(f"`{title.text}` has no `ask`", title.span, 'add `ask "…"`, the request in words')
         checking, before = self.scope.checking, len(self.scope.checking.problems)
         wordings, goals, answer = [], [], None
@@ -72,7 +73,7 @@ class IntentChecker:
             answer = self._outcome(s.Name(written.value.span, "answer"), written.value, "`answer`")
             _require_answer_type(answer)
         free = [self.scope.field(self.scope.entity(line.entity), line.name) for line in self._lines(s.Free)]
-        if len(checking.problems) > before or not wordings or not solve.body:
+        if len(checking.problems) > before or not (wordings or is_for_jobs) or not solve.body:
             raise already_reported()
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         intent.setup, intent.givens_before_setup = setup, givens_before_setup
@@ -80,6 +81,21 @@ class IntentChecker:
         _require_stated(intent)
         require_statements(intent)
         return intent
+
+    def _parameters(self) -> None:
+        """A job gives their values and does the asking."""
+        if (written := self.node.parameters) is None:
+            return
+        for parameter, line in zip(parameters_of(self.scope, written), written, strict=True):
+            if line.default:
+                raise mistake("an intent's parameter has no default", line.default.span, "write `given NAME = …` below")
+            self.variables.append(tree.Variable(parameter.name, parameter.type))
+            self.givens.append(Given(self.variables[-1], line.span, None, None))
+        for other in self.node.lines:
+            is_given = isinstance(other, s.Given) and not other.type and not other.withheld
+            if not is_given and not isinstance(other, s.Solve | s.Goal | s.Yields | s.Free):
+                fix = "it has only `given NAME = …`, `solve`, `yields`, `goal` and `free`"
+                raise mistake("an intent with parameters is asked for by jobs alone", other.span, fix)
 
     def _fresh(self, name: s.Name) -> None:
         if any(variable.name == name.text for variable in [*self.variables, *(y.variable for y in self.yields)]):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from paracosm.grammar import syntax, tree, types
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, did_you_mean, mistake
 from paracosm.grammar.limits import MAX_CALL_DEPTH
-from paracosm.grammar.program import ANY_TOOL, Effect, Field, Function, Parameter, Program, Tool
+from paracosm.grammar.program import ANY_TOOL, Bank, Effect, Field, Function, Parameter, Program, Tool
 from paracosm.grammar.types import Entity, Type
 
 BASIC_TYPES = {str(t): t for t in (types.BOOL, types.INT, types.MONEY, types.DATE, types.TIME, types.TEXT)}
@@ -36,7 +36,7 @@ class Def:
     parameters: list[Parameter]
 
 
-Definition = Type | Def | Tool
+Definition = Type | Def | Tool | Bank
 
 
 class Checking:

@@ -22,8 +22,8 @@ from paracosm.grammar.tree import Builtin
 def check_givens(intent: Intent, givens: Givens) -> None:
     """At the start of the episode."""
     for given in argument_roles.to_work_out(intent):
-        if given.value and _may_tie(given.value):
-            other = evaluate(_ties_reversed(analysis, given.value), givens)
+        if given.value and may_tie(given.value):
+            other = evaluate(ties_reversed(analysis, given.value), givens)
             require(equal(other, givens[intent.givens.index(given)], given.variable.type), Reject.TIED)
 
 
@@ -31,19 +31,19 @@ def check_givens(intent: Intent, givens: Givens) -> None:
 def check_outcome(intent: Intent, givens: Givens) -> None:
     """After the solution."""
     for goal in intent.goals:
-        require(not _may_tie(goal) or holds(_ties_reversed(analysis, goal), givens), Reject.TIED)
-    if intent.answer and _may_tie(intent.answer):
-        one, other = evaluate(intent.answer, givens), evaluate(_ties_reversed(analysis, intent.answer), givens)
+        require(not may_tie(goal) or holds(ties_reversed(analysis, goal), givens), Reject.TIED)
+    if intent.answer and may_tie(intent.answer):
+        one, other = evaluate(intent.answer, givens), evaluate(ties_reversed(analysis, intent.answer), givens)
         require(same_answer(one, other, intent.answer.returns), Reject.TIED)
 
 
 @inline
 def check_choices(intent: Intent, givens: Givens, allowed: list[int]) -> None:
     """For a later step of a workflow. An earlier one may have made a tie, of which a goal's `old` knows nothing."""
-    if _may_tie(intent.solve):
+    if may_tie(intent.solve):
         restart()
         try:
-            evaluate(_ties_reversed(analysis, intent.solve), givens)
+            evaluate(ties_reversed(analysis, intent.solve), givens)
         except Fault:
             return
         require(state_is_right(intent, givens, allowed, is_refusal=False), Reject.TIED)
@@ -51,7 +51,7 @@ def check_choices(intent: Intent, givens: Givens, allowed: list[int]) -> None:
 
 @inline
 def _run_with_ties_reversed(function: Function, *arguments: Value) -> Value:
-    return run(_ties_reversed(analysis, function), *arguments)
+    return run(ties_reversed(analysis, function), *arguments)
 
 
 def _breaks_ties(node: tree.Node) -> bool:
@@ -60,27 +60,27 @@ def _breaks_ties(node: tree.Node) -> bool:
     return any(not isinstance(key, tree.Local | tree.Constant) for key in keys)
 
 
-def _may_tie(function: Function | None) -> bool:
+def may_tie(function: Function | None) -> bool:
     nodes = tree.reach(*function.body) if function else ()
     return any(_breaks_ties(node) or _lists_ties(node) for node in nodes)
 
 
 def _lists_ties(node: tree.Node) -> bool:
-    return isinstance(node, tree.CallTool) and not node.tool.writes and _may_tie(node.tool.function)
+    return isinstance(node, tree.CallTool) and not node.tool.writes and may_tie(node.tool.function)
 
 
-def _ties_reversed(analysis: WorldAnalysis, function: Function) -> Function:
+def ties_reversed(analysis: WorldAnalysis, function: Function) -> Function:
     def through(node: tree.Expression, callee: Function, *arguments: tree.Expression) -> tree.Expression:
         return in_place_of(node, emitter(_run_with_ties_reversed, callee), *arguments)
 
     def change(_: tree.Node, node: tree.Node) -> tree.Node:
         if isinstance(node, tree.Sort | tree.Extreme) and _breaks_ties(node):
             node.source = tree.apply(Builtin.REVERSED, types.List(node.variable.type), node.source)
-        elif isinstance(node, tree.Call) and _may_tie(node.function):
+        elif isinstance(node, tree.Call) and may_tie(node.function):
             return through(node, node.function, *node.arguments)
         elif isinstance(node, tree.CallTool) and _lists_ties(node) and not node.tool.watched:
             return through(node, node.tool.function, *node.arguments)
-        elif isinstance(node, tree.Get) and node.field.function and _may_tie(node.field.function):
+        elif isinstance(node, tree.Get) and node.field.function and may_tie(node.field.function):
             return through(node, node.field.function, node.row)
         return node
 

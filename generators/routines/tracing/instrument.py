@@ -113,7 +113,7 @@ def _find_out(fact: Field | Entity, row: int) -> None:
             observations.mark_known(fact, row)
     else:
         context.needs_unknown = True
-        if not context.may_look_up:
+        if not context.may_look_up or context.is_trial:
             context.unshown[analysis.facts[fact]] += 1
 
 

@@ -1,0 +1,1 @@
+"""Routines that plant a job, work through it and certify it."""
