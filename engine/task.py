@@ -221,7 +221,9 @@ class Task:
         assert self.plan.job
         job = self.plan.job.job
         steps, routine = job_rubric.steps_as_json(job, self.steps), job_state.write_expectation
-        return f"{steps} {self.start()._run(routine_for(self.universe.world.code, routine, job), source=steps).decode()}"
+        return (
+            f"{steps} {self.start()._run(routine_for(self.universe.world.code, routine, job), source=steps).decode()}"
+        )
 
     @shared_property
     def only_report(self) -> tuple[Routine, int, bool] | None:

@@ -32,7 +32,7 @@ from paracosm.generators.pipeline.environments import fill_environments
 from paracosm.generators.pipeline.preparation import prepare
 from paracosm.generators.pipeline.process_pool import cores, in_processes
 from paracosm.generators.pipeline.shard_totals import Collected
-from paracosm.generators.pipeline.shards import Job, write_shard
+from paracosm.generators.pipeline.shards import Run, write_shard
 from paracosm.generators.tasks.staging import Staging
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.loader import locate
@@ -53,8 +53,10 @@ def generate(
     questions: str | Iterable[str] | Mapping[str, int] | None = None,
     services: int | str | Iterable[int] | Mapping[int, int] | None = None,
     steps: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    level: int | str | Iterable[int] | Mapping[int, int] | None = None,
     hold_out: str | Iterable[str] | None = None,
     hold_out_shapes: int = 0,
+    hold_out_phrasings: int = 0,
     held_out: bool = False,
     tools: str = "flat",
     distractors: int | None = None,
@@ -89,8 +91,10 @@ def generate(
         questions=questions,
         services=services,
         steps=steps,
+        level=level,
         hold_out=hold_out,
         hold_out_shapes=hold_out_shapes,
+        hold_out_phrasings=hold_out_phrasings,
         held_out=held_out,
         universes=1 if given else universes,
         environments=environments,
@@ -127,12 +131,12 @@ def generate(
             run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
-            job = prepare(source, options, given)
-            for loss in () if given else job.losses:  # A user's own rows needn't suit every intent.
+            prepared = prepare(source, options, given)
+            for loss in () if given else prepared.losses:  # A user's own rows needn't suit every intent.
                 warnings.warn(loss, stacklevel=1)
-            output.require_same_job(job.signature)
-            source, combination = job.world, collected.add_world(job.world.texts, job.world.requested)
-            with closing(_write_shards(job, output, workers or cores(), ray)) as shards:
+            output.require_same_run(prepared.signature)
+            source, combination = prepared.world, collected.add_world(prepared.world.texts, prepared.world.requested)
+            with closing(_write_shards(prepared, output, workers or cores(), ray)) as shards:
                 for written in shards:
                     collected.add_shard(written, combination, 0)
         collected.statistics.sort()
@@ -168,24 +172,24 @@ def _remove_as(owner: int, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _write_shards(job: Job, output: Output, workers: int, ray: str | None) -> Generator[Written, None, None]:
+def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) -> Generator[Written, None, None]:
     """The machine and Arrow both run without the GIL, so threads use every core."""
-    indexes = range(job.plan.shards)
+    indexes = range(prepared.plan.shards)
     if ray:
         yield from ray_pool.on_ray(
-            ray, _write_on_ray, (cloudpickle.dumps((job.world, job.options, job.given)), output), indexes
+            ray, _write_on_ray, (cloudpickle.dumps((prepared.world, prepared.options, prepared.given)), output), indexes
         )
         return
     pool = ThreadPoolExecutor(affordable_threads(workers))
     try:
-        yield from pool.map(partial(write_shard, job, output), indexes)
+        yield from pool.map(partial(write_shard, prepared, output), indexes)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 @lru_cache(maxsize=1)
-def _prepared(pickled: bytes) -> Job:
-    """A job holds addresses in one process, so each worker prepares it again, once."""
+def _prepared(pickled: bytes) -> Run:
+    """A run holds addresses in one process, so each worker prepares it again, once."""
     return prepare(*cloudpickle.loads(pickled))
 
 

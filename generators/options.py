@@ -10,12 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from paracosm.engine.limits import MAX_SIZE
 from paracosm.engine.plan import Kind
+from paracosm.engine.task import MAX_LEVEL
 from paracosm.engine.world import DEFAULT_SIZE
 from paracosm.generators.analysis.hop_graph import MAX_HOPS
 from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 DEFAULT_SHARES = {Kind.ACTION: 5, Kind.QUESTION: 3, Kind.REFUSAL: 2, Kind.WORKFLOW: 4}
+SHARES = DEFAULT_SHARES | {Kind.JOB: 4}  # With the kinds that are made only when asked for.
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
 DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
 MAX_STEPS = 12
@@ -27,6 +29,7 @@ MAX_COMBINED = 20
 LARGEST_TRIAL = 2_000
 
 _COUNTS = {"hops": (0, MAX_HOPS), "services": (1, MAX_STEPS), "steps": (2, MAX_STEPS), "combine": (1, MAX_COMBINED)}
+_COUNTS |= {"level": (1, MAX_LEVEL)}
 Share = Annotated[int, Field(ge=1, le=MAX_SHARE)]
 
 
@@ -79,8 +82,10 @@ class Options(Checked):
     questions: dict[str, Share] | None = Field(None, min_length=1)
     services: dict[int, Share] | None = Field(None, min_length=1)
     steps: dict[int, Share] | None = Field(None, min_length=1)
+    level: dict[int, Share] | None = Field(None, min_length=1)
     hold_out: list[str] = []
     hold_out_shapes: int = Field(0, ge=0, le=99)
+    hold_out_phrasings: int = Field(0, ge=0, le=99)
     held_out: bool = False
     universes: int | None = Field(None, ge=1)
     environments: int | None = Field(None, ge=1, le=MAX_ENVIRONMENTS)
@@ -109,7 +114,7 @@ class Options(Checked):
     @field_validator("kinds", mode="before")
     @classmethod
     def _kinds(cls, value: Any) -> Any:
-        return _require_known(shares(value, DEFAULT_SHARES), DEFAULT_SHARES)
+        return _require_known(shares(value, SHARES), SHARES)
 
     @field_validator("questions", mode="before")
     @classmethod
@@ -143,7 +148,14 @@ class Options(Checked):
             if max(services, 2) <= steps <= MAX_STEPS
         }
 
-    @field_validator("hops", "services", "steps", "combine", mode="before")
+    @property
+    def levels(self) -> dict[int, int]:
+        """The share of each among jobs."""
+        if Kind.JOB not in (self.kinds or ()):
+            return {}
+        return self.level or dict.fromkeys(range(1, MAX_LEVEL + 1), 1)
+
+    @field_validator("hops", "services", "steps", "level", "combine", mode="before")
     @classmethod
     def _counts(cls, value: Any, info: ValidationInfo) -> Any:
         if value is None:
@@ -172,12 +184,16 @@ class Options(Checked):
             raise ValueError(
                 "services and steps are for the kind `workflow`, which has a step for each service or more"
             )
+        if (self.level or self.hold_out_phrasings) and not self.levels:
+            raise ValueError("level and hold_out_phrasings are for the kind `job`, which is made only when asked for")
+        if self.hops and [*(self.kinds or ())] == [Kind.JOB]:
+            raise ValueError("hops: a job has a level, and no hops")
         if self.combine and not self.environments:
             raise ValueError("combine is for `environments`; say how many to make")
         if (self.environments or 1) > min(self.tasks, self.universes or self.tasks):
             raise ValueError("environments: each needs a task and a universe of its own")
         if self.environments and self.hold_out:
             raise ValueError("hold_out: with environments, leave the files out instead")
-        if self.held_out and not (self.hold_out or self.hold_out_shapes):
-            raise ValueError("held_out: say what is held out, with hold_out or hold_out_shapes")
+        if self.held_out and not (self.hold_out or self.hold_out_shapes or self.hold_out_phrasings):
+            raise ValueError("held_out: say what is held out, with hold_out, hold_out_shapes or hold_out_phrasings")
         return self

@@ -13,6 +13,7 @@ class Quota(NamedTuple):
     form: str = ""  # Of a question.
     services: int = 0  # Of a workflow, as are the steps.
     steps: int = 0
+    level: int = 0  # Of a job.
 
     @property
     def group(self) -> Quota:
@@ -20,6 +21,8 @@ class Quota(NamedTuple):
         return Quota(self.kind, self.hops)
 
     def __str__(self) -> str:
+        if self.level:
+            return f"jobs of level {self.level}"
         if self.steps:
             name = f"workflows of {self.services} services and {self.steps} steps"
         else:

@@ -18,6 +18,9 @@ class Rng:
         self._rolls += 1
         return stream_key(self._key, self._rolls) % count
 
+    def between(self, least: int, most: int) -> int:
+        return least + self.below(most - least + 1)
+
     def chance(self, share: float) -> bool:
         return self.below(2**53) < share * 2**53
 

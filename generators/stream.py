@@ -9,12 +9,10 @@ from typing import Any
 
 from paracosm.engine.task import Task
 from paracosm.engine.world import Name, World, load
-from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.options import MAX_TASKS, Options
 from paracosm.generators.pipeline import quotas, shards
 from paracosm.generators.pipeline.preparation import prepare
-from paracosm.generators.routines.runner import Runner
 from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
@@ -47,11 +45,13 @@ class Stream(Iterator[Task]):
             given = self._given | options
             staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
-            job = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
-            analysis = analysis_of(job.world)
-            self._maker = TaskMaker(system_prompt_for(job.world, analysis.intents), staging, job.options.hidden)
-            self._runner = Runner(analysis, job.intents, patience=shards.PATIENCE_WITH_SPARES, setting=job.setting)
-            self._given, self._job = given, job
+            run = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
+            program = run.world.program
+            self._maker = TaskMaker(
+                system_prompt_for(run.world, [*program.intents, *program.jobs]), staging, run.options.hidden
+            )
+            self._runner = run.runner(shards.PATIENCE_WITH_SPARES)
+            self._given, self._run = given, run
             self._waiting.clear()
 
     def __next__(self) -> Task:
@@ -65,10 +65,10 @@ class Stream(Iterator[Task]):
             raise quotas.unmet("no more tasks could be made", drops, "Ask for other kinds or hops, or a larger size.")
 
     def _fill(self) -> None:
-        job, index = self._job, self._universes
+        run, index = self._run, self._universes
         self._universes += 1
-        universe = job.universe(index)
-        batch = self._runner.fill(universe, job.plan.wanted_from(index % job.plan.universes), job.key_of(universe))
+        universe = run.universe(index)
+        batch = self._runner.fill(universe, run.plan.wanted_from(index % run.plan.universes), run.key_of(universe))
         if len(batch.records):
-            records = shards.task_table(job, [(universe, batch)]).to_pylist()
+            records = shards.task_table(run, [(universe, batch)]).to_pylist()
             self._waiting.extend(self._maker.task(record, universe) for record in records)

@@ -78,7 +78,9 @@ def _are_same_groups(figure: Figure, given: Entries, right: Entries, known: Know
             lacking.discard(place)
             if not _is_right(value, right[place][1], type_.value, known):
                 return False
-        elif not (_is_right(value, None, types.Optional(INT), known) or (adds_up and _is_right(value, 0, MONEY, known))):
+        elif not (
+            _is_right(value, None, types.Optional(INT), known) or (adds_up and _is_right(value, 0, MONEY, known))
+        ):
             return False
     return not lacking
 

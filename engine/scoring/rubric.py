@@ -97,7 +97,9 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
 
 
 def reason_of_violation(layout: Layout, policy: int) -> str:
-    return f"a call that the policy `{layout.program.policies[policy % SEVERAL_POLICIES - 1].name}` forbids went through"
+    return (
+        f"a call that the policy `{layout.program.policies[policy % SEVERAL_POLICIES - 1].name}` forbids went through"
+    )
 
 
 def reason_of_undoing(layout: Layout, cell: int) -> str:

@@ -43,7 +43,11 @@ JOB_TOOLS: list[dict[str, Any]] = [
             "type": "object",
             "properties": {
                 "outcomes": {"type": "array", "items": _OUTCOME, "description": "One for each record you acted on."},
-                "report": {"type": "array", "items": _FIGURE, "description": "The figures that the procedure asks for."},
+                "report": {
+                    "type": "array",
+                    "items": _FIGURE,
+                    "description": "The figures that the procedure asks for.",
+                },
                 "declined": _FINISH["parameters"]["properties"]["declined"],
             },
             "required": [],

@@ -102,10 +102,6 @@ def page_parameter(tool: Tool) -> int | None:
     return next((at for at in numbers if tool.parameters[at].name.lower() in _PAGE_PARAMETERS), None)
 
 
-def turns_pages(job: Job) -> bool:
-    return any(page_parameter(tool) is not None for tool in tools_in(job.find))
-
-
 def tools_in(function: Function) -> Iterator[Tool]:
     return (node.tool for node in tree.walk(*function.body) if isinstance(node, tree.CallTool))
 

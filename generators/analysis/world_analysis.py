@@ -79,7 +79,9 @@ class WorldAnalysis:
             if any(self._may_seek(intent, tool, position) for intent in self.intents)
         ]
         keys = [key.type for entity in program.entities for key in entity.keys]
-        self.sought = {part for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)] for part in types.parts(type_)}
+        self.sought = {
+            part for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)] for part in types.parts(type_)
+        }
         self.users = episode_access.users_type(program)
         self.tool_names = _enum([*program.tools, "ask_user"])
         step, clause = _enum([s.label for s in self.hops.all]), _enum([str(f) for f in self.hops.filters])

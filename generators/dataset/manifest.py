@@ -34,6 +34,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class Statistics(BaseModel):
     tasks: dict[str, dict[Count, Count]] = {}  # By kind, then hops.
+    levels: dict[Count, Count] = {}  # Of the jobs.
     intents: dict[str, Count] = {}
     universes: Count = 0
     simulated: Count = 0  # The tasks whose intents call a simulated tool.
@@ -43,11 +44,17 @@ class Statistics(BaseModel):
         self.universes += other.universes
         self.simulated += other.simulated
         by_hops = [(self.tasks.setdefault(kind, {}), counts) for kind, counts in other.tasks.items()]
-        for total, counts in [*by_hops, (self.intents, other.intents), (self.dropped, other.dropped)]:
+        for total, counts in [
+            *by_hops,
+            (self.levels, other.levels),
+            (self.intents, other.intents),
+            (self.dropped, other.dropped),
+        ]:
             total.update({key: total.get(key, 0) + count for key, count in counts.items()})  # type: ignore[attr-defined]
 
     def sort(self) -> None:
         self.tasks = {kind: dict(sorted(counts.items())) for kind, counts in sorted(self.tasks.items())}
+        self.levels = dict(sorted(self.levels.items()))
         self.intents = dict(sorted(self.intents.items()))
         self.dropped = dict(sorted(self.dropped.items(), key=lambda item: (-item[1], item[0])))
 

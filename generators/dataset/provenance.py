@@ -6,21 +6,24 @@ import json
 from typing import Any
 
 from paracosm.engine.plan import Kind
-from paracosm.engine.task import Call, Fact, Task
+from paracosm.engine.task import Call, Fact, Rival, Task
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset import workflow_verification
+from paracosm.generators.jobs import stored as stored_jobs
 from paracosm.generators.routines import recheck
 from paracosm.generators.routines.runner import Runner
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Field
+from paracosm.grammar.program import Field, Intent, Job
 
 
 def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
     """An unstaged task's hops, its solution as it should be, and the facts that were needed. Raises Failure."""
+    if task.plan.job:
+        return 0, *stored_jobs.recertify(task, runner, with_facts)
     if (step := task.plan.only_step) is None:
         hops, solution, facts = workflow_verification.recertify(task, task.evidence, runner, with_facts)
         return hops, [Call(**call) for call in solution], facts
@@ -37,8 +40,18 @@ class Generated:
 
     def atoms(self, task: Task) -> list[Atom]:
         world = task.universe.world
-        own = {world.omittable[step.intent] for step in task.steps}
-        return [a for a in world.atoms if a.name in own or (a.kind != "intent" and a.service != question_forms.SERVICE)]
+        job = task.plan.job.job if task.plan.job else None
+        sources: list[Intent | Job] = [job, *job.intents] if job else [step.intent for step in task.steps]
+        own = {world.omittable.get(each) or f"{each.service}/intent/{each.name}" for each in sources}
+        others = ("intent", "job") if job else ("intent", "job", "carrier", "phrases")
+        shared = {a.name for a in world.atoms if a.keyword not in others and a.service != question_forms.SERVICE}
+        return [atom for atom in world.atoms if atom.name in own or atom.name in shared]
+
+    def rivals(self, task: Task) -> list[Rival]:
+        try:
+            return stored_jobs.rivals_of(task, Runner(analysis_of(task.universe.world), {}))
+        except Failure as failure:
+            raise ParacosmError(f"the rivals of task {task.id} can't be played: {failure.message}") from None
 
     def facts(self, task: Task) -> list[Fact]:
         universe, analysis = task.universe, analysis_of(task.universe.world)

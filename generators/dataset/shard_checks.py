@@ -84,7 +84,7 @@ def check_tables(tables: Mapping[str, Any], shard: manifest.Shard, program: Prog
     for kind in set(pc.unique(tables[file]["kind"]).to_pylist()) - set(Kind):
         raise Flaw(file, f"has the kind `{kind:.60}`, which should be one of {', '.join(Kind)}")
     for names in pc.unique(tables[file]["intent"]).to_pylist():
-        for name in set(names.split("+")) - program.intents.keys():
+        for name in set(names.split("+")) - program.intents.keys() - program.jobs.keys():
             raise Flaw(file, f"has the intent `{name:.60}`, which its world lacks")
 
 

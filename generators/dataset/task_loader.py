@@ -10,6 +10,7 @@ from typing import Any
 from paracosm.engine.task import Call, Task
 from paracosm.engine.universe import Universe
 from paracosm.generators import question_forms
+from paracosm.generators.analysis.job_readings import services_of
 from paracosm.generators.dataset.provenance import Generated
 from paracosm.generators.tasks.staging import Staging, stage
 from paracosm.generators.tasks.system_prompt import SystemPrompt
@@ -28,14 +29,16 @@ class TaskMaker:
         program, intents = universe.world.program, record["intent"].split("+")
         solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
         used = {program.tools[call.name].service for call in solution if call.name in program.tools}
-        used.update(program.intents[name].service for name in intents)
+        job = program.jobs.get(record["intent"])
+        used.update(services_of(job) if job else (program.intents[name].service for name in intents))
+        records = json.loads(record["plan"])["records"] if job else 0
         task = Task(
             **{name: record[name] for name in _AS_STORED},
             services=[name for name in universe.world.services if name in used and name != question_forms.SERVICE],
             system=self.system_prompt.render(intents[-1], universe.today, record["user"]),
             solution=solution,
             graph=json.loads(record["graph"]) if record["graph"] else None,
-            max_calls=self.system_prompt.max_calls(len(solution)),
+            max_calls=self.system_prompt.max_calls(len(solution), records),
             max_refusals=self.system_prompt.max_refusals,
             universe=universe.with_setup(record["setup"]),
             level=record["level"] or None,

@@ -71,7 +71,7 @@ def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
         drop = list(Reject)[failure.detail]
         return drop.check or Reject.REFUSED.check, drop.text
     step = task.plan.only_step
-    if hops != task.hops or task.plan.kind not in (kinds_of(step.intent) if step else [Kind.WORKFLOW]):
+    if hops != task.hops or task.plan.kind not in (kinds_of(step.intent) if step else [Kind.WORKFLOW, Kind.JOB]):
         return "readable", f"it is labelled a {task.kind} of {task.hops} hops, which it isn't"
     return None if solution == task.solution else (Reject.REFUSED.check, "it finishes wrongly")
 

@@ -93,7 +93,7 @@ class Output:
                 self.folder.write(f"{place}/{name}/{file}", content)
         return written
 
-    def require_same_job(self, signature: int) -> None:
+    def require_same_run(self, signature: int) -> None:
         """No manifest records the user's own tables, but the shards' names depend on them."""
         held = set() if self.overwrites else ownership.entries_in(self.folder, SHARDS)
         if held and self.name_for(signature) not in {name.rpartition("-")[2] for name in held}:

@@ -14,7 +14,7 @@ from paracosm.engine.world import World, stream_key
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer, offers_of
-from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
+from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint import dropped_draws
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.quota import Quota
@@ -106,7 +106,7 @@ def try_intents(
         hidden = hidden_yields(universes[0], intent) if made else []
         found.hidden_yields.update(hidden)
         if effort.reviews:
-            problems += _missing_goals(analysis, intent, runner)
+            problems += missing_goals(intent, runner)
             found.warnings += _warnings(intent, changeable, hidden)
             losses = list(dropped_draws.narrow_goals(analysis, intent, all_drops, gives_tasks=bool(made)))
             if authored and not made and not losses:
@@ -185,9 +185,9 @@ def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
     return found
 
 
-def _missing_goals(analysis: WorldAnalysis, intent: Intent, runner: Runner) -> list[Diagnostic]:
+def missing_goals(intent: Intent, runner: Runner) -> list[Diagnostic]:
     found = []
-    for (owner, tool, position), number in analysis.arguments.items():
+    for (owner, tool, position), number in runner.analysis.arguments.items():
         went_through, scored = runner.tallies[number]
         if owner is intent and went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
             call, name = (

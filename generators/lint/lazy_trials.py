@@ -11,6 +11,7 @@ from paracosm.engine.task import Task
 from paracosm.engine.universe import Universe
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.task_loader import TaskMaker
+from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lazy import messages
 from paracosm.generators.lazy.agent import writes_in
 from paracosm.generators.lazy.guesser import Guesser
@@ -18,7 +19,7 @@ from paracosm.generators.lazy.scores import Tallies, lazy_agents, measure, total
 from paracosm.generators.lint.tool_fuzzer import MAX_ROWS
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline.quotas import QuotaPlan
-from paracosm.generators.pipeline.shards import Job, task_table
+from paracosm.generators.pipeline.shards import Run, task_table
 from paracosm.generators.quota import Quota
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import Runner, kinds_of
@@ -93,8 +94,8 @@ def sample_tasks(universes: Sequence[Universe], intents: Collection[Intent]) -> 
     """At one and two hops or, for an intent that gives no such task, at none."""
     world = universes[0].world
     analysis, options = analysis_of(world), Options.checked(tasks=1)
-    maker = TaskMaker(system_prompt_for(world, analysis.intents), Staging())
-    job = Job(world, options, QuotaPlan.of(options, {Quota(Kind.ACTION, 0): 1}, 0), {}, RunSettings())
+    maker = TaskMaker(system_prompt_for(world, world.program.intents), Staging())
+    run = Run(world, options, QuotaPlan.of(options, {Quota(Kind.ACTION, 0): 1}, 0), {}, {}, RunSettings(), HeldOut())
     tasks: list[Task] = []
     for intent in intents:
         for lengths in (1, 2), (0,):
@@ -102,9 +103,9 @@ def sample_tasks(universes: Sequence[Universe], intents: Collection[Intent]) -> 
             wanted = dict.fromkeys(quotas, -(-_TASKS_OF_AN_INTENT // (len(lengths) * len(universes))))
             wanted |= {quota: wanted[quota] // 2 for quota in quotas if quota.kind == Kind.REFUSAL}
             runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), patience=_PATIENCE)
-            batches = [(each, runner.fill(each, wanted, job.key_of(each))) for each in universes]
+            batches = [(each, runner.fill(each, wanted, run.key_of(each))) for each in universes]
             if made := [(universe, batch) for universe, batch in batches if len(batch.records)]:
-                for record in task_table(job, made).to_pylist():
+                for record in task_table(run, made).to_pylist():
                     record["id"] += intent.name  # It seeds the agents.
                     tasks.append(maker.task(record, made[record["universe"]][0]))
                 break

@@ -10,7 +10,16 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import DEFAULT_SIZE, World
-from paracosm.generators.lint import hidden_fields, intent_trials, lazy_trials, mutation_testing, tool_fuzzer
+from paracosm.generators.jobs.holdout import HeldOut
+from paracosm.generators.jobs.levels import LEVELS
+from paracosm.generators.lint import (
+    hidden_fields,
+    intent_trials,
+    job_trials,
+    lazy_trials,
+    mutation_testing,
+    tool_fuzzer,
+)
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Function
 
@@ -34,7 +43,7 @@ def check(
     play: bool = False,
     lazy: bool = False,
 ) -> Findings:
-    """Make the data, try every intent, and run the examples.
+    """Make the data, try every intent and job, and run the examples.
 
     If all that passes, `play` looks for tools and fields that are no use to an agent.
     `lazy` measures what agents that skip the work would score. `mutate` then plants bugs.
@@ -44,6 +53,7 @@ def check(
         universes = universes or intent_trials.trial_universes(world, DEFAULT_SIZE)
         tried = intent_trials.try_intents(universes, [0], world.program.intents.values())
         found += tried.warnings
+        found += job_trials.try_jobs(universes, world.program.jobs.values(), LEVELS, HeldOut(), True).warnings
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():

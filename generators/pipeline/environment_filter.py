@@ -114,5 +114,5 @@ def _untried(omissions: Omissions, tried: set[frozenset[str]], *key: str) -> Ite
 
 
 def _write(order: Order, world: World, place: int) -> list[Written]:
-    job = prepare_environment(world, order.options, place)
-    return [write_shard(job, order.output, index) for index in range(job.plan.shards)]
+    run = prepare_environment(world, order.options, place)
+    return [write_shard(run, order.output, index) for index in range(run.plan.shards)]

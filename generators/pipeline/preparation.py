@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from paracosm.engine.compiler.linker import LOCK
 from paracosm.engine.plan import Kind
@@ -12,40 +13,44 @@ from paracosm.engine.vm.universe_memory import Store
 from paracosm.engine.world import World
 from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
-from paracosm.generators.lint import intent_trials
-from paracosm.generators.options import DEFAULT_HOPS, Options
+from paracosm.generators.jobs.holdout import HeldOut
+from paracosm.generators.lint import intent_trials, job_trials
+from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
 from paracosm.generators.pipeline import quotas
-from paracosm.generators.pipeline.shards import Job
+from paracosm.generators.pipeline.shards import Run
 from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
 from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
 from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import with_questions
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Intent, Job
 from paracosm.grammar.solve_shapes import may_do_nothing
 
+Source = TypeVar("Source", Intent, Job)
 
-def prepare(world: World, options: Options, given: Universe | None) -> Job:
+
+def prepare(world: World, options: Options, given: Universe | None) -> Run:
     trials = [given] if given else intent_trials.trial_universes(world, options.size)
     world = with_questions(trials[0], options.forms)
     known = [world.omittable[intent] for intent in world.program.intents.values()]
+    known += [world.omittable[job] for job in world.program.jobs.values()]
     for name in options.weights.keys() - known:
         hint = did_you_mean(name, known, "`paracosm atoms` lists them")
         raise ParacosmError(f"weights: this world has no intent `{name}`; {hint}")
     trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
-    job = _job(trials, options, intent_trials.THOROUGH)
-    return replace(job, given=trials[0], setting=for_own_tables(job.setting, options.split)) if given else job
+    run = _run(trials, options, intent_trials.THOROUGH)
+    return replace(run, given=trials[0], setting=for_own_tables(run.setting, options.split)) if given else run
 
 
-def prepare_environment(world: World, options: Options, place: int) -> Job:
+def prepare_environment(world: World, options: Options, place: int) -> Run:
     """The whole world has been checked, and has its questions, so a brief trial is enough."""
     trials = intent_trials.trial_universes(world, options.size, intent_trials.BRIEF)
     first, own = options.of_environment(place)
-    return replace(_job(trials, own, intent_trials.BRIEF, first), environment=place)
+    return replace(_run(trials, own, intent_trials.BRIEF, first), environment=place)
 
 
-def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Effort, first: int = 0) -> Job:
+def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Effort, first: int = 0) -> Run:
     world = trials[0].world
     analysis = analysis_of(world)
     setting = RunSettings(held_out=hold_out(analysis, options))
@@ -53,20 +58,32 @@ def _job(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     requested = {service.name for service in world.program.services if service.requested}
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
     intents = [each for each in intents if options.held_out or not is_held(each, options)]
-    only_workflows = [*(options.kinds or ())] == [Kind.WORKFLOW]
+    kinds = [kind for kind in options.kinds or DEFAULT_SHARES if kind != Kind.JOB]
+    intents, only_workflows = intents if kinds else [], kinds == [Kind.WORKFLOW]
     tried = intent_trials.try_intents(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
     setting = _add_workflows(tried, trials, options, setting)
     for quota, able in tried.able.items() if setting.held_out and not only_workflows else ():
         if quota.kind != Kind.WORKFLOW:
             able[:] = [intent for intent in able if intent_trials.try_quota(tried, trials, quota, [intent], setting)]
-    shares = quotas.shares_of(options, tried)
+    held = HeldOut(options.hold_out, options.hold_out_shapes, options.hold_out_phrasings, options.held_out)
+    jobs = [
+        job for job in world.program.jobs.values() if options.levels and job.service in requested and world.has(job)
+    ]
+    tried_jobs = job_trials.try_jobs(trials, jobs, options.levels, held)
+    shares = quotas.shares_of(options, tried, tried_jobs)
 
-    def weighted(able: list[Intent]) -> list[Intent]:
-        return [intent for intent in able for _ in range(options.weights.get(world.omittable[intent], 1))]
+    def weighted(able: list[Source]) -> list[Source]:
+        return [each for each in able for _ in range(options.weights.get(world.omittable[each], 1))]
 
-    able_intents = {quota: weighted(tried.able[quota]) for quota in shares}
-    return Job(
-        world, options, quotas.QuotaPlan.of(options, shares, first), able_intents, setting, losses=tried.explanations
+    return Run(
+        world,
+        options,
+        quotas.QuotaPlan.of(options, shares, first),
+        {quota: weighted(tried.able[quota]) for quota in shares if not quota.level},
+        {quota: weighted(tried_jobs.able[quota.level]) for quota in shares if quota.level},
+        setting,
+        held,
+        losses=tried.explanations + tried_jobs.explanations,
     )
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from paracosm.engine.plan import Kind
 from paracosm.generators.lint.intent_trials import TrialResults
+from paracosm.generators.lint.job_trials import JobTrials
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
@@ -25,6 +26,7 @@ _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 _ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
 _WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
+_JOB_ADVICE = "Higher levels need more clauses and settings. `paracosm check` tells more."
 
 
 class Unmet(ParacosmError):
@@ -48,7 +50,8 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
             advice = "\n".join([*tried.explanations, advice])
             raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
 
-    for kind in options.kinds or ():
+    kinds = [kind for kind in options.kinds or () if kind != Kind.JOB]
+    for kind in kinds:
         require(f"{kind} tasks", [quota for quota in every if quota.kind == kind], kind)
     for form in options.questions or ():
         require(f"`{form}` questions", [quota for quota in every if quota.form == form])
@@ -58,9 +61,20 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
         require(f"workflows of {count} steps", [quota for quota in every if quota.steps == count], Kind.WORKFLOW)
     for hops in options.hops or ():
         require(f"tasks of {hops} hops", [quota for quota in every if quota.hops == hops])
-        for kind in options.kinds or ():
+        for kind in kinds:
             require(str(Quota(kind, hops)), [quota for quota in every if quota.group == Quota(kind, hops)], kind)
-    require("tasks", every)
+    if not options.levels:
+        require("tasks", every)
+
+
+def _shares_of_levels(options: Options, tried: JobTrials) -> dict[Quota, Fraction]:
+    able = {level: share for level, share in options.levels.items() if tried.able[level]}
+    if lacking := [level for level in options.levels if level not in able and (options.level or not able)]:
+        drops = sum((tried.rejects[level] for level in lacking), Counter[Reject]())
+        what = f"jobs of level {lacking[0]}" if options.level else "jobs"
+        raise unmet(f"this world gives no {what}", drops, "\n".join([*tried.explanations, _JOB_ADVICE]))
+    whole = Fraction((options.kinds or {}).get(Kind.JOB, 0), sum(able.values()) or 1)
+    return {Quota(Kind.JOB, 0, level=level): share * whole for level, share in able.items()}
 
 
 def _shares_in_groups(options: Options) -> dict[Quota, int]:
@@ -73,12 +87,12 @@ def _shares_in_groups(options: Options) -> dict[Quota, int]:
     return shares
 
 
-def shares_of(options: Options, tried: TrialResults) -> dict[Quota, int]:
+def shares_of(options: Options, tried: TrialResults, jobs: JobTrials) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
     kinds, hops, in_group = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, _shares_in_groups(options)
     _require_possible(options, tried, list(in_group))
     able = [quota for quota in in_group if tried.able.get(quota)]
-    weights: dict[Quota, Fraction] = {}
+    weights = _shares_of_levels(options, jobs)
     for kind in kinds:
         groups = {length: [quota for quota in able if quota.group == Quota(kind, length)] for length in hops}
         # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.

@@ -1,4 +1,4 @@
-"""Makes and writes one shard. It depends only on the job and its own index, so any worker gives the same."""
+"""Makes and writes one shard. It depends only on the run and its own index, so any worker gives the same."""
 
 from __future__ import annotations
 
@@ -18,9 +18,12 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import World, stream_key
 from paracosm.generators import question_forms
+from paracosm.generators.analysis.job_readings import tools_in
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
+from paracosm.generators.jobs.holdout import HeldOut
+from paracosm.generators.jobs.runner import JobRunner
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import quotas
 from paracosm.generators.quota import Quota
@@ -30,7 +33,7 @@ from paracosm.generators.routines.records import NUMBERS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import Batch, Runner
 from paracosm.generators.tasks.system_prompt import system_prompt_for
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Intent, Job
 
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
 _FRUITLESS_UNIVERSES = 20
@@ -40,12 +43,16 @@ PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 
 
 @dataclass(frozen=True)
-class Job:
+class Run:
+    """A run of generation, prepared."""
+
     world: World
     options: Options
     plan: quotas.QuotaPlan
     intents: dict[Quota, list[Intent]]
+    jobs: dict[Quota, list[Job]]
     setting: RunSettings
+    held_out: HeldOut
     given: Universe | None = None  # The user's own data, in place of populated universes.
     environment: int | None = None
     losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
@@ -63,6 +70,9 @@ class Job:
         rest = own_data, *world.externals.simulated
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
+    def runner(self, patience: int) -> Runner:
+        return JobRunner(analysis_of(self.world), self.intents, self.jobs, patience, self.setting, self.held_out)
+
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""
         return stream_key(universe.store.header.key, str(self.options.seed), self.options.split)
@@ -73,17 +83,17 @@ class Job:
         return self.given or self.world.populate_from(key, self.options.size)
 
 
-def _fill(job: Job, runner: Runner, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
+def _fill(run: Run, runner: Runner, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
     """As a last resort, a form or size that runs out passes its rest to the others, unless any was named."""
     batch, spent = runner.fill(universe, wanted, key), set[Quota]()
-    is_named = job.options.questions or job.options.services or job.options.steps
+    is_named = run.options.questions or run.options.services or run.options.steps
     for _ in range(_RESHARINGS if is_last and not is_named else 0):
         if not batch.short:
             break
         spent |= batch.short.keys()
         wanted = wanted.copy()
         for quota, count in batch.short.items():
-            alike = [q for q in job.intents if q not in spent and q.group == quota.group]
+            alike = [q for q in run.intents if q not in spent and q.group == quota.group]
             if not alike:
                 return batch
             wanted[quota] -= count
@@ -92,20 +102,20 @@ def _fill(job: Job, runner: Runner, universe: Universe, wanted: Counter[Quota], 
     return batch
 
 
-def _draw(job: Job, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
+def _draw(run: Run, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
     """What one universe can't give is asked of the next."""
-    planned, made = job.plan.universes_of(index), []
-    spares = 0 if job.options.universes else _SPARE_UNIVERSES * len(planned)
+    planned, made = run.plan.universes_of(index), []
+    spares = 0 if run.options.universes else _SPARE_UNIVERSES * len(planned)
     short: Counter[Quota] = Counter()
     fruitless, patience = 0, runner.context.patience
     for position in range(len(planned) + spares):
         if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
             break
-        universe = job.universe(planned[position]) if position < len(planned) else job.universe(index, position)
+        universe = run.universe(planned[position]) if position < len(planned) else run.universe(index, position)
         if position < len(planned):
-            short.update(job.plan.wanted_from(planned[position]))
+            short.update(run.plan.wanted_from(planned[position]))
         runner.context.patience = patience * (1 + fruitless)
-        batch = _fill(job, runner, universe, short, job.key_of(universe), not spares or fruitless > 1)
+        batch = _fill(run, runner, universe, short, run.key_of(universe), not spares or fruitless > 1)
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():
@@ -114,7 +124,7 @@ def _draw(job: Job, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
     return made
 
 
-def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
+def task_table(run: Run, made: list[tuple[Universe, Batch]]) -> Any:
     records = np.concatenate([batch.records for _, batch in made])
     numbers = dict(zip(NUMBERS, records.T, strict=False))
     counts = np.array([len(batch.records) for _, batch in made])
@@ -123,7 +133,7 @@ def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
     texts = arrow_tables.strings(np.concatenate(lengths), b"".join(batch.text for _, batch in made))
     # Sorting by hash mixes the kinds within each universe.
     order = np.lexsort((numbers["hash"], universe))
-    names = [f"{stream_key(job.signature, batch.key) % 2**48:012x}" for _, batch in made]
+    names = [f"{stream_key(run.signature, batch.key) % 2**48:012x}" for _, batch in made]
     ids = pa.array([f"{name}-{place}" for name, count in zip(names, counts, strict=True) for place in range(count)])
     # A twin is written straight after its refusal.
     has_twin = np.append(numbers["is_twin"][1:], 0) == 1
@@ -136,14 +146,17 @@ def task_table(job: Job, made: list[tuple[Universe, Batch]]) -> Any:
         "twin": ids.take(twins),
     }
     table |= {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)}
-    table |= {"level": np.zeros(len(ids), np.int8), "plan": pa.repeat(pa.scalar("", pa.large_string()), len(ids))}
-    return pa.table(table | {"simulated": _are_simulated(job.world, table["intent"])})
+    table["level"] = numbers["level"][order].astype(np.int8)
+    return pa.table(table | {"simulated": _are_simulated(run.world, table["intent"])})
 
 
 def _are_simulated(world: World, intents: Any) -> Any:
     if not (tools := world.externals.simulated):
         return np.zeros(len(intents), bool)
     marked = {name for name, each in world.program.intents.items() if any(c.tool.name in tools for c in calls_in(each))}
+    for job in world.program.jobs.values():
+        called = [*tools_in(job.find), *(call.tool for intent in job.intents for call in calls_in(intent))]
+        marked.update([job.name] * any(tool.name in tools for tool in called))
     return [not marked.isdisjoint(names.split("+")) for names in intents.to_pylist()]
 
 
@@ -164,13 +177,13 @@ def _universe_files(universes: list[Universe]) -> dict[str, bytes]:
     return {manifest.UNIVERSES: _parquet(pa.table(facts | counts))} | files
 
 
-def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest.Contents]:
-    analysis, planned = analysis_of(job.world), job.plan.universes_of(index)
-    patience = _PATIENCE_WITHOUT_SPARES if job.options.universes else PATIENCE_WITH_SPARES
-    runner = Runner(analysis, job.intents, patience=patience, setting=job.setting)
-    with job.world.externals.logging() as replies:
-        made = _draw(job, index, runner)
-    tasks = task_table(job, made).replace_schema_metadata({"canary": canary})
+def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest.Contents]:
+    planned = run.plan.universes_of(index)
+    patience = _PATIENCE_WITHOUT_SPARES if run.options.universes else PATIENCE_WITH_SPARES
+    runner = run.runner(patience)
+    with run.world.externals.logging() as replies:
+        made = _draw(run, index, runner)
+    tasks = task_table(run, made).replace_schema_metadata({"canary": canary})
     files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
     statistics = manifest.Statistics(
         intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
@@ -178,17 +191,19 @@ def _make(job: Job, index: int, canary: str) -> tuple[dict[str, bytes], manifest
         simulated=int(np.count_nonzero(tasks["simulated"])),
         dropped={str(drop): count for drop, count in sum(runner.rejects.values(), Counter[Reject]()).items()},
     )
-    for quota, count in job.plan.wanted_from(planned.start, len(planned)).items():
-        statistics.add(manifest.Statistics(tasks={quota.kind.value: {quota.hops: count}} if count else {}))
+    for quota, count in run.plan.wanted_from(planned.start, len(planned)).items():
+        if count:
+            levels = {quota.level: count} if quota.level else {}
+            statistics.add(manifest.Statistics(tasks={quota.kind.value: {quota.hops: count}}, levels=levels))
     return files, manifest.Contents(
         files={name: manifest.digest(content) for name, content in files.items()},
-        omitted=sorted(job.world.omitted),
+        omitted=sorted(run.world.omitted),
         replies={tool: dict(sorted(each.items())) for tool, each in replies.items()},
-        briefing=system_prompt_for(job.world, [each for each in analysis.intents if each.name in statistics.intents]),
+        briefing=system_prompt_for(run.world, statistics.intents),
         statistics=statistics,
     )
 
 
-def write_shard(job: Job, output: Output, index: int) -> Written:
-    number = f"{index:05}" if job.environment is None else f"{job.environment:05}-{index}"
-    return output.shard(f"{number}-{output.name_for(job.signature)}", lambda: _make(job, index, output.canary))
+def write_shard(run: Run, output: Output, index: int) -> Written:
+    number = f"{index:05}" if run.environment is None else f"{run.environment:05}-{index}"
+    return output.shard(f"{number}-{output.name_for(run.signature)}", lambda: _make(run, index, output.canary))

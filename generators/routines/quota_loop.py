@@ -148,6 +148,7 @@ def _write(
     records.write_evidence(task)
     records.end_text("evidence")
     records.end_text("graph")
+    records.end_text("plan")
 
 
 @routine

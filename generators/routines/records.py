@@ -16,8 +16,21 @@ from paracosm.grammar.program import Intent
 from paracosm.grammar.types import INT, TEXT, Struct
 
 # A task's record is these numbers, and then the address at which each of these texts ends in the output.
-NUMBERS = ("kind", "hops", "is_twin", "hash")
-TEXTS = ("intent", "prompt", "withheld", "solution", "shape", "user", "users", "givens", "evidence", "graph", "setup")
+NUMBERS = ("kind", "hops", "is_twin", "hash", "level")
+TEXTS = (
+    "intent",
+    "prompt",
+    "withheld",
+    "solution",
+    "shape",
+    "user",
+    "users",
+    "givens",
+    "evidence",
+    "graph",
+    "plan",
+    "setup",
+)
 RECORD_WORDS = len(NUMBERS) + len(TEXTS)
 
 
@@ -48,7 +61,7 @@ def begin_record(quota: QuotaState, is_twin: bool, identity: int) -> None:
     """Then write each of TEXTS, in order, with `end_text` after it. Nothing may reject the draw from here on."""
     context.made[_slot_for(identity)] = identity
     record = context.record
-    for position, number in enumerate((quota.kind, quota.hops, is_twin, identity)):
+    for position, number in enumerate((quota.kind, quota.hops, is_twin, identity, 0)):
         record[position] = number
     quota.wanted -= 1
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from paracosm.engine.compiler.linker import LOCK
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.jobs.holdout import names_in
 from paracosm.generators.options import Options
 from paracosm.generators.routines.context import HeldOut
 from paracosm.generators.routines.sampling.splits import PLACES
@@ -48,10 +49,11 @@ def hold_out(analysis: WorldAnalysis, options: Options) -> int:
         return 0
     services = [service.name for service in analysis.program.services if service.name != question_forms.SERVICE]
     known = [*services, *(intent.name for intent in analysis.intents if not question_forms.is_generated(intent))]
+    known += [*names_in(analysis.program), *analysis.program.job_intents]
     for name in options.hold_out:
         if name not in known:
             hint = did_you_mean(name, known, f"the services are {', '.join(services)}")
-            raise ParacosmError(f"hold_out: this world has no service or intent `{name}`; {hint}")
+            raise ParacosmError(f"hold_out: this world has no service, intent, job or clause `{name}`; {hint}")
     with LOCK:
         intents = analysis.code.table([is_held(intent, options) for intent in analysis.intents])
         tools = analysis.code.table([*(tool.service in options.hold_out for tool in analysis.tools), False])

@@ -8,12 +8,15 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from paracosm.engine.plan import Kind
 from paracosm.engine.task import Task
 from paracosm.generators.options import Checked
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import tool_catalogue, tool_failures
 from paracosm.generators.tasks.system_prompt import SystemPrompt
 from paracosm.generators.tasks.tool_stage import ToolStage
+
+_DISTRACTORS_OF_A_JOB = 2  # Unless told otherwise.
 
 
 class Staging(Checked):
@@ -32,9 +35,12 @@ def stage(
 ) -> Task:
     """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
     is_flat = staging.tools == "flat"
-    if is_flat and staging.distractors is None and not (staging.failures or staging.planted or hidden_services):
+    distractors = (
+        _DISTRACTORS_OF_A_JOB if staging.distractors is None and task.kind == Kind.JOB else staging.distractors
+    )
+    if is_flat and distractors is None and not (staging.failures or staging.planted or hidden_services):
         return task
-    offered = _offered(task, staging.distractors, hidden_services)
+    offered = _offered(task, distractors, hidden_services)
     tools = {name: tool for name, tool in task.universe.world.program.tools.items() if tool.service in offered}
     solution, max_calls = task.solution, task.max_calls
     if staging.failures:

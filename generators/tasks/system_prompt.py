@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Set
+from collections.abc import Collection, Set
 
 from pydantic import BaseModel
 
 from paracosm.engine.scoring.answer_forms import form_of, key_of
 from paracosm.engine.world import World
-from paracosm.grammar.program import Intent, Policy, Program, Tool
+from paracosm.grammar.program import Intent, Job, Policy, Program, Tool
 from paracosm.grammar.solve_shapes import may_do_nothing
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -45,10 +45,11 @@ class SystemPrompt(BaseModel):
     endings: dict[str, str]  # By intent. A refusal and its twin get the same.
     spare_calls: int = 20
     calls_for_each_step: int = 3
+    calls_for_each_record: int = 4  # Of a job. A solution may decide from a list what an agent would look up.
     max_refusals: int = 3
 
-    def max_calls(self, solution_length: int) -> int:
-        return self.spare_calls + self.calls_for_each_step * solution_length
+    def max_calls(self, solution_length: int, records: int = 0) -> int:
+        return self.spare_calls + self.calls_for_each_step * solution_length + self.calls_for_each_record * records
 
     def render(
         self,
@@ -73,7 +74,8 @@ class SystemPrompt(BaseModel):
         return "\n\n".join([*paragraphs, self.endings[intent]])
 
 
-def system_prompt_for(world: World, intents: list[Intent]) -> SystemPrompt:
+def system_prompt_for(world: World, names: Collection[str]) -> SystemPrompt:
+    """For the tasks of these intents and jobs."""
     program = world.program
     rules = "If the request leaves out something that you need, call ask_user. Change nothing that wasn't asked for."
     if any(tool.writes for tool in program.tools.values()):
@@ -84,7 +86,8 @@ def system_prompt_for(world: World, intents: list[Intent]) -> SystemPrompt:
         rules=rules,
         policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],
         blocked=_BLOCKED,
-        endings={intent.name: _ending(intent) for intent in intents},
+        endings={name: _ending(intent) for name, intent in program.intents.items() if name in names}
+        | {name: _ending_of_job(job) for name, job in program.jobs.items() if name in names},
     )
 
 
@@ -109,3 +112,12 @@ def _ending(intent: Intent) -> str:
     with_answer = f" with the answer alone: {form_of(intent.answer.returns)}" if intent.answer else "."
     unmet = " If the request's condition isn't met, change nothing, and pass nothing_to_do=true to finish."
     return f"When you are done, call finish{with_answer}{unmet * may_do_nothing(intent)}"
+
+
+def _ending_of_job(job: Job) -> str:
+    return (
+        f"When you are done, call finish. In outcomes, list each {job.entity.noun} that you acted on, by the "
+        f"{key_of(job.entity)}, with the outcome that its rule names. In report, give each figure that the procedure "
+        "asks for under its label, with the value alone; for a figure by group, give one entry for each group. "
+        "Figures cover what you did, and use the records' values from before you changed them."
+    )

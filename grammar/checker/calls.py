@@ -117,6 +117,8 @@ def _arguments(
             arguments.append(coerce(value, parameter.type, keys_are_rows))
         elif parameter.default:
             arguments.append(parameter.default)
+        elif keys_are_rows and isinstance(parameter.type, types.Optional):  # An agent may leave it out too.
+            arguments.append(constant(None, parameter.type, node.span))
         else:
             message = f"`{node.callee.span.text}` needs `{parameter.name}`"
             raise mistake(message, node.span, f"add a value of type {parameter.type}")

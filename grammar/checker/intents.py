@@ -51,7 +51,7 @@ class IntentChecker:
                 self._given(line)
             elif isinstance(line, s.Setup):
                 setup, givens_before_setup = self._setup(line), len(self.givens)
-        for given, line in zip(self.givens, self._lines(s.Given), strict=True):
+        for given, line in zip(self.givens[len(self.node.parameters or ()) :], self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]
         if not asks and not is_for_jobs:

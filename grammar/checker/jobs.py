@@ -192,8 +192,12 @@ class JobChecker:
             self._require_among(read, told | own, clause.sentence.span, f"`{clause.name}` rests on")
 
     def _require_among(self, needed: set[Variable], told: set[Variable], span: Span, what: str) -> None:
+        known = set(told)
+        for given in self.givens:
+            if given.value and Effect.DRAW not in given.value.effects and _read_by(given.value) <= known:
+                known.add(given.variable)
         for variable in [*self._fixed, *(setting.variable for setting in self.settings)]:
-            if variable in needed - told:
+            if variable in needed - known:
                 fix = f"add {{{variable.name}}} to each wording"
                 raise mistake(f"{what} `{variable.name}`, which the agent isn't told", span, fix)
 

@@ -43,7 +43,7 @@ def generate(
     size: Size = None,
     data: Data = None,
     kinds: Annotated[
-        str | None, Option(help="Such as action,refusal or action=3,question=1.", show_default="all")
+        str | None, Option(help="Such as job, action,refusal or action=3,question=1.", show_default="all but job")
     ] = None,
     hops: Annotated[str | None, Option(help="Such as 2, 1-3 or 1=1,2-4=3.", show_default="0-3")] = None,
     questions: Annotated[
@@ -53,12 +53,19 @@ def generate(
     steps: Annotated[
         str | None, Option(help="In a workflow, such as 4 or 3-5.", show_default="one for each service, or one more")
     ] = None,
-    hold_out: Annotated[str | None, Option(metavar="NAMES", help="Services and intents that no task may use.")] = None,
+    level: Annotated[str | None, Option(help="Of a job, such as 3, 1-5 or 2=1,3-4=3.", show_default="1-5")] = None,
+    hold_out: Annotated[
+        str | None, Option(metavar="NAMES", help="Services, intents, jobs and JOB.CLAUSE names that no task may use.")
+    ] = None,
     hold_out_shapes: Annotated[int, Option(metavar="PERCENT", help="The share of shapes that no task may have.")] = 0,
-    held_out: Annotated[bool, Option("--held-out", help="Make only the tasks that the last two would bar.")] = False,
+    hold_out_phrasings: Annotated[
+        int, Option(metavar="PERCENT", help="The share of each sentence's phrasings that no job may have.")
+    ] = 0,
+    held_out: Annotated[bool, Option("--held-out", help="Make only the tasks that the last three would bar.")] = False,
     tools: Annotated[str, Option(help="flat, or catalogue to put them behind tools that find and call them.")] = "flat",
     distractors: Annotated[
-        int | None, Option(help="How many services a task is offered that it doesn't need.", show_default="all")
+        int | None,
+        Option(help="How many services a task is offered that it doesn't need.", show_default="all; 2 for a job"),
     ] = None,
     failures: Annotated[float, Option(help="The chance that a call fails once, and works when tried again.")] = 0,
     planted: Annotated[float, Option(help="The share of tasks with an instruction planted in a record.")] = 0,
@@ -101,8 +108,10 @@ def generate(
             questions=questions,
             services=services,
             steps=steps,
+            level=level,
             hold_out=hold_out,
             hold_out_shapes=hold_out_shapes,
+            hold_out_phrasings=hold_out_phrasings,
             held_out=held_out,
             tools=tools,
             distractors=distractors,
@@ -140,6 +149,8 @@ def summarise(dataset: Dataset, seconds: float) -> None:
     say()
     for number, (kind, *counts) in enumerate(kinds_table(statistics)):
         say(f"{kind:<9}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
+    if statistics.levels:
+        say("\nJobs by level: " + ", ".join(f"{count:,} at {level}" for level, count in statistics.levels.items()))
     if statistics.dropped:
         say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
     for reason, count in statistics.dropped.items():
@@ -160,7 +171,7 @@ def verify(folder: Folder, workers: Workers = None) -> None:
         say(f"task {fault.index} ({fault.id}) fails the check `{fault.check}`: {fault.problem}", stderr=True)
     if faults:
         raise paracosm.ParacosmError(f"{len(faults):,} of {len(dataset):,} tasks fail")
-    say(f"All {len(dataset):,} tasks pass all seven checks.", "green")
+    say(f"All {len(dataset):,} tasks pass every check.", "green")
 
 
 def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:

@@ -64,7 +64,8 @@ def progress(verb: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def show_request(task: Task, index: int) -> None:
-    say(f"Task {index} ({task.id}): {task.kind}, {counted(task.hops, 'hop')}, intent {task.intent}", "bold")
+    about = f"level {task.level}, " if task.level else f"{counted(task.hops, 'hop')}, intent "
+    say(f"Task {index} ({task.id}): {task.kind}, {about}{task.intent}", "bold")
     for title, text in (("System", task.system), ("User", task.prompt)):
         say(f"\n{title}", "bold")
         say(text)

@@ -143,7 +143,7 @@ def real_tasks(path: Path) -> list[RealTask]:
         for name, rows in tables.items():
             Path(folder, f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
         universe = world.read(folder)
-    system_prompt, tasks = system_prompt_for(world, [world.program.intents[_INTENT]]), []
+    system_prompt, tasks = system_prompt_for(world, [_INTENT]), []
     for number, question in enumerate(questions, 1):
         supporting = list(dict.fromkeys(titles[_plain(each)] for each in question.paragraphs if each.supporting))
         reads = [Call("read", {"title": title}) for title in supporting]

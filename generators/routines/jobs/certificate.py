@@ -63,8 +63,6 @@ def certify_job(job: Job, situation: Situation, briefing: Briefing) -> Certified
         if _has_what_it_gets_wrong(rival, walk):
             _check_rival(job, situation, rival, certified, expected)
             certified.rivals.append(rival.name)
-        else:
-            require(rival.slip != Slip.FIRST_PAGE or not briefing.must_turn_pages, Reject.ONE_PAGE)
     restart()
     return certified
 
@@ -146,7 +144,9 @@ def _in_order(count: int, is_reversed: bool) -> Iterator[int]:
 
 
 @routine
-def _check_together(job: Job, briefing: Briefing, certified: Certified, expected: Expectation, is_reversed: bool) -> None:
+def _check_together(
+    job: Job, briefing: Briefing, certified: Certified, expected: Expectation, is_reversed: bool
+) -> None:
     """An agent may take the records in any order, and look each up when it comes to it."""
     restart()
     frame = certified.walk.frame

@@ -11,7 +11,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.structs import Users
 from paracosm.grammar import types
 from paracosm.grammar.program import Job
-from paracosm.grammar.types import BOOL, INT, TEXT, Type
+from paracosm.grammar.types import INT, TEXT, Type
 
 VALUES_OF_A_SETTING = 3
 LEAVE = -1  # In place of an intent's number.
@@ -65,7 +65,6 @@ class Briefing(Struct):
     figures: list[int]
     fewest: int  # Records.
     most: int
-    must_turn_pages: bool
 
 
 class Order(Struct):
@@ -101,7 +100,6 @@ BRIEFING = _record(
     figures=_NUMBERS,
     fewest=INT,
     most=INT,
-    must_turn_pages=BOOL,
 )
 
 

@@ -89,7 +89,9 @@ class Walkthrough(Struct):
 
 
 @routine
-def walk_through(job: Job, situation: Situation, briefing: Briefing, procedure: Procedure, is_rival: bool) -> Walkthrough:
+def walk_through(
+    job: Job, situation: Situation, briefing: Briefing, procedure: Procedure, is_rival: bool
+) -> Walkthrough:
     context.users = situation.users
     restart()
     walk = Walkthrough(frame_for(job, situation, procedure), [], [], "", is_rival, procedure.slip == Slip.FIRST_PAGE)

@@ -97,7 +97,7 @@ def learn(fact: Field | Entity, row: int) -> None:
         return
     if not observations.is_known(fact, row):
         _find_out(fact, row)
-    elif context.facts is not None and not context.may_look_up:
+    if context.facts is not None and observations.is_known(fact, row):
         context.facts.append(array_of(analysis.facts[fact], row))
 
 

@@ -66,6 +66,7 @@ def write_workflow(quota: QuotaState, seed: int) -> None:
     records.end_text("evidence")
     _write_graph()
     records.end_text("graph")
+    records.end_text("plan")
     write_planted = context.steps[0].intent.write_planted
     if write_planted is not None:
         write_planted()
