@@ -18,7 +18,7 @@ import time
 ROUNDS = 3
 NAMED = "chain=4,list=2,attribute=3,count=2,comparison=2,superlative,constraint=2,none"
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects"
-JOBS = {
+RUNS = {
     "harbour, one worker": ["harbour", "--hops=0-3", "--workers=1"],
     "harbour, every core": ["harbour", "--hops=0-3"],
     "retail, one worker": ["retail", "--workers=1"],
@@ -66,13 +66,13 @@ def report(name: str, tasks: int, gym: float, cpu: float, wall: float, memory: f
 
 
 def main(tasks: int) -> None:
-    harbour = JOBS["harbour, one worker"]
+    harbour = RUNS["harbour, one worker"]
     generate(harbour, 1)  # Compiles the machine, if it has to.
     print(f"one task, from a cold process: {min(generate(harbour, 1)[1] for _ in range(3)):.2f} s")
-    rounds = [{name: (gym_rate(), *generate(job, tasks)) for name, job in JOBS.items()} for _ in range(ROUNDS)]
+    rounds = [{name: (gym_rate(), *generate(run, tasks)) for name, run in RUNS.items()} for _ in range(ROUNDS)]
     gym = statistics.median(runs[0] for each in rounds for runs in each.values())
-    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (a median, as are the next {len(JOBS)} lines)")
-    for name in JOBS:
+    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (a median, as are the next {len(RUNS)} lines)")
+    for name in RUNS:
         report(name, tasks, gym, *map(statistics.median, zip(*(each[name][1:] for each in rounds), strict=True)))
     report("harbour, one worker", 10 * tasks, gym, *generate(harbour, 10 * tasks))
 

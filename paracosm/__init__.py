@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from paracosm.engine.episode import Change, Episode, Result
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
-    from paracosm.engine.task import Call, Fact, Task, TaskEpisode
+    from paracosm.engine.task import Call, Fact, Rival, Task, TaskEpisode
     from paracosm.engine.text.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
@@ -34,6 +34,7 @@ __all__ = [
     "ParacosmError",
     "Result",
     "Results",
+    "Rival",
     "Score",
     "Simulator",
     "Stream",
@@ -66,7 +67,7 @@ _HOMES = {
     "engine.episode": ("Change", "Episode", "Result"),
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),
-    "engine.task": ("Call", "Fact", "Task", "TaskEpisode"),
+    "engine.task": ("Call", "Fact", "Rival", "Task", "TaskEpisode"),
     "engine.text.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),

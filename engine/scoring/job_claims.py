@@ -15,6 +15,7 @@ from paracosm.grammar.program import Figure
 from paracosm.grammar.types import INT, MONEY, Type
 
 Entries = list[tuple[Any, Any]]  # Each is a group, or None, and a value.
+_SPARE_SEARCHES = 250  # Past these, a list is too long to be right, and only exact keys are found.
 
 
 def _word(text: str) -> str:
@@ -27,10 +28,14 @@ class _Keys:
     def __init__(self, keys: list[Any], type_: Type, known: KnownTexts) -> None:
         self._keys, self._type, self._known = keys, type_, known
         self._places = {repr(key): at for at, key in enumerate(keys)}
+        self._searches_left = 2 * len(keys) + _SPARE_SEARCHES
 
     def place_of(self, given: Any) -> int | None:
         if (place := self._places.get(repr(given))) is not None:
             return place
+        self._searches_left -= 1
+        if self._searches_left < 0:
+            return None
         meant = (at for at, key in enumerate(self._keys) if answers.is_right(given, key, self._type, self._known))
         return next(meant, None)
 
@@ -44,10 +49,12 @@ def claimed_outcomes(plan: JobPlan, claims: Claims, known: KnownTexts) -> tuple[
     found: list[bool | None] = [None] * len(right)
     others: set[str] = set()
     for row, outcome in claims.outcomes:
-        if (place := keys.place_of(row)) is not None:
-            found[place] = found[place] is not False and _word(outcome) == _word(right[place][1])
-        elif _word(outcome) in words:
+        if _word(outcome) not in words:
+            continue
+        if (place := keys.place_of(row)) is None:
             others.add(repr(row))
+        else:
+            found[place] = found[place] is not False and _word(outcome) == _word(right[place][1])
     return found, len(others)
 
 

@@ -98,8 +98,8 @@ def carry_out(job: Job, intent: int, givens: Givens) -> None:
 @routine
 def _hash_of_cell(job: Job, cell: int) -> Value:
     for field in switch(cell // _ROWS, _judged(layout, job)):
-        return cast(Value, hash_of(as_json(read(cell % _ROWS, field), field.type, numbered=True)))
-    return cast(Value, 0)
+        return hash_of(as_json(read(cell % _ROWS, field), field.type, numbered=True))
+    return 0
 
 
 @inline

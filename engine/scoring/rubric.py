@@ -92,7 +92,7 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     for cell in first.strays:
         table = None if hand_overs.tool_of(layout, cell) else table_of(layout.owners[cell >> ROW_BITS])
         done = (step for step in steps if step.outcome is Outcome.DONE)
-        able: list[str | None] = [step.id for step in done if table in map(table_of, writes_of(step.intent))]
+        able: list[str | None] = [step.id for step in done if table and table in map(table_of, writes_of(step.intent))]
         yield from ((step_id, reason_of_stray(layout, cell)) for step_id in able or [None])
 
 

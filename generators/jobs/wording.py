@@ -150,8 +150,8 @@ class Writer:
             author, places = Author.OUTSIDER, [at for at in places if self.carriers[at].is_open]
         elif len(self.history.amendments) == 1:
             places = places[1:] or places
-        body = self._say("amendment", change=self._change(amendment))
-        body += "" if start is None else f" {self._say('start', day=self._day(start))}"
+        dated = "" if start is None else f" {self._say('start', day=self._day(start))}"
+        body = self._say("amendment", change=self._change(amendment) + dated)
         return Message(self.rng.one(places), author, age, self._say("amendment_title"), body)
 
     def _change(self, amendment: Amendment) -> str:

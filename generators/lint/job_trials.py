@@ -34,7 +34,6 @@ _FIXES = {
     Reject.HIDDEN_RECORD: "have `find` turn every page; a carrier's must show each message's body, author and day",
     Reject.REFUSED: "`each` holds a record whose work is refused or done already; leave those with a clause",
     Reject.TIED: "add a key that breaks the tie, and say so in the clause",
-    Reject.LOOSE_ARGUMENT: "add a goal that holds it, or `free Entity.field` if any value will do",
     Reject.HIDDEN_ARGUMENT: "have a look-up show that row, or name it in the clause",
 }
 
@@ -137,6 +136,10 @@ class _Trial:
         if reason is Reject.UNTOLD_TEXT:
             message = f'{what}: a clause or its intent uses the text "{rejected.subject}", which the agent isn\'t told'
             return Diagnostic(message, span, "put it in the clause's sentence, or make its field `free`")
+        if reason is Reject.LOOSE_ARGUMENT:
+            intent, tool, position = list(self.runner.analysis.arguments)[int(self.runner.tallies[:, 1].argmax())]
+            message = f"{what}: no goal of `{intent.name}` notices a wrong `{tool.parameters[position].name}`"
+            return Diagnostic(message, intent.span, "add a goal that holds it, or `free Entity.field` if any will do")
         if reason is Reject.HIDDEN_FACT and self.runner.unshown.any():
             fact = list(self.runner.analysis.facts)[int(self.runner.unshown.argmax())]
             fix = "show it in a tool that takes the row, or decide by another fact"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum, auto
 from typing import cast
 
-from paracosm.engine.routines.definitions import Const, Fault, Value, inline, routine
+from paracosm.engine.routines.definitions import Const, Fault, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, checkpoint, hash_of, mix, roll_back
 from paracosm.engine.routines.loops import switch
 from paracosm.engine.routines.world_access import Givens, as_json, evaluate
@@ -35,7 +35,7 @@ def frame_for(job: Job, situation: Situation, procedure: Procedure) -> Givens:
 
 @inline
 def set_record(job: Job, frame: Givens, row: int) -> None:
-    frame[len(job.like.parameters)] = cast(Value, row)
+    frame[len(job.like.parameters)] = row
 
 
 @routine

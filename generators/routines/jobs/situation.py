@@ -72,7 +72,7 @@ def _draw_authors(job: Job) -> list[Value]:
         if isinstance(author_type(analysis.program), Entity):
             authors.append(_draw_author(number - 1 == Author.OUTSIDER, authors))
         else:
-            authors.append(value_of(tree.Apply(job.span, TEXT, Builtin.INVENT_PERSON, []), [], array_of(0)))
+            authors.append(value_of(tree.Apply(job.span, TEXT, Builtin.INVENT_PERSON, []), (), array_of(0)))
     return authors
 
 

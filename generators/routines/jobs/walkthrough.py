@@ -183,7 +183,7 @@ def _list_records(entity: Entity, tool: Tool, *arguments: Value) -> Value:
     if is_later and walk.skips_pages:
         truncate(context.calls, count)
     for item in walk.items:
-        if item.page == _UNSEEN and observations.was_seen(cast(Value, item.decision.row), entity):
+        if item.page == _UNSEEN and observations.was_seen(item.decision.row, entity):
             item.page = _ON_A_LATER_PAGE if is_later else _ON_A_FIRST_PAGE
     return result
 
