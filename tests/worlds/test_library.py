@@ -13,7 +13,7 @@ SERVICES = ["mail", "chat", "sales", "inventory", "travel", "projects"]
 @pytest.fixture(scope="module")
 def tasks():
     return {
-        service: list(paracosm.generate(service, 120, kinds="action,refusal", hops="0", workers=1))
+        service: list(paracosm.generate(service, 160, kinds="action,refusal", hops="0", workers=1))
         for service in SERVICES
     }
 
