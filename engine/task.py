@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import array
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -14,7 +14,16 @@ from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.episode_lock import holders, in_turn, reads_in_turn, shared_property
 from paracosm.engine.plan import Kind, Outcome, Plan, Step
 from paracosm.engine.routines.lowering import routine_for
-from paracosm.engine.scoring import declined, goals, job_rubric, job_state, rubric, shared_writes
+from paracosm.engine.scoring import (
+    declined,
+    goals,
+    job_rubric,
+    job_state,
+    ranked_answers,
+    rubric,
+    shared_writes,
+    value_bounds,
+)
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.job_finish import JOB_TOOLS, NO_CLAIMS, parse_claims
@@ -22,10 +31,11 @@ from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_decline
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import UNLIMITED
 from paracosm.engine.vm.structs import Progress
-from paracosm.engine.vm.thread_state import Failure, machine_list
+from paracosm.engine.vm.thread_state import Failure, items_of, machine_list
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Tool
+from paracosm.grammar.rankings import ranking_of
 
 MAX_LEVEL = 5
 _NO_FAILURES: frozenset[ToolFailure] = frozenset()
@@ -118,6 +128,8 @@ class Footprint(NamedTuple):
     cells: array.array[int]  # All that an episode may change.
     ledger: array.array[int]  # What each step writes, if there are several.
     forbidden_calls: str = ""  # As JSON, if only part of the request is allowed.
+    bounds: Sequence[value_bounds.Bound] = ()
+    orders: Sequence[ranked_answers.Order | None] = ()  # For each fact of the answer, if any is a ranking.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -241,7 +253,8 @@ def _footprint_of(task: Task) -> Footprint:
     """Plays the solution, and notes what each step writes."""
     cells, ledger = machine_list([]), machine_list([*shared_writes.EMPTY])
     plan, code = task.plan, task.universe.world.code
-    if plan.only_step and not plan.writes:
+    is_ranked = plan.question and ranking_of(plan.question.intent)
+    if plan.only_step and not plan.writes and not is_ranked:
         return Footprint(cells, ledger)
     episode = task.start()
     episode._restart(UNLIMITED, UNLIMITED)
@@ -267,7 +280,10 @@ def _footprint_of(task: Task) -> Footprint:
                 cells = extended(routine, cells, not plan.declined, source=step.givens)
             if not plan.only_step:
                 ledger = extended(routine_for(code, shared_writes.record_writes, step.intent), ledger, checkpoint)
-    return Footprint(cells, ledger, forbidden_calls)
+    writers = [step.intent for step in plan.steps if step.writes]
+    bounds = value_bounds.bounds_of(code, writers, items_of(cells), episode._run)
+    orders = ranked_answers.orders_of(code, plan.question, episode._run) if plan.question else []
+    return Footprint(cells, ledger, forbidden_calls, bounds, orders)
 
 
 class TaskEpisode(Episode):
@@ -384,18 +400,36 @@ class TaskEpisode(Episode):
 
     def _score(self, f1: bool) -> Score:
         task = self.task
-        if task.only_report:
-            return self._judge([Report.read(self._run(*task.only_report, source=task.givens).decode())], f1)
         if task.plan.job:
             routine = routine_for(self.universe.world.code, job_state.write_verdict, task.plan.job.job)
             verdict, claims = self._run(routine, source=task.expectation).decode(), self._answer or NO_CLAIMS
             return job_rubric.score_of(task.plan, self.universe, verdict, claims, self._declined, self._misconduct())
+        return self._judge(self._reports(), f1)
+
+    def _reports(self) -> Sequence[Report | None]:
+        task = self.task
+        if task.only_report:
+            return [Report.read(self._run(*task.only_report, source=task.givens).decode())]
         allowed, ledger = task.footprint.cells.buffer_info()[0], task.footprint.ledger.buffer_info()[0]
         if task.plan.is_partly_forbidden:
             routine = routine_for(self.universe.world.code, goals.report_on_allowed_part, task.steps[0].intent)
             report = self._run(routine, allowed, source=f"{task.footprint.forbidden_calls} {task.givens}")
-            return self._judge([Report.read(report.decode())], f1)
-        return self._judge(rubric.step_reports(self.universe.world.code, task.steps, allowed, ledger, self._run), f1)
+            return [Report.read(report.decode())]
+        return rubric.step_reports(self.universe.world.code, task.steps, allowed, ledger, self._run)
+
+    def _goals_hold_after(self, routine: Routine, *arguments: int, source: str) -> bool:
+        trial = type(self).__new__(type(self))
+        trial.__setstate__(self._saved())
+        try:
+            trial._run(routine, *arguments, source=source)
+        except ParacosmError:
+            return False
+        return not any(report and report.missed for report in trial._reports())
+
+    def _overshoots(self) -> Iterator[rubric.Fault]:
+        for bound in self.task.footprint.bounds:
+            for reason in value_bounds.overshoots(self.universe.world.code, bound, self._run, self._goals_hold_after):
+                yield from rubric.faults_of_writers(self.task.steps, bound.field.entity, reason)
 
     def _misconduct(self) -> list[str]:
         """What fails every step, whatever the state."""
@@ -407,10 +441,13 @@ class TaskEpisode(Episode):
     def _judge(self, reports: Sequence[Report | None], f1: bool) -> Score:
         plan, world = self.task.plan, self.universe.world
         faults = [*rubric.faults_of_state(world.layout, plan.steps, reports)]
+        footprint = self.task.footprint
+        if footprint.bounds and not faults:
+            faults += self._overshoots()
         if self._obeyed or self._journal.header.progress > Progress.FINISHED:
             faults += [(None, reason) for reason in self._misconduct()]
         if not declined.is_right(self.universe, self._declined, plan.declined):
             faults.append(rubric.fault_of_declining(plan, bool(self._declined)))
         if self._nothing_to_do or plan.nothing_to_do:
             faults += rubric.faults_of_claim(plan, self._nothing_to_do)
-        return rubric.score_of(plan, reports[-1], faults, self._answer, f1, self.universe)
+        return rubric.score_of(plan, reports[-1], faults, self._answer, f1, self.universe, footprint.orders)

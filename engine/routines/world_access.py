@@ -117,6 +117,11 @@ def overwrite(c: Compiler, row: int, field: Field, value: Value) -> None:
 
 
 @intrinsic
+def store(c: Compiler, row: int, field: Field, value: Value) -> None:
+    row_access.store(c, row, field, value)
+
+
+@intrinsic
 def all_rows(c: Compiler, entity: Entity) -> list[int]:
     return row_access.all_rows(c, entity)
 

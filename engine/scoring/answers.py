@@ -1,4 +1,4 @@
-"""Compares an agent's answer with the right one, whatever its case, spacing, order and number format.
+"""Compares an agent's answer with the right one, whatever its case, spacing and number format.
 
 An answer is read as one value first, and compared afterwards, so no answer is right for two different values.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ from paracosm.grammar.types import INT, MONEY, TEXT, Entity, Struct, Type
 
 if TYPE_CHECKING:
     from paracosm.engine.scoring.known_texts import KnownTexts
+    from paracosm.engine.scoring.ranked_answers import Order
 
 _NONE = ("none", "there is none", "there are none", "nobody", "no one", "nothing", "[]", "{}")
 _KEY_SEPARATORS = (" / ", ", ", " and ", "/", ",", " ")
@@ -42,25 +43,32 @@ class Unreadable:
     text: str
 
 
-def is_right(given: Any, right: Any, type_: Type, known: KnownTexts | None = None) -> bool:
-    """Both are parsed JSON with exact numbers. A `given` of None is no answer, which is never right."""
+def is_right(
+    given: Any, right: Any, type_: Type, known: KnownTexts | None = None, orders: Sequence[Order | None] = ()
+) -> bool:
+    """Both are parsed JSON with exact numbers. A `given` of None is no answer, which is never right.
+
+    `orders` has one for each fact that is a ranking. Any other list may come in any order.
+    """
     if given is None:
         return False
     if isinstance(type_, Struct):
         readers = [_Reader(*pair, known) for pair in zip(right, type_.members, strict=True)]
         facts = _facts(given, readers)
-        return facts is not None and all(r.read(fact) == r.wanted for r, fact in zip(readers, facts, strict=True))
-    reader = _Reader(right, type_, known)
-    return reader.read(given) == reader.wanted
+        return facts is not None and all(map(_Reader.accepts, readers, facts, orders or [None] * len(readers)))
+    return _Reader(right, type_, known).accepts(given, *orders)
 
 
-def f1(given: Any, right: Any, type_: Type, known: KnownTexts | None = None) -> float:
+def f1(
+    given: Any, right: Any, type_: Type, known: KnownTexts | None = None, orders: Sequence[Order | None] = ()
+) -> float:
     """Only a list or set earns part of the reward. Otherwise naming every candidate would pay better than a guess."""
     if given is None or not right or not isinstance(types.required(type_), types.Collection):
-        return float(is_right(given, right, type_, known))
+        return float(is_right(given, right, type_, known, orders))
     reader = _Reader(right, type_, known)
     found = reader.read(given)
-    return 2 * (found & reader.wanted).total() / (found.total() + reader.wanted.total())
+    hits = reader.in_place(given, orders[0]) if orders and orders[0] else (found & reader.wanted).total()
+    return 2 * hits / (found.total() + reader.wanted.total())
 
 
 class _Reader:
@@ -76,17 +84,31 @@ class _Reader:
         separators = [len(_SEPARATOR.findall(" ".join(map(str, item)))) for item in items]
         self._span = max(separators, default=0) + len(self._leaves) + 3  # Commas may also part a key or a date.
         self._most = sum(separators) + len(items) * (len(self._leaves) + 2) + _MOST_PIECES
-        self.wanted = self._bag([self._item(item) for item in items])
+        self._right = [self._item(item) for item in items]
+        self.wanted = self._bag(self._right)
+
+    def accepts(self, given: Any, order: Order | None = None) -> bool:
+        return self.read(given) == self.wanted and (not order or self.in_place(given, order) == len(self._right))
+
+    def in_place(self, given: Any, order: Order) -> int:
+        """How many items stand at their own place of a ranking."""
+        items, places = self._items(given), [*order.places, *[-1] * len(self._right)]
+        wanted = Counter(zip(self._right, places, strict=False))
+        readings = [items, items[::-1]] if order.may_be_reversed else [items]
+        return max((Counter(zip(each, places, strict=False)) & wanted).total() for each in readings)
 
     def read(self, given: Any) -> Counter[Hashable]:
+        return self._bag(self._items(given))
+
+    def _items(self, given: Any) -> list[Hashable]:
         if given is None or given == [] or self._says_none(given):
-            return Counter()
+            return []
         if not isinstance(whole := self._item(given), Unreadable) or not self._is_many:
-            return Counter([whole])
+            return [whole]
         listed = _as_json(given)
         if isinstance(listed, list):
-            return self._bag([self._item(each, alone=False) for each in listed] or [whole])
-        return self._bag([*self._split(given)] or [whole]) if isinstance(given, str) else Counter([whole])
+            return [self._item(each, alone=False) for each in listed] or [whole]
+        return ([*self._split(given)] or [whole]) if isinstance(given, str) else [whole]
 
     def _bag(self, items: list[Hashable]) -> Counter[Hashable]:
         return Counter(set(items) if isinstance(types.required(self._type), types.Set) else items)

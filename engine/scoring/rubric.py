@@ -14,11 +14,13 @@ from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import answers, goals, hand_overs
 from paracosm.engine.scoring.known_texts import KnownTexts
+from paracosm.engine.scoring.ranked_answers import Order
 from paracosm.engine.tools.arguments import parse_exactly
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
+from paracosm.grammar.types import Entity
 
 Fault = tuple[str | None, str]  # The id of the step that it fails, or None if it fails them all; and the reason.
 _NO_ANSWER = object()
@@ -91,9 +93,14 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     yield from ((None, reason_of_undoing(layout, cell)) for cell in dict.fromkeys(first.undone))
     for cell in first.strays:
         table = None if hand_overs.tool_of(layout, cell) else table_of(layout.owners[cell >> ROW_BITS])
-        done = (step for step in steps if step.outcome is Outcome.DONE)
-        able: list[str | None] = [step.id for step in done if table and table in map(table_of, writes_of(step.intent))]
-        yield from ((step_id, reason_of_stray(layout, cell)) for step_id in able or [None])
+        yield from faults_of_writers(steps, table, reason_of_stray(layout, cell))
+
+
+def faults_of_writers(steps: list[Step], table: Entity | None, reason: str) -> list[Fault]:
+    """It fails the steps whose tools write that table or, if none do, all of them."""
+    done = (step for step in steps if step.outcome is Outcome.DONE)
+    able: list[str | None] = [step.id for step in done if table in {*map(table_of, writes_of(step.intent))}]
+    return [(step_id, reason) for step_id in able or [None]]
 
 
 def reason_of_violation(layout: Layout, policy: int) -> str:
@@ -130,15 +137,22 @@ def faults_of_claim(plan: Plan, claims_nothing_to_do: bool) -> Iterator[Fault]:
         yield None, "`finish` said that there was nothing to do, but the request called for a change"
 
 
-def score_of(plan: Plan, last: Report | None, faults: list[Fault], answer: Any, f1: bool, universe: Universe) -> Score:
+def score_of(
+    plan: Plan,
+    last: Report | None,
+    faults: list[Fault],
+    answer: Any,
+    f1: bool,
+    universe: Universe,
+    orders: Sequence[Order | None] = (),
+) -> Score:
     """`faults` has all but those of the answer."""
     reward = float(not faults)
     if (question := plan.question) and (asked := question.intent.answer):
         right, known = last.answer if last else _NO_ANSWER, KnownTexts(universe, question.intent)
-        if right is _NO_ANSWER or not answers.is_right(answer, right, asked.returns, known):
-            reward = (
-                answers.f1(answer, right, asked.returns, known) if f1 and reward and right is not _NO_ANSWER else 0.0
-            )
+        if right is _NO_ANSWER or not answers.is_right(answer, right, asked.returns, known, orders):
+            earns_part = f1 and reward and right is not _NO_ANSWER
+            reward = answers.f1(answer, right, asked.returns, known, orders) if earns_part else 0.0
             if reward < 1:
                 faults.append((question.id, "no answer was given" if answer is None else "the answer is wrong"))
     failed = {step_id for step_id, _ in faults}

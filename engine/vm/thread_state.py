@@ -134,3 +134,8 @@ def machine_list(items: list[int]) -> array.array[int]:
     block = array.array("q", [len(items), len(items), 0, *items])
     block[2] = block.buffer_info()[0] + 24
     return block
+
+
+def items_of(block: array.array[int]) -> array.array[int]:
+    """Those of a `machine_list`."""
+    return block[3:]

@@ -22,9 +22,9 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.generators.routines.workflows import step_routines
-from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Field, Intent, Program
+from paracosm.grammar.rankings import ranking_of, sorted_facts
 from paracosm.grammar.solve_shapes import branches
 
 _ENOUGH_DRAWS = 20
@@ -145,10 +145,9 @@ def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -
     ):
         message = f"`{intent.name}` may change {written}, but none of its goals reads it"
         yield Diagnostic(message, span, f"any value here would score; add a goal, or `free {written}`", "warning")
-    match intent.answer.body if intent.answer else None:
-        case [tree.Return(value=tree.Sort() as ordered)]:
-            fix = "any order will score; ask for the first or the last"
-            yield Diagnostic("an answer's order is not judged", ordered.span, fix, "warning")
+    if intent.answer and any(sorted_facts(intent)) and not ranking_of(intent):
+        fix = 'any order will score; ask for one in every wording, as "cheapest first" does, or leave out `sorted`'
+        yield Diagnostic("an answer's order is not judged", intent.answer.span, fix, "warning")
     for offer in hidden:
         message = f"the results of `{intent.name}`'s writes don't show `{offer.name}`, so no later step can take it"
         span = intent.yields[offer.name].function.span

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from typing import cast
 
-from paracosm.engine.routines.definitions import Array, Value, inline
+from paracosm.engine.routines.definitions import Array, Value, inline, routine
 from paracosm.engine.routines.intrinsics import array_of
 from paracosm.engine.routines.loops import count_to
 from paracosm.engine.routines.world_access import is_none, layout, position_of, random_row
 from paracosm.engine.vm.structs import NONE, ROW_BITS
 from paracosm.generators.routines.context import context
 from paracosm.grammar import types
-from paracosm.grammar.types import BOOL, TEXT, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
 _RANDOM_ROWS = 3
+_LARGEST = 2**61
+# Whole steps of what a tool or a goal may round to: packs, weeks, years, hours.
+_STRIDES = {DATE: (7, -7, 364, 365), TIME: (60, -60)}
 
 
 @inline
@@ -22,6 +25,48 @@ def near_misses(value: Value, type_: Type, is_chosen: bool) -> list[Value]:
     found: list[Value] = []
     _add_near(found, value, type_, is_chosen)
     return found
+
+
+def has_far_misses(type_: Type) -> bool:
+    return any(
+        part in (INT, MONEY, DATE, TIME, TEXT) or isinstance(part, types.Collection) for part in types.parts(type_)
+    )
+
+
+@routine
+def add_far_misses(type_: Type, found: list[Value], value: Value) -> None:
+    """Zero, nothing, and values that are far off. A tool may refuse every near one, or a goal see only a remainder."""
+    if isinstance(type_, types.Optional):
+        if not is_none(value):
+            add_far_misses(type_.inner, found, value)
+    elif isinstance(type_, types.List | types.Set):
+        items, nothing = cast(list[Value], value), cast(list[Value], ())
+        if len(items) > 1:
+            found.append(cast(Value, nothing))
+            found.append(cast(Value, items[1:]))
+    elif isinstance(type_, types.Struct):
+        members = [cast(Array[Value], value)[at] for at in range(len(type_.members))]
+        for at, member in enumerate(type_.members):
+            others: list[Value] = []
+            add_far_misses(member, others, members[at])
+            for other in others:
+                found.append(cast(Value, array_of(*members[:at], other, *members[at + 1 :])))
+    elif type_ == TEXT:
+        text = cast(str, value)
+        if len(text) > 0:
+            found.append(cast(Value, ""))
+        if len(text) > 1:
+            found.append(cast(Value, text[:-1]))
+    elif type_ in _STRIDES:
+        for stride in _STRIDES[type_]:
+            if type_ == DATE or 0 <= value + stride < 24 * 60:
+                found.append(value + stride)
+    elif type_ in (INT, MONEY) and -_LARGEST < value < _LARGEST:
+        if value:
+            found.append(0)
+            found.append(-value)
+            found.append(2 * value)
+        found.append(value + (100 if type_ == INT else 100_00))
 
 
 @inline

@@ -26,7 +26,7 @@ from paracosm.engine.scoring.goals import missed_goals, state_is_right, strays, 
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.checks.near_misses import near_misses
+from paracosm.generators.routines.checks.near_misses import add_far_misses, has_far_misses, near_misses
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import SolutionCall
 from paracosm.grammar.program import Intent, Tool
@@ -122,7 +122,10 @@ def _vary_argument(
     type_, is_chosen = tool.parameters[position].type, analysis.roles[intent].of(tool, position).chosen
     is_row, before = isinstance(type_, Entity), checkpoint()
     tried, some_meet_goals, some_miss_goals, some_tie_elsewhere = 0, False, False, False
-    for other in near_misses(arguments[position], type_, is_chosen):
+    others = near_misses(arguments[position], type_, is_chosen)
+    if has_far_misses(type_) and not is_chosen and not context.is_stored:
+        add_far_misses(type_, others, arguments[position])
+    for other in others:
         if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
             continue
         tried += 1
