@@ -10,6 +10,7 @@ from itertools import compress
 
 from paracosm.engine.plan import calls_in as calls_in
 from paracosm.engine.scoring.scalars import NUMBER_WORDS
+from paracosm.engine.scoring.value_bounds import fields_read_by
 from paracosm.generators.analysis.trusted_parts import NOTHING, Parts, TrustedParts
 from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
@@ -45,6 +46,17 @@ def can_be_refused(intent: Intent) -> bool:
     return any(
         call.tool.writes and not rule.policy.orders_calls for call in calls_in(intent) for rule in call.tool.rules
     )
+
+
+@lru_cache(maxsize=1024)
+def cited_given(intent: Intent) -> int | None:
+    """The one that a refusal would cite, if the request refers to others too."""
+    calls = [call for call in calls_in(intent) if call.tool.writes and call.tool.rules]
+    rows = [call.arguments[call.tool.subject] for call in calls if call.tool.subject is not None]
+    cited = {row.variable for row in rows if isinstance(row, tree.Local)}
+    referenced = {at for ask in intent.wordings if len(ask.referenced) > 1 for at in ask.referenced}
+    found = [at for at in referenced if intent.givens[at].variable in cited]
+    return found[0] if can_be_refused(intent) and len(found) == 1 else None
 
 
 def is_drawn(given: Given) -> bool:
@@ -112,9 +124,9 @@ def depends_on(given: Given, variables: set[tree.Variable]) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def stated_for_policies(intent: Intent) -> list[int]:
-    """The plain values that a policy tests, if they are drawn without regard to the other givens."""
-    tested, variables = set(), {given.variable for given in intent.givens}
+def drawn_for_policies(intent: Intent) -> list[int]:
+    """The plain values that a policy tests."""
+    tested: set[tree.Variable] = set()
     for call in calls_in(intent):
         for rule in call.tool.rules:
             read = tree.variables(*rule.condition.body)
@@ -123,8 +135,15 @@ def stated_for_policies(intent: Intent) -> list[int]:
         position
         for position, given in enumerate(intent.givens)
         if given.variable in tested and given.value and is_drawn(given) and Effect.USER not in given.value.effects
-        if not (holds_rows(given) or depends_on(given, variables))
+        if not holds_rows(given)
     ]
+
+
+@lru_cache(maxsize=1024)
+def stated_for_policies(intent: Intent) -> list[int]:
+    """Those of them that are drawn without regard to the other givens."""
+    variables = {given.variable for given in intent.givens}
+    return [at for at in drawn_for_policies(intent) if not depends_on(intent.givens[at], variables)]
 
 
 def changeable_fields(program: Program) -> set[Field]:
@@ -134,9 +153,7 @@ def changeable_fields(program: Program) -> set[Field]:
 
 def unjudged(intent: Intent, changeable: set[Field]) -> dict[Field, Span]:
     """Fields that the solution sets, an agent could set otherwise, and no goal reads: any value there would score."""
-    outcomes = [node for function in [*intent.goals, intent.answer] if function for node in function.body]
-    read = {node.field for node in tree.reach(*outcomes) if isinstance(node, tree.Get)}
-    held = {*read, *(field.opposite for field in read), *intent.free}
+    held = {*fields_read_by(intent), *intent.free}
     found: dict[Field, Span] = {}
     for node in tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body)):
         if isinstance(node, tree.Store):

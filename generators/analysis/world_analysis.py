@@ -17,6 +17,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.hop_graph import HopGraph
 from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
 from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
+from paracosm.generators.analysis.telling_fields import telling_fields
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Field, Function, Intent, Tool, Wording
@@ -60,6 +61,7 @@ class WorldAnalysis:
         self.facts = {fact: number for number, fact in enumerate(facts)}
         self.variants: dict[tuple[str, Function], Function] = {}
         self._open_choices: dict[Wording, OpenChoices] = {}
+        self._telling_fields: dict[Intent, set[Field]] = {}
         self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
         for intent in self.roles:
             for tool in dict.fromkeys(call.tool for call in argument_roles.calls_in(intent) if call.tool.writes):
@@ -99,6 +101,11 @@ class WorldAnalysis:
         if ask not in self._open_choices:
             self._open_choices[ask] = open_choices(self.program, self.visibility, intent, ask)
         return self._open_choices[ask]
+
+    def telling_fields(self, intent: Intent) -> set[Field]:
+        if intent not in self._telling_fields:
+            self._telling_fields[intent] = telling_fields(self.program, intent)
+        return self._telling_fields[intent]
 
     def variant(self, name: str, function: Function, change: Callable[[tree.Node, tree.Node], tree.Node]) -> Function:
         """A function with its tree rewritten. As a caller of tools it gives no heap back, so what it records lasts."""

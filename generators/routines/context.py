@@ -69,6 +69,7 @@ class Context(Struct):
     tallies: Array[int]  # For each argument of a write: the draws on which a changed one went through, and scored.
     unshown: Array[int]  # For each fact: how often a solution needed it, and no result had shown it.
     sources: Array[list[list[int]] | None]  # For each hop, once it is needed: the rows that lead to each row.
+    refusable: Array[int]  # For each intent: whether this run makes refusals of it.
     held_out: HeldOut | None
     split_start: int  # With one universe for all splits: this split's places,
     split_end: int  # or 0 for all.
@@ -101,6 +102,7 @@ class Context(Struct):
     said: str  # and what they tell.
     step: StepState  # A later step that is being drawn,
     lent: str  # the words for what it starts from,
+    values_seed: int  # the seed of the values which its policies test,
     taken: int  # and the given that it takes, counted from 1.
     ledger_in_use: list[int] | None  # With that step's writes too.
     play_later_steps: Callable[[], None] | None  # Set while a step's writes are varied.

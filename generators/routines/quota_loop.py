@@ -7,7 +7,16 @@ from functools import partial
 
 from paracosm.engine.plan import Kind
 from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
-from paracosm.engine.routines.intrinsics import free_heap_above, mix, random_item, reject, seed_random, write, writing
+from paracosm.engine.routines.intrinsics import (
+    free_heap_above,
+    is_rejection,
+    mix,
+    random_item,
+    reject,
+    seed_random,
+    write,
+    writing,
+)
 from paracosm.engine.routines.loops import count_to
 from paracosm.engine.routines.world_access import Givens
 from paracosm.engine.setups import drop_setup
@@ -103,6 +112,8 @@ def _draw_twin(intent: Intent, refusal: Candidate, hops: int) -> Candidate:
             twin = draw_task(intent, False, hops, refusal)
         except (Fault, Rejection) as failure:
             stop_if_author_erred(failure)
+            if is_rejection(failure, Reject.NO_TWIN):
+                break
         else:
             return twin
     reject(Reject.NO_TWIN)

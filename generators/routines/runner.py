@@ -81,11 +81,14 @@ class Runner:
             state.rejects = self._rejects[row].ctypes.data
             if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._states:
                 state.twins = ctypes.addressof(self._states[twins])
+        refusable = {intent for quota in intents if quota.kind == Kind.REFUSAL for intent in intents[quota]}
+        self._refusable = np.array([intent in refusable and not is_trial for intent in analysis.intents], np.int64)
         self.context = in_python(Context)(
             quotas=self._list([ctypes.addressof(state) for state in self._states.values()]),
             patience=patience,
             is_trial=is_trial,
             unshown=self.unshown.ctypes.data,
+            refusable=self._refusable.ctypes.data,
             tallies=self.tallies.ctypes.data,
             **asdict(setting or RunSettings()),
         )

@@ -13,7 +13,7 @@ from paracosm.engine.scoring.goals import state_is_right
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.answers import declining, same_answer
-from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken, restart
 from paracosm.generators.routines.paths import hops_in
 from paracosm.generators.routines.sampling import prompts
 from paracosm.generators.routines.sampling.givens import alternatives, draw_given, spread, with_given
@@ -75,14 +75,22 @@ def check_look_alikes(
         if reference.given + 1 == context.taken or (is_refusal and not hops):
             continue
         for position in switch(reference.given, drawn):
+            fails = must_fail and not (is_refusal and _is_beside_the_point(intent, position, candidate))
             for _ in count_to(count):
-                _try_look_alike(
-                    intent, position, candidate, allowed, is_refusal, must_exist=hops > 0, must_fail=must_fail
-                )
+                _try_look_alike(intent, position, candidate, allowed, is_refusal, must_exist=hops > 0, must_fail=fails)
     # What an earlier step lends must be needed.
     for taker in analysis.takers[intent]:
         if is_taken(intent, taker.position):
             _try_look_alike(intent, taker.position, candidate, allowed, is_refusal, must_exist=True, must_fail=True)
+
+
+@inline
+def _is_beside_the_point(intent: Intent, position: int, candidate: Candidate) -> bool:
+    """Whether a refusal takes work without this given. If the policy ignores it, a hop to it would mean "allowed"."""
+    cited = argument_roles.cited_given(intent)
+    if cited is None or cited == position:
+        return False
+    return is_in_workflow() or any(each.given == cited and hops_in(each.path) for each in candidate.references)
 
 
 @routine

@@ -17,8 +17,13 @@ _TRIES_FOR_A_HOP = 5
 
 
 @routine
-def find_path(entity: int, rows: list[int], hops: int, model: Path | None) -> Path:
-    """With a `model`, the path has its hops and filters. A phrase has at most one filter, and it must read one way."""
+def find_path(
+    entity: int, rows: list[int], hops: int, model: Path | None, filters: list[list[int]], unwanted: list[int]
+) -> Path:
+    """With a `model`, the path has its hops and filters. A phrase has at most one filter, and it must read one way.
+
+    `filters` has those that each entity may take, and `unwanted` the hops to leave out.
+    """
     require(rows, Reject.NO_GIVEN)
     path: Path = []
     visited = [place_of(entity, row) for row in rows]
@@ -31,6 +36,8 @@ def find_path(entity: int, rows: list[int], hops: int, model: Path | None) -> Pa
         for _ in count_to(_TRIES_FOR_A_HOP):
             require(model is not None or options, Reject.NO_PATH)
             hop = random_item(options) if model is None else model[-1 - len(path)].hop
+            if hop in unwanted:
+                continue
             previous = _draw_previous_row(hop, rows, hops_left, visited, described)
             if previous is None:
                 continue
@@ -39,7 +46,7 @@ def find_path(entity: int, rows: list[int], hops: int, model: Path | None) -> Pa
             if reached != rows:
                 if not may_filter or not [bool(each.source) and each.is_open_ended for each in analysis.hops.all][hop]:
                     continue
-                clause = _draw_filter(entity) if model is None else model[-1 - len(path)].filter
+                clause = _draw_filter(filters[entity]) if model is None else model[-1 - len(path)].filter
                 if clause is None:
                     continue
                 meant = _could_be_meant(analysis.hops)[clause]
@@ -75,8 +82,7 @@ def _could_be_meant(graph: HopGraph) -> list[list[int]]:
 
 
 @inline
-def _draw_filter(entity: int) -> int | None:
-    filters = analysis.hops.filters_of[entity]
+def _draw_filter(filters: list[int]) -> int | None:
     return random_item(filters) if filters else None
 
 

@@ -2,42 +2,20 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
 from paracosm.engine.routines.intrinsics import random_below, require
 from paracosm.engine.routines.loops import count_to
-from paracosm.engine.routines.world_access import Givens, evaluate
-from paracosm.engine.vm.structs import NONE
+from paracosm.engine.routines.world_access import Givens
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.context import context, restart
 from paracosm.generators.routines.sampling import planting
+from paracosm.generators.routines.sampling.first_write import branch_of
 from paracosm.generators.routines.sampling.givens import draw_givens, draw_givens_like
-from paracosm.generators.routines.tracing.revealing import in_place_of
-from paracosm.grammar import tree, types
-from paracosm.grammar.program import Effect, Function, Intent
+from paracosm.grammar import tree
+from paracosm.grammar.program import Effect, Intent
 
-_DRAWS_FOR_ANOTHER_BRANCH = 24
-
-
-def _first_write(analysis: WorldAnalysis, intent: Intent) -> Function:
-    """Runs `solve` up to its first write, and gives that call's place in the source, or None if it makes none."""
-
-    def stop(place: int, c: Compiler) -> int:
-        c.give(register := c.constant(place))
-        return register
-
-    def change(_: tree.Node, node: tree.Node) -> tree.Node:
-        if isinstance(node, tree.CallTool) and node.tool.writes:
-            return in_place_of(node, partial(stop, node.span.start))
-        if isinstance(node, tree.Return):
-            return tree.Return(node.span, tree.Constant(node.span, types.INT, NONE))
-        return node
-
-    return analysis.variant("first write", intent.solve, change)
+_DRAWS_FOR_ANOTHER_BRANCH = 120
 
 
 def _stated_values(intent: Intent) -> tuple[int, ...]:
@@ -59,17 +37,10 @@ def _tests_the_world(intent: Intent) -> bool:
     return reads or not tree.variables(*tested) <= stated
 
 
-@inline
-def _branch_of(intent: Intent, givens: Givens) -> int:
-    branch = evaluate(_first_write(analysis, intent), givens)
-    restart()
-    return branch
-
-
 @routine
 def _on_another_branch(intent: Intent, kept: tuple[int, ...], model: Givens, branch: int) -> Givens:
     other = draw_givens_like(intent, kept, model) if kept else draw_givens(intent)
-    require(_branch_of(intent, other) != branch, Reject.ONE_BRANCH)
+    require(branch_of(intent, other) != branch, Reject.ONE_BRANCH)
     return other
 
 
@@ -87,7 +58,7 @@ def _find_other(intent: Intent, kept: tuple[int, ...], model: Givens, branch: in
 @inline
 def on_either_branch(intent: Intent, givens: Givens) -> Givens:
     """These givens or, as likely, others with the same stated values that take another branch."""
-    users, branch = context.users, _branch_of(intent, givens)
+    users, branch = context.users, branch_of(intent, givens)
     kept = _stated_values(intent) if _tests_the_world(intent) else ()
     other = _find_other(intent, kept, givens, branch)
     if other is not None and random_below(2):

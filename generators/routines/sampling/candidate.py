@@ -2,40 +2,35 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import cast
 
-from paracosm.engine.compiler import tool_calls
-from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.routines.definitions import Value, inline, routine
 from paracosm.engine.routines.intrinsics import allocate, hash_of, mix, random_below, random_item, require, seed_random
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
-from paracosm.engine.scoring.forbidden_part import forbidden_calls
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import records
-from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken, restart
+from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken
 from paracosm.generators.routines.paths import as_rows, hops_in
 from paracosm.generators.routines.sampling import prompts, users
 from paracosm.generators.routines.sampling.backward_walk import find_path
 from paracosm.generators.routines.sampling.branches import on_either_branch
 from paracosm.generators.routines.sampling.forward_walk import walk_forward
-from paracosm.generators.routines.sampling.givens import draw_given, draw_givens, draw_givens_like, no_givens, spread
+from paracosm.generators.routines.sampling.givens import draw_given, no_givens, spread
 from paracosm.generators.routines.sampling.splits import is_in_split
+from paracosm.generators.routines.sampling.verdicts import draw_for_verdict
 from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
-from paracosm.generators.routines.tracing.revealing import in_place_of
-from paracosm.grammar import tree, types
-from paracosm.grammar.program import Function, Intent, Tool, Wording
+from paracosm.grammar import types
+from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.solve_shapes import branches, has_separate_parts
 from paracosm.grammar.types import Entity
 
-_DRAWS_FOR_A_REFUSAL, _DRAWS_FOR_A_FORBIDDEN_STEP = 12, 3
-_DRAWS_WITH_THE_SAME_VALUES = 12
 _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 
@@ -77,53 +72,11 @@ def _draw_wording(intent: Intent, hops: int) -> int:
 
 @inline
 def _draw_fitting_givens(intent: Intent, is_refusal: bool, model: Candidate | None) -> Givens:
-    """Few requests are forbidden, so those for a refusal are drawn in a tight loop of their own."""
-    givens = draw_givens(intent)
-    if argument_roles.can_be_refused(intent) and is_refusal:
-        # What a step takes often settles the verdict.
-        most = _DRAWS_FOR_A_FORBIDDEN_STEP if context.taken else _DRAWS_FOR_A_REFUSAL
-        for draw in count_to(most):
-            if _is_forbidden(intent, givens):
-                break
-            require(draw < most, Reject.ALLOWED)
-            context.rejects[Reject.ALLOWED] += 1
-            givens = draw_givens(intent)
-        restart()
-    if argument_roles.stated_for_policies(intent) and model is not None:
-        for _ in count_to(_DRAWS_WITH_THE_SAME_VALUES):
-            givens = draw_givens_like(intent, tuple(argument_roles.stated_for_policies(intent)), model.givens)
-            if not _is_forbidden(intent, givens):
-                restart()
-                break
-        else:
-            givens = draw_givens(intent)  # The values alone are what is forbidden.
+    givens = draw_for_verdict(intent, is_refusal, model)
     if branches(intent) and not is_refusal and model is None and not context.taken:
         givens = on_either_branch(intent, givens)
     users.prefer_stranger(intent, givens)
     return givens
-
-
-@inline
-def _is_forbidden(intent: Intent, givens: Givens) -> bool:
-    """If it has parts, any of them may be, or the first would always be the one to decline."""
-    if has_separate_parts(intent) and not is_in_workflow():
-        return bool(forbidden_calls(intent, givens))
-    return bool(evaluate(screening(analysis, intent), givens))
-
-
-def screening(analysis: WorldAnalysis, intent: Intent) -> Function:
-    """Runs `solve` up to its first write, and gives whether a policy forbids that. Most draws end here."""
-
-    def judge(tool: Tool, c: Compiler, *arguments: int) -> int:
-        c.give(forbidden := tool_calls.forbidden_by(c, tool, list(arguments)))
-        return forbidden
-
-    def change(_: tree.Node, node: tree.Node) -> tree.Node:
-        if isinstance(node, tree.CallTool) and node.tool.writes:
-            return in_place_of(node, partial(judge, node.tool), *node.arguments)
-        return tree.Return(node.span, tree.Constant(node.span, types.INT, 0)) if isinstance(node, tree.Return) else node
-
-    return analysis.variant("screening", intent.solve, change)
 
 
 @inline
@@ -157,6 +110,17 @@ def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> N
     require(is_in_split(intent, givens), Reject.OTHER_SPLIT)
 
 
+def _silent_filters(analysis: WorldAnalysis, intent: Intent) -> list[list[int]]:
+    """For each entity, those whose values don't tell how the request turns out."""
+    hops, telling = analysis.hops, analysis.telling_fields(intent)
+    return [[at for at in filters if hops.filters[at] not in telling] for filters in hops.filters_of]
+
+
+def _telling_hops(analysis: WorldAnalysis, intent: Intent) -> list[int]:
+    telling = analysis.telling_fields(intent)
+    return [at for at, hop in enumerate(analysis.hops.all) if is_telling(hop, telling)] if telling else []
+
+
 @inline
 def _find_references(
     intent: Intent, ask: Wording, givens: Givens, hops: int, model: Candidate | None
@@ -174,10 +138,12 @@ def _find_references(
         if is_taken(intent, position):
             path = cast(Path, context.step.path)
         elif model is None:
-            path = find_path(number, rows, shares[at], None)
+            path = find_path(
+                number, rows, shares[at], None, _silent_filters(analysis, intent), _telling_hops(analysis, intent)
+            )
         else:
             pattern = model.references[at].path
-            path = find_path(number, rows, hops_in(pattern), pattern)
+            path = find_path(number, rows, hops_in(pattern), pattern, analysis.hops.filters_of, cast(list[int], ()))
         references.append(Reference(position, path))
     return references
 

@@ -10,11 +10,13 @@ from paracosm.engine.routines.intrinsics import (
     array_of,
     keep_random,
     make_set,
+    mix,
     random_below,
     random_between,
     random_item,
     reject,
     require,
+    seed_random,
 )
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, last_row, random_row, run, value_of
@@ -169,6 +171,8 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
             givens[position] = model[position]
         elif is_taken(intent, position):
             _take_from_earlier_step(intent, position, givens)
+        elif analysis.takers[intent] and position in argument_roles.stated_for_policies(intent) and context.taken:
+            givens[position] = _draw_same_each_time(intent, position, givens)
         else:
             givens[position] = draw_given(intent, position, givens)
     _plant_if_due(intent, len(intent.givens), givens)
@@ -181,6 +185,16 @@ def _plant_if_due(intent: Intent, position: int, givens: Givens) -> None:
     if intent.setup and position == intent.givens_before_setup:
         planting.plant(intent, givens)
         require(users.users_fit(), Reject.NO_USER)
+
+
+@inline
+def _draw_same_each_time(intent: Intent, position: int, givens: Givens) -> Value:
+    """A later step's verdict must rest on its rows. If a value were drawn to suit the verdict, it would tell it."""
+    afterwards = random_below(2**53)
+    seed_random(mix(context.values_seed, position))
+    value = draw_given(intent, position, givens)
+    seed_random(afterwards)
+    return value
 
 
 @inline

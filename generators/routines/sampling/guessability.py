@@ -16,12 +16,11 @@ from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.candidate import draw_candidate
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
 from paracosm.generators.routines.structs import Candidate
-from paracosm.grammar import tree
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import BOOL
 
 _GUESSES = 8
-_HITS_ON_A_NAMED_ROW = 32  # Declining it takes no guess at all.
+_HITS_ON_A_NAMED_ROW = 128  # Declining it takes no guess at all.
 _OTHER_DRAWS = 10
 _FORMS_WITH_FEW_ANSWERS = (question_forms.AUTHORED, "attribute", "count")
 
@@ -54,7 +53,8 @@ def return_to(intent: Intent, candidate: Candidate) -> None:
 
 
 def _may_be_guessed(analysis: WorldAnalysis, intent: Intent) -> bool:
-    return bool(_guessed_for_answer(intent) or _declined_givens(intent) or users.owners_that_matter(analysis, intent))
+    cites = argument_roles.cited_given(intent) is not None
+    return bool(_guessed_for_answer(intent) or cites or users.owners_that_matter(analysis, intent))
 
 
 @routine
@@ -67,19 +67,9 @@ def _is_kept(intent: Intent, candidate: Candidate) -> bool:
                 hits += users.hits_among_own(intent, position, context.users[position], reference)
         else:
             # Actions are treated alike, or naming the row would tell that the request is allowed.
-            for given in _declined_givens(intent):
-                hits += _HITS_ON_A_NAMED_ROW * (reference.given == given)
+            if argument_roles.cited_given(intent) is not None:
+                hits += _HITS_ON_A_NAMED_ROW * (reference.given == argument_roles.cited_given(intent))
     return not random_below(1 + hits)
-
-
-def _declined_givens(intent: Intent) -> tuple[int, ...]:
-    """Those that a refusal would cite, if the hops may all fall to other givens, so that none need be followed."""
-    calls = [call for call in argument_roles.calls_in(intent) if call.tool.writes and call.tool.rules]
-    rows = [call.arguments[call.tool.subject] for call in calls if call.tool.subject is not None]
-    cited = {row.variable for row in rows if isinstance(row, tree.Local)}
-    referenced = {at for ask in intent.wordings if len(ask.referenced) > 1 for at in ask.referenced}
-    found = tuple(at for at in sorted(referenced) if intent.givens[at].variable in cited)
-    return found if argument_roles.can_be_refused(intent) and len(found) == 1 else ()
 
 
 def _guessed_for_answer(intent: Intent) -> tuple[int, ...]:

@@ -13,11 +13,14 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, restart
+from paracosm.generators.routines.sampling.first_write import branch_of
 from paracosm.generators.routines.structs import Path, Reference, Users
 from paracosm.grammar.program import Effect, Field, Intent
+from paracosm.grammar.solve_shapes import branches
 from paracosm.grammar.types import Entity
 
 _TRIES_FOR_A_USER = 1_000
+_STRANGERS_FOR_A_BRANCH = 24
 _GUESSES_AMONG_OWN = 24
 _ROWS_COUNTED = 500  # A larger table is sampled.
 _SHARES = 1_000
@@ -97,10 +100,24 @@ def prefer_stranger(intent: Intent, givens: Givens) -> None:
     """Another user takes over, unless the request would then fare differently."""
     if owners_that_matter(analysis, intent) and not context.taken:
         owner, as_owner = context.users, _outcome(intent, givens)
-        draw_users()
-        if _outcome(intent, givens) != as_owner:
-            context.users = owner
-            restart()
+        branch = branch_of(intent, givens) if branches(intent) else 0
+        for _ in count_to(_STRANGERS_FOR_A_BRANCH) if branches(intent) else range(1):
+            draw_users()
+            if not branches(intent) or _takes_branch(intent, givens, branch):
+                if _outcome(intent, givens) == as_owner:
+                    return
+                break
+        context.users = owner
+        restart()
+
+
+@inline
+def _takes_branch(intent: Intent, givens: Givens, branch: int) -> bool:
+    try:
+        taken = branch_of(intent, givens)
+    except Fault:
+        return False
+    return taken == branch
 
 
 @inline

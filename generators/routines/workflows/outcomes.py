@@ -12,7 +12,7 @@ from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline
 from paracosm.engine.routines.intrinsics import hash_of, mix, random_below, random_between, require, seed_random
 from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import restart
+from paracosm.generators.routines.context import context, restart
 from paracosm.generators.routines.workflows import decoys, prompt
 from paracosm.generators.routines.workflows.structs import OutcomeCode, StepCondition, StepState
 
@@ -53,7 +53,8 @@ def hash_of_link(step: StepState) -> int:
 def settle(step: StepState, key: int, is_balanced: bool) -> None:
     """Rejects the link, or sets the outcome and any condition's limit."""
     may_be_forbidden = step.intent.is_refusable and is_balanced
-    seed_random(mix(key, hash_of_link(step)))
+    context.values_seed = mix(key, hash_of_link(step))
+    seed_random(context.values_seed)
     if may_be_forbidden and _is_forbidden(step):
         require(not step.is_blocked, Reject.FORBIDDEN)  # It would be unclear whether to decline it.
         step.outcome = OutcomeCode.FORBIDDEN

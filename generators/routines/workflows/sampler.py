@@ -18,6 +18,7 @@ from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, leave_workflow, start_draw
 from paracosm.generators.routines.workflows import decoys, outcomes, step_certificate
+from paracosm.generators.routines.workflows.as_if_allowed import check_as_if_allowed
 from paracosm.generators.routines.workflows.joint_certificate import certify_workflow, check_as_if_done
 from paracosm.generators.routines.workflows.record import write_workflow
 from paracosm.generators.routines.workflows.structs import OutcomeCode, StepState, Wanted
@@ -233,5 +234,6 @@ def _draw_later_step(step: StepState, hops: int) -> None:
     if step.candidate.withheld:
         require(not any(earlier.candidate.withheld for earlier in context.steps), Reject.AMBIGUOUS)
     step_certificate.certify_later_step(step)
+    check_as_if_allowed(step)
     if step.condition is not None and not step.is_forbidden and not step.is_blocked:
         check_as_if_done(step)

@@ -73,7 +73,7 @@ def _pretend(step: StepState) -> None:
     context.ledger_in_use = None
     restart()
     step.intent.play(step.candidate.givens)
-    _build_on(step, is_written=True)
+    build_on(step, is_written=True)
 
 
 @routine
@@ -219,11 +219,11 @@ def _carry_out(step: StepState) -> None:
     context.ledger_in_use = None  # Or its note would stay under the new floor.
     restart()
     step.results = send(step)
-    _build_on(step, step.is_done)
+    build_on(step, step.is_done)
 
 
 @inline
-def _build_on(step: StepState, is_written: bool) -> None:
+def build_on(step: StepState, is_written: bool) -> None:
     if is_written:
         context.allowed = step.intent.footprint(context.allowed)
         context.ledger = step.intent.record_writes(context.ledger, floor())

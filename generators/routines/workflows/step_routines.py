@@ -35,7 +35,7 @@ from paracosm.generators.routines.context import (
 )
 from paracosm.generators.routines.paths import last_row_of, target_of
 from paracosm.generators.routines.quota_loop import draw_task
-from paracosm.generators.routines.sampling.candidate import screening
+from paracosm.generators.routines.sampling.verdicts import screening
 from paracosm.generators.routines.structs import Path, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations
 from paracosm.generators.routines.workflows.structs import StepState
@@ -58,6 +58,12 @@ def send(intent: Intent, calls: list[SolutionCall]) -> str:
                     reject(Reject.CLASH)
                 write("\n")
     return results
+
+
+@routine
+def check_conditions(intent: Intent, givens: Givens) -> None:
+    for given in intent.givens:
+        require(not given.condition or evaluate(given.condition, givens), Reject.NO_GIVEN)
 
 
 @routine

@@ -31,6 +31,7 @@ class IntentTable(Struct):
     draw: Callable[[bool, int, Candidate | None], Candidate]
     read: Callable[[], Candidate]  # A table has this or `draw`.
     draw_givens: Callable[[], Givens]
+    check_conditions: Callable[[Givens], None]
     play: Callable[[Givens], bool]
     certify: Callable[[Candidate, bool], None]
     check_meaning: Callable[[StepState], None]

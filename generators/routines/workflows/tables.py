@@ -72,6 +72,7 @@ class TableWriter:
             draw=0 if outputs is None else self._linked(draw_candidate, intent),
             read=self._linked(records.read_candidate, intent) if outputs is None else 0,
             draw_givens=0 if outputs is None else self._linked(draw_givens, intent),
+            check_conditions=0 if outputs is None else self._linked(step_routines.check_conditions, intent),
             play=self._linked(step_routines.play, intent),
             certify=self._linked(certify, intent),
             check_meaning=self._linked(step_routines.check_meaning, intent),

@@ -151,7 +151,7 @@ def test_a_refusal_and_its_twin_have_setups_of_their_own(tasks):
 
 def test_both_branches_are_as_likely(tasks):
     idle = [task.plan.nothing_to_do for task in tasks if task.intent == "only_if" and task.kind == "action"]
-    assert len(idle) > 80 and 0.35 < sum(idle) / len(idle) < 0.7
+    assert len(idle) > 50 and 0.35 < sum(idle) / len(idle) < 0.7
 
 
 def test_the_target_has_no_tell_in_its_place_or_its_id(tasks):

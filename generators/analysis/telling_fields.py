@@ -1,0 +1,77 @@
+"""The fields whose values would tell how a request turns out, so that no reference in its prompt may state them.
+
+"Cancel the stay whose arrival date is tomorrow" can be declined without a look-up.
+"""
+
+from __future__ import annotations
+
+from itertools import compress
+
+from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.hop_graph import Hop
+from paracosm.generators.analysis.value_flow import ValueFlow, results_of
+from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Function, Intent, Program
+from paracosm.grammar.solve_shapes import branches
+
+
+def _read_by(*functions: Function) -> set[Field]:
+    nodes = tree.reach(*(line for function in functions for line in function.body))
+    return {node.field for node in nodes if isinstance(node, tree.Get)}
+
+
+def _set_with(program: Program, flags: set[Field]) -> set[Field]:
+    """An escalated ticket is urgent, if the tool that escalates it also makes it so."""
+    found: set[Field] = set()
+    for tool in program.tools.values() if flags else ():
+        stored = {node.field for node in tree.reach(*tool.function.body) if isinstance(node, tree.Store)}
+        entities = {flag.entity for flag in flags & stored}
+        found |= {field for field in stored if field.entity in entities}
+    return found
+
+
+def _dates_beside(program: Program, tested: set[Field]) -> set[Field]:
+    """A booking's day goes with its trip's start. That of a user's birth goes with nothing."""
+    own = {field.entity for field in tested if types.required(field.type) == types.DATE}
+    linked = {types.required(field.type) for entity in own for field in entity.stored}
+    entities = [each for each in program.entities if each in own or (each in linked and each not in program.users)]
+    return {field for entity in entities for field in entity.fields if types.required(field.type) == types.DATE}
+
+
+def _behind(intent: Intent, values: list[tree.Expression]) -> set[Field]:
+    """What `solve` works these out from. A member of a tool's result goes by its field's name."""
+    computed = {given.variable: results_of(given.value) for given in argument_roles.to_work_out(intent) if given.value}
+    flow, seen = ValueFlow([intent.solve]), set[tree.Variable]()
+    while more := tree.variables(*values) - seen:
+        seen |= more
+        for variable in more:
+            values = [*values, *flow.values[variable], *flow.appended[variable], *computed.get(variable, ())]
+            values += [flow.loops_over[variable]] if variable in flow.loops_over else []
+    nodes = list(tree.reach(*values))
+    members = [(node.owner.type, node.position) for node in nodes if isinstance(node, tree.Member)]
+    names = {owner.names[at] for owner, at in members if isinstance(owner, types.Struct) and owner.names}
+    shown = _read_by(*(node.tool.function for node in nodes if isinstance(node, tree.CallTool)))
+    return {node.field for node in nodes if isinstance(node, tree.Get)} | {each for each in shown if each.name in names}
+
+
+def telling_fields(program: Program, intent: Intent) -> set[Field]:
+    found: set[Field] = set()
+    conditions = [node.condition for node in tree.walk(*intent.solve.body) if isinstance(node, tree.Branch)]
+    tested = conditions if branches(intent) else []
+    for call in argument_roles.calls_in(intent):
+        for rule in call.tool.rules if call.tool.writes else ():
+            found |= _read_by(rule.condition)
+            read = tree.variables(*rule.condition.body)
+            arguments = compress(call.arguments, [each in read for each in rule.condition.parameters])
+            tested += [each for each in arguments if not isinstance(types.innermost(each.type), types.Entity)]
+    found |= _behind(intent, tested)
+    flags = {field for field in found if field.type == types.BOOL}
+    return found | _set_with(program, flags) | _dates_beside(program, found)
+
+
+def is_telling(hop: Hop, telling: set[Field]) -> bool:
+    """A search by such a value, or a derive that picks by one, as "the dearest ticket" does."""
+    if hop.field is None or hop.look_up:
+        return hop.field is not None and hop.field in telling and not hop.field.unique
+    picks_by = _read_by(hop.field.function) & telling if hop.field.function else set()
+    return any(not isinstance(types.innermost(field.type), types.Entity) for field in picks_by)
