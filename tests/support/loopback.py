@@ -15,6 +15,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.paths import ROOT
+
 PARACOSM = (sys.executable, "-m", "paracosm")
 _SPACES = ("--user", "--net", "--pid", "--mount")
 # The first process. It brings loopback up (SIOCSIFFLAGS, IFF_UP), and lasts until its input is closed.
@@ -44,7 +46,9 @@ class Network:
     def __init__(self, keeper, home, environment):
         self.home, self.started, self._keeper = home, [], keeper
         # Nothing else is passed on, so no proxy, credentials or cluster of the user's can be picked up.
-        kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "PARACOSM_CACHE") if name in os.environ}
+        kept = {name: os.environ[name] for name in ("PATH", "PARACOSM_CACHE") if name in os.environ}
+        # As under pytest, the checkout comes first: verl installs a package of its own that is called `tests`.
+        kept["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
         self._environment = kept | {"HOME": str(home), "XDG_CACHE_HOME": cache} | environment
 
