@@ -6,6 +6,8 @@ from the solution, and enough others. Those are then made again from their seeds
 
 from __future__ import annotations
 
+from typing import cast
+
 from paracosm.engine.routines.definitions import Fault, Struct, Value, inline, routine
 from paracosm.engine.routines.intrinsics import (
     checkpoint,
@@ -104,7 +106,7 @@ def _try_record(job: Job, briefing: Briefing, order: Order, pool: _Pool, seed: i
     row: Value = evaluate(job.like, pool.frame)
     end_setup()
     decision = decide(job, pool.frame, briefing.procedure, row)
-    planting = _Planting(seed, last_row(job.entity) - count, result_of(job, decision))
+    planting = _Planting(seed, _records_made(job, pool, count), result_of(job, decision))
     if planting.result == Result.FORBIDDEN:
         pool.forbidden.append(planting)
     elif planting.result != Result.FUTILE:
@@ -116,6 +118,14 @@ def _try_record(job: Job, briefing: Briefing, order: Order, pool: _Pool, seed: i
             pool.work.append(planting)
         elif len(pool.left) < order.records and _is_tempting(job, briefing, pool, row):
             pool.left.append(planting)
+
+
+@inline
+def _records_made(job: Job, pool: _Pool, count: int) -> int:
+    """A row that goes with a record may be of its entity and yet outside `each`, as a borrower's earlier loan is."""
+    if last_row(job.entity) - count == 1:
+        return 1
+    return len(cast(list[int], evaluate(job.records, pool.frame)))
 
 
 @inline

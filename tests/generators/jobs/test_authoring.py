@@ -85,6 +85,16 @@ def test_a_sound_job_draws_no_remark():
     assert world_check.check(world, [world.populate(size=60)]).diagnostics == []
 
 
+def test_rows_outside_each_do_not_count_as_records():
+    header = "grace: int, cutoff: int) -> Loan:\n"
+    elsewhere = "create Branch(name=invent.word())"
+    earlier = (
+        f'    create Loan(branch={elsewhere}, borrower=borrowers[0], due=today, renewals=0, note="", is_rare=False)\n'
+    )
+    tasks = paracosm.generate(edited(header, header + earlier), 5, kinds="job", level=1, size=60)
+    assert all(4 <= len(task.plan.steps) <= 5 for task in tasks)
+
+
 WATCHING = """
 intent keep_an_eye(branch: Branch, member: Member):
     solve:
