@@ -58,6 +58,11 @@ def _code_point(source: int, at: int, end: int) -> int:
 @inline
 def _change_case(m: Machine, text: int, table: Any) -> int:
     source, mark, at = bytes_of(m, text), m.out_top, 0
+    if not text & WIDE and has_room(m, size_at(source)):  # Searches do this to every row.
+        at = size_at(source)
+        for each in range(at):
+            octets(mark)[each] = table[octets(source)[each]]
+        m.out_top += at
     while at < size_at(source) and has_room(m, 0):
         end = advance(source, at, 1)
         point = _code_point(source, at, end)

@@ -73,10 +73,12 @@ def _reads_prose(program: Program, function: Function) -> bool:
     return any(isinstance(node, tree.Call) and node.function in matchers for node in tree.reach(*function.body))
 
 
+@lru_cache(maxsize=1024)
 def reads_prose(program: Program, clause: Clause) -> bool:
     return clause.condition is not None and _reads_prose(program, clause.condition)
 
 
+@lru_cache(maxsize=1024)
 def reads_elsewhere(job: Job, clause: Clause) -> bool:
     """Whether it rests on a fact from another service than its records'."""
     nodes = tree.reach(*clause.condition.body) if clause.condition else ()

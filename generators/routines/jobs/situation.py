@@ -64,6 +64,10 @@ def _authors_needed(program: Program) -> int:
     return len(Author) - (not any(each.is_open for each in carriers_of(program))) if program.carriers else 0
 
 
+def _invented_name(job: Job) -> tree.Expression:
+    return tree.Apply(job.span, TEXT, Builtin.INVENT_PERSON, [])
+
+
 @inline
 def _draw_authors(job: Job) -> list[Value]:
     """They differ from one another and from the user."""
@@ -72,7 +76,7 @@ def _draw_authors(job: Job) -> list[Value]:
         if isinstance(author_type(analysis.program), Entity):
             authors.append(_draw_author(number - 1 == Author.OUTSIDER, authors))
         else:
-            authors.append(value_of(tree.Apply(job.span, TEXT, Builtin.INVENT_PERSON, []), (), array_of(0)))
+            authors.append(value_of(_invented_name(job), (), array_of(0)))
     return authors
 
 
