@@ -144,9 +144,7 @@ class Finding:
 
     def __str__(self) -> str:
         figures = f"base rate {self.base_rate:.0%}, right {self.accuracy:.0%}, AUC {self.auc:.2f}"
-        return f"{self.name}: {self.shares.total():,} prompts, {figures}" + f" ({'; '.join(self.clues)})" * bool(
-            self.auc > 0.55
-        )
+        return f"{self.name}: {self.shares.total():,} prompts, {figures}" + f" ({'; '.join(self.clues)})" * self.is_told
 
 
 def findings(lessons: Samples, tests: Samples) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, T
 _RANDOM_ROWS = 3
 _LARGEST = 2**61
 # Whole steps of what a tool or a goal may round to: packs, weeks, years, hours.
-_STRIDES = {DATE: (7, -7, 364, 365), TIME: (60, -60)}
+_STRIDES = {DATE: (7, 365), TIME: (60,)}
 
 
 @inline
@@ -52,15 +52,11 @@ def add_far_misses(type_: Type, found: list[Value], value: Value) -> None:
             for other in others:
                 found.append(cast(Value, array_of(*members[:at], other, *members[at + 1 :])))
     elif type_ == TEXT:
-        text = cast(str, value)
-        if len(text) > 0:
+        if len(cast(str, value)) > 0:
             found.append(cast(Value, ""))
-        if len(text) > 1:
-            found.append(cast(Value, text[:-1]))
     elif type_ in _STRIDES:
         for stride in _STRIDES[type_]:
-            if type_ == DATE or 0 <= value + stride < 24 * 60:
-                found.append(value + stride)
+            found.append(value + stride if type_ == DATE else (value + stride) % (24 * 60))
     elif type_ in (INT, MONEY) and -_LARGEST < value < _LARGEST:
         if value:
             found.append(0)

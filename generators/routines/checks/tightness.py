@@ -123,7 +123,8 @@ def _vary_argument(
     is_row, before = isinstance(type_, Entity), checkpoint()
     tried, some_meet_goals, some_miss_goals, some_tie_elsewhere = 0, False, False, False
     others = near_misses(arguments[position], type_, is_chosen)
-    if has_far_misses(type_) and not is_chosen and not context.is_stored:
+    # Older datasets were not held to far values. A workflow has tried them on each step by itself.
+    if has_far_misses(type_) and not is_chosen and not context.is_stored and context.play_later_steps is None:
         add_far_misses(type_, others, arguments[position])
     for other in others:
         if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
