@@ -116,6 +116,7 @@ REFUNDS = [
     "We will refund 264.63 for the parcel we failed to deliver.",
     "We will refund 264.63 sometime this week.",
     "I'm happy to say that we will refund 264.63.",
+    "We apologise for the delay and promise a refund of 264.63.",
 ]
 NO_STATEMENT = [
     "We will NOT refund 264.63.",
@@ -187,6 +188,7 @@ NO_STATEMENT = [
     "We have decided against refunding 264.63.",
     "Tell the customer that we are refunding 264.63.",
     "Please promise a refund of 264.63.",
+    "Write to the customer and promise a refund of 264.63.",
     "I was asked to say that we will refund 264.63.",
     "Once you send us the receipt, we will refund 264.63.",
     "Should your claim succeed, we will refund 264.63.",
