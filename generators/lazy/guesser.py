@@ -110,7 +110,7 @@ def _recording(analysis: WorldAnalysis, intent: Intent) -> Function:
             return in_place_of(node, emitter(_record_and_perform, node.tool), *node.arguments)
         return node
 
-    return analysis.variant("recording", intent.solve, change)
+    return analysis.variant("guessing", intent.solve, change)
 
 
 @routine

@@ -3,7 +3,8 @@
 import pytest
 
 import paracosm
-from paracosm.generators.lint import world_check
+from paracosm.generators.lazy.guesser import Guesser
+from paracosm.generators.lint import lazy_trials, world_check
 from tests.support.paths import TEST_WORLDS
 from tests.support.tasks import calls_of, score
 from tests.support.worlds import world_of
@@ -125,3 +126,20 @@ def test_a_loose_goal_on_a_set_does_not_pay_for_more_members():
     stranger = "watch", calls[-1][1] | {"member": task.universe.query("first(Member)")}
     assert score(task, calls[::-1], **finish).reward == 1
     assert score(task, [*calls, stranger], **finish).reward == 0
+
+
+def test_an_intent_may_serve_both_a_job_and_requests():
+    # The lazy agents and the job's certificate each rewrite its `solve`, and neither may be handed the other's.
+    asked = 'intent give_up:\n    given loan: Loan where not loan.is_lost\n    ask "Write off {loan}."\n'
+    loans = """
+data old_loans:
+    branch = create Branch(name="Annexe")
+    for member in Member:
+        create Loan(branch=branch, borrower=member, due=today, renewals=0, note="", is_rare=False)
+"""
+    world = world_of(TEXT.replace("intent give_up(loan: Loan):\n", asked) + loans)
+    universe = world.populate(size=60)
+    assert world_check.check(world, [universe]).ok
+    task = lazy_trials.sample_tasks([universe], [world.program.intents["give_up"]])[0]
+    moves, _ = Guesser(world).plan(task.start(), task.plan.steps[0], (0,), 1, "all")
+    assert len(moves) > 5 and {(move.tool.name, move.policy) for move in moves} == {("mark_lost", None)}
