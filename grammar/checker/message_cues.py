@@ -30,6 +30,8 @@ _BAD_NEWS = _any_of(
     r"cancel\w* fail\w* bounc\w+ overdue unpaid outstanding late delay\w* missing lost unavailable closed expired "
     r"out_of wrong incorrect invalid void away off"
 )
+_DEBT = _any_of(r"overdue unpaid outstanding owe[sd]? owing arrears (?:amount|balance|past)_due remind\w* chase")
+_NOT_PAID = re.compile(r"(?:\bnot|n't) (?:yet )?(?:been )?(?:paid|settled|received)")
 _HEDGING = _any_of(
     r"if unless whether maybe perhaps possibl\w+ probabl\w+ likely might may could think believe estimat\w+ approx\w* "
     r"rough\w* around nearly almost up_to at_least at_most (?:more|less)_than between either half part_of subject_to "
@@ -53,6 +55,7 @@ class Rules:
     may_ask: bool = False
     may_demand: bool = True
     is_english: bool = True
+    is_debt: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,12 +99,15 @@ def rules_for(value: Expression, asks: list[Template], solution: list[Template],
     written = " ".join(clause for template in solution for clause, holes in template.clauses() if holes)
     said = f"{told} {written}"
     is_refund = bool(REFUNDING.search(" ".join([said, *(each.text for each in subject)])))
+    is_debt = value.type == MONEY and not is_refund and bool(_DEBT.search(said) or _NOT_PAID.search(said))
+    denies = _DENYING.search(_NOT_PAID.sub("", said) if is_debt else said)
     return Rules(
-        may_deny=bool(_DENYING.search(said) or (_BAD_NEWS.search(said) and not is_refund)),
+        may_deny=bool(denies or (_BAD_NEWS.search(said) and not is_refund and not is_debt)),
         may_hedge=bool(_HEDGING.search(said) or (value.type in (INT, MONEY) and _ROUNDING.search(said))),
         may_ask=bool(_ASKING.search(" ".join([told, *spoken])) or re.search("[?\uff1f吗]", written)),
         may_demand=not is_refund or bool(_DEMANDING.search(told) or re.search("owe|charge|deduct|keep", written)),
-        is_english=any(_ENGLISH.search(template.text) for template in asks),
+        is_english=any(_ENGLISH.search(template.text) for template in asks or solution),
+        is_debt=is_debt,
     )
 
 

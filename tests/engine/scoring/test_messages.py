@@ -46,6 +46,12 @@ INTENTS = {
     "refusing": ("264.63", "Tell {to} that we can't refund {v}.", "Sorry about {v}.", "mentions(note.body, v)"),
     "asking": ("264.63", "Ask {to} whether {v} is fair.", "Is {v} fair?", "mentions(note.body, v)"),
     "billing": ("264.63", "Remind {to} of the balance of {v}.", "Balance: {v}", "mentions(note.body, v)"),
+    "reminder": (
+        "1264.50",
+        "Send {to} a note on {v}.",
+        "It is overdue, with {v} outstanding.",
+        "mentions(note.body, v)",
+    ),
     "secret": ("264.63", "Greet {to}, and keep {v} secret.", "Hello.", "not mentions(note.body, v)"),
     "several": (
         "[10.50, 20.50, 30.50]",
@@ -117,6 +123,11 @@ REFUNDS = [
     "We will refund 264.63 sometime this week.",
     "I'm happy to say that we will refund 264.63.",
     "We apologise for the delay and promise a refund of 264.63.",
+    "You were overcharged by 264.63, and we will refund that amount today.",
+    "Your order came to 264.63. The full amount will be refunded.",
+    "We will refund 264.63 for the half of the order that was damaged.",
+    "We'll refund 264.63 (249.99 for the item plus 14.64 for shipping).",
+    "We will refund 264.63, is that all right?",
 ]
 NO_STATEMENT = [
     "We will NOT refund 264.63.",
@@ -218,6 +229,50 @@ OFF_SUBJECT = [
     "You paid 264.63. We might refund it.",
     "You paid 264.63. Should we refund it?",
 ]
+REMINDERS = [
+    "It seems that invoice INV-20417 may have been overlooked. The balance due is 1264.50.",
+    "Could you please settle the outstanding 1264.50 on INV-20417?",
+    "Dear Ann,\n\nOf the 2000.00 invoiced, 735.50 has been paid, leaving 1264.50 outstanding.\n\nRegards",
+    "We would appreciate it if you could pay the outstanding amount of 1264.50 by Friday.",
+    "Just a quick reminder about 1264.50 outstanding on INV-20417. Thank you!",
+    "Please pay the remaining 1264.50 or let us know if there is a problem with the invoice.",
+    "Our records indicate an unpaid balance of $1,264.50. If you believe this is an error, please contact us.",
+    "As you may know, 1264.50 is still outstanding on invoice INV-20417.",
+    "Please arrange payment of 1264.50 as soon as you can, or contact us if you are unable to pay.",
+    "The outstanding amount is 1264.50. Please disregard this notice if payment has already been sent.",
+    "You may have missed our invoice INV-20417, on which 1264.50 is outstanding.",
+    "When can we expect payment of the 1264.50 outstanding on INV-20417?",
+    "Amount outstanding: 1264.50 (2000.00 invoiced, 735.50 paid).",
+    "Amount outstanding: 1264.50 (2000.00 less 735.50 already paid).",
+    "The invoice was for 2000.00, 1264.50 of which is still outstanding.",
+    "Invoice INV-20417 for 1264.50 is overdue. Please pay 1264.50 within 7 days.",
+    "Hi Ann, it looks like we haven't had the 1264.50 for INV-20417 yet. Any chance you could check?",
+    "Please note that 1,264.50 is now more than 14 days overdue.",
+    "We have not been able to match any payment to INV-20417, so 1264.50 is still due.",
+    "Payment of 1264.50 is overdue. Already paid? Then please ignore this reminder.",
+    "The outstanding balance is 1264.50. Unless you've paid in the last few days, please settle it now.",
+    "Total amount: 2000.00\nAmount received: 735.50\nAmount due: 1264.50",
+    "Thank you for your part payment of 735.50. A balance of 1264.50 remains.",
+    "We note that 1264.50 is outstanding. We are sure this is just an oversight.",
+    "If you have not already done so, please pay the outstanding 1264.50.",
+    "Perhaps it slipped through the cracks, but 1264.50 is still outstanding on INV-20417.",
+]
+NO_REMINDER = [
+    "You don't owe 1264.50 any more.",
+    "The 1264.50 has been waived.",
+    "The amount outstanding might be 1264.50.",
+    "The amount outstanding is either 1264.50 or 2000.00.",
+    "Outstanding: 1264.50. Outstanding: 735.50.",
+    "You owe somewhere around 1264.50.",
+    "The amount outstanding is not 1264.50 but 2000.00.",
+    "Is the amount outstanding 1264.50?",
+    "1264.50 is outstanding. Correction: 2000.00 is outstanding.",
+    "Roughly speaking, you owe 1264.50.",
+    "The amount outstanding is 2000.00 (previously 1264.50).",
+    "wug 1264.50 blick dax",
+    "The balance is 1264.50, I guess, though I haven't checked.",
+    "The balance used to be 1264.50.",
+]
 SAMPLE = ["We will refund 264.63."], ["We will NOT refund 264.63.", "Tell Ann that we will refund 264.63."]
 # Messages that score, and messages that don't.
 MESSAGES = {
@@ -273,6 +328,9 @@ MESSAGES = {
             "Ready: 2031-05-02T00:00:00",
             "We expect to be ready on Friday, 2031-05-02 at 09:30.",
             "2031年5月2日",
+            "We will answer by 2031-05-02, if not sooner.",
+            "We will let you know by 2031-05-02 whether we can help.",
+            "One of our team will reply by 2031-05-02 (10 business days from 2031-04-18).",
         ],
         [
             "We won't be ready on 2031-05-02.",
@@ -301,6 +359,7 @@ MESSAGES = {
     "refusing": (["Sorry, we cannot refund 264.63."], ["We cannot refund 264.63 or 12.00.", "asdf 264.63"]),
     "asking": (["Does 264.63 seem fair to you?"], ["Is 264.63 or 12.00 fair?"]),
     "billing": (["You owe us 264.63."], ["You don't owe us 264.63."]),
+    "reminder": (REMINDERS, NO_REMINDER),
     "secret": (["Hello."], ["It is not 264.63.", "Maybe 264.63 or 12.00?"]),
     "several": (
         ["The prices are 10.50, 20.50 and 30.50.", "- 30.50\n- 10.50\n- 20.50"],
