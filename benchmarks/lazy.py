@@ -30,7 +30,7 @@ LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory trav
 # For each suite, its worlds and the hops of each kind. Retail has no longer refusals.
 SUITES = {
     "library": (LIBRARY.split(), dict.fromkeys(["action", "refusal", "question", "workflow"], "1-3")),
-    "harbour": (["harbour"], {"action": "1-3", "refusal": "1-3"}),
+    **{name: ([name], {"action": "1-3", "refusal": "1-3"}) for name in LIBRARY.split()},
     "retail": (["retail"], {"action": "1-3", "refusal": "1"}),
     "invented": ([], dict.fromkeys(["action", "refusal", "question", "workflow"], "1-3")),
 }

@@ -73,14 +73,14 @@ def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> 
 @inline
 def _came_from_a_tool(intent: Intent, function: Function, answer: Value) -> bool:
     """A tool may have worked the answer out from the facts, or picked out its rows, without showing them."""
-    if not _tools_read_all_behind(intent, function):
+    if not tools_read_all_behind(intent, function):
         return False
     if isinstance(types.innermost(function.returns), Entity):
         return observations.was_seen(answer, function.returns)
     return types.is_scalar(types.required(function.returns)) and observations.was_worked_out(answer, function.returns)
 
 
-def _tools_read_all_behind(intent: Intent, answer: Function) -> bool:
+def tools_read_all_behind(intent: Intent, answer: Function) -> bool:
     used = {field for call in argument_roles.calls_in(intent) for field in fields_behind(call.tool.function)}
     match answer.body:
         case [tree.Return(value=tree.Get(field=field))] if field.kind == "stored":

@@ -13,6 +13,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks import ties
 from paracosm.generators.routines.checks.alternatives import check_alternatives
 from paracosm.generators.routines.checks.answers import check_answer, declining
+from paracosm.generators.routines.checks.coincidences import check_no_coincidence, may_rest_on_a_tool
 from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.checks.look_alikes import check_described_givens, check_look_alikes
 from paracosm.generators.routines.checks.references import check_references
@@ -126,6 +127,7 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
         require(not context.taken, Reject.CLASH)
         _blame_author(intent, candidate)
     candidate.finish = check_answer(intent, givens, hops)
+    rests_on_a_tool = may_rest_on_a_tool(intent) and context.needs_unknown
     ties.check_outcome(intent, givens)
 
     require(candidate.calls, Reject.FREE)
@@ -140,6 +142,10 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
         replay_solution(intent, candidate, with_writes=False)
         solver.solve(intent, candidate)
         require(not context.needs_unknown, Reject.HIDDEN_FACT)
+    if rests_on_a_tool and not context.is_stored:  # Older datasets were not held to this.
+        seen = context.seen_rows
+        check_no_coincidence(intent, givens)
+        context.seen_rows = seen
 
 
 @inline

@@ -354,3 +354,16 @@ def test_a_request_that_is_forbidden_in_two_ways_is_dropped():
     source = intent(ANY_BOX, ASK, solve("mark(box)", "tell(box.owner)"), "goal g: box.done", before=tools)
     made, drops = drawn(source, "refusal")
     assert made == 0 and drops[Reject.PARTLY_FORBIDDEN] > 0 and not drops[Reject.NO_TWIN]
+
+
+@pytest.mark.parametrize(("shown", "tasks"), [("box.secret + box.weight", 10), ("box.secret * box.weight", 0)])
+def test_a_tool_that_gives_the_answer_only_by_chance_does_not_show_it(shown, tasks):
+    tool = f"tool reckon(box: Box):\n    return {shown}\n"
+    source = intent(ANY_BOX, ASK, solve("reckon(box)"), "answer box.secret + box.weight", before=tool)
+    assert drawn(source, "question")[0] == tasks
+
+
+@pytest.mark.parametrize("goal", ["box.count % 10 == 4", "abs(box.count) == 24", "box.count % 24 == 0 < box.count"])
+def test_an_argument_that_may_be_far_off_is_loose(goal):
+    made, drops = drawn(intent(ANY_BOX, 'ask "Count 24 in {box}."', solve("set_count(box, 24)"), f"goal g: {goal}"))
+    assert made == 0 and drops[Reject.LOOSE_ARGUMENT]
