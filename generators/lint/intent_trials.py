@@ -29,6 +29,7 @@ from paracosm.grammar.solve_shapes import branches
 
 _ENOUGH_DRAWS = 20
 _NEARLY_ALWAYS = 0.9
+_PATIENCE_WITH_A_SETUP = 100  # Each draw costs far more, and a setup makes its own rare cases.
 _LOPSIDED = 3  # Tasks for each dropped draw.
 
 
@@ -85,7 +86,8 @@ def try_intents(
             for length in lengths
         ]
         refusals = [quota for quota in quotas if quota.kind == Kind.REFUSAL]
-        runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, effort.patience)
+        patience = min(effort.patience, _PATIENCE_WITH_A_SETUP) if intent.setup else effort.patience
+        runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:

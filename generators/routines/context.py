@@ -79,6 +79,7 @@ class Context(Struct):
     is_stored: bool  # Whether it is a dataset's task, which is being checked again.
     heap: int  # Below this, the heap outlives a draw.
     rejects: Array[int]  # Of the quota that is being filled.
+    hops: int  # For a setup to read.
     users: Users
     told: str  # All that the agent has been told.
     calls: list[SolutionCall]

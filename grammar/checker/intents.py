@@ -123,9 +123,9 @@ class IntentChecker:
         self.givens.append(Given(self.variables[-1], line.name.span, value, condition))
 
     def _setup(self, line: s.Setup) -> Function:
-        """It takes only the givens above it."""
-        title = self.node.name
-        function = Function(f"{title.text}.setup", title.span, [*self.variables], NEVER, [])
+        """It takes `hops`, which a given of that name hides, and then the givens above it."""
+        title, parameters = self.node.name, [tree.Variable("hops", types.INT), *self.variables]
+        function = Function(f"{title.text}.setup", title.span, parameters, NEVER, [])
         check_body(self.scope, "`setup`", Effect.WRITE | Effect.DRAW | Effect.USER, function, line.body)
         if Effect.WRITE not in function.effects:
             raise mistake("this `setup` writes nothing", line.body[0].span, "create a row or change a field in it")

@@ -38,6 +38,8 @@ _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candidate | None) -> Candidate:
     """With a `refusal` for its model, the candidate is its twin: it has its wording and its shape of references."""
     candidate, model = allocate(Candidate), _if_refusable(intent, refusal)
+    if intent.setup:
+        context.hops = hops
     if question_forms.is_generated(intent):
         _draw_generic_question(intent, candidate, hops)
     else:

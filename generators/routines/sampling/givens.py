@@ -45,8 +45,8 @@ def spread(intent: Intent, givens: Givens) -> Sequence[Value]:
 
 @inline
 def no_givens(intent: Intent) -> Givens:
-    """With room for the seed of a setup."""
-    return array_of(*[0 for _ in range(len(intent.givens) + bool(intent.setup))])
+    """With room for what a setup adds."""
+    return array_of(*[0 for _ in range(len(intent.givens) + planting.EXTRA_WORDS * bool(intent.setup))])
 
 
 @inline

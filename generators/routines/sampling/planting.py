@@ -1,6 +1,7 @@
 """Runs an intent's `setup`. Each draw of givens has its own, which replaces the one before.
 
-A draw is often set aside while others are tried. So its givens end with the seed of its setup, to plant that again.
+A draw is often set aside while others are tried. So its givens end with the seed and the hops of its setup, from which
+that can be planted again.
 """
 
 from __future__ import annotations
@@ -19,12 +20,13 @@ from paracosm.engine.routines.intrinsics import (
     write,
     writing,
 )
-from paracosm.engine.routines.world_access import Givens, evaluate
+from paracosm.engine.routines.world_access import Givens, run
 from paracosm.engine.setups import check_written_rows, end_setup, setup_end, write_setup, written_by
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import restart
+from paracosm.generators.routines.context import context, restart
 from paracosm.grammar.program import Intent
 
+EXTRA_WORDS = 2
 _SEEDS = 2**53
 
 
@@ -38,7 +40,7 @@ def unplant() -> None:
 def plant(intent: Intent, givens: Givens) -> None:
     """A new setup, for the givens above it and the context's users."""
     require(about_episode("text_top") < MAX_EPISODE_TEXT // 2, Reject.LARGE_SETUP)
-    givens[len(intent.givens)] = random_between(1, _SEEDS)
+    givens[len(intent.givens)], givens[len(intent.givens) + 1] = random_between(1, _SEEDS), context.hops
     _run(intent, givens)
 
 
@@ -53,11 +55,11 @@ def replant(intent: Intent, givens: Givens) -> None:
 @routine
 def _run(intent: Intent, givens: Givens) -> None:
     assert intent.setup
-    seed, afterwards = givens[len(intent.givens)], random_between(1, _SEEDS)
+    seed, hops, afterwards = givens[len(intent.givens)], givens[len(intent.givens) + 1], random_between(1, _SEEDS)
     unplant()
     restart()
     seed_random(seed)
-    evaluate(intent.setup, givens)
+    run(intent.setup, hops, *[givens[at] for at in range(intent.givens_before_setup)])
     check_written_rows(written_by(intent.setup))
     note(Note.PLANTED, 0, seed)
     end_setup()

@@ -77,7 +77,7 @@ intent cancel_one:
 ONLY_IF = """
 intent only_if:
     setup:
-        sell(user, 5)
+        sell(user, 5 * hops)
     given ticket = draw.one(user.tickets)
     given limit = draw.int(100, 900)
     ask "Cancel {ticket}, but only if its fare is over {limit}."
@@ -125,8 +125,9 @@ def solved(task):
 
 def test_tasks_are_verified_from_their_stored_rows(dataset, tasks):
     assert faults(dataset) == []
-    added = {(task.intent, task.universe.query("len(Ticket)") - 2 * SIZE) for task in tasks}
-    assert added == {("cancel_one", 8), ("only_if", 5), ("rename_one", 0)}
+    for task in tasks:
+        added = {"cancel_one": 8, "only_if": 5 * task.hops, "rename_one": 0}[task.intent]
+        assert (task.universe.query("len(Ticket)"), bool(task.universe.setup)) == (2 * SIZE + added, added > 0)
     assert len({id(task.universe.store) for task in tasks}) == dataset.manifest["statistics"]["universes"]
     assert any("dearest" in task.shape and task.intent == "cancel_one" for task in tasks)
 
