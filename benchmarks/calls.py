@@ -175,7 +175,7 @@ def resident_bytes() -> int:
 
 
 def measure_memory(count: int = 100_000) -> None:
-    tasks = list(paracosm.generate("retail", 1_000, kinds="action"))
+    tasks = list(paracosm.generate("retail", 1_000, kinds="action", hops=0))
     before = resident_bytes()
     episodes = [solved(tasks[at % len(tasks)]) for at in range(count)]
     grown, whole = resident_bytes() - before, resident_bytes()

@@ -48,8 +48,7 @@ def test_worlds(run):
 def test_every_shipped_world_passes_check(run):
     for world in json.loads(run("worlds", "--json").out):
         found = json.loads(run("check", world["name"], "--json").out)
-        # A retail customer has only a few orders, so a guess is often right.
-        assert found["ok"] and bool(found["diagnostics"]) == ("lazy" in found) == (world["name"] == "retail")
+        assert found["ok"] and not found["diagnostics"] and "lazy" not in found
 
 
 def test_check_points_at_a_mistake(run, tmp_path):

@@ -186,3 +186,16 @@ def test_a_twin_names_its_user_as_a_refusal_names_another():
     twins = [tasks[task.twin] for task in tasks.values() if task.twin]
     assert twins and not any(" my order" in twin.prompt for twin in twins)
     assert any(" my order" in task.prompt for task in tasks.values())
+
+
+def test_an_order_that_must_be_found_is_one_of_forty_in_any_place():
+    places = []
+    for task in paracosm.generate("retail", 120, kinds="action", hops=1, workers=1):
+        order_id, start = task.solution[-2].arguments["order_id"], task.start()
+        alike = start.query(f'[o for o in user.orders if o.status == Order["{order_id}"].status]')
+        assert len(alike) == 40
+        assert start.query("all(list(o.payments)[0].amount == o.total for o in user.orders)")
+        shipped = start.query("[o for o in user.orders if o.status in [processed, delivered]]")
+        assert start.query("[o for o in user.orders if o.fulfillments]") == shipped
+        places += [at for at, each in enumerate(start.query("user.orders")) if each not in alike]
+    assert 15 < sum(places) / len(places) < 27  # So the orders of other statuses aren't the first ones.
