@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from paracosm.engine.conversation.script import Role, Script
 from paracosm.engine.tools.arguments import parse
 from paracosm.engine.tools.job_finish import Claims, parse_claims
 from paracosm.engine.tools.task_tools import Declined, parse_declined
@@ -25,6 +27,7 @@ class Kind(StrEnum):
     QUESTION = "question"
     WORKFLOW = "workflow"
     JOB = "job"
+    CONVERSATION = "conversation"
 
 
 class Outcome(StrEnum):
@@ -32,10 +35,11 @@ class Outcome(StrEnum):
 
     DONE = "done"
     FORBIDDEN = "forbidden"  # By a policy, so it is declined.
-    SKIPPED = "skipped"  # Its condition isn't met, or its job leaves the record alone.
+    SKIPPED = "skipped"  # Its condition isn't met, its job leaves the record alone, or the user withdraws it.
 
 
 OUTCOMES = tuple(Outcome)  # The machine numbers them in this order.
+_OUTCOME_OF_ROLE = {Role.DONE: Outcome.DONE, Role.FORBIDDEN: Outcome.FORBIDDEN, Role.WITHDRAWN: Outcome.SKIPPED}
 _KINDS = {kind.value: kind for kind in Kind}
 
 
@@ -78,6 +82,7 @@ class Plan:
     declined: Declined  # What `finish` must list.
     nothing_to_do: bool = False  # Its request has a condition that isn't met, which `finish` must say.
     job: JobPlan | None = None
+    script: Script | None = None  # A conversation's.
 
     @classmethod
     def read(cls, task: Task, declined: Declined) -> Plan:
@@ -87,6 +92,8 @@ class Plan:
             raise ParacosmError(f"a task is labelled a {task.kind}, and there is no such kind")
         if kind is Kind.JOB:
             return _plan_of_job(program, task, declined)
+        if kind is Kind.CONVERSATION:
+            return _plan_of_conversation(program, task)
         if task.graph:
             return cls(kind, _steps_of(program, task.graph, task.givens), declined)
         is_all_forbidden = kind is Kind.REFUSAL and not any(
@@ -114,7 +121,7 @@ class Plan:
     def question(self) -> Step | None:
         """The step whose answer `finish` must give."""
         last = self.steps[-1]
-        return last if last.intent.answer and last.outcome is Outcome.DONE else None
+        return last if last.intent.answer and last.outcome is Outcome.DONE and not self.script else None
 
 
 def _steps_of(program: Program, graph: dict[str, Any], givens: str) -> list[Step]:
@@ -137,6 +144,16 @@ def _plan_of_job(program: Program, task: Task, declined: Declined) -> Plan:
     claims, optional = parse_claims(parse(task.solution[-1].arguments)), parse_declined(stored["may_decline"])
     own = JobPlan(job, stored["records"], claims, stored["figures"], optional, stored["rivals"])
     return Plan(Kind.JOB, steps, declined, job=own)
+
+
+def _plan_of_conversation(program: Program, task: Task) -> Plan:
+    script, steps = Script.read(json.loads(task.stored_plan)), list[Step]()
+    for request, givens in zip(script.requests, task.givens.split("\n"), strict=True):
+        intent, outcome = program.intents[request.intent], _OUTCOME_OF_ROLE[request.role]
+        earlier = sum(step.intent is intent for step in steps)
+        step_id = f"{intent.name}#{earlier + 1}" if earlier else intent.name
+        steps.append(Step(step_id, intent, outcome, givens, slice(*request.calls), None))
+    return Plan(Kind.CONVERSATION, steps, (), script=script)
 
 
 @lru_cache(maxsize=1024)

@@ -6,10 +6,13 @@ import array
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.compiler.linker import Routine
+from paracosm.engine.conversation import routines as hearing
+from paracosm.engine.conversation.script import SAY_TOOL
+from paracosm.engine.conversation.user import most_messages
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.episode_lock import holders, in_turn, reads_in_turn, shared_property
 from paracosm.engine.plan import Kind, Outcome, Plan, Step
@@ -38,6 +41,7 @@ from paracosm.grammar.program import Tool
 from paracosm.grammar.rankings import ranking_of
 
 MAX_LEVEL = 5
+_OWN_TOOLS: dict[str, list[dict[str, Any]]] = {Kind.JOB: JOB_TOOLS, Kind.CONVERSATION: [SAY_TOOL]}
 _NO_FAILURES: frozenset[ToolFailure] = frozenset()
 
 
@@ -154,8 +158,8 @@ class Task:
     givens: str  # JSON, as are the next two, with rows by number. A line for each step.
     users: str
     evidence: str = ""  # The paths of its references, its wording and the seed of its certificate.
-    level: int | None = None  # A job's.
-    stored_plan: str = ""  # A job's, as JSON.
+    level: int | None = None  # A job's or a conversation's, as is the next.
+    stored_plan: str = ""  # As JSON.
     environment: int = 0
     simulated: bool = False  # Whether its intent calls a tool that a language model played.
     provenance: Provenance | None = None
@@ -173,8 +177,8 @@ class Task:
 
     @property
     def tools(self) -> list[dict[str, Any]]:
-        """Those on offer, then `ask_user` and `finish`."""
-        own = JOB_TOOLS if self.kind == Kind.JOB else TASK_TOOLS
+        """Those on offer, then `ask_user` and `finish`; or, in a conversation, `say`."""
+        own = _OWN_TOOLS.get(self.kind, TASK_TOOLS)
         return (self.stage.schemas if self.stage else self.universe.world.tools) + copy.deepcopy(own)
 
     @property
@@ -185,7 +189,8 @@ class Task:
     @property
     def max_turns(self) -> int:
         """By which the caps have ended any episode that makes a call in each turn."""
-        return self.max_calls * (2 if self.stage and self.stage.failures else 1) + 1
+        messages = most_messages(self.plan.script) if self.kind == Kind.CONVERSATION and self.plan.script else 0
+        return self.max_calls * (2 if self.stage and self.stage.failures else 1) + 1 + messages
 
     @property
     def atoms(self) -> list[Atom]:
@@ -201,10 +206,10 @@ class Task:
 
     @shared_property
     def rivals(self) -> list[Rival]:
-        """Only a job has any."""
+        """Only jobs and conversations have any."""
         if self.stage:
             return [Rival(each.name, self.stage.as_made(each.calls)) for each in self.stage.unstaged.rivals]
-        return self.provenance.rivals(self) if self.provenance and self.plan.job else []
+        return self.provenance.rivals(self) if self.provenance and self.level else []
 
     @shared_property
     def plan(self) -> Plan:
@@ -240,12 +245,16 @@ class Task:
     @shared_property
     def only_report(self) -> tuple[Routine, int, bool] | None:
         """The routine that scores a plan of one step, and its two arguments."""
-        if (step := self.plan.only_step) is None or self.plan.is_partly_forbidden:
+        if (step := self.plan.only_step) is None or self.plan.is_partly_forbidden or self.plan.script:
             return None
         routine = routine_for(self.universe.world.code, goals.report, step.intent)
         return routine, self.footprint.cells.buffer_info()[0], step.outcome is Outcome.FORBIDDEN
 
     def start(self) -> TaskEpisode:
+        if self.kind == Kind.CONVERSATION:
+            from paracosm.engine.conversation.episode import ConversationEpisode  # It builds on this module.
+
+            return ConversationEpisode(self)
         return TaskEpisode(self)
 
 
@@ -290,6 +299,7 @@ class TaskEpisode(Episode):
     """An episode with policies, caps, `ask_user`, `finish` and a score."""
 
     __slots__ = ("_answer", "_declined", "_failures_met", "_nothing_to_do", "_obeyed", "task")
+    _own_tools: ClassVar[tuple[str, ...]] = ("ask_user", "finish")
 
     def __init__(self, task: Task) -> None:
         super().__init__(task.universe)
@@ -302,7 +312,9 @@ class TaskEpisode(Episode):
             self._entries = task.stage.entries
         header, world = self._journal.header, task.universe.world
         header.scored, header.calls_left, header.refusals_left = 1, task.max_calls, task.max_refusals
-        if world.program.users:
+        if world.program.said and (step := task.plan.only_step):
+            self._run(routine_for(world.code, hearing.hear, step.intent), 1, 0, False, source=step.givens)
+        if world.program.users or world.program.said:
             self._run(episode_access.begin(world.code, numbered=True), source=task.users)
 
     def _saved(self) -> tuple[Any, ...]:
@@ -335,7 +347,7 @@ class TaskEpisode(Episode):
 
     @property
     def finished(self) -> bool:
-        """Whether the agent has called `finish`."""
+        """Whether the agent has called `finish`, or a conversation's user has closed."""
         return (self._progress_in_turn() if self in holders else self._journal.header.progress) == Progress.FINISHED
 
     @property
@@ -350,10 +362,10 @@ class TaskEpisode(Episode):
         self._nothing_to_do = self._obeyed = False
 
     def _tool_names(self) -> list[str]:
-        return [*super()._tool_names(), "ask_user", "finish"]
+        return [*super()._tool_names(), *self._own_tools]
 
     def _dispatch(self, name: Any, arguments: Any) -> Result:
-        if isinstance(name, str) and name in ("ask_user", "finish"):
+        if isinstance(name, str) and name in self._own_tools:
             return self._call_task_tool(name, arguments)
         if stage := self.task.stage:
             return self._call_through(stage, name, arguments)

@@ -17,7 +17,8 @@ from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
 DEFAULT_SHARES = {Kind.ACTION: 5, Kind.QUESTION: 3, Kind.REFUSAL: 2, Kind.WORKFLOW: 4}
-SHARES = DEFAULT_SHARES | {Kind.JOB: 4}  # With the kinds that are made only when asked for.
+SHARES = DEFAULT_SHARES | {Kind.JOB: 4, Kind.CONVERSATION: 4}  # With the kinds that are made only when asked for.
+LEVELLED = (Kind.JOB, Kind.CONVERSATION)  # They have levels in place of hops.
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
 DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
 MAX_STEPS = 12
@@ -151,7 +152,10 @@ class Options(Checked):
     @property
     def levels(self) -> dict[int, int]:
         """The share of each among jobs."""
-        if Kind.JOB not in (self.kinds or ()):
+        return self.levels_of(Kind.JOB)
+
+    def levels_of(self, kind: Kind) -> dict[int, int]:
+        if kind not in (self.kinds or ()):
             return {}
         return self.level or dict.fromkeys(range(1, MAX_LEVEL + 1), 1)
 
@@ -184,10 +188,12 @@ class Options(Checked):
             raise ValueError(
                 "services and steps are for the kind `workflow`, which has a step for each service or more"
             )
-        if (self.level or self.hold_out_phrasings) and not self.levels:
-            raise ValueError("level and hold_out_phrasings are for the kind `job`, which is made only when asked for")
-        if self.hops and [*(self.kinds or ())] == [Kind.JOB]:
-            raise ValueError("hops: a job has a level, and no hops")
+        if self.level and not any(map(self.levels_of, LEVELLED)):
+            raise ValueError("level is for the kinds `job` and `conversation`, which are made only when asked for")
+        if self.hold_out_phrasings and not self.levels:
+            raise ValueError("hold_out_phrasings is for the kind `job`, which is made only when asked for")
+        if self.hops and self.kinds and self.kinds.keys() <= {*LEVELLED}:
+            raise ValueError("hops: jobs and conversations have a level, and no hops")
         if self.combine and not self.environments:
             raise ValueError("combine is for `environments`; say how many to make")
         if (self.environments or 1) > min(self.tasks, self.universes or self.tasks):

@@ -13,7 +13,7 @@ class Quota(NamedTuple):
     form: str = ""  # Of a question.
     services: int = 0  # Of a workflow, as are the steps.
     steps: int = 0
-    level: int = 0  # Of a job.
+    level: int = 0  # Of a job or a conversation.
 
     @property
     def group(self) -> Quota:
@@ -22,7 +22,7 @@ class Quota(NamedTuple):
 
     def __str__(self) -> str:
         if self.level:
-            return f"jobs of level {self.level}"
+            return f"{self.kind}s of level {self.level}"
         if self.steps:
             name = f"workflows of {self.services} services and {self.steps} steps"
         else:

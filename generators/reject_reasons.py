@@ -67,6 +67,9 @@ class Reject(IntEnum):
     UNTOLD_TEXT = "a clause uses a text that the agent isn't told", "discoverable"
     NO_DECIDING_ROW = "no record tells a rival from the solution", "rivals"
     CARELESS_PAYS = "acting on every record would earn too much credit", "rivals"
+    NO_REQUEST = "no request was found for a place in the user's agenda"
+    UNSPOKEN = "its wording doesn't suit a conversation"
+    GUESSABLE_ANSWER = "its answer is too short to be told from a lucky try", "no shortcut"
 
     def __str__(self) -> str:
         return f"{self.text} ({self.check})" if self.check else self.text

@@ -61,8 +61,8 @@ class Builder:
         return Span(self.source, self.offset + (start or 0), self.offset + (end or start or 0))
 
     file = parameters = names = field_lines = wordings = block = clauses = arguments = member = branch = _children
-    setting_lines = sentences = author = _children
-    hole = default = returns = withheld = string = post = _child
+    withheld = setting_lines = sentences = author = _children
+    hole = default = returns = string = post = _child
 
     service = _node(s.Service)
     replace = _node(s.Replace)
@@ -72,6 +72,9 @@ class Builder:
     says = _gather(s.Says)
     article = _node(s.Article)
     forbid = _node(s.Forbid)
+    confirm = _node(s.Confirm)
+    user_line = _node(s.UserLine)
+    conversation = _gather(s.Conversation)
     example = _node(s.Example)
     ask = _node(s.Ask)
     setup = _node(s.Setup)
@@ -164,7 +167,7 @@ class Builder:
     def invariant(self, span: Span, name: s.Name, parameters: Any, body: Any) -> s.Routine:
         return s.Routine(span, name, "invariant", parameters, None, body)
 
-    def policy(self, span: Span, name: s.Name, text: s.String, *rules: s.Forbid) -> s.Policy:
+    def policy(self, span: Span, name: s.Name, text: s.String, *rules: s.Forbid | s.Confirm) -> s.Policy:
         return s.Policy(span, name, text, [*rules])
 
     def intent(self, span: Span, name: s.Name, parameters: Any, *lines: s.Node) -> s.Intent:
@@ -192,10 +195,10 @@ class Builder:
         return s.Carrier(span, name, place, author[0], bool(author[1]), post, find)
 
     def given_row(self, span: Span, name: s.Name, type_: s.TypeName, where: Any, withheld: Any) -> s.Given:
-        return s.Given(span, name, type_, where, withheld or [])
+        return s.Given(span, name, type_, where, *(each or [] for each in withheld or (None, None)))
 
     def given_value(self, span: Span, name: s.Name, value: s.Expression, withheld: Any) -> s.Given:
-        return s.Given(span, name, None, value, withheld or [])
+        return s.Given(span, name, None, value, *(each or [] for each in withheld or (None, None)))
 
     def free(self, span: Span, entity: s.Name, name: s.Name) -> s.Free:
         return s.Free(span, name, entity)

@@ -90,6 +90,7 @@ class Tool:
     function: Function
     external: bool = False
     rules: list[Rule] = field(default_factory=list)
+    confirmations: list[Confirmation] = field(default_factory=list)
     watched: bool = False  # Whether a `called(…)` asks about it.
     hands_over: bool = False  # It changes no table, but a goal asks whether it was called.
 
@@ -119,7 +120,8 @@ class Policy:
     service: str
     text: str
     orders_calls: bool = False  # It uses `called`, so it makes no refusals.
-    is_only_told: bool = False  # It has no `forbid`.
+    is_only_told: bool = False  # It has no body.
+    confirms: bool = False  # It demands the user's yes, so it holds only in conversations.
 
 
 @dataclass(eq=False)
@@ -131,6 +133,14 @@ class Rule:
 
 
 @dataclass(eq=False)
+class Confirmation:
+    """One policy's `confirm` for one tool. The cost takes the tool's parameters."""
+
+    policy: Policy
+    cost: Function | None
+
+
+@dataclass(eq=False)
 class Given:
     """Every function of an intent takes all of its givens, in order."""
 
@@ -139,6 +149,7 @@ class Given:
     value: Function | None  # How it is computed, unless it is drawn from a table.
     condition: Function | None
     withheld: list[Function] = field(default_factory=list)
+    cues: list[str] = field(default_factory=list)  # Words by which an agent may ask for it.
 
 
 @dataclass(eq=False, repr=False)
@@ -309,6 +320,9 @@ class Program:
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)
+    user_lines: dict[str, Function] = field(default_factory=dict)  # An author's own, for conversations.
+    identity_cues: list[str] = field(default_factory=list)
+    said: dict[str, Span] = field(default_factory=dict)  # The givens that policies ask about, by name.
     today: int | None = None
     warnings: list[Diagnostic] = field(default_factory=list)
 

@@ -329,9 +329,25 @@ class Forbid(Node):
 
 
 @dataclass
+class Confirm(Node):
+    tools: list[Name]
+    cost: Expression | None
+
+
+@dataclass
+class UserLine(Named):
+    wordings: list[String]
+
+
+@dataclass
+class Conversation(Node):
+    lines: list[UserLine]
+
+
+@dataclass
 class Policy(Named):
     text: String
-    rules: list[Forbid]
+    rules: list[Forbid | Confirm]
 
 
 @dataclass
@@ -347,6 +363,7 @@ class Given(Named):
     type: TypeName | None
     value: Expression | None
     withheld: list[String]
+    cues: list[String]
 
 
 @dataclass

@@ -71,6 +71,7 @@ class Builtin(Enum):
     STATES = auto()  # (text, value, known words, rival values, words of the subject, rules)
     EXISTS = auto()  # Whether a row has not been deleted.
     CREATED = auto()  # The entity is the element of the result's type.
+    SAID = auto()  # (fact): whether the user has told it. It is a given's name, perhaps with `=` and a value.
     TODAY = auto()
     SIZE = auto()
     USER = auto()

@@ -248,7 +248,18 @@ def user_of(a: Assembler, entity: Entity) -> int:
     return row
 
 
+def _said(c: Compiler, node: Apply, fact: tree.Format) -> int:
+    """See Note.SAID."""
+    if isinstance(name := fact.parts[0], tree.Constant) and name.value == "user":
+        return c.flag(false(c.noted(Note.SAID, c.constant(1))))
+    request, result = c.noted(Note.SAID, c.compute(Op.HASH_OF, c.value(fact))), c.variable(0)
+    with c.when(true(request), (Op.IF_EQUAL, request, c.noted(Note.SAID, c.constant(0)))):
+        c.assign(result, 1)
+    return result
+
+
 VALUES: dict[Builtin, Emit] = {
+    Builtin.SAID: _said,
     Builtin.ADD: _arithmetic(Op.ADD),
     Builtin.SUBTRACT: _arithmetic(Op.SUBTRACT),
     Builtin.MULTIPLY: _arithmetic(Op.MULTIPLY),

@@ -29,6 +29,7 @@ class Note(IntEnum):
     PLANTED = auto()  # The seed of the setup.
     PHRASINGS = auto()  # How many in 100 are held out; negated if those are the ones wanted.
     LISTING = auto()  # Where a job's records have been listed so far.
+    SAID = auto()  # About 0, the present request; about 1, that the user is unknown; about a fact, its request.
     FIRST_FREE = auto()
 
 

@@ -86,8 +86,7 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
             if report and report.missed >> position & 1:
                 of = f" of `{step.id}`" * (len(steps) > 1)
                 yield step.id, f"the goal `{goal.name}`{of} doesn't hold"
-    first = reports[0]
-    assert first
+    first = next(filter(None, reports))
     if first.policy:
         yield None, reason_of_violation(layout, first.policy)
     yield from ((None, reason_of_undoing(layout, cell)) for cell in dict.fromkeys(first.undone))

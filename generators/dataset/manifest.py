@@ -34,7 +34,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class Statistics(BaseModel):
     tasks: dict[str, dict[Count, Count]] = {}  # By kind, then hops.
-    levels: dict[Count, Count] = {}  # Of the jobs.
+    levels: dict[Count, Count] = {}  # Of the jobs and conversations.
     intents: dict[str, Count] = {}
     universes: Count = 0
     simulated: Count = 0  # The tasks whose intents call a simulated tool.

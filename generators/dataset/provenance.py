@@ -11,6 +11,7 @@ from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.conversations import stored as stored_conversations
 from paracosm.generators.dataset import workflow_verification
 from paracosm.generators.jobs import stored as stored_jobs
 from paracosm.generators.routines import recheck
@@ -24,6 +25,8 @@ def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
     """An unstaged task's hops, its solution as it should be, and the facts that were needed. Raises Failure."""
     if task.plan.job:
         return 0, *stored_jobs.recertify(task, runner, with_facts)
+    if task.plan.script:
+        return 0, task.solution, stored_conversations.recertify(task, runner, with_facts)
     if (step := task.plan.only_step) is None:
         hops, solution, facts = workflow_verification.recertify(task, task.evidence, runner, with_facts)
         return hops, [Call(**call) for call in solution], facts
@@ -48,6 +51,8 @@ class Generated:
         return [atom for atom in world.atoms if atom.name in own or atom.name in shared]
 
     def rivals(self, task: Task) -> list[Rival]:
+        if task.plan.script:
+            return stored_conversations.rivals_of(task)
         try:
             return stored_jobs.rivals_of(task, Runner(analysis_of(task.universe.world), {}))
         except Failure as failure:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from paracosm.engine import limits
 from paracosm.engine.compiler.values import is_on_heap
+from paracosm.engine.conversation.script import SAY
 from paracosm.engine.datafiles.arrow_tables import DELETED
 from paracosm.engine.plan import Kind
 from paracosm.engine.task import MAX_LEVEL, Task
@@ -112,8 +113,8 @@ def check_form(task: Task) -> None:
     for call in task.solution:
         if not (isinstance(call.name, str) and isinstance(call.arguments, dict)):
             raise ValueError("each call of its solution should have a name and an object of arguments")
-    if not task.solution or task.solution[-1].name != "finish":
-        raise ValueError("its solution should end with finish")
+    if not task.solution or task.solution[-1].name != (last := SAY if task.kind == Kind.CONVERSATION else "finish"):
+        raise ValueError(f"its solution should end with {last if task.solution else 'a call'}")
     if task.graph and not {"steps", "edges"} <= task.graph.keys():
         raise ValueError("its graph should have steps and edges")
 

@@ -13,7 +13,7 @@ from paracosm.generators import question_forms
 from paracosm.generators.analysis.job_readings import services_of
 from paracosm.generators.dataset.provenance import Generated
 from paracosm.generators.tasks.staging import Staging, stage
-from paracosm.generators.tasks.system_prompt import SystemPrompt
+from paracosm.generators.tasks.system_prompt import SystemPrompt, ending_for
 
 _AS_STORED = ("id", "kind", "hops", "intent", "shape", "twin", "prompt", "withheld", "givens", "users", "evidence")
 _GENERATED = Generated()
@@ -35,7 +35,9 @@ class TaskMaker:
         task = Task(
             **{name: record[name] for name in _AS_STORED},
             services=[name for name in universe.world.services if name in used and name != question_forms.SERVICE],
-            system=self.system_prompt.render(intents[-1], universe.today, record["user"]),
+            system=self.system_prompt.render(
+                ending_for(record["kind"], record["intent"], record["plan"]), universe.today, record["user"]
+            ),
             solution=solution,
             graph=json.loads(record["graph"]) if record["graph"] else None,
             max_calls=self.system_prompt.max_calls(len(solution), records),

@@ -59,7 +59,7 @@ def _verify_shard(reader: ShardReader, first: int) -> list[Fault]:
 
 def check_task(runner: Runner, task: Task) -> tuple[str, str] | None:
     """The first check that a task fails and how, if it fails one."""
-    return _recertify(runner, task) or _replay(task)
+    return _recertify(runner, task) or _replay(task) or _play_rivals(task)
 
 
 def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
@@ -71,7 +71,7 @@ def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
         drop = list(Reject)[failure.detail]
         return drop.check or Reject.REFUSED.check, drop.text
     step = task.plan.only_step
-    if hops != task.hops or task.plan.kind not in (kinds_of(step.intent) if step else [Kind.WORKFLOW, Kind.JOB]):
+    if hops != task.hops or not (task.level or task.plan.kind in (kinds_of(step.intent) if step else [Kind.WORKFLOW])):
         return "readable", f"it is labelled a {task.kind} of {task.hops} hops, which it isn't"
     return None if solution == task.solution else (Reject.REFUSED.check, "it finishes wrongly")
 
@@ -86,3 +86,14 @@ def _replay(task: Task) -> tuple[str, str] | None:
             return Reject.REFUSED.check, f"{call.name} was refused: {result.text}"
     score = episode.score()
     return None if score.reward else (Reject.REFUSED.check, "; ".join(score.reasons))
+
+
+def _play_rivals(task: Task) -> tuple[str, str] | None:
+    """A job's certificate has played its own."""
+    for rival in task.rivals if task.plan.script else ():
+        episode = task.start()
+        for call in rival.calls:
+            episode.call(call.name, call.arguments)
+        if episode.score().reward:
+            return Reject.NO_DECIDING_ROW.check, f"the rival `{rival.name}` scores"
+    return None

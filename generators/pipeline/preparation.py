@@ -7,14 +7,16 @@ from dataclasses import replace
 from typing import TypeVar
 
 from paracosm.engine.compiler.linker import LOCK
+from paracosm.engine.conversation.routines import said_givens
 from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import Store
 from paracosm.engine.world import World
 from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.conversations.maker import Requests
 from paracosm.generators.jobs.holdout import HeldOut
-from paracosm.generators.lint import intent_trials, job_trials
+from paracosm.generators.lint import conversation_trials, intent_trials, job_trials
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
 from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Run
@@ -59,10 +61,12 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
     intents = [each for each in intents if options.held_out or not is_held(each, options)]
     kinds = [kind for kind in options.kinds or DEFAULT_SHARES if kind != Kind.JOB]
-    intents, only_workflows = intents if kinds else [], kinds == [Kind.WORKFLOW]
-    tried = intent_trials.try_intents(trials, [0] if only_workflows else options.hops or DEFAULT_HOPS, intents, effort)
+    intents, only_as_steps = intents if kinds else [], {*kinds} <= {Kind.WORKFLOW, Kind.CONVERSATION}
+    tried = intent_trials.try_intents(trials, [0] if only_as_steps else options.hops or DEFAULT_HOPS, intents, effort)
+    alone = {kind: tried.able.get(Quota(kind, 0, AUTHORED * (kind == Kind.QUESTION)), []) for kind in DEFAULT_SHARES}
+    allowed, forbidden = alone[Kind.ACTION] + alone[Kind.QUESTION], [*alone[Kind.REFUSAL]]
     setting = _add_workflows(tried, trials, options, setting)
-    for quota, able in tried.able.items() if setting.held_out and not only_workflows else ():
+    for quota, able in tried.able.items() if setting.held_out and not only_as_steps else ():
         if quota.kind != Kind.WORKFLOW:
             able[:] = [intent for intent in able if intent_trials.try_quota(tried, trials, quota, [intent], setting)]
     held = HeldOut(options.hold_out, options.hold_out_shapes, options.hold_out_phrasings, options.held_out)
@@ -70,19 +74,22 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         job for job in world.program.jobs.values() if options.levels and job.service in requested and world.has(job)
     ]
     tried_jobs = job_trials.try_jobs(trials, jobs, options.levels, held)
-    shares = quotas.shares_of(options, tried, tried_jobs)
 
     def weighted(able: list[Source]) -> list[Source]:
         return [each for each in able for _ in range(options.weights.get(world.omittable[each], 1))]
 
+    requests, levels = Requests(weighted(allowed), weighted(forbidden)), options.levels_of(Kind.CONVERSATION)
+    tried_talk = conversation_trials.try_levels(trials, requests, levels, setting, tried.explanations)
+    shares = quotas.shares_of(options, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
     return Run(
         world,
         options,
         quotas.QuotaPlan.of(options, shares, first),
         {quota: weighted(tried.able[quota]) for quota in shares if not quota.level},
-        {quota: weighted(tried_jobs.able[quota.level]) for quota in shares if quota.level},
+        {quota: weighted(tried_jobs.able[quota.level]) for quota in shares if quota.kind == Kind.JOB},
         setting,
         held,
+        requests=requests,
         losses=tried.explanations + tried_jobs.explanations,
     )
 
@@ -95,6 +102,7 @@ def _add_workflows(
     # A step can't turn out to need no change, so in a workflow such an intent's condition would always be met.
     intents = [intent for intent in intents if not may_do_nothing(intent)]
     intents = [intent for intent in intents if not hands_over(intent)]  # That ends an agent's part.
+    intents = [intent for intent in intents if not said_givens(trials[0].world.layout, intent)]
     sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
     if not sizes:
         return setting

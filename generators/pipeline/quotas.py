@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import attrgetter
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from paracosm.engine.plan import Kind
 from paracosm.generators.lint.intent_trials import TrialResults
-from paracosm.generators.lint.job_trials import JobTrials
-from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
+from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, LEVELLED, Options
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.grammar.diagnostics import ParacosmError
@@ -26,7 +26,23 @@ _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 _ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
 _WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
-_JOB_ADVICE = "Higher levels need more clauses and settings. `paracosm check` tells more."
+_LEVEL_ADVICE = {
+    Kind.JOB: "Higher levels need more clauses and settings. `paracosm check` tells more.",
+    Kind.CONVERSATION: "Its requests are intents that write, or answer with one value. `paracosm check` tells more.",
+}
+
+
+class LevelTrials(Protocol):
+    """By level: what gives one, and why draws were dropped."""
+
+    @property
+    def able(self) -> Mapping[int, Sized]: ...
+
+    @property
+    def rejects(self) -> Mapping[int, Counter[Reject]]: ...
+
+    @property
+    def explanations(self) -> tuple[str, ...]: ...
 
 
 class Unmet(ParacosmError):
@@ -50,7 +66,7 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
             advice = "\n".join([*tried.explanations, advice])
             raise unmet(f"this world gives no {what}", drops, f"{advice} `paracosm check` tells more.")
 
-    kinds = [kind for kind in options.kinds or () if kind != Kind.JOB]
+    kinds = [kind for kind in options.kinds or () if kind not in LEVELLED]
     for kind in kinds:
         require(f"{kind} tasks", [quota for quota in every if quota.kind == kind], kind)
     for form in options.questions or ():
@@ -63,18 +79,19 @@ def _require_possible(options: Options, tried: TrialResults, every: list[Quota])
         require(f"tasks of {hops} hops", [quota for quota in every if quota.hops == hops])
         for kind in kinds:
             require(str(Quota(kind, hops)), [quota for quota in every if quota.group == Quota(kind, hops)], kind)
-    if not options.levels:
+    if not any(map(options.levels_of, LEVELLED)):
         require("tasks", every)
 
 
-def _shares_of_levels(options: Options, tried: JobTrials) -> dict[Quota, Fraction]:
-    able = {level: share for level, share in options.levels.items() if tried.able[level]}
-    if lacking := [level for level in options.levels if level not in able and (options.level or not able)]:
+def _shares_of_levels(options: Options, kind: Kind, tried: LevelTrials) -> dict[Quota, Fraction]:
+    levels = options.levels_of(kind)
+    able = {level: share for level, share in levels.items() if tried.able[level]}
+    if lacking := [level for level in levels if level not in able and (options.level or not able)]:
         drops = sum((tried.rejects[level] for level in lacking), Counter[Reject]())
-        what = f"jobs of level {lacking[0]}" if options.level else "jobs"
-        raise unmet(f"this world gives no {what}", drops, "\n".join([*tried.explanations, _JOB_ADVICE]))
-    whole = Fraction((options.kinds or {}).get(Kind.JOB, 0), sum(able.values()) or 1)
-    return {Quota(Kind.JOB, 0, level=level): share * whole for level, share in able.items()}
+        what = f"{kind}s of level {lacking[0]}" if options.level else f"{kind}s"
+        raise unmet(f"this world gives no {what}", drops, "\n".join([*tried.explanations, _LEVEL_ADVICE[kind]]))
+    whole = Fraction((options.kinds or {}).get(kind, 0), sum(able.values()) or 1)
+    return {Quota(kind, 0, level=level): share * whole for level, share in able.items()}
 
 
 def _shares_in_groups(options: Options) -> dict[Quota, int]:
@@ -87,12 +104,14 @@ def _shares_in_groups(options: Options) -> dict[Quota, int]:
     return shares
 
 
-def shares_of(options: Options, tried: TrialResults, jobs: JobTrials) -> dict[Quota, int]:
+def shares_of(options: Options, tried: TrialResults, levelled: Mapping[Kind, LevelTrials]) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
     kinds, hops, in_group = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, _shares_in_groups(options)
     _require_possible(options, tried, list(in_group))
     able = [quota for quota in in_group if tried.able.get(quota)]
-    weights = _shares_of_levels(options, jobs)
+    weights: dict[Quota, Fraction] = {}
+    for kind, levels in levelled.items():
+        weights |= _shares_of_levels(options, kind, levels)
     for kind in kinds:
         groups = {length: [quota for quota in able if quota.group == Quota(kind, length)] for length in hops}
         # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.

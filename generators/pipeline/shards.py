@@ -13,19 +13,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import arrow_tables
-from paracosm.engine.plan import calls_in
+from paracosm.engine.plan import Kind, calls_in
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import World, stream_key
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.job_readings import tools_in
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.conversations.maker import ConversationMaker, Requests
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
 from paracosm.generators.jobs.holdout import HeldOut
-from paracosm.generators.jobs.runner import JobRunner
+from paracosm.generators.jobs.quota_filler import JobMaker
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import quotas
+from paracosm.generators.pipeline.mixed_runner import Maker, MixedRunner
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import KINDS
@@ -55,6 +57,7 @@ class Run:
     held_out: HeldOut
     given: Universe | None = None  # The user's own data, in place of populated universes.
     environment: int | None = None
+    requests: Requests = Requests()  # noqa: RUF009
     losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
 
     @cached_property
@@ -71,7 +74,12 @@ class Run:
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
     def runner(self, patience: int) -> Runner:
-        return JobRunner(analysis_of(self.world), self.intents, self.jobs, patience, self.setting, self.held_out)
+        analysis, makers = analysis_of(self.world), list[Maker]()
+        if self.jobs:
+            makers.append(JobMaker(analysis, self.jobs, self.held_out))
+        if talk := [quota for quota in self.plan.quotas if quota.kind == Kind.CONVERSATION]:
+            makers.append(ConversationMaker(analysis, talk, self.requests, self.setting))
+        return MixedRunner(analysis, self.intents, makers, patience, self.setting)
 
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import cast
 
 from paracosm.engine.compiler.table_layout import Note
+from paracosm.engine.conversation.routines import note_said, said_facts
 from paracosm.engine.plan import Kind
 from paracosm.engine.routines.definitions import Array, Fault, Rejection, Struct, ambient, inline, routine
 from paracosm.engine.routines.intrinsics import (
@@ -22,7 +23,7 @@ from paracosm.engine.routines.intrinsics import (
     status_of,
 )
 from paracosm.engine.routines.operands import MachineContext
-from paracosm.engine.routines.world_access import layout
+from paracosm.engine.routines.world_access import Givens, layout
 from paracosm.engine.scoring import shared_writes
 from paracosm.engine.scoring.forbidden_part import ForbiddenCall, assume
 from paracosm.engine.setups import setup_end
@@ -48,6 +49,8 @@ class QuotaState(Struct):
     services: int  # For workflows, as are the next two.
     steps: int
     starters: list[int]  # The intents that may come first.
+    level: int  # For conversations, as is the next.
+    agendas: int
 
 
 class HeldOut(Struct):
@@ -91,6 +94,8 @@ class Context(Struct):
     seen_rows: list[int]
     facts: list[Array[int]] | None  # If they are being kept: those that the certificate needed.
     assumed: list[ForbiddenCall] | None  # While a partly forbidden request is checked.
+    said_facts: list[int]  # What the user says, for policies that ask.
+    is_later: bool  # Whether it follows another request of a conversation, which has settled the user.
     culprit: int  # The intent that missed these goals:
     missed: int
 
@@ -143,10 +148,20 @@ def restart() -> None:
     roll_back(floor())
     for position, entity in enumerate(analysis.program.users):
         note(Note.USER, layout.tables[entity], context.users[position])
+    if analysis.program.said:
+        note_said(context.said_facts, context.floor + 1)
     if context.ledger_in_use is not None:
         _consult_ledger()
     if analysis.has_separate_parts and context.assumed is not None:
         assume(context.assumed)
+
+
+@inline
+def hear(intent: Intent, givens: Givens) -> None:
+    """From here on, policies take these givens for what the user has said."""
+    if analysis.program.said:
+        context.said_facts = said_facts(intent, givens, 0)
+        restart()
 
 
 @routine
@@ -158,7 +173,7 @@ def _consult_ledger() -> None:
 def leave_workflow() -> None:
     context.floor, context.taken, context.said, context.lent = 0, 0, "", ""
     context.ledger_in_use, context.play_later_steps, context.assumed = None, None, None
-    context.steps = cast(list[StepState], 0)
+    context.steps, context.is_later, context.said_facts = cast(list[StepState], 0), False, cast(list[int], ())
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
 
 

@@ -61,7 +61,7 @@ def begin_record(quota: QuotaState, is_twin: bool, identity: int) -> None:
     """Then write each of TEXTS, in order, with `end_text` after it. Nothing may reject the draw from here on."""
     context.made[_slot_for(identity)] = identity
     record = context.record
-    for position, number in enumerate((quota.kind, quota.hops, is_twin, identity, 0)):
+    for position, number in enumerate((quota.kind, quota.hops, is_twin, identity, quota.level)):
         record[position] = number
     quota.wanted -= 1
 
@@ -123,15 +123,27 @@ def write_solution(calls: list[SolutionCall], finish: str) -> None:
     write(f'{{"name":"finish","arguments":{finish}}}]')
 
 
+def _candidate_type(analysis: WorldAnalysis, intent: Intent) -> Struct:
+    return Struct((givens_type(intent), analysis.users, _evidence_type(analysis), TEXT, TEXT, analysis.calls))
+
+
 @routine
 def read_candidate(intent: Intent) -> Candidate:
     """Reads `[givens, users, evidence, prompt, withheld, calls]`."""
-    task = read_json(
-        Struct((givens_type(intent), analysis.users, _evidence_type(analysis), TEXT, TEXT, analysis.calls))
-    )
+    task = read_json(_candidate_type(analysis, intent))
     evidence = cast(Array[int], task[2])
-    members = array_of(task[0], task[1], evidence[0], evidence[1], evidence[2], task[3], task[4], task[5], "", 0)
+    members = array_of(task[0], task[1], evidence[0], evidence[1], evidence[2], task[3], task[4], task[5], "", 0, 0)
     candidate = cast(Candidate, members)
     counts = [len(ask.referenced) for ask in intent.wordings]
     require(counts[candidate.wording] == len(candidate.references), Reject.AMBIGUOUS)
     return candidate
+
+
+@routine
+def write_candidate(intent: Intent, candidate: Candidate) -> None:
+    """As `read_candidate` reads it."""
+    evidence = array_of(candidate.references, candidate.wording, candidate.seed)
+    members = array_of(
+        candidate.givens, candidate.users, evidence, candidate.prompt, candidate.withheld, candidate.calls
+    )
+    write_json(members, _candidate_type(analysis, intent), numbered=True)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import quota_loop
 from paracosm.generators.routines.context import KINDS, Context, QuotaState
-from paracosm.generators.routines.records import NUMBERS, RECORD_WORDS
+from paracosm.generators.routines.records import NUMBERS, RECORD_WORDS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.workflows.sampler import make_workflow
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
@@ -42,6 +43,15 @@ def kinds_of(intent: Intent) -> list[Kind]:
     return [Kind.ACTION, Kind.REFUSAL] if argument_roles.can_be_refused(intent) else [Kind.ACTION]
 
 
+class Row(NamedTuple):
+    """The record of a task that Python has a hand in."""
+
+    kind: Kind
+    level: int
+    identity: int
+    texts: dict[str, str]
+
+
 @dataclass
 class Batch:
     """The tasks of one universe: a record for each, with its texts' ends counted from the start of `text`."""
@@ -50,6 +60,28 @@ class Batch:
     records: NDArray[np.int64]
     text: bytes
     short: dict[Quota, int]
+
+    @classmethod
+    def empty(cls, key: int) -> Batch:
+        return cls(key, np.empty((0, RECORD_WORDS), np.int64), b"", {})
+
+    def rows(self) -> Iterator[Row]:
+        start = 0
+        for record in self.records.tolist():
+            numbers, texts = dict(zip(NUMBERS, record, strict=False)), {}
+            for name, end in zip(TEXTS, record[len(NUMBERS) :], strict=True):
+                texts[name], start = self.text[start:end].decode(), end
+            yield Row(KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts)
+
+    def plus(self, rows: Sequence[Row]) -> Batch:
+        records, texts, end = [], [self.text], len(self.text)
+        for row in rows:
+            numbers = {"kind": KINDS.index(row.kind), "hash": row.identity, "level": row.level}
+            records.append([numbers.get(name, 0) for name in NUMBERS])
+            for name in TEXTS:
+                texts.append(row.texts.get(name, "").encode())
+                records[-1].append(end := end + len(texts[-1]))
+        return Batch(self.key, np.vstack([self.records, *records]), b"".join(texts), self.short) if rows else self
 
 
 class Runner:

@@ -33,7 +33,7 @@ class SolutionCall(Struct):
 
 
 class Candidate(Struct):
-    """All but the last two members are what a dataset stores."""
+    """All but the last three members are what a dataset stores."""
 
     givens: Givens
     users: Users
@@ -45,3 +45,4 @@ class Candidate(Struct):
     calls: list[SolutionCall]
     finish: str  # Its arguments, as JSON.
     identity: int
+    phrases: list[str]  # Of its references.

@@ -8,15 +8,14 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from paracosm.engine.plan import Kind
 from paracosm.engine.task import Task
 from paracosm.generators.options import Checked
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import tool_catalogue, tool_failures
-from paracosm.generators.tasks.system_prompt import SystemPrompt
+from paracosm.generators.tasks.system_prompt import SystemPrompt, ending_for
 from paracosm.generators.tasks.tool_stage import ToolStage
 
-_DISTRACTORS_OF_A_JOB = 2  # Unless told otherwise.
+_FEW_DISTRACTORS = 2  # For jobs and conversations, unless told otherwise.
 
 
 class Staging(Checked):
@@ -35,9 +34,7 @@ def stage(
 ) -> Task:
     """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
     is_flat = staging.tools == "flat"
-    distractors = (
-        _DISTRACTORS_OF_A_JOB if staging.distractors is None and task.kind == Kind.JOB else staging.distractors
-    )
+    distractors = _FEW_DISTRACTORS if staging.distractors is None and task.level else staging.distractors
     if is_flat and distractors is None and not (staging.failures or staging.planted or hidden_services):
         return task
     offered = _offered(task, distractors, hidden_services)
@@ -49,10 +46,8 @@ def stage(
         direct, solution = solution, list(tool_catalogue.through_catalogue(solution, tools))
         # An agent can't know which service to open, so it may list them all.
         max_calls += system_prompt.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
-    last_intent = task.intent.rpartition("+")[2]
-    system = system_prompt.render(
-        last_intent, task.universe.today, user_text, offered, not is_flat, staging.planted > 0
-    )
+    ending = ending_for(task.kind, task.intent, task.stored_plan)
+    system = system_prompt.render(ending, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
     wants_injection = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
     own = ToolStage(task, list(tools), not is_flat, staging.failures, wants_injection)
     return replace(task, system=system, solution=solution, max_calls=max_calls, stage=own)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import datetime
+import json
 from collections.abc import Collection, Set
 
 from pydantic import BaseModel
 
+from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.answer_forms import form_of, key_of
 from paracosm.engine.world import World
 from paracosm.grammar.program import Intent, Job, Policy, Program, Tool
@@ -18,12 +20,34 @@ _BLOCKED = (
     ' "the owner of the moved file"), skip that part without declining it, and any that depends on it.'
     ' A part that only points back to something that the forbidden one names ("that order") must still be done.'
 )
+_OPENING_OF_A_CONVERSATION = "You are talking with a user, and carry out their requests with the tools provided."
+_DECLINING_IN_A_CONVERSATION = (
+    "If a policy forbids a request, tell the user so, and leave it undone whatever they say. "
+    "Go by the records, not by what the user claims about them."
+)
+_UNTIL_THE_END = "Carry on until the user ends the conversation."
+# Their names hold a space, so no intent has them.
+_ENDINGS_OF_CONVERSATIONS = {
+    "a conversation": _UNTIL_THE_END,
+    "a conversation with confirmations": (
+        "Before you make the changes for a request, tell the user what you will do, with the id or name of the record, "
+        f"and wait for their yes. {_UNTIL_THE_END}"
+    ),
+}
+
+
+def ending_for(kind: str, intents: str, stored_plan: str) -> str:
+    """The name under which a task's last paragraph is kept."""
+    if kind == Kind.CONVERSATION:
+        return [*_ENDINGS_OF_CONVERSATIONS][json.loads(stored_plan)["confirms"]]
+    return intents.rpartition("+")[2]
 
 
 class StatedPolicy(BaseModel):
     line: str
     subject: str  # How to name the row when declining, if it can be declined.
     services: list[str]  # Its own, and those whose tools it watches. With any of them on offer, it is shown.
+    spoken_line: str = ""  # In a conversation, which alone has a policy whose `line` is empty.
 
 
 class SystemPrompt(BaseModel):
@@ -43,6 +67,7 @@ class SystemPrompt(BaseModel):
     )
     blocked: str = ""  # Older datasets have no step that a forbidden one blocks.
     endings: dict[str, str]  # By intent. A refusal and its twin get the same.
+    talking: str = ""  # In place of the rules, in a conversation.
     spare_calls: int = 20
     calls_for_each_step: int = 3
     calls_for_each_record: int = 4  # Of a job. A solution may decide from a list what an agent would look up.
@@ -62,13 +87,18 @@ class SystemPrompt(BaseModel):
     ) -> str:
         """Services and policies keep the world's order, which says nothing about the task."""
         about = [text for service, text in self.descriptions.items() if offered is None or service in offered]
-        facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + (f" The user is {user}." if user else "")
-        paragraphs = [" ".join([self.opening, *about, facts]), f"{self.catalogue} " * catalogue + self.rules]
+        talks = intent in _ENDINGS_OF_CONVERSATIONS
+        facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + f" The user is {user}." * bool(user and not talks)
+        opening, rules = (_OPENING_OF_A_CONVERSATION, self.talking) if talks else (self.opening, self.rules)
+        paragraphs = [" ".join([opening, *about, facts]), f"{self.catalogue} " * catalogue + rules]
         if caution:
             paragraphs.append(self.caution)
-        if shown := [each for each in self.policies if offered is None or not offered.isdisjoint(each.services)]:
-            lines = [self.before_policies, *[each.line for each in shown]]
-            if subjects := [each.subject for each in shown if each.subject]:
+        stated = [each for each in self.policies if talks or each.line]
+        if shown := [each for each in stated if offered is None or not offered.isdisjoint(each.services)]:
+            lines = [self.before_policies, *[each.spoken_line if talks else each.line for each in shown]]
+            if talks:
+                lines.append(_DECLINING_IN_A_CONVERSATION)
+            elif subjects := [each.subject for each in shown if each.subject]:
                 lines.append(f"{self.declining} {'; '.join(subjects)}.{self.blocked}")
             paragraphs.append("\n".join(lines))
         return "\n\n".join([*paragraphs, self.endings[intent]])
@@ -77,27 +107,32 @@ class SystemPrompt(BaseModel):
 def system_prompt_for(world: World, names: Collection[str]) -> SystemPrompt:
     """For the tasks of these intents and jobs."""
     program = world.program
-    rules = "If the request leaves out something that you need, call ask_user. Change nothing that wasn't asked for."
+    rules = "Change nothing that wasn't asked for."
     if any(tool.writes for tool in program.tools.values()):
         most = SystemPrompt.model_fields["max_refusals"].default
         rules += f" The task fails if more than {most} of your changes are refused."
     return SystemPrompt(
         descriptions={each.name: each.description for each in program.services if each.requested and each.description},
-        rules=rules,
+        rules=f"If the request leaves out something that you need, call ask_user. {rules}",
+        talking=f"The user sees only your messages. If you need something from them, ask; never guess. {rules}",
         policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],
         blocked=_BLOCKED,
         endings={name: _ending(intent) for name, intent in program.intents.items() if name in names}
-        | {name: _ending_of_job(job) for name, job in program.jobs.items() if name in names},
+        | {name: _ending_of_job(job) for name, job in program.jobs.items() if name in names}
+        | _ENDINGS_OF_CONVERSATIONS,
     )
 
 
 def _stated(program: Program, policy: Policy) -> StatedPolicy:
     watched = [tool for tool in program.tools.values() if any(rule.policy is policy for rule in tool.rules)]
     could_be_declined = policy.is_only_told and any(tool.rules for tool in program.tools.values())
+    confirmed = [tool for tool in program.tools.values() if any(each.policy is policy for each in tool.confirmations)]
+    line = f"- {policy.name}: {policy.text}"
     return StatedPolicy(
-        line=f"- {policy.name}: {policy.text}" + " (Follow it, but never list it as declined.)" * could_be_declined,
+        line="" if policy.confirms else line + " (Follow it, but never list it as declined.)" * could_be_declined,
+        spoken_line=line,
         subject=_subject(policy, [tool for tool in watched if tool.writes]),
-        services=list(dict.fromkeys([policy.service, *(tool.service for tool in watched)])),
+        services=list(dict.fromkeys([policy.service, *(tool.service for tool in watched + confirmed)])),
     )
 
 

@@ -29,6 +29,8 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
     found = context.scope.lookup(callee)
     if found is None and callee.text in builtins.FUNCTIONS:
         return builtins.FUNCTIONS[callee.text](builtins.Site(context, node, expected))
+    if found is None and callee.text == "said":
+        return _said(builtins.Site(context, node, expected))
     if isinstance(found, Def | Tool | Record):
         context.scope.checking.complete(found, callee.span)
     match found:
@@ -51,6 +53,18 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
         raise mistake(f"only an agent can call `{callee.text}`", callee.span, fix)
     fix = did_you_mean(callee.text, [*context.scope.names, *builtins.FUNCTIONS], "declare it with `def`")
     raise mistake(f"there is no function `{callee.text}`", callee.span, fix)
+
+
+def _said(site: builtins.Site) -> Expression:
+    """A world may have its own `said`, so this isn't among the names that are built in."""
+    context, (name, *value) = site.context, site.take(1, 2)
+    if context.place != "a policy":
+        raise mistake(f"{context.place} can't use `said`", site.span, "only a policy's own condition does")
+    if not isinstance(name, s.Name) or (name.text == "user" and value):
+        raise mistake("`said` takes the name of a given, or just `user`", name.span, 'write `said(reason, "illness")`')
+    context.scope.checking.program.said.setdefault(name.text, name.span)
+    parts = [constant(name.text + "=" * len(value), types.TEXT, name.span), *map(context.check, value)]
+    return site.result(tree.Builtin.SAID, types.BOOL, tree.Format(site.span, types.TEXT, parts))
 
 
 def _forget_written(context: Expressions, function: Function) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from paracosm.grammar import replacing, templates, types
 from paracosm.grammar import syntax as s
 from paracosm.grammar.atoms import Atom, atoms_of
-from paracosm.grammar.checker import articles, carriers, functions, phrasings, schema
+from paracosm.grammar.checker import articles, carriers, conversations, functions, phrasings, schema
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
@@ -49,6 +49,8 @@ class WorldChecker:
                     require_plantable(setup)
             for file in files:
                 self._check_jobs(file)
+            if not self.checking.problems:
+                conversations.require_said_givens(self.checking)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:
@@ -216,6 +218,8 @@ class WorldChecker:
                 self._intents[own] = None
                 self._intents[own] = intent = IntentChecker(scope, node).check(name)
                 (self.program.intents if node.parameters is None else self.program.job_intents)[name] = intent
+            case s.Conversation():
+                conversations.check_lines(scope, node)
             case s.Carrier():
                 self.program.carriers.append(carriers.check_carrier(scope, node, self._public_name(scope, node)))
 

@@ -18,8 +18,8 @@ from paracosm.grammar.tree import Builtin, Expression, apply
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NONE, TEXT, TIME, Collection, Entity, Struct, Type
 
 _ONLY_THE_CALL = (
-    "a policy sees only the tool's parameters and the tables; rules on a given, or on what the user said, "
-    "aren't supported, so make it a parameter of the tool"
+    "a policy sees only the tool's parameters and the tables; to test a given that the user states, "
+    'write `said(NAME, "its value")`'
 )
 _OTHER_LANGUAGES = {"true": "write `True`", "false": "write `False`", "null": "write `None`", "none": "write `None`"}
 _DATE_PARTS = {"year": Builtin.YEAR, "month": Builtin.MONTH, "day": Builtin.DAY}

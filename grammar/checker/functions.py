@@ -12,7 +12,7 @@ from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.scope import Def, Scope
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import Span, mistake
-from paracosm.grammar.program import ANY_TOOL, Effect, Field, Function, Parameter, Policy, Rule, Tool
+from paracosm.grammar.program import ANY_TOOL, Confirmation, Effect, Field, Function, Parameter, Policy, Rule, Tool
 from paracosm.grammar.types import BOOL, NEVER, Entity, Type
 
 
@@ -150,9 +150,26 @@ def check_policy(scope: Scope, node: s.Policy, name: str) -> None:
             with scope.checking.reporting():
                 tool = scope.tool(written)
                 scope.checking.complete(tool, written.span)
+                if isinstance(rule, s.Confirm):
+                    policy.confirms = True
+                    tool.confirmations.append(Confirmation(policy, _cost(scope, node.name, rule, tool, written)))
+                    continue
                 condition = _rule_condition(scope, node.name, rule.condition, tool)
                 policy.orders_calls |= Effect.CALLED in condition.effects
                 tool.rules.append(Rule(policy, condition))
+
+
+def _cost(scope: Scope, name: s.Name, rule: s.Confirm, tool: Tool, written: s.Name) -> Function | None:
+    if Effect.WRITE not in tool.function.effects:
+        raise mistake(f"`{tool.name}` changes nothing, so it needs no yes", written.span, "name a tool that writes")
+    if (stated := rule.cost) is None:
+        return None
+    cost = formula(scope, "`stating`", Effect.USER, name, _variables(tool.parameters), lambda c: c.check(stated))
+    if cost.returns not in (types.MONEY, types.INT, types.DATE, types.TIME):
+        raise mistake(
+            f"an agent can't be asked to state {cost.returns}", stated.span, "give a number, a date or a time"
+        )
+    return cost
 
 
 def _rule_condition(scope: Scope, name: s.Name, written: s.Expression | None, tool: Tool) -> Function:

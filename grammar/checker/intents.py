@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TypeVar
 
 from paracosm.grammar import syntax as s
@@ -53,6 +54,7 @@ class IntentChecker:
                 setup, givens_before_setup = self._setup(line), len(self.givens)
         for given, line in zip(self.givens[len(self.node.parameters or ()) :], self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
+            given.cues = [templates.plain(cue) for cue in line.cues]
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]
         if not asks and not is_for_jobs:
             raise mistake(f"`{title.text}` has no `ask`", title.span, 'add `ask "…"`, the request in words')
@@ -78,7 +80,7 @@ class IntentChecker:
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         intent.setup, intent.givens_before_setup = setup, givens_before_setup
         _require_outcome(intent)
-        _require_stated(intent)
+        _require_stated(intent, checking.program.said)
         require_statements(intent)
         return intent
 
@@ -214,10 +216,11 @@ def _require_outcome(intent: Intent) -> None:
         raise mistake(f"`{intent.name}` has no goal", intent.span, fix)
 
 
-def _require_stated(intent: Intent) -> None:
+def _require_stated(intent: Intent, said: Collection[str]) -> None:
     """A value drawn at random can't be looked up, so an agent must be told it."""
     outcomes = [intent.solve, *intent.goals, *filter(None, [intent.answer])]
     needed = tree.variables(*(statement for function in outcomes for statement in function.body))
+    needed |= {given.variable for given in intent.givens if given.variable.name in said}
     withheld = [node for given in intent.givens for sentence in given.withheld for node in sentence.body]
     for wording in intent.wordings:
         told = tree.variables(*wording.function.body, *withheld)

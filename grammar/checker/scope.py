@@ -102,8 +102,8 @@ class Scope:
     def tool(self, name: syntax.Name) -> Tool:
         found = self.lookup(name)
         if not isinstance(found, Tool) and name.text in ("ask_user", "finish"):
-            message = f"rules on `{name.text}` aren't supported: a task has no conversation, so no yes can be scored"
-            raise mistake(message, name.span, "to tell the agent the rule without scoring it, give its policy no body")
+            fix = "to demand the user's yes in conversations, write `confirm TOOL` in place of `forbid`"
+            raise mistake(f"a policy can't watch `{name.text}`", name.span, fix)
         if not isinstance(found, Tool):
             known = [text for text, found in self.names.items() if isinstance(found[0], Tool)]
             raise mistake(f"there is no tool `{name.text}`", name.span, did_you_mean(name.text, known, "declare it"))

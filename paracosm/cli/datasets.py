@@ -43,7 +43,8 @@ def generate(
     size: Size = None,
     data: Data = None,
     kinds: Annotated[
-        str | None, Option(help="Such as job, action,refusal or action=3,question=1.", show_default="all but job")
+        str | None,
+        Option(help="Such as job, action,refusal or action=3,question=1.", show_default="all but job and conversation"),
     ] = None,
     hops: Annotated[str | None, Option(help="Such as 2, 1-3 or 1=1,2-4=3.", show_default="0-3")] = None,
     questions: Annotated[
@@ -53,7 +54,9 @@ def generate(
     steps: Annotated[
         str | None, Option(help="In a workflow, such as 4 or 3-5.", show_default="one for each service, or one more")
     ] = None,
-    level: Annotated[str | None, Option(help="Of a job, such as 3, 1-5 or 2=1,3-4=3.", show_default="1-5")] = None,
+    level: Annotated[
+        str | None, Option(help="Of a job or a conversation, such as 3, 1-5 or 2=1,3-4=3.", show_default="1-5")
+    ] = None,
     hold_out: Annotated[
         str | None, Option(metavar="NAMES", help="Services, intents, jobs and JOB.CLAUSE names that no task may use.")
     ] = None,
@@ -148,9 +151,9 @@ def summarise(dataset: Dataset, seconds: float) -> None:
             say(f"{count:>11,}  {reason}")
     say()
     for number, (kind, *counts) in enumerate(kinds_table(statistics)):
-        say(f"{kind:<9}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
+        say(f"{kind:<12}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
     if statistics.levels:
-        say("\nJobs by level: " + ", ".join(f"{count:,} at {level}" for level, count in statistics.levels.items()))
+        say("\nBy level: " + ", ".join(f"{count:,} at {level}" for level, count in statistics.levels.items()))
     if statistics.dropped:
         say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
     for reason, count in statistics.dropped.items():

@@ -18,7 +18,7 @@ from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.checks.look_alikes import check_described_givens, check_look_alikes
 from paracosm.generators.routines.checks.references import check_references
 from paracosm.generators.routines.checks.tightness import check_tightness
-from paracosm.generators.routines.context import analysis, context, floor, restart
+from paracosm.generators.routines.context import analysis, context, floor, hear, restart
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import solver
 from paracosm.grammar.program import Intent
@@ -32,6 +32,7 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     context.users = candidate.users
     seed_random(candidate.seed)
     restart()
+    hear(intent, candidate.givens)
     tell(candidate.prompt, context.said, context.lent)
 
     hops = check_references(intent, candidate)
@@ -124,7 +125,7 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
         context.ledger_in_use = ledger
         shared_writes.consult(ledger)
     if not state_is_right(intent, givens, allowed, is_refusal=False):
-        require(not context.taken, Reject.CLASH)
+        require(not context.taken and not context.is_later, Reject.CLASH)
         _blame_author(intent, candidate)
     candidate.finish = check_answer(intent, givens, hops)
     rests_on_a_tool = may_rest_on_a_tool(intent) and context.needs_unknown

@@ -22,7 +22,7 @@ from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, last_row, random_row, run, value_of
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import analysis, context, is_taken, restart
+from paracosm.generators.routines.context import analysis, context, hear, is_taken, restart
 from paracosm.generators.routines.paths import as_rows, narrow
 from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.splits import is_in_split
@@ -175,9 +175,22 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
             givens[position] = _draw_same_each_time(intent, position, givens)
         else:
             givens[position] = draw_given(intent, position, givens)
+        if position == 0 and users.owners_that_matter(analysis, intent) and context.is_later:
+            _prefer_own_row(intent, givens)
     _plant_if_due(intent, len(intent.givens), givens)
     users.make_owner_the_user(intent, givens)
+    hear(intent, givens)
     return givens
+
+
+@routine
+def _prefer_own_row(intent: Intent, givens: Givens) -> None:
+    """The user is settled, and a rule on ownership would forbid nearly any other row."""
+    for position, route in users.owners_that_matter(analysis, intent).items():
+        rows = _satisfying_rows(intent, 0, spread(intent, givens))
+        own = [row for row in rows if users.end_of(route, row) == context.users[position]]
+        if own and random_below(4):
+            givens[0] = random_item(own)
 
 
 @inline

@@ -33,12 +33,15 @@ _SEEDS = 2**53
 @inline
 def unplant() -> None:
     """The journal keeps its text, which a draw that was set aside may still refer to."""
-    roll_back(0)
+    if not context.is_later:
+        roll_back(0)
 
 
 @inline
 def plant(intent: Intent, givens: Givens) -> None:
-    """A new setup, for the givens above it and the context's users."""
+    """A new setup, for the givens above it and the context's users. A later request takes the rows as they are."""
+    if context.is_later:
+        return
     require(about_episode("text_top") < MAX_EPISODE_TEXT // 2, Reject.LARGE_SETUP)
     givens[len(intent.givens)], givens[len(intent.givens) + 1] = random_between(1, _SEEDS), context.hops
     _run(intent, givens)
@@ -47,7 +50,7 @@ def plant(intent: Intent, givens: Givens) -> None:
 @routine
 def replant(intent: Intent, givens: Givens) -> None:
     """Back to the start of these givens' episode. The context must have their users."""
-    if not setup_end() or noted(Note.PLANTED, 0) != givens[len(intent.givens)]:
+    if not context.is_later and (not setup_end() or noted(Note.PLANTED, 0) != givens[len(intent.givens)]):
         _run(intent, givens)
     restart()
 

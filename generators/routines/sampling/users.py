@@ -28,6 +28,9 @@ _SHARES = 1_000
 
 @inline
 def draw_users() -> None:
+    if context.is_later:
+        restart()
+        return
     for _ in count_to(_TRIES_FOR_A_USER) if analysis.program.user_conditions else range(1):
         context.users = array_of(*[random_row(entity) for entity in analysis.program.users])
         restart()
@@ -44,7 +47,7 @@ def users_fit() -> bool:
 @inline
 def _often_make_user(position: int, row: int) -> None:
     """Three times in four, if the row may be a user and no earlier step has settled who is."""
-    if not context.taken and random_below(4):
+    if not context.taken and not context.is_later and random_below(4):
         users = context.users
         drawn = users[position]
         users[position] = row
@@ -67,6 +70,15 @@ def route_to(start: Entity, user: Entity) -> list[Field] | None:
 def _draws_for_user(intent: Intent) -> bool:
     functions = [function for given in intent.givens for function in (given.value, given.condition) if function]
     return any(Effect.USER in function.effects for function in [*functions, intent.setup] if function)
+
+
+def draws_rows_for_user(intent: Intent, position: int) -> bool:
+    """Whether a given is drawn with regard to the user, or to a given that is."""
+    given, earlier = intent.givens[position], intent.givens[:position]
+    if any(Effect.USER in function.effects for function in (given.value, given.condition) if function):
+        return True
+    sources = (at for at, each in enumerate(earlier) if argument_roles.depends_on(given, {each.variable}))
+    return any(draws_rows_for_user(intent, at) for at in sources)
 
 
 def owners_that_matter(analysis: WorldAnalysis, intent: Intent) -> dict[int, list[Field]]:

@@ -121,7 +121,7 @@ def test_phrasings_can_be_held_out():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"level": 3}, "are for the kind `job`"),
+        ({"level": 3}, "is for the kinds `job`"),
         ({"kinds": "job", "level": 6}, "within 1-5"),
         ({"kinds": "job", "hops": 2}, "no hops"),
         ({"kinds": "job", "hold_out": "chase.chld"}, "chase.child"),

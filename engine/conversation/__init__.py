@@ -1,0 +1,1 @@
+"""The user of a conversation, who is played by rule."""

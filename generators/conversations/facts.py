@@ -1,0 +1,99 @@
+"""Takes facts out of a request, for the user to give when asked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from paracosm.engine.conversation.script import HeldFact, Need
+from paracosm.generators.analysis import request_facts
+from paracosm.generators.analysis.hop_graph import has_proper_name
+from paracosm.generators.conversations.drafts import Draft
+from paracosm.grammar import types
+from paracosm.grammar.program import Given, Intent, Program
+from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity, Type
+
+Say = Callable[..., str]  # Gives one of the user's lines, by its name.
+
+_NOUNS: dict[Type, str] = {MONEY: "amount", DATE: "date", TIME: "time"}
+_CUES: dict[Type, list[str]] = {
+    MONEY: ["how much", "amount", "sum", "price", "figure", "value"],
+    DATE: ["when", "date", "day"],
+    TIME: ["when", "time"],
+    INT: ["how many", "how long", "how much", "number", "quantity"],
+}
+_IDENTITY_CUES = ["your name", "full name", "who", "identi", "verify", "authenticat", "your id", "your account"]
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in types.noun(name).split() if len(word) > 2]
+
+
+def identity(program: Program, user: str, say: Say) -> HeldFact | None:
+    if not program.users:
+        return None
+    entity = program.users[0]
+    key = types.noun(entity.keys[0].name)
+    line = say(
+        "identity" if has_proper_name(entity) or "identity" in program.user_lines else "identity_by_key",
+        user=user,
+        key=key,
+    )
+    return HeldFact("who I am", [*program.identity_cues, *_IDENTITY_CUES, f"your {key}", f"{entity.noun} id"], line)
+
+
+def authored(intent: Intent, draft: Draft) -> list[HeldFact]:
+    """Those that the wording itself leaves out."""
+    positions = request_facts.left_out(intent, intent.wordings[draft.wording])
+    return [
+        HeldFact(
+            f"the {types.noun(intent.givens[at].variable.name)}",
+            _cues_of(intent.givens[at]),
+            line,
+            Need.GUESS if request_facts.is_easily_guessed(intent, at) else Need.NONE,
+            at,
+        )
+        for at, line in zip(positions, draft.withheld, strict=True)
+    ]
+
+
+def _cues_of(given: Given) -> list[str]:
+    type_, name = types.required(given.variable.type), given.variable.name
+    of_type = _CUES.get(type_, ["which", *_words(type_.name)] if isinstance(type_, Entity | types.Enum) else [])
+    return [*dict.fromkeys([types.noun(name), *given.cues, *_words(name), *of_type, *["why"] * ("reason" in name)])]
+
+
+def _replace_once(text: str, words: str, vague: str) -> str | None:
+    """None unless the words stand there just once, and by themselves."""
+    found = [*re.finditer(rf"(?<![\w\"#-]){re.escape(words)}(?![\w\"'-])", text, re.IGNORECASE)]
+    if len(found) != 1 or text.lower().count(words.lower()) != 1:
+        return None
+    before = text[: found[0].start()]
+    opens = not before or before.endswith((". ", "? ", "! ", "\n"))
+    return before + (vague[0].upper() + vague[1:] if opens else vague) + text[found[0].end() :]
+
+
+def without_row(program: Program, intent: Intent, draft: Draft, text: str, say: Say) -> tuple[str, HeldFact] | None:
+    ask = intent.wordings[draft.wording]
+    if not draft.vague_phrase or (place := request_facts.vague_row(program, intent, ask)) is None:
+        return None
+    entity = intent.givens[position := ask.referenced[place]].variable.type
+    assert isinstance(entity, Entity)
+    noun, is_person = entity.noun, entity.noun == "person"
+    article = "my" if draft.is_users_own else "an" if re.match(r"[aeio]|u(?!s|ni)", noun) else "a"
+    if (vague := _replace_once(text, draft.vague_phrase, "someone" if is_person else f"{article} {noun}")) is None:
+        return None
+    cues = ["which", *_words(noun), *_words(entity.keys[0].name), "id", "number", *["who", "whom", "name"] * is_person]
+    label = "who I mean" if is_person else f"which {noun} I mean"
+    return vague, HeldFact(label, cues, say("which", phrase=draft.vague_phrase), Need.ROW, position)
+
+
+def without_value(intent: Intent, draft: Draft, text: str, say: Say) -> tuple[str, HeldFact] | None:
+    for position in request_facts.vague_values(intent, intent.wordings[draft.wording]):
+        given, value = intent.givens[position], draft.givens[position]
+        noun = _NOUNS[given.variable.type]
+        if vague := _replace_once(text, value, f"a certain {noun}"):
+            return vague, HeldFact(
+                f"the {noun}", [noun, *_cues_of(given)], say("value", noun=noun, value=value), Need.GUESS, position
+            )
+    return None

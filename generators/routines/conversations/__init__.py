@@ -1,0 +1,1 @@
+"""Routines that draw the requests of a conversation, and check them again."""
