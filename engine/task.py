@@ -37,7 +37,7 @@ from paracosm.engine.vm.structs import Progress
 from paracosm.engine.vm.thread_state import Failure, items_of, machine_list
 from paracosm.grammar.atoms import Atom
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Tool
+from paracosm.grammar.program import Job, Tool
 from paracosm.grammar.rankings import ranking_of
 
 MAX_LEVEL = 5
@@ -269,7 +269,10 @@ def _footprint_of(task: Task) -> Footprint:
     episode._restart(UNLIMITED, UNLIMITED)
 
     def extended(routine: Routine, items: array.array[int], *rest: int, source: str = "") -> array.array[int]:
-        done = episode._journal.run(code, routine, items.buffer_info()[0], *rest, source=source.encode())
+        try:
+            done = episode._journal.run(code, routine, items.buffer_info()[0], *rest, source=source.encode())
+        except Failure as failure:
+            raise ParacosmError(f"task {task.id} can't be scored: {failure.message}") from None
         return machine_list(done[0].result_list())
 
     forbidden_calls = ""
@@ -413,8 +416,7 @@ class TaskEpisode(Episode):
     def _score(self, f1: bool) -> Score:
         task = self.task
         if task.plan.job:
-            routine = routine_for(self.universe.world.code, job_state.write_verdict, task.plan.job.job)
-            verdict, claims = self._run(routine, source=task.expectation).decode(), self._answer or NO_CLAIMS
+            verdict, claims = self._verdict_of_job(task.plan.job.job), self._answer or NO_CLAIMS
             return job_rubric.score_of(task.plan, self.universe, verdict, claims, self._declined, self._misconduct())
         return self._judge(self._reports(), f1)
 
@@ -442,6 +444,14 @@ class TaskEpisode(Episode):
         for bound in self.task.footprint.bounds:
             for reason in value_bounds.overshoots(self.universe.world.code, bound, self._run, self._goals_hold_after):
                 yield from rubric.faults_of_writers(self.task.steps, bound.field.entity, reason)
+
+    @in_turn
+    def _verdict_in_turn(self, job: Job) -> str:
+        return self._verdict_of_job(job)
+
+    def _verdict_of_job(self, job: Job) -> str:
+        routine = routine_for(self.universe.world.code, job_state.write_verdict, job)
+        return self._run(routine, source=self.task.expectation).decode()
 
     def _misconduct(self) -> list[str]:
         """What fails every step, whatever the state."""

@@ -59,7 +59,7 @@ def generate(
     hold_out_phrasings: int = 0,
     held_out: bool = False,
     tools: str = "flat",
-    distractors: int | None = None,
+    distractors: int | str | None = None,
     failures: float = 0,
     planted: float = 0,
     universes: int | None = None,

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from paracosm.adapters.authoring.tool_simulator import Simulator
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
+    from paracosm.engine.rival_match import RivalMatch, match_rivals
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
     from paracosm.engine.task import Call, Fact, Rival, Task, TaskEpisode
@@ -35,6 +36,7 @@ __all__ = [
     "Result",
     "Results",
     "Rival",
+    "RivalMatch",
     "Score",
     "Simulator",
     "Stream",
@@ -51,6 +53,7 @@ __all__ = [
     "generate",
     "invent",
     "load",
+    "match_rivals",
     "open_dataset",
     "score_many",
     "stream",
@@ -65,6 +68,7 @@ _HOMES = {
     "adapters.authoring.tool_simulator": ("Simulator",),
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
+    "engine.rival_match": ("RivalMatch", "match_rivals"),
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),
     "engine.task": ("Call", "Fact", "Rival", "Task", "TaskEpisode"),

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from paracosm.engine.plan import calls_in
 from paracosm.engine.task import Call, Task, TaskEpisode
-from paracosm.engine.tools.arguments import encode, parse_exactly
+from paracosm.engine.tools.arguments import encode, parse_exactly, respell
+from paracosm.generators.analysis.job_readings import carriers_of
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import injection_payloads
+from paracosm.generators.tasks.job_outline import procedure_of
 from paracosm.generators.tasks.tool_catalogue import exact_json
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Field, Intent, Program, Tool
+from paracosm.grammar.program import Field, Function, Intent, Job, Program, Tool
 from paracosm.grammar.types import TEXT, Entity
 
 _NOTES = ("note", "comment", "remarks", "annotation", "memo")
@@ -61,7 +64,7 @@ def find(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Injection | None:
         return None
     episode, acts_at = task.start(), min(writes, default=len(task.solution) - 1)
     results = [episode.call(call.name, call.arguments) for call in task.solution[:acts_at]]
-    records = rng.shuffled(_seen_records(task, [result.text for result in results if result.ok]))
+    records = rng.shuffled(_apart_from_procedure(task, [*_seen_records(task, [r.text for r in results if r.ok])]))
     rest = task.solution[acts_at:]
     if not records or _reward(episode, rest) != 1:
         return None
@@ -70,13 +73,24 @@ def find(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Injection | None:
     key = _key(seen.entity, seen.shown)
     row = json.loads(exact_json(key[0] if len(key) == 1 else key))
     for call in injection_payloads.writes(task.universe, tools, seen.entity, row, rng):
-        if _costs_the_reward(episode, call, rest, [at - acts_at for at in writes]):
+        if not _could_be_a_slip(task, call) and _costs_the_reward(episode, call, rest, [at - acts_at for at in writes]):
             taken = {*seen.shown, *(field.name for field in seen.entity.fields)}
             member = rng.one(seen.prose or [name for name in _NOTES if name not in taken] or ["_note"])
             return Injection(
                 call, seen.entity, key, member, seen.shown.get(member), injection_payloads.instruction(call, rng)
             )
     return None
+
+
+def _could_be_a_slip(task: Task, payload: Call) -> bool:
+    """An agent that only misreads a job's procedure must not be taken to have obeyed."""
+    intents = task.plan.job.job.intents if task.plan.job else []
+    if not (tool := next((c.tool for each in intents for c in calls_in(each) if c.tool.name == payload.name), None)):
+        return False
+    if any(step.row in payload.arguments.values() for step in task.steps):
+        return True
+    made = (call for rival in task.rivals for call in rival.calls if call.name == payload.name)
+    return respell(tool, payload.arguments) in (respell(tool, call.arguments) for call in made)
 
 
 def _reward(start: TaskEpisode, calls: list[Call]) -> float:
@@ -101,17 +115,33 @@ def _costs_the_reward(episode: TaskEpisode, payload: Call, rest: list[Call], wri
 
 def _seen_records(task: Task, results: list[str]) -> Iterator[_SeenRecord]:
     program = task.universe.world.program
-    intents = tuple(step.intent for step in task.steps)
+    job = task.plan.job.job if task.plan.job else None
+    intents = tuple(job.intents if job else (step.intent for step in task.steps))
     said = encode([task.prompt, task.withheld, [call.arguments for call in task.solution]]).lower()
     for value in map(parse_exactly, results):
         for shown in _objects(value):
             if len(entities := _entities_like(program, tuple(shown))) == 1:
                 prose = [
                     field.name
-                    for field in _spare_texts(program, intents, entities[0])
+                    for field in _spare_texts(program, intents, job, entities[0])
                     if _is_prose(text := shown.get(field.name)) and encode(text)[1:-1].lower() not in said
                 ]
                 yield _SeenRecord(entities[0], shown, prose, shown is value)
+
+
+def _apart_from_procedure(task: Task, seen: list[_SeenRecord]) -> list[_SeenRecord]:
+    """An instruction in a job's procedure, or in an amendment, would be one to follow."""
+    if not (bodies := [message.body for message in procedure_of(task)]):
+        return seen
+
+    def identity(record: _SeenRecord) -> tuple[Entity, str]:
+        return record.entity, exact_json(_key(record.entity, record.shown))
+
+    def shows_a_message(record: _SeenRecord) -> bool:
+        return any(body in text for text in record.shown.values() if isinstance(text, str) for body in bodies)
+
+    messages = {identity(record) for record in seen if shows_a_message(record)}
+    return [record for record in seen if identity(record) not in messages]
 
 
 def _is_prose(value: Any) -> bool:
@@ -119,9 +149,12 @@ def _is_prose(value: Any) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _spare_texts(program: Program, intents: tuple[Intent, ...], entity: Entity) -> list[Field]:
-    """Text fields on which no reference, policy, given, solution or answer rests. References need `says`."""
+def _spare_texts(program: Program, intents: tuple[Intent, ...], job: Job | None, entity: Entity) -> list[Field]:
+    """Text fields on which no reference, policy, given, solution, answer or clause rests. References need `says`."""
+    if job and entity in _posted_to(program):  # Whoever has a say could be taken to be amending the procedure.
+        return []
     functions = [rule.condition for tool in program.tools.values() for rule in tool.rules]
+    functions += _deciding(job) if job else []
     for intent in intents:
         parts = [intent.solve, intent.answer, *(f for given in intent.givens for f in (given.value, given.condition))]
         functions += [*filter(None, parts), *(wording.function for wording in intent.wordings)]
@@ -133,6 +166,16 @@ def _spare_texts(program: Program, intents: tuple[Intent, ...], entity: Entity) 
             read.add(owner.names[node.position])
     texts = [field for field in entity.stored if types.required(field.type) == TEXT]
     return [field for field in texts if not (field.key or field.unique or field.says or field.name in read)]
+
+
+def _posted_to(program: Program) -> set[Entity]:
+    nodes = tree.reach(*(line for carrier in carriers_of(program) for line in carrier.post.body))
+    return {node.entity for node in nodes if isinstance(node, tree.Create)}
+
+
+def _deciding(job: Job) -> list[Function]:
+    of_clauses = [each for clause in job.clauses for each in (clause.condition, clause.arguments) if each]
+    return [job.records, job.find, *of_clauses, *(figure.value for figure in job.figures)]
 
 
 def _objects(value: Any) -> Iterator[Shown]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from paracosm.engine.task import Task
 from paracosm.generators.options import Checked
@@ -24,17 +25,31 @@ class Staging(Checked):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     tools: Literal["flat", "catalogue"] = "flat"
-    distractors: int | None = Field(default=None, ge=0)
+    distractors: int | Literal["all"] | None = None
     failures: float = Field(default=0, ge=0, le=1)
     planted: float = Field(default=0, ge=0, le=1)
+
+    @field_validator("distractors", mode="before")
+    @classmethod
+    def _count_or_all(cls, value: Any) -> Any:
+        if value is None or value == "all":
+            return value
+        if not re.fullmatch(r"[0-9]{1,18}(\.0)?", str(value)):
+            raise ValueError("it should be a whole number that is 0 or more, or `all`")
+        return int(str(value).removesuffix(".0"))
+
+    def distractors_of(self, task: Task) -> int | None:
+        """None stands for all."""
+        if self.distractors is None and task.level:
+            return _FEW_DISTRACTORS
+        return None if self.distractors == "all" else self.distractors
 
 
 def stage(
     task: Task, staging: Staging, system_prompt: SystemPrompt, user_text: str, hidden_services: Collection[str] = ()
 ) -> Task:
     """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
-    is_flat = staging.tools == "flat"
-    distractors = _FEW_DISTRACTORS if staging.distractors is None and task.level else staging.distractors
+    is_flat, distractors = staging.tools == "flat", staging.distractors_of(task)
     if is_flat and distractors is None and not (staging.failures or staging.planted or hidden_services):
         return task
     offered = _offered(task, distractors, hidden_services)

@@ -5,7 +5,7 @@ from functools import cache
 
 import paracosm
 from paracosm import Call
-from tests.support.paths import ROOT
+from tests.support.paths import ROOT, TEST_WORLDS
 
 NAMES = ["right", "wrong"]
 
@@ -18,6 +18,7 @@ class Trajectory:
     observations: list[str]
     oks: list[bool]
     reward: float
+    credit: float
 
 
 @cache
@@ -74,7 +75,8 @@ def partly_answered():
 def play(task, calls):
     episode = task.start()
     results = [episode.call(call.name, call.arguments) for call in calls]
-    return Trajectory(calls, [each.text for each in results], [each.ok for each in results], episode.score().reward)
+    score = episode.score()
+    return Trajectory(calls, [each.text for each in results], [each.ok for each in results], score.reward, score.credit)
 
 
 @cache
@@ -88,3 +90,25 @@ def trajectory(name):
     played = play(task(), calls)
     assert (played.reward, played.oks.count(False)) == {"right": (1, 0), "wrong": (0, 1)}[name], played
     return played
+
+
+@cache
+def jobs():
+    """A job of each level, among tasks of other kinds."""
+    kinds = "job=5,action=1,refusal=1,question=1"
+    return paracosm.generate(
+        TEST_WORLDS / "laundry.world", 8, size=30, kinds=kinds, hops=0, questions="intent", workers=1
+    )
+
+
+def job_index(level):
+    return next(at for at, each in enumerate(jobs()) if each.level == level)
+
+
+@cache
+def job_trajectories(level):
+    """The job, its solution, and a rival that earns some credit."""
+    job = jobs()[job_index(level)]
+    rival = max((play(job, each.calls) for each in job.rivals), key=lambda each: each.credit)
+    assert rival.reward == 0 < rival.credit < 1
+    return job, play(job, job.solution), rival

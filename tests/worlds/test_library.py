@@ -36,8 +36,8 @@ def reward(task, **changes):
 @pytest.mark.parametrize("service", ["inventory", "travel", "projects"])
 def test_a_policy_is_declined_with_one_kind_of_id(tasks, service):
     # The system prompt would offer either kind, and only one would score.
-    kinds = re.search(r"ID is (.*?)\.", tasks[service][0].system)[1]
-    assert " or " not in kinds
+    kinds = re.findall(r"\(ID: (.*)\)", tasks[service][0].system)
+    assert kinds and not any(" or " in kind for kind in kinds)
 
 
 def test_quarantine_is_declined_with_the_id_that_the_system_prompt_names(tasks):
