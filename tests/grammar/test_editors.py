@@ -17,6 +17,7 @@ KEYWORDS = set(re.findall(r'"([A-Za-z]+)"', LARK))
 EVERY_KEYWORD = """\
 service shop "A shop."
 use town
+include mail
 user: Person where user.born < today
 today = date("2031-04-02")
 enum Size: small, large "very large"
@@ -62,6 +63,28 @@ intent tidy:
     goal done: True
     answer 1
     free Item.name
+phrases promise:
+    means "Soon." | "Tomorrow."
+    unlike "Never."
+carrier board "the board":
+    author: Person outsiders
+    post:
+        pass
+    find:
+        pass
+job clear "clearing":
+    setting most = 1
+        states "At most {most}."
+        amends "Now {most}."
+    each item in Item:
+        like first(Item)
+        find:
+            pass
+        maybe kept "Keep it.":
+            leave if item.is_free
+        clause rest "Drop it.":
+            do tidy(item=item) as dropped
+    report count "how many" = len(dropped)
 example "it works":
     expect True
 """
@@ -107,15 +130,15 @@ def test_a_string_has_holes_forms_and_escapes():
     assert found["# "] == found[" if"] == "string.quoted.double.world"
 
 
-@pytest.mark.parametrize("name", loader.shipped_names())
-def test_shipped_worlds(name):
-    text = (loader.SHIPPED / f"{name}.world").read_text()
+@pytest.mark.parametrize("path", sorted(loader.SHIPPED.rglob("*.world")), ids=lambda path: path.stem)
+def test_shipped_worlds(path):
+    text = path.read_text()
     found = tokens(text)
     assert "".join(piece for piece, _ in found) == text
     # Every word has a colour, every declaration begins with a keyword, and so does every line of an intent.
     assert [piece for piece, scopes in found if len(scopes) == 1 and re.search(r"\w", piece)] == []
     highlighted = [piece for piece, scopes in found if scopes[-1].startswith(KEYWORD)]
-    for word in ("entity", "derive", "tool", "data", "policy", "intent", "example"):
+    for word in ("entity", "derive", "tool", "data", "policy", "intent", "example", "job", "carrier", "include"):
         assert highlighted.count(word) == len(re.findall(rf"(?m)^(?:external )?{word} ", text)), word
-    for word in ("given", "ask", "solve", "goal", "yields", "forbid"):
+    for word in ("given", "ask", "solve", "goal", "yields", "forbid", "setting", "report"):
         assert highlighted.count(word) == len(re.findall(rf"(?m)^    {word}(?: [\w\"]|:)", text)), word
