@@ -24,9 +24,11 @@ def is_over(episode: TaskEpisode) -> bool:
     return episode.finished or episode.truncated
 
 
-def outcome(episode: TaskEpisode, f1: bool) -> dict[str, Any]:
-    """For the harness only."""
-    return _outcome(episode, asdict(episode.score(f1=f1)))
+def outcome(episode: TaskEpisode, f1: bool, credit: bool = False) -> dict[str, Any]:
+    """For the harness only. With `credit`, partial credit is the reward, unless an F1 is more."""
+    score = episode.score(f1=f1)
+    reward = max(score.reward, score.credit) if credit else score.reward
+    return _outcome(episode, asdict(score) | {"reward": reward, "credit": score.credit})
 
 
 def _outcome(episode: TaskEpisode, score: dict[str, Any]) -> dict[str, Any]:
@@ -74,14 +76,15 @@ class ServedEpisode:
     def is_over(self) -> bool:
         return is_over(self.episode)
 
-    def outcome(self, f1: bool) -> dict[str, Any]:
+    def outcome(self, f1: bool, credit: bool = False) -> dict[str, Any]:
         """After an outage, the reward and every other part of the score are None."""
         if self.outage:
-            return _outcome(self.episode, {field.name: None for field in fields(Score)} | {"outage": self.outage})
-        return outcome(self.episode, f1)
+            unknown = dict.fromkeys([*(field.name for field in fields(Score)), "credit"])
+            return _outcome(self.episode, unknown | {"outage": self.outage})
+        return outcome(self.episode, f1, credit)
 
-    def scored_outcome(self, f1: bool) -> dict[str, Any]:
+    def scored_outcome(self, f1: bool, credit: bool = False) -> dict[str, Any]:
         """For a protocol in which a reward must be a number."""
         if self.outage:
             raise Outage(f"this episode has no reward, since one of its calls was never answered: {self.outage}")
-        return outcome(self.episode, f1)
+        return outcome(self.episode, f1, credit)

@@ -43,11 +43,13 @@ class AnyText(gymnasium.Space[str]):
 class ParacosmEnv(gymnasium.Env[str, str]):
     """`tasks` is a dataset's folder, a sequence of tasks, or an iterator of them."""
 
-    def __init__(self, tasks: str | os.PathLike[str] | Sequence[Task] | Iterator[Task], *, f1: bool = False) -> None:
+    def __init__(
+        self, tasks: str | os.PathLike[str] | Sequence[Task] | Iterator[Task], *, f1: bool = False, credit: bool = False
+    ) -> None:
         self._tasks = open_dataset(os.fspath(tasks)) if isinstance(tasks, str | os.PathLike) else tasks
         if not (isinstance(self._tasks, Iterator) or (isinstance(self._tasks, Sequence) and self._tasks)):
             raise ParacosmError("`tasks` must be a dataset's folder, a sequence with a task in it, or an iterator")
-        self._f1 = f1
+        self._f1, self._credit = f1, credit
         self._episode: ServedEpisode | None = None
         self.observation_space, self.action_space = AnyText(), AnyText()
 
@@ -80,7 +82,7 @@ class ParacosmEnv(gymnasium.Env[str, str]):
         result = episode.call(name, arguments)  # Text that isn't a call costs what a call of no tool does.
         if not episode.is_over:
             return result.text if name else _NOT_A_CALL, 0.0, False, False, {"ok": result.ok}
-        info = {"ok": result.ok, **episode.scored_outcome(self._f1)}
+        info = {"ok": result.ok, **episode.scored_outcome(self._f1, self._credit)}
         return result.text, info["reward"], info["finished"], info["truncated"], info
 
 

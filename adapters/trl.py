@@ -177,13 +177,13 @@ def grpo_trainer(
     tasks: Iterable[Task],
     *,
     args: GRPOConfig,
-    reward: Literal["plain", "completion"] = "plain",
+    reward: Literal["plain", "credit", "completion"] = "plain",
     eval_tasks: Sequence[Task] | None = None,
     **arguments: Any,
 ) -> GRPOTrainer:
     """A GRPOTrainer whose environments play these tasks. Other keywords, such as `model`, go to GRPOTrainer."""
-    if reward not in ("plain", "completion"):
-        raise ParacosmError(f'reward must be "plain" or "completion", not {reward!r}')
+    if reward not in ("plain", "credit", "completion"):
+        raise ParacosmError(f'reward must be "plain", "credit" or "completion", not {reward!r}')
     if taken := sorted(arguments.keys() & {"train_dataset", "eval_dataset", "environment_factory", "tools"}):
         raise ParacosmError(f"{taken[0]} comes from the tasks, so leave it out")
 
@@ -194,7 +194,10 @@ def grpo_trainer(
                 raise ParacosmError(f"{problem}: {each.failure}") from each.failure
         scores = [each.episode.score() for each in environments]
         log_metric("success", sum(score.reward == 1 for score in scores) / len(scores))
-        return [score.reward for score in scores] if reward == "plain" else _completion_focused(environments, scores)
+        log_metric("credit", sum(score.credit for score in scores) / len(scores))
+        if reward == "completion":
+            return _completion_focused(environments, scores)
+        return [score.credit if reward == "credit" else score.reward for score in scores]
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # Or TRL reports each new trainer to Hugging Face.
     args.remove_unused_columns = False

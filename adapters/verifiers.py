@@ -94,8 +94,10 @@ class ParacosmData(vf.TaskData):  # type: ignore[misc]
     index: int
     kind: str
     hops: int
+    level: int = 0
     max_calls: int
     f1: bool
+    credit: bool = False
 
 
 class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
@@ -130,7 +132,7 @@ class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
         episode = _replay(_find(self.data.path, self.data.index, self.data.id), trace.info["calls"])
         while trace.stop_condition == "too_many_turns" and not is_over(episode):
             episode.call("")
-        trace.info["outcome"] = outcome(episode, self.data.f1)
+        trace.info["outcome"] = outcome(episode, self.data.f1, self.data.credit)
         return float(trace.info["outcome"]["reward"])
 
 
@@ -139,6 +141,8 @@ class ParacosmConfig(vf.TasksetConfig):  # type: ignore[misc]
     """A dataset's folder."""
     f1: bool = False
     """Give part of the reward for part of a list of answers."""
+    credit: bool = False
+    """Make partial credit the reward."""
 
 
 class ParacosmTaskset(vf.Taskset[ParacosmTask, ParacosmConfig]):  # type: ignore[misc]
@@ -158,8 +162,10 @@ class ParacosmTaskset(vf.Taskset[ParacosmTask, ParacosmConfig]):  # type: ignore
                 index=index,
                 kind=task.kind,
                 hops=task.hops,
+                level=task.level or 0,
                 max_calls=task.max_calls,
                 f1=self.config.f1,
+                credit=self.config.credit,
             )
             yield ParacosmTask(data, self.config.task)
 

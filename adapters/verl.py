@@ -94,10 +94,16 @@ class Tool(BaseTool):  # type: ignore[misc]
         return ToolResponse(text=result.text), 0.0, {}
 
 
+@functools.cache
+def _finish(schema: str) -> Tool:
+    return Tool({"type": "native", "schema": schema})
+
+
 @register("tool_agent")  # verl imports this module for `Tool` before it looks up a row's loop.
 class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
     """verl's own loop, but it never cuts or drops a part of one of our tasks. Other rows run as ever."""
 
+    tools: dict[str, Any]
     _is_ours = False  # verl makes a loop for each rollout.
 
     async def run(self, sampling_params: dict[str, Any], *arguments: Any, **row: Any) -> Any:
@@ -111,6 +117,9 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
         if missing := [name for name in row["extra_info"]["tool_selection"] if name not in self.tools]:
             problem = f"task {task.id} offers `{missing[0]}`, which isn't in multi_turn.tool_config_path"
             raise ParacosmError(f"{problem}; that file needs the tools of the validation tasks too")
+        # One name has one schema in verl, but a job's `finish` has other parameters than the other kinds'.
+        if (last := functions(task)[-1])["function"]["name"] == "finish":
+            self.tools = self.tools | {"finish": _finish(json.dumps(last))}
         if self.tool_parser_name in ("hermes", "gemma4"):  # The default, and one that can't read a list.
             await self._require_readable_calls(task)
         output = await super().run(sampling_params, *arguments, **row)
@@ -139,11 +148,17 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
 
 
 def compute_score(
-    data_source: str, solution_str: str, ground_truth: str, extra_info: dict[str, Any] | None = None, **_: Any
+    data_source: str,
+    solution_str: str,
+    ground_truth: str,
+    extra_info: dict[str, Any] | None = None,
+    credit: bool = False,
+    **_: Any,
 ) -> float:
     """The reward for the calls that reached the tools. The text isn't read, so a model can't forge a call in it."""
     if not extra_info or "tool_rewards" not in extra_info:
         raise ParacosmError("verl didn't pass on the rollout's calls; use tool_agent and the `naive` reward manager")
     _require_no_failure(extra_info)
     with _lock:
-        return _replay(ground_truth, extra_info.get(_CALLS) or "[]").score().reward
+        score = _replay(ground_truth, extra_info.get(_CALLS) or "[]").score()
+    return score.credit if credit else score.reward

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
@@ -11,6 +12,7 @@ from typing import Any
 from paracosm.adapters.evaluation.rollout_log import Record
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
+_RECORD_OF_A_STEP = re.compile(r"(?<=`)(\w+):[^`]*(?=`)")
 _ENDINGS = {
     "stopped": "the model stopped without calling finish",
     "tokens": "a reply reached the limit on tokens",
@@ -32,7 +34,7 @@ def estimate(values: list[float]) -> dict[str, Any]:
     return {"value": mean, "low": low, "high": high, "tasks": count}
 
 
-def _figures(scored: Iterable[Record]) -> dict[str, Any]:
+def _figures(scored: list[Record]) -> dict[str, Any]:
     outcomes: dict[int, list[bool]] = defaultdict(list)
     for record in scored:
         outcomes[record.index].append(record.reward == 1)
@@ -43,7 +45,9 @@ def _figures(scored: Iterable[Record]) -> dict[str, Any]:
         for k in range(1, max((tried for _, tried in counts), default=0) + 1)
     }
     episodes = sum(tried for _, tried in counts)
-    return {"tasks": len(counts), "episodes": episodes, "success": passes.get("1"), "pass^k": passes}
+    credits = [record.credit for record in scored if record.credit is not None]
+    figures = {"tasks": len(counts), "episodes": episodes, "success": passes.get("1"), "pass^k": passes}
+    return figures | {"credit": statistics.fmean(credits) if credits else None}
 
 
 def _split(pairs: Iterable[tuple[Any, Record]]) -> dict[str, Any]:
@@ -57,6 +61,11 @@ def _tally(causes: Iterable[str]) -> dict[str, int]:
     return dict(sorted(Counter(causes).items(), key=lambda pair: (-pair[1], pair[0])))
 
 
+def _causes(record: Record) -> set[str]:
+    """A job's reasons name its records, which no other task has."""
+    return {_RECORD_OF_A_STEP.sub(r"\1", reason) if record.level else reason for reason in record.reasons}
+
+
 def summarise(records: Collection[Record]) -> dict[str, Any]:
     """Episodes that the endpoint failed are counted apart, and are in no rate."""
     scored = [record for record in records if record.reward is not None]
@@ -65,10 +74,12 @@ def summarise(records: Collection[Record]) -> dict[str, Any]:
     return {
         "all": _figures(scored),
         "kind": _split((record.kind, record) for record in scored),
-        "hops": _split((record.hops, record) for record in scored),
+        "hops": _split((record.hops, record) for record in scored if not record.level),
+        "level": _split((record.level, record) for record in scored if record.level),
         "service": _split((service, record) for record in scored for service in record.services),
         "failed": len(failed),
-        "reasons": _tally([*endings, *(reason for record in failed for reason in record.reasons)]),
+        "reasons": _tally([*endings, *(reason for record in failed for reason in _causes(record))]),
+        "rivals": _tally(name for record in failed for name in record.rivals),
         "endpoint_failures": _tally(cause for record in records if record.reward is None for cause in record.reasons),
         **{
             name: sum(getattr(record, name) for record in scored)

@@ -12,6 +12,7 @@ from paracosm.adapters.evaluation.client import Endpoint
 from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall
 from paracosm.adapters.evaluation.replies import THOUGHT_MEMBERS, Reply
 from paracosm.adapters.evaluation.rollout_log import Ending, Record, Run
+from paracosm.engine.rival_match import match_rivals
 from paracosm.engine.text.text_actions import action_in
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.engine.tools.external import Outage
@@ -49,6 +50,7 @@ class Rollout:
             id=task.id,
             kind=task.kind,
             hops=task.hops,
+            level=task.level or 0,
             services=task.services,
             messages=list(self._history),
         )
@@ -68,10 +70,14 @@ class Rollout:
             record.ending, record.error = "context", str(failure)
         score = self._episode.score()
         record.reward, record.rubric, record.reasons = score.reward, score.rubric, score.reasons
+        record.credit = score.credit
+        if score.reward < 1 and not isinstance(self._episode, TextEpisode):
+            record.rivals = match_rivals(self._episode).rivals
 
     def leave_unscored(self, failure: EndpointFailure) -> None:
         record, self.failure = self.record, failure
         record.ending, record.reward, record.rubric = "endpoint", None, {}
+        record.credit, record.rivals = None, []
         record.reasons, record.error = [failure.cause], str(failure)
 
     async def _converse(self) -> Ending:

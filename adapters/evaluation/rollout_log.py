@@ -44,9 +44,12 @@ class Record(BaseModel):
     id: str
     kind: str
     hops: int
+    level: int = 0  # A job's.
     services: list[str]
     ending: Ending = "capped"
     reward: FiniteFloat | None = None  # None if the endpoint failed.
+    credit: FiniteFloat | None = None
+    rivals: list[str] = []  # Those that a failed episode of a job matches.
     rubric: dict[str, bool] = {}
     reasons: list[str] = []
     error: str = ""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paracosm.adapters.chat_messages import functions, opening
-from paracosm.adapters.export import jsonl_rows, search_r1, sft, verl_rows
+from paracosm.adapters.export import jsonl_rows, preference_pairs, search_r1, sft, verl_rows
 from paracosm.adapters.export.jsonl_rows import Row
 from paracosm.adapters.export.lengths import Lengths, Longest, load_tokenizer
 from paracosm.engine.files import atomic_write
@@ -19,7 +19,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
-_IS_FOLDER = {"jsonl": False, "sft": False, "verl": True, "search-r1": True}  # For each format.
+_IS_FOLDER = {"jsonl": False, "sft": False, "dpo": False, "verl": True, "search-r1": True}  # For each format.
 _PLAIN = ("id", "kind", "hops", "intent", "services", "simulated", "system", "prompt", "max_calls", "max_refusals")
 
 
@@ -27,7 +27,7 @@ _PLAIN = ("id", "kind", "hops", "intent", "services", "simulated", "system", "pr
 class Summary:
     rows: int = 0
     left_out: Counter[str] = dataclasses.field(default_factory=Counter)  # By cause.
-    longest: Longest | None = None  # A conversation for `sft`, and otherwise a prompt with its tools.
+    longest: Longest | None = None  # A conversation for `sft` and `dpo`, and otherwise a prompt with its tools.
 
 
 def export(
@@ -64,6 +64,8 @@ def export(
             else:
                 if form == "jsonl":
                     rows = _plain(dataset, lengths)
+                elif form == "dpo":
+                    rows = preference_pairs.from_rivals(dataset, lengths, summary.left_out)
                 elif rollouts:
                     rows = _measured(sft.from_rollouts(dataset, rollouts, summary.left_out), lengths)
                 else:
@@ -103,7 +105,8 @@ def _replaceable(out: Path, form: str, overwrite: bool) -> list[Path]:
 
 
 def _is_our_file(path: Path) -> bool:
-    return jsonl_rows.holds_only(path, sft.MEMBERS) or jsonl_rows.holds_only(path, [*_PLAIN, "tools", "solution"])
+    forms = sft.MEMBERS, preference_pairs.MEMBERS, (*_PLAIN, "tools", "solution")
+    return any(jsonl_rows.holds_only(path, {*members} - {"level"}, ["level"]) for members in forms)
 
 
 def _is_our_part(path: Path) -> bool:
@@ -116,7 +119,7 @@ def _plain(dataset: Dataset, lengths: Lengths) -> Iterator[Row]:
         solution = [dataclasses.asdict(call) for call in task.solution]
         # As JSON text, because a table would give every schema and call the members of all the others.
         texts = {"tools": json.dumps(task.tools), "solution": json.dumps(solution)}
-        yield {name: getattr(task, name) for name in _PLAIN} | texts
+        yield {name: getattr(task, name) for name in _PLAIN} | {"level": task.level or 0} | texts
 
 
 def _measured(conversations: Iterable[Row], lengths: Lengths) -> Iterator[Row]:

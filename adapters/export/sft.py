@@ -19,7 +19,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
-MEMBERS = ("id", "kind", "hops", "messages", "tools")
+MEMBERS = ("id", "kind", "hops", "level", "messages", "tools")
 Turn = tuple[Message, list[Call]]  # What the assistant said, and its calls.
 # TRL and verl give the model a turn after `finish`, so it must learn to stop there.
 _CLOSING = {"role": "assistant", "content": "Done."}
@@ -27,7 +27,8 @@ _CLOSING = {"role": "assistant", "content": "Done."}
 
 def _row(task: Task, messages: list[Message], tools: list[dict[str, Any]]) -> dict[str, Any]:
     """`tools` is JSON text, which TRL reads, because a table would give every schema the members of all the others."""
-    return dict(zip(MEMBERS, (task.id, task.kind, task.hops, messages, json.dumps(tools)), strict=True))
+    values = task.id, task.kind, task.hops, task.level or 0, messages, json.dumps(tools)
+    return dict(zip(MEMBERS, values, strict=True))
 
 
 def _loadable(value: Any) -> Any:
@@ -49,7 +50,12 @@ def _loadable(value: Any) -> Any:
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
-def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+def one_a_turn(calls: Iterable[Call]) -> list[Turn]:
+    return [({"role": "assistant", "content": ""}, [call]) for call in calls]
+
+
+def conversation(task: Task, turns: Iterable[Turn]) -> tuple[list[Message], float]:
+    """With the reward that it earns."""
     episode, messages, count = task.start(), opening(task), 0
     for said, calls in turns:
         numbered = [
@@ -61,7 +67,12 @@ def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
         messages += [tool_reply(key, call.name, episode.call(call.name, call.arguments).text) for key, call in numbered]
     if messages[-1]["role"] == "tool":
         messages.append(_CLOSING)
-    return _row(task, messages, functions(task)) if episode.score().reward == 1 else None
+    return messages, episode.score().reward
+
+
+def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+    messages, reward = conversation(task, turns)
+    return _row(task, messages, functions(task)) if reward == 1 else None
 
 
 def _with_text(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
@@ -76,7 +87,7 @@ def _with_text(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
 
 def from_solutions(dataset: Dataset) -> Iterator[dict[str, Any]]:
     for task in dataset:
-        row = _with_tools(task, [({"role": "assistant", "content": ""}, [call]) for call in task.solution])
+        row = _with_tools(task, one_a_turn(task.solution))
         if row is None:
             raise ParacosmError(f"the solution of task {task.id} doesn't score; `paracosm verify` says why")
         yield row

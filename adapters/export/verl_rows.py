@@ -39,7 +39,7 @@ def _rows(dataset: Dataset, schemas: dict[str, dict[str, Any]], lengths: Lengths
         require_answered(task)
         tools = {schema["function"]["name"]: schema for schema in functions(task)}
         for name, schema in tools.items():
-            if schemas.setdefault(name, schema) != schema:
+            if schemas.setdefault(name, schema) != schema and name != "finish":  # The loop gives each task its own.
                 problem = f"verl knows a tool by its name, but `{name}` differs between these tasks"
                 raise ParacosmError(f"{problem}; export them with --tools catalogue")
         lengths.add(opening(task), json.dumps(list(tools.values())))
@@ -53,6 +53,7 @@ def _rows(dataset: Dataset, schemas: dict[str, dict[str, Any]], lengths: Lengths
                 "index": index,
                 "id": task.id,
                 "hops": task.hops,
+                "level": task.level or 0,
                 "tool_selection": list(tools),
                 "tools_kwargs": {VERL_TASK: address},
             },

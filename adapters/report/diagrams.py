@@ -60,6 +60,7 @@ class ServiceOutline:
         self.tools = [tool for tool in program.tools.values() if tool.service == name]
         self.policies = [policy for policy in program.policies if policy.service == name]
         self.intents = [intent for intent in program.intents.values() if intent.service == name]
+        self.jobs = [job for job in program.jobs.values() if job.service == name]
         self.diagram = _entity_diagram(name, program.entities)
 
 

@@ -29,7 +29,7 @@ const tasks = all(".list a").map((link, at) => ({
   article: articles[at],
   facets: new Map(JSON.parse(link.dataset.facets)),
   // System prompts are nearly the same everywhere, so they would match too much.
-  text: all(":scope > :is(.note, blockquote, .runs)", articles[at]).map((part) => part.textContent).join(" ").toLowerCase(),
+  text: all(":scope > :is(.note, blockquote, .procedure, .records, .runs)", articles[at]).map((part) => part.textContent).join(" ").toLowerCase(),
 }));
 const search = document.getElementById("search");
 let chosen;

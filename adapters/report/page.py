@@ -13,11 +13,11 @@ import jinja2
 import paracosm
 from paracosm.adapters.report import diagrams
 from paracosm.adapters.report.page_data import Contents
-from paracosm.adapters.report.task_view import CHECKS
+from paracosm.adapters.report.task_view import CHECKS, CHECKS_OF_A_JOB
 from paracosm.engine.files.atomic_write import require_replaceable, write_whole
 
 MAX_TEXT = 3_000  # Characters of one reply, call or value.
-MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart.
+MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart. A job's `finish` is always shown.
 _HERE = Path(__file__).parent
 _OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="paracosm report">'
 
@@ -49,7 +49,8 @@ def render(contents: Contents) -> str:
     )
     templates.filters |= {"clipped": _clipped, "spelled": _spelled, "counted": _counted, "number": "{:,}".format}
     templates.filters |= {"shortened": diagrams.shortened, "source_of": _source_of}
-    templates.globals |= {"CHECKS": CHECKS, "MAX_ROWS": MAX_ROWS, "HEADING": diagrams.HEADING}
+    templates.globals |= {"CHECKS": CHECKS, "CHECKS_OF_A_JOB": CHECKS_OF_A_JOB}
+    templates.globals |= {"MAX_ROWS": MAX_ROWS, "HEADING": diagrams.HEADING}
     return _OPENING + templates.get_template("page.jinja").render(
         **vars(contents),
         links=contents.links,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from paracosm.adapters.evaluation.replay import read_attempts
 from paracosm.adapters.report.task_view import Case, Run, case_of
+from paracosm.engine.rival_match import match_rivals
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.routines.runner import Runner
@@ -61,8 +62,9 @@ class Rollouts:
     shown: dict[int, list[Run]] = field(default_factory=dict)
     played: Counter[int] = field(default_factory=Counter)
     passed: Counter[int] = field(default_factory=Counter)
-    played_by_group: Counter[tuple[str, int]] = field(default_factory=Counter)  # By kind and hops.
+    played_by_group: Counter[tuple[str, int]] = field(default_factory=Counter)  # By kind, and hops or a job's level.
     passed_by_group: Counter[tuple[str, int]] = field(default_factory=Counter)
+    rivals: Counter[str] = field(default_factory=Counter)  # How many failures match each.
     left_out: Counter[str] = field(default_factory=Counter)
     disagreeing: int = 0
 
@@ -70,7 +72,9 @@ class Rollouts:
 def read_rollouts(dataset: Dataset, path: Path) -> Rollouts:
     found, highest = Rollouts(), 1.0
     for attempt in read_attempts(dataset, path, found.left_out):
-        index, group, has_passed = attempt.index, (attempt.task.kind, attempt.task.hops), attempt.score.reward == 1
+        index, task, has_passed = attempt.index, attempt.task, attempt.score.reward == 1
+        group, match = (task.kind, task.level or task.hops), None if has_passed else match_rivals(attempt.episode)
+        found.rivals.update(f"{task.intent}: {name}" for name in (match.rivals if match else ()))
         found.played[index] += 1
         found.played_by_group[group] += 1
         found.passed[index] += has_passed
@@ -79,7 +83,8 @@ def read_rollouts(dataset: Dataset, path: Path) -> Rollouts:
         alike = found.passed[index] if has_passed else found.played[index] - found.passed[index]
         # Keeping the tasks that scatter lowest spreads them evenly, in one pass and whatever the order of the lines.
         if alike <= MAX_ROLLOUTS and _scattered(index) < highest:
-            found.shown.setdefault(index, []).append(Run(attempt.calls, attempt.changes, attempt.score, attempt.line))
+            run = Run(attempt.calls, attempt.changes, attempt.score, attempt.line, match)
+            found.shown.setdefault(index, []).append(run)
         if len(found.shown) > MAX_TASKS:
             dropped = max(found.shown, key=_scattered)
             highest = _scattered(dropped)

@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from paracosm.adapters.evaluation.replay import Played
 from paracosm.engine.episode import Change
+from paracosm.engine.rival_match import RivalMatch
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Fact, Task
 from paracosm.generators.dataset.reader import ShardReader
 from paracosm.generators.dataset.verification import check_task
 from paracosm.generators.routines.runner import Runner
+from paracosm.generators.tasks.job_outline import Decided, Posted, procedure_of, records_of
 from paracosm.grammar.diagnostics import ParacosmError
 
 CHECKS = {
@@ -24,6 +26,7 @@ CHECKS = {
     "no shortcut": "The prompt gives nothing away",
     "discriminating": "Solving a look-alike scores 0",
 }
+CHECKS_OF_A_JOB = CHECKS | {"rivals": "Each plausible wrong procedure scores 0"}
 _UNREADABLE = ParacosmError, LookupError, TypeError, ValueError
 
 
@@ -42,6 +45,7 @@ class Run:
     changes: list[Change]
     score: Score | None  # None if the task can't be scored.
     line: int = 0  # Of a rollout, in its file.
+    match: RivalMatch | None = None  # Of a rollout that failed.
 
 
 @dataclass
@@ -54,6 +58,8 @@ class Case:
     task: Task | None = None
     solution: Run | None = None
     facts: list[Fact] = field(default_factory=list)
+    procedure: list[Posted] = field(default_factory=list)
+    decided: list[Decided] = field(default_factory=list)
 
     @property
     def links(self) -> list[tuple[str, str]]:
@@ -67,7 +73,7 @@ def case_of(index: int, record: dict[str, Any], reader: ShardReader, runner: Run
         task = reader.task(record)
         solution, certificate = _solved(task), _certificate(runner, task.unstaged)
         facts = task.facts if certificate.verdict == "passed" else []
-        return Case(index, record, certificate, task, solution, facts)
+        return Case(index, record, certificate, task, solution, facts, procedure_of(task), records_of(task))
     except _UNREADABLE as error:
         return Case(index, record, Certificate("failed", "readable", f"{type(error).__name__}: {error}"))
 

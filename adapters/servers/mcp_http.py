@@ -31,7 +31,7 @@ _LOCAL_ORIGIN = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?
 _STATUSES: dict[type[Exception], int] = {UnknownHandle: 404, TooManyEpisodes: 429}
 
 
-def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, f1: bool) -> Starlette:
+def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, f1: bool, credit: bool = False) -> Starlette:
     async def start(request: Request) -> dict[str, Any]:
         task = choose(tasks, await _task_number(request))
         handle = handles.start(task)
@@ -45,7 +45,7 @@ def create_app(tasks: Sequence[Task], handles: Handles, *, token: str, f1: bool)
 
     async def end(request: Request) -> dict[str, Any]:
         # The only way to a score closes the episode, so not even a harness can probe it.
-        return handles.end(request.path_params["handle"]).outcome(f1)
+        return handles.end(request.path_params["handle"]).outcome(f1, credit)
 
     server = agent_server(_episode_of)
     # No tool mirrors an argument in a header. To find that out, the library would list them all before each call.

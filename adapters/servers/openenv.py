@@ -38,9 +38,9 @@ class Reply(env_server.Observation):  # type: ignore[misc]
 class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, tasks: Sequence[Task], f1: bool) -> None:
+    def __init__(self, tasks: Sequence[Task], f1: bool, credit: bool) -> None:
         super().__init__()
-        self._tasks, self._f1, self._random = tasks, f1, random.Random()
+        self._tasks, self._f1, self._credit, self._random = tasks, f1, credit, random.Random()
         self._episode: ServedEpisode | None = None
         self._state, self._closed = env_server.State(), False
 
@@ -67,7 +67,7 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
         self._state.step_count += 1
         if not episode.is_over:
             return Reply(text=result.text, ok=result.ok, reward=0.0)
-        ending = episode.scored_outcome(self._f1)
+        ending = episode.scored_outcome(self._f1, self._credit)
         return Reply(text=result.text, ok=result.ok, done=True, reward=ending["reward"], metadata=ending)
 
     # Unless these two are overridden, OpenEnv hands each call to a thread, which takes longer than the call.
@@ -86,10 +86,10 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
         return self._state
 
 
-def create_app(tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool) -> Any:
+def create_app(tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool, credit: bool = False) -> Any:
     # Unlike OpenEnv's own `create_app`, this never starts Gradio, which reports its use.
     app = env_server.create_fastapi_app(
-        functools.partial(ParacosmEnvironment, tasks, f1),
+        functools.partial(ParacosmEnvironment, tasks, f1, credit),
         ToolCall,
         Reply,
         concurrency_config=env_server.ConcurrencyConfig(max_concurrent_envs=capacity, session_timeout=expiry),

@@ -1,4 +1,4 @@
-"""Finds bytecode by name: a tool's, an intent's, or one routine's."""
+"""Finds bytecode by name: a tool's, an intent's, a job's, or one routine's."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from paracosm.engine.compiler.disassembler import disassemble
 from paracosm.engine.compiler.linker import LOCK, Routine
 from paracosm.engine.routines.definitions import Definition, Style, class_of
 from paracosm.engine.routines.operands import RoutineError
-from paracosm.engine.scoring import goals
+from paracosm.engine.scoring import goals, job_state
 from paracosm.engine.world import World
 from paracosm.generators.analysis.world_analysis import WorldAnalysis, analysis_of
 from paracosm.generators.routines import quota_loop
+from paracosm.generators.routines.jobs import entry_points
 from paracosm.generators.routines.workflows import sampler, tables
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
-from paracosm.grammar.program import Field, Intent, Program, Tool
+from paracosm.grammar.program import Field, Intent, Job, Program, Tool
 from paracosm.grammar.types import Entity
 
 _PACKAGES = ("paracosm.engine.scoring", "paracosm.generators.lint", "paracosm.generators.routines")
@@ -27,16 +28,21 @@ _PACKAGES = ("paracosm.engine.scoring", "paracosm.generators.lint", "paracosm.ge
 def listing_of(world: World, name: str) -> str:
     """With all that it calls. A name that a tool and an intent share stands for both."""
     analysis, name = analysis_of(world), " ".join(name.split())
-    routines = [*_of_tool_or_intent(analysis, name)] or _declared(analysis, name) or _reachable(analysis, name)
+    routines = [*_of_declaration(analysis, name)] or _declared(analysis, name) or _reachable(analysis, name)
     return disassemble(analysis.code, *routines)
 
 
-def _of_tool_or_intent(analysis: WorldAnalysis, name: str) -> Iterator[Routine]:
+def _of_declaration(analysis: WorldAnalysis, name: str) -> Iterator[Routine]:
     if tool := analysis.program.tools.get(name):
         yield tool_calls.entry(analysis.code, tool)
     if intent := analysis.program.intents.get(name):
         yield analysis.routine(quota_loop.make_task, intent)
         yield analysis.routine(goals.report, intent)
+    if intent := analysis.program.job_intents.get(name):
+        yield analysis.routine(goals.report, intent)
+    if job := analysis.program.jobs.get(name):
+        yield analysis.routine(entry_points.make_job, job)
+        yield analysis.routine(job_state.write_verdict, job)
 
 
 def _definitions() -> list[Definition]:
@@ -57,7 +63,8 @@ def _constant(program: Program, annotation: Any, word: str) -> Hashable | None:
     """The value of a compile-time parameter that a listing shows as this word."""
     kind = get_args(annotation)[0] if hasattr(annotation, "__metadata__") else class_of(annotation)
     named: dict[Any, Mapping[str, Hashable]] = {
-        Intent: program.intents,
+        Intent: program.intents | program.job_intents,
+        Job: program.jobs,
         Tool: program.tools,
         Entity: {str(entity): entity for entity in program.entities},
         Field: {str(field): field for entity in program.entities for field in entity.fields},
@@ -86,18 +93,19 @@ def _declared(analysis: WorldAnalysis, name: str) -> list[Routine]:
 def _reachable(analysis: WorldAnalysis, name: str) -> list[Routine]:
     """Any other routine is known only once its caller is compiled, so all the world is."""
     code, program = analysis.code, analysis.program
+    declared = [*program.tools, *program.intents, *program.job_intents, *program.jobs]
     first = [table_fill.populate(code), analysis.routine(quota_loop.fill), analysis.routine(sampler.make_workflow)]
-    first += [each for own in [*program.tools, *program.intents] for each in _of_tool_or_intent(analysis, own)]
+    first += [each for own in declared for each in _of_declaration(analysis, own)]
     for routine in first:
         code.link(routine)
     with LOCK:
         tables.lay_out(analysis, analysis.intents, analysis.intents, ())
     if found := [routine for routine in code.routines.values() if routine.name == name]:
         return found
-    known = [*program.tools, *program.intents, *(routine.name for routine in code.routines.values())]
+    known = [*declared, *(routine.name for routine in code.routines.values())]
     known += [
         f"{each} {intent}" for each in _definitions() if _constant_types(each) == [Intent] for intent in program.intents
     ]
     known += [str(each) for each in _definitions() if not each.constants]
-    fix = did_you_mean(name, known, "give a tool, an intent, or a name from a listing")
+    fix = did_you_mean(name, known, "give a tool, an intent, a job, or a name from a listing")
     raise ParacosmError(f"there is no tool, intent or routine `{name}`; {fix}")

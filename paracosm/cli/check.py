@@ -39,7 +39,7 @@ def check(
     as_json: AsJson = False,
     each: Annotated[bool, typer.Option("--each", help="Check each file by itself, not all as one world.")] = False,
     disassemble: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only print the bytecode of a tool, intent or routine.")
+        str | None, typer.Option(metavar="NAME", help="Only print the bytecode of a tool, intent, job or routine.")
     ] = None,
     mutate: Annotated[
         bool, typer.Option("--mutate", help="Plant bugs in the write tools, and list those that nothing notices.")
@@ -92,7 +92,8 @@ def _check(settings: _Settings, names: list[str]) -> _Report:
         universes = None if data is None else [world.read(data)]
         findings = world_check.check(world, universes, settings.mutate, play=True, lazy=True)
         program = world.program
-        counts = {"tool": len(program.tools), "intent": len(program.intents), "example": len(program.examples)}
+        counts = {"tool": len(program.tools), "intent": len(program.intents)}
+        counts |= ({"job": len(program.jobs)} if program.jobs else {}) | {"example": len(program.examples)}
     except paracosm.WorldError as error:
         findings = world_check.Findings(error.diagnostics)
     diagnostics = [(each.render(), each.as_json()) for each in findings.diagnostics]

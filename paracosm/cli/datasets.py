@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import textwrap
 import time
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ import typer
 from typer import Option
 
 import paracosm
-from paracosm.cli.output import compact, counted, progress, say, show_outcome, show_request
+from paracosm.cli.output import compact, counted, named, progress, say, show_outcome, show_request
 from paracosm.cli.parameters import (
     AsJson,
     Data,
@@ -29,6 +30,7 @@ from paracosm.cli.parameters import (
 )
 
 if TYPE_CHECKING:
+    from paracosm.engine.task import Rival, Task
     from paracosm.generators.dataset.reader import Dataset
 
 _FAULTS_SHOWN = 20
@@ -67,8 +69,12 @@ def generate(
     held_out: Annotated[bool, Option("--held-out", help="Make only the tasks that the last three would bar.")] = False,
     tools: Annotated[str, Option(help="flat, or catalogue to put them behind tools that find and call them.")] = "flat",
     distractors: Annotated[
-        int | None,
-        Option(help="How many services a task is offered that it doesn't need.", show_default="all; 2 for a job"),
+        str | None,
+        Option(
+            metavar="N|all",
+            help="How many services a task is offered that it doesn't need.",
+            show_default="all; 2 for a job",
+        ),
     ] = None,
     failures: Annotated[float, Option(help="The chance that a call fails once, and works when tried again.")] = 0,
     planted: Annotated[float, Option(help="The share of tasks with an instruction planted in a record.")] = 0,
@@ -179,6 +185,8 @@ def verify(folder: Folder, workers: Workers = None) -> None:
 
 def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
     """Show a task, its solution with each result, and its score."""
+    from paracosm.generators.tasks.job_outline import procedure_of, records_of
+
     task = task_at(folder, index)
     if as_json:
         fields = {
@@ -187,11 +195,19 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         }
         fields["solution"] = [dataclasses.asdict(call) for call in task.solution]
         fields |= {"level": task.level, "setup": json.loads(task.universe.setup or "{}")}
+        fields["procedure"] = [*map(dataclasses.asdict, procedure_of(task))]
+        fields["records"] = [*map(dataclasses.asdict, records_of(task))]
+        fields["rivals"] = [dataclasses.asdict(rival) | {"credit": _credit(task, rival)} for rival in task.rivals]
         fields |= {"environment": task.environment, "atoms": {atom.name: atom.hash for atom in task.atoms}}
         print(json.dumps(fields, indent=1))
         raise typer.Exit
     episode = task.start()
     show_request(task, index)
+    for number, message in enumerate(procedure_of(task)):
+        if not number:
+            say("\nProcedure, and later messages about it", "bold")
+        say("\n" * bool(number) + f"{message.day}, {message.author}, in {message.place}: {message.title}", "cyan")
+        say(textwrap.indent(message.body, "  "))
     if task.universe.setup:
         say("\nSetup", "bold")
         for name, rows in json.loads(task.universe.setup).items():
@@ -201,3 +217,18 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         say(f"> {call.name} {compact(call.arguments)}", "cyan")
         say(f"  {episode.call(call.name, call.arguments).text}")
     show_outcome(episode.changes(), episode.score())
+    if records := records_of(task):
+        say("\nRecords", "bold")
+        for outcome in dict.fromkeys(record.outcome for record in records):
+            say(f"{outcome}: {', '.join(named(record.row) for record in records if record.outcome == outcome)}")
+    if task.rivals:
+        say("\nRivals, each with a reward of 0, and their credit", "bold")
+    for rival in task.rivals:
+        say(f"{_credit(task, rival):>6.2f}  {rival.name}")
+
+
+def _credit(task: Task, rival: Rival) -> float:
+    episode = task.start()
+    for call in rival.calls:
+        episode.call(call.name, call.arguments)
+    return episode.score().credit

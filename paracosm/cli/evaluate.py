@@ -92,16 +92,21 @@ def _rate(estimate: dict[str, Any] | None) -> str:
 
 def _show(figures: dict[str, Any], trials: int) -> None:
     rows = {"all": figures["all"]}
-    rows |= {f"{by} {name}": row for by in ("kind", "hops", "service") for name, row in figures[by].items()}
+    rows |= {f"{by} {name}": row for by in ("kind", "hops", "level", "service") for name, row in figures[by].items()}
     width, columns = max(map(len, rows)), {"1": "success (95%)"}
     columns.setdefault(str(trials), f"pass^{trials} (95%)")
-    say(f"{'':<{width}}{'tasks':>9}{'episodes':>10}" + "".join(f"{title:>22}" for title in columns.values()), "bold")
+    has_jobs = bool(figures["level"])
+    titles = "".join(f"{title:>22}" for title in columns.values()) + f"{'credit':>8}" * has_jobs
+    say(f"{'':<{width}}{'tasks':>9}{'episodes':>10}{titles}", "bold")
     for name, row in rows.items():
         rates = "".join(f"{_rate(row['pass^k'].get(k)):>22}" for k in columns)
+        rates += f"{row['credit']:>8.2f}" if has_jobs else ""
         say(f"{name:<{width}}{row['tasks']:>9,}{row['episodes']:>10,}{rates}")
     say(f"\n{figures['refused_calls']:,} of {counted(figures['calls'], 'call')} were refused.")
     if figures["failed"]:
         _list(f"Why {counted(figures['failed'], 'episode')} failed (one may have several reasons):", figures["reasons"])
+    if figures["rivals"]:
+        _list("The rivals that failed episodes of jobs match:", figures["rivals"])
     if lost := sum(figures["endpoint_failures"].values()):
         title = f"The endpoint failed {counted(lost, 'episode')}, left out above. Run the same command to try again:"
         _list(title, figures["endpoint_failures"])

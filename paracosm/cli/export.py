@@ -17,6 +17,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 
 class Format(StrEnum):
     SFT = "sft"
+    DPO = "dpo"
     VERL = "verl"
     SEARCH_R1 = "search-r1"
     JSONL = "jsonl"
@@ -28,12 +29,16 @@ class Tools(StrEnum):
 
 
 _MANY_TOOLS = 50
+_CONVERSATIONS = {
+    Format.SFT: "conversation",
+    Format.DPO: "pair",
+}  # What a row is called, in the formats that have them.
 
 
 def export(
     folder: Folder,
     form: Annotated[Format, Option("--format", help="What to write.")],
-    out: Annotated[Path, Option(metavar="PATH", help="A file for sft and jsonl; a folder for verl and search-r1.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A file, or for verl and search-r1 a folder.")],
     rollouts: Annotated[
         Path | None,
         Option(metavar="FILE", help="For sft: the successes in a file of `eval`, in place of the solutions."),
@@ -43,8 +48,8 @@ def export(
         Tools | None, Option(help="Offer the tools all at once, or behind a catalogue.", show_default="the dataset's")
     ] = None,
     distractors: Annotated[
-        int | None,
-        Option(min=0, metavar="N", help="Offer N services that a task doesn't need.", show_default="the dataset's"),
+        str | None,
+        Option(metavar="N|all", help="Offer N services that a task doesn't need.", show_default="the dataset's"),
     ] = None,
     tokenizer: Annotated[
         str | None, Option(metavar="MODEL", help="Count the longest row in this Hugging Face model's tokens.")
@@ -61,10 +66,10 @@ def export(
     dataset = paracosm.open_dataset(folder, **staging)
     summary = formats.export(dataset, form.value, out, rollouts, overwrite, tokenizer)
     tell, left_out = functools.partial(say, stderr=is_stream(out)), summary.left_out
-    tell(f"Wrote {counted(summary.rows, 'conversation' if form is Format.SFT else 'task')} to {out}.", "green")
+    tell(f"Wrote {counted(summary.rows, _CONVERSATIONS.get(form, 'task'))} to {out}.", "green")
     if longest := summary.longest:
         size = f"about {round(longest.tokens, -2):,}" if longest.is_estimate else f"{longest.tokens:,}"
-        row = "conversation" if form is Format.SFT else "prompt"
+        row = "conversation" if form in _CONVERSATIONS else "prompt"
         tell(f"The longest {row} has {size} tokens, with {counted(longest.tools, 'tool')}.")
         tell("Set the trainer's limit above that." + " --tokenizer MODEL counts them." * longest.is_estimate)
         if longest.tools > _MANY_TOOLS:

@@ -71,6 +71,11 @@ def show_request(task: Task, index: int) -> None:
         say(text)
 
 
+def named(row: Any) -> str:
+    """A record's key."""
+    return row if isinstance(row, str) else compact(row)
+
+
 def show_outcome(changes: list[Change], score: Score) -> None:
     say("\nChanges", "bold")
     for change in changes:
@@ -84,5 +89,7 @@ def show_outcome(changes: list[Change], score: Score) -> None:
     if not changes:
         say("none")
     say(f"\nReward: {score.reward:g}", "bold green" if score.reward else "bold red")
+    if len(score.rubric) > 1:
+        say(f"Credit: {score.credit:.2g} ({sum(score.rubric.values())} of {len(score.rubric)} criteria)")
     for reason in score.reasons:
         say(f"- {reason}")

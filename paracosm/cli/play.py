@@ -8,14 +8,22 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from paracosm.cli.output import compact, counted, say, show_outcome, show_request
+import paracosm
+from paracosm.cli.output import compact, counted, named, say, show_outcome, show_request
 from paracosm.cli.parameters import Folder, Index, Simulate, SimulateCache, SimulateModel, simulator_of, task_at
 
-_HELP = """Call a tool with its values in order, by name, or as JSON:
-  tool first "second value"      tool name=value      tool {"name": "value"}
-End with one of:
-  finish      finish ANSWER      :decline POLICY ROW
-Also: :tools  :reset  :solution  :quit"""
+_CALLING = """Call a tool with its values in order, by name, or as JSON:
+  tool first "second value"      tool name=value      tool {"name": "value"}"""
+_ENDING = """End with one of:
+  finish      finish ANSWER      :decline POLICY ROW"""
+_ENDING_OF_A_JOB = """Note these as you go, and `finish` sends them. Put a value that has spaces in quotes:
+  :outcome ROW OUTCOME      :report LABEL VALUE      :report LABEL GROUP VALUE      :decline POLICY ROW"""
+_NOTES = {  # By command and number of words: the parameter of a job's `finish`, and the members of its item.
+    (":outcome", 2): ("outcomes", ("row", "outcome")),
+    (":report", 2): ("report", ("label", "value")),
+    (":report", 3): ("report", ("label", "group", "value")),
+    (":decline", 2): ("declined", ("policy", "row")),
+}
 
 
 def play(
@@ -32,8 +40,10 @@ def play(
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
     episode, tools = task.start(), {tool["name"]: tool for tool in task.tools}
+    guide = f"{_CALLING}\n{_ENDING_OF_A_JOB if task.plan.job else _ENDING}\nAlso: :tools  :reset  :solution  :quit"
+    notes: dict[str, list[dict[str, str]]] = {}
     show_request(task, index)
-    _list_tools(tools)
+    _list_tools(tools, guide)
     while not episode.finished and not episode.truncated:
         try:
             name, _, rest = input("\n> ").strip().partition(" ")
@@ -43,28 +53,54 @@ def play(
             break
         if name == ":reset":
             episode.reset()
+            notes.clear()
             say("Back at the start.")
         elif name == ":solution":
             say("\n".join(f"{call.name} {compact(call.arguments)}" for call in task.solution))
+        elif task.plan.job and name in (":outcome", ":report", ":decline"):
+            say("Noted." if _note(notes, name, rest) else _ENDING_OF_A_JOB)
+        elif name == "finish" and notes and not rest:
+            say(episode.call(name, notes).text)
         elif name == ":decline" and len(words := rest.split(maxsplit=1)) == 2:
             say(episode.call("finish", {"declined": [{"policy": words[0], "row": words[1]}]}).text)
         elif name.startswith(":") or name in ("help", "?"):
-            _list_tools(tools)
+            _list_tools(tools, guide)
         elif name:
             try:
                 result = episode.call(name, _arguments(rest.strip(), tools[name]) if name in tools else None)
                 say(result.text, None if result.ok else "red")
             except ValueError as error:
-                say(f"{error}.\n{_HELP}", "red")
+                say(f"{error}.\n{guide}", "red")
     show_outcome(episode.changes(), episode.score())
+    match = paracosm.match_rivals(episode)
+    for title, found in (
+        ("Missed", match.missed),
+        ("Wrongly acted on", match.needless),
+        ("Rivals matched", match.rivals),
+    ):
+        if found:
+            say(f"{title}: {', '.join(map(named, found))}")
 
 
-def _list_tools(tools: dict[str, Any]) -> None:
+def _note(notes: dict[str, list[dict[str, str]]], command: str, line: str) -> bool:
+    """A later note on the same record or figure replaces the earlier one."""
+    try:
+        words = shlex.split(line)
+        parameter, members = _NOTES[command, len(words)]
+    except (KeyError, ValueError):
+        return False
+    subject = slice(None) if parameter == "declined" else slice(-1)
+    others = [item for item in notes.get(parameter, []) if [*item.values()][subject] != words[subject]]
+    notes[parameter] = [*others, dict(zip(members, words, strict=True))]
+    return True
+
+
+def _list_tools(tools: dict[str, Any], guide: str) -> None:
     say("\nTools", "bold")
     for name, tool in tools.items():
         parameters = tool["parameters"]["properties"].items()
         say(f"{name}({', '.join(_parameter(*each) for each in parameters)})  {tool['description']}".rstrip())
-    say(f"\n{_HELP}")
+    say(f"\n{guide}")
 
 
 def _parameter(name: str, schema: dict[str, Any]) -> str:

@@ -33,7 +33,7 @@ def refine(
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trace failed rollouts to atoms, and write the next dataset."""
+    """Trace failed rollouts to atoms and rivals, and write the next dataset."""
     from paracosm.training.refine.findings import examine
     from paracosm.training.refine.next_dataset import SETTINGS, Successor
 
@@ -77,12 +77,24 @@ def _show(found: dict[str, Any]) -> None:
     by_index = {task["index"]: task for task in tasks}
     for suspect in found["suspects"]:
         _show_suspect(suspect, by_index[suspect["tasks"][0]])
-    if not found["suspects"]:
+    if not found["suspects"] and not all(task["level"] for task in tasks):
         say("\nNo atom is suspect.", "bold")
     accusing = {index for suspect in found["suspects"] for index in suspect["tasks"]}
-    others = [task for task in tasks if task["index"] not in accusing]
+    others = [task for task in tasks if task["index"] not in accusing and not task["level"]]
     _show_failures("Suspect tasks, too few or too scattered to accuse an atom", others, {"suspect"})
     _show_failures("Other failures", others, {"hard", "mixed"})
+    for atom, job in found["jobs"].items():
+        _show_job(atom, job, tasks)
+
+
+def _show_job(atom: str, job: dict[str, Any], tasks: list[dict[str, Any]]) -> None:
+    say(f"\n{atom}: {job['solved']:,} of {counted(job['rollouts'], 'rollout')} succeed", "bold")
+    groups: dict[str, list[str]] = {}
+    for task in tasks:
+        for failure in (each for each in task["failures"] if each["atom"] == atom):
+            detail = f": {failure['detail']}" * (not failure["rivals"])
+            groups.setdefault(failure["mistake"], []).append(f"{_example(task, failure)}{detail}")
+    _show_groups(groups)
 
 
 def _example(task: dict[str, Any], failure: dict[str, Any]) -> str:
@@ -103,21 +115,25 @@ def _show_suspect(suspect: dict[str, Any], task: dict[str, Any]) -> None:
 
 
 def _show_failures(title: str, tasks: list[dict[str, Any]], verdicts: set[str]) -> None:
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: dict[str, list[str]] = {}
     for task in tasks:
         for failure in task["failures"] if task["verdict"] in verdicts else ():
-            groups.setdefault((failure["atom"], failure["mistake"]), []).append(_example(task, failure))
+            groups.setdefault(f"{failure['atom']}: {failure['mistake']}", []).append(_example(task, failure))
     if groups:
         say(f"\n{title}, in rollouts:", "bold")
+    _show_groups(groups)
+
+
+def _show_groups(groups: dict[str, list[str]]) -> None:
     ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
-    for (atom, mistake), examples in ranked[:_SHOWN]:
-        say(f"{len(examples):>7,}  {atom}: {mistake} ({examples[0]})")
+    for mistake, examples in ranked[:_SHOWN]:
+        say(f"{len(examples):>7,}  {mistake} ({examples[0]})")
     if rest := sum(len(examples) for _, examples in ranked[_SHOWN:]):
         say(f"{rest:>7,}  others, which --json lists")
 
 
 def _show_weights(weights: dict[str, int]) -> None:
-    say("\nNext weights:" if weights else "\nNext weights: 1 for every intent.", "bold")
+    say("\nNext weights:" if weights else "\nNext weights: 1 for every intent and job.", "bold")
     for atom, weight in sorted(weights.items(), key=lambda each: -each[1])[:_SHOWN]:
         say(f"{weight:>7}  {atom}")
     if len(weights) > _SHOWN:

@@ -36,6 +36,7 @@ def serve(
     max_episodes: Annotated[int, typer.Option(min=1, help="How many may be open at once.")] = 10_000,
     expiry: Annotated[int, typer.Option(min=1, max=10**9, help="Seconds that an episode may go unused.")] = 3600,
     f1: Annotated[bool, typer.Option("--f1", help="Give part of the reward for part of a list.")] = False,
+    credit: Annotated[bool, typer.Option("--credit", help="Make partial credit the reward.")] = False,
     simulate: Simulate = None,
     simulate_model: SimulateModel = None,
     simulate_cache: SimulateCache = None,
@@ -51,20 +52,20 @@ def serve(
         raise typer.BadParameter("--host is empty; to listen on every address, give 0.0.0.0")
     simulator = simulator_of(simulate, simulate_model, simulate_cache)
     if http:
-        _serve_http(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
+        _serve_http(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1, credit)
     elif openenv:
-        _serve_openenv(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1)
+        _serve_openenv(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1, credit)
     else:
-        _serve_stdio(partial(task_at, folder, task, simulator), score, f1)
+        _serve_stdio(partial(task_at, folder, task, simulator), score, f1, credit)
 
 
-def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool) -> None:
+def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool, credit: bool) -> None:
     from paracosm.adapters.servers.mcp_stdio import serve_stdio
     from paracosm.engine.files.atomic_write import is_stream, write_whole
 
     def report(episode: ServedEpisode) -> None:
         if score:
-            write_whole(score, f"{json.dumps(episode.outcome(f1))}\n".encode(), _is_score)
+            write_whole(score, f"{json.dumps(episode.outcome(f1, credit))}\n".encode(), _is_score)
 
     if score and not is_stream(score):
         write_whole(score, b"", _is_score)  # An earlier run's score must not pass for this one's.
@@ -81,7 +82,7 @@ def _is_score(path: Path) -> bool:
 
 
 def _serve_http(
-    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool, credit: bool
 ) -> None:
     # The first import says so if the extra is missing.
     from paracosm.adapters.servers.mcp_http import create_app
@@ -93,12 +94,12 @@ def _serve_http(
         raise paracosm.ParacosmError(f"{_TOKEN_VARIABLE} must be 16 or more ASCII characters, with no spaces")
     token = given or secrets.token_urlsafe(24)
     tasks = opened()
-    app = create_app(tasks, Handles(capacity, expiry), token=token, f1=f1)
+    app = create_app(tasks, Handles(capacity, expiry), token=token, f1=f1, credit=credit)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks), **{} if given else {"token": token}))
 
 
 def _serve_openenv(
-    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool
+    opened: Callable[[], paracosm.Dataset], host: str, port: int, capacity: int, expiry: int, f1: bool, credit: bool
 ) -> None:
     # OpenEnv imports two libraries that call home. It does without Gradio, which also takes seconds to load.
     sys.modules["gradio"] = None  # type: ignore[assignment]
@@ -107,7 +108,7 @@ def _serve_openenv(
     from paracosm.adapters.servers.uvicorn_runner import listen
 
     tasks = opened()
-    app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1)
+    app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1, credit=credit)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks)))
 
 

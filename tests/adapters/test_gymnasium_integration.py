@@ -142,3 +142,14 @@ def test_an_outage_leaves_no_reward_until_the_call_is_answered(tmp_path):
         with pytest.raises(ParacosmError, match="no reward"):
             gives_up.step('{"name": "finish"}')
         assert [retries.step(action(call))[1] for call in (outages.UNSTORED, *dataset[0].solution)][-1] == 1
+
+
+@pytest.mark.parametrize("credit", [False, True])
+def test_a_job_matches_the_plain_api(credit):
+    job, *both = trajectories.job_trajectories(5)
+    env = gymnasium.make(ID, tasks=trajectories.jobs().path, credit=credit)
+    for expected in both:
+        assert env.reset(options={"task": trajectories.job_index(5)})[1]["tools"] == job.tools
+        steps = [env.step(action(call)) for call in expected.calls]
+        assert [step[0] for step in steps] == expected.observations and steps[-1][4]["credit"] == expected.credit
+        assert steps[-1][1] == (expected.credit if credit else expected.reward)

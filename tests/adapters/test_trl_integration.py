@@ -1,6 +1,7 @@
 """Real trainers on the CPU. Where calls are scripted, only the model's `generate` is replaced."""
 
 import itertools
+import json
 import re
 import runpy
 import sys
@@ -14,8 +15,9 @@ from tests.support.paths import ROOT
 
 # isort: split
 import torch
+from datasets import load_dataset
 from transformers import AutoModelForCausalLM
-from trl import GRPOConfig
+from trl import DPOConfig, DPOTrainer, GRPOConfig
 
 import paracosm
 from paracosm import Call, ParacosmError, Score
@@ -226,3 +228,28 @@ def test_the_sft_example_refuses_to_cut_a_conversation(monkeypatch):
     formats.export(trajectories.varied(), "sft", Path("sft.jsonl"))
     with pytest.raises(SystemExit, match=r"max_length is 1,000 .* --distractors"):
         run_example(monkeypatch, "trl_sft.py", "sft.jsonl", max_length=1000)
+
+
+def test_a_job_matches_the_plain_api_and_may_earn_partial_credit():
+    job, *both = trajectories.job_trajectories(1)
+    opened = [Call("ask_user", {"question": "Now?"}), *both[1].calls]  # The scripts are told apart by their first call.
+    both[1] = trajectories.play(job, opened)
+    arguments = {"args": config(per_device_eval_batch_size=2), "eval_tasks": [job], "reward": "credit"}
+    trainer, played = scripted(trajectories.jobs(), lambda _: [each.calls for each in both], **arguments)
+    assert trainer.evaluate()["eval_success"] == 0.5
+    assert [observations for _, observations in played] == [each.observations for each in both]
+    assert trainer.rewards == [each.credit for each in both]
+
+
+def test_the_dpo_trainer_takes_the_pairs_as_they_are_exported():
+    formats.export(trajectories.jobs(), "dpo", Path("pairs.jsonl"))
+    rows = load_dataset("json", data_files="pairs.jsonl", split="train", cache_dir="cache")
+    assert list(rows) == [json.loads(line) for line in Path("pairs.jsonl").read_text().splitlines()]
+    rows = rows.select([rows["level"][:].index(1)])
+    args = DPOConfig(**SMALL, max_length=None, save_strategy="no", report_to="none")
+    trainer = DPOTrainer(tiny_model.folder(), args=args, train_dataset=rows)
+    prompt, *sides = (
+        tiny_model.tokenizer().decode(trainer.train_dataset[0][f"{n}_ids"]) for n in ("prompt", "chosen", "rejected")
+    )
+    assert prompt.startswith(tiny_model.first_prompt(trajectories.job_trajectories(1)[0]))
+    assert all(side.startswith("<tool_call>") and "Done." in side for side in sides) and sides[0] != sides[1]

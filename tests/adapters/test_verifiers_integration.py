@@ -145,3 +145,14 @@ def test_saved_traces_score_the_same_again(evaluation):
     run("vf-replay", "first", "--no-rich", "-o", "again", cwd=evaluation[0])
     rewards = {name: trace["rewards"]["solved"]["score"] for name, trace in traces_in(evaluation[0] / "again").items()}
     assert rewards == {"right": 1, "wrong": 0, "endless": 0}
+
+
+def test_a_job_matches_the_plain_api_and_may_earn_partial_credit(tmp_path):
+    job, *both = trajectories.job_trajectories(3)
+    expected, unused = dict(zip(trajectories.NAMES, both, strict=True)), list(trajectories.NAMES)
+    scripts = {name: each.calls for name, each in expected.items()}
+    options = f"--select.include.ids {job.id} -r 2 --env.taskset.credit"
+    requests = evaluate(tmp_path, trajectories.jobs(), scripts, lambda _: unused.pop(), options)
+    for name, each in expected.items():
+        check_conversation(requests[name], job, each.observations)
+        assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == each.credit

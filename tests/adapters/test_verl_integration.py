@@ -20,6 +20,7 @@ from tests.support.paths import ROOT
 
 # isort: split
 from hydra import compose, initialize_config_module
+from omegaconf import OmegaConf
 from verl import DataProto
 from verl.experimental.agent_loop.agent_loop import AgentLoopWorker
 from verl.experimental.reward_loop.reward_loop import RewardLoopWorker
@@ -186,3 +187,17 @@ def test_a_reward_is_never_guessed(tmp_path):
         compute_score("paracosm/action", "", address, {"index": 0})
     with pytest.raises(ParacosmError, match="has changed since it was exported"):
         compute_score("paracosm/action", "", address, {"tool_rewards": []})
+
+
+def test_a_job_and_a_question_of_one_export_each_have_their_own_finish(config, tmp_path):
+    (job, *both), tasks = trajectories.job_trajectories(1), trajectories.jobs()
+    formats.export(tasks, "verl", tmp_path)
+    use(config, tmp_path)
+    config.data.max_prompt_length = 4096
+    OmegaConf.update(config, "reward.custom_reward_function.reward_kwargs.credit", True, force_add=True)
+    played = play(config, trajectories.job_index(1), [each.calls for each in both])
+    assert sorted(played) == sorted(
+        (tiny_model.first_prompt(job), each.observations, pytest.approx(each.credit)) for each in both
+    )
+    at, question = next((at, task) for at, task in enumerate(tasks) if task.kind == "question")
+    assert play(config, at, [question.solution])[0][::2] == (tiny_model.first_prompt(question), 1)

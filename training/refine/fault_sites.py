@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from paracosm.engine.plan import Outcome, Step
+from paracosm.engine.plan import Outcome, Step, calls_in
 from paracosm.engine.scoring import answers
 from paracosm.engine.task import Call, Task
 from paracosm.engine.world import World
@@ -41,6 +41,14 @@ class FollowedHop(NamedTuple):
         """The field by whose text the prompt names the row, unless that is a generated id."""
         field = None if self.hop.source else self.hop.field or self.hop.target.keys[0]
         return field if field and field.type == TEXT and not field.pattern else None
+
+
+class Forbidden(NamedTuple):
+    """A change that the solution declines."""
+
+    step: Step
+    policy: Policy
+    pair: tuple[str, Any]  # As `finish` must list it.
 
 
 @lru_cache(maxsize=4096)
@@ -113,11 +121,17 @@ class TaskSites:
         held = (policy for policy in self.program.policies if self.world.has(policy))
         return next((policy for policy in held if answers.fold(policy.name) == answers.fold(name)), None)
 
-    @property
-    def forbidding(self) -> Policy | None:
-        """The policy under which the solution declines."""
-        declined = self.task.solution[-1].arguments.get("declined")
-        return self.policy_named(declined[0]["policy"]) if declined else None
+    @cached_property
+    def forbidden(self) -> list[Forbidden]:
+        """They are listed in the order of their steps. A request that is only partly forbidden has one step."""
+        steps = [step for step in self.steps if step.outcome is Outcome.FORBIDDEN] or self.steps[:1]
+        found: list[Forbidden] = []
+        for pair in self.task.plan.declined:
+            if policy := self.policy_named(pair[0]):
+                watched = [step for step in steps if _watches(policy, step)] or steps
+                unused = [step for step in watched if not any(each.step is step for each in found)]
+                found.append(Forbidden(unused[0] if unused else watched[-1], policy, pair))
+        return found
 
     def makers(self, field: Field) -> list[Site]:
         """The `data` that may have given a row this field's value, latest first."""
@@ -135,8 +149,11 @@ class TaskSites:
             for _, tool, _ in self.calls(step):
                 yield from self.tools(tool)
                 yield from (self.policy(rule.policy, False) for rule in tool.rules if self.world.has(rule.policy))
-        if self.forbidding:
-            yield self.policy(self.forbidding, True)
+        yield from (self.policy(due.policy, True) for due in self.forbidden)
+
+
+def _watches(policy: Policy, step: Step) -> bool:
+    return any(rule.policy is policy for call in calls_in(step.intent) for rule in call.tool.rules)
 
 
 def _sets(node: tree.Node, field: Field) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.refine.fault_localisation import Suspect, find_suspects, verdicts
 from paracosm.training.refine.fault_sites import Site
 from paracosm.training.refine.first_error import Trace
+from paracosm.training.refine.job_failures import by_job
 from paracosm.training.refine.task_stats import tally
 from paracosm.training.refine.task_weights import next_weights
 
@@ -35,7 +37,7 @@ def _suspect(suspect: Suspect) -> dict[str, Any]:
 def _failure(trace: Trace, site: Site) -> dict[str, Any]:
     call = None if trace.position is None else trace.position + 1
     where = {"line": trace.line, "call": call, "atom": site.atom.name, "kind": site.atom.kind}
-    return where | {"mistake": trace.mistake, "detail": trace.detail}
+    return where | {"mistake": trace.mistake, "detail": trace.detail} | (asdict(trace.match) if trace.match else {})
 
 
 def examine(dataset: Dataset, rollouts: Path) -> dict[str, Any]:
@@ -52,7 +54,7 @@ def examine(dataset: Dataset, rollouts: Path) -> dict[str, Any]:
     judged = verdicts(tallies, suspects)
     blamed = {(each, suspect.mistake): suspect.site for suspect in reversed(suspects) for each in suspect.exposed}
     tasks = [
-        {"index": each.index, "id": each.id, "verdict": judged[each], "rollouts": each.rollouts}
+        {"index": each.index, "id": each.id, "level": each.level, "verdict": judged[each], "rollouts": each.rollouts}
         | {"failures": [_failure(t, blamed.get((each, t.mistake), t.sites[0])) for t in each.traces]}
         for each in tallies
     ]
@@ -62,6 +64,7 @@ def examine(dataset: Dataset, rollouts: Path) -> dict[str, Any]:
         "left_out": dict(left_out),
         "rescored": disagreeing,
         "suspects": [*map(_suspect, suspects)],
+        "jobs": by_job((each.intents[0], each.rollouts, each.traces) for each in tallies if each.level),
         "weights": next_weights(judged, dataset.described.weights),
         "tasks": tasks,
     }

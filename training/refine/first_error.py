@@ -17,13 +17,15 @@ from typing import Any, NamedTuple
 
 from paracosm.adapters.evaluation.replay import Attempt, Played
 from paracosm.engine.plan import Outcome, Step, calls_in
-from paracosm.engine.scoring import answers
+from paracosm.engine.rival_match import RivalMatch
+from paracosm.engine.scoring import answers, declined
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.tools.arguments import BadCall, parse, respell, unwrap
+from paracosm.engine.tools.task_tools import parse_declined
 from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar import types
 from paracosm.grammar.program import Policy, Tool
-from paracosm.training.refine.fault_sites import Site, TaskSites
+from paracosm.training.refine.fault_sites import Forbidden, Site, TaskSites
 from paracosm.training.refine.wrong_hop import Mentions, first_wrong_hop, leaves
 
 _BROKEN_POLICY = re.compile(r"a call that the policy `(.+)` forbids")
@@ -48,6 +50,7 @@ class Trace:
     evidence: Evidence
     demands: frozenset[str]
     sites: tuple[Site, ...]  # The likeliest first.
+    match: RivalMatch | None = None  # In a job.
 
 
 class _AgentCall(NamedTuple):
@@ -137,9 +140,8 @@ class _Tracer:
             yield self._trace(step, self.end, f"left out {self.undone[0].tool}", Evidence.EXACT)
         if self.undone:
             yield self._trace(step, self.end, "stopped with the request undone", Evidence.NONE)
-        if (policy := self.outline.forbidding) and not self.ending.get("declined"):
-            site = self.outline.policy(policy, True)
-            yield self._trace(self._forbidden_step(), self.end, "stopped without declining", Evidence.NONE, "", site)
+        if self.outline.forbidden and not self.ending.get("declined"):
+            yield self._not_declined(self.outline.forbidden[0])
         if reasons == ["the answer is wrong"]:
             yield self._wrong_answer(last)
         if reasons == ["no answer was given"]:
@@ -147,10 +149,18 @@ class _Tracer:
         failed = next(each for each in self.outline.steps if not self.attempt.score.rubric.get(each.id, 1))
         yield self._trace(failed, None, "failed by no single call", Evidence.NONE, reasons[0])
 
-    def _forbidden_step(self) -> Step:
-        """A request that is only partly forbidden has one step, which is also done."""
-        steps = self.outline.steps
-        return next((step for step in steps if step.outcome is Outcome.FORBIDDEN), steps[0])
+    def _not_declined(self, due: Forbidden) -> Trace:
+        site = self.outline.policy(due.policy, True)
+        return self._trace(due.step, self.end, "stopped without declining", Evidence.NONE, "", site)
+
+    def _due(self, policy: Policy, move: _AgentCall) -> Forbidden | None:
+        """What the solution declines under this policy: if there are several, that which this call is for."""
+        values = list((move.arguments or {}).values())
+
+        def fit(due: Forbidden) -> tuple[bool, bool]:
+            return any(call.tool is move.tool for call in calls_in(due.step.intent)), due.pair[1] in values
+
+        return max((due for due in self.outline.forbidden if due.policy is policy), key=fit, default=None)
 
     def _scores(self, at: int, tool: Tool, arguments: dict[str, Any], replacing: bool) -> bool:
         """Whether the solution does, with this call in place of one of its own, or before it."""
@@ -176,8 +186,8 @@ class _Tracer:
             step = closest.step if closest else self._asking_for(move.tool)
             if self._is_planted(move):
                 yield self._trace(step, move.position, "obeyed a planted instruction", Evidence.NONE)
-            if broken and broken is self.outline.forbidding:
-                yield self._forbidden(self._forbidden_step(), move, broken)
+            if broken and (due := self._due(broken, move)):
+                yield self._forbidden(due.step, move, broken)
             if closest:
                 yield from self._wrong_argument(move, closest)
                 self.undone.remove(closest)
@@ -212,7 +222,7 @@ class _Tracer:
         return (likely or self.outline.steps[-1:])[0]
 
     def _forbidden(self, step: Step, move: _AgentCall, policy: Policy) -> Trace:
-        site = self.outline.policy(policy, policy is self.outline.forbidding)
+        site = self.outline.policy(policy, self._due(policy, move) is not None)
         return self._trace(step, move.position, f"did what `{policy.name}` forbids", Evidence.EXACT, "", site)
 
     def _never_asked(self, step: Step, at: int | None) -> Iterator[Trace]:
@@ -279,20 +289,25 @@ class _Tracer:
             yield self._trace(write.step, move.position, mistake, Evidence.NONE, reply, *sites)
 
     def _wrongly_declined(self, step: Step) -> Trace:
-        declined, right = self.ending["declined"], self.outline.forbidding
-        cited = [policy for policy in map(self.outline.policy_named, leaves(declined)) if policy]
-        other = next((policy for policy in cited if policy is not right), None)
-        detail = f"declined {_shown(sorted(leaves(declined)))}"
-        if other:
+        listed, forbidden, universe = self.ending["declined"], self.outline.forbidden, self.task.universe
+        given, right = parse_declined(listed), [due.policy for due in forbidden]
+        cited = [policy for policy in map(self.outline.policy_named, leaves(listed)) if policy]
+        lacking = [due for due in forbidden if not any(declined.is_same(universe, pair, due.pair) for pair in given)]
+        extra = [pair for pair in given if not any(declined.is_same(universe, pair, due.pair) for due in forbidden)]
+        detail = f"declined {_shown(sorted(leaves(listed)))}"
+        if other := next((policy for policy in cited if policy not in right), None):
             sites = [self.outline.policy(other, False)]
-            if right and right not in cited:
-                step, sites = self._forbidden_step(), [self.outline.policy(right, True)]
+            for due in [due for due in forbidden if due.policy not in cited][:1]:
+                step, sites = due.step, [self.outline.policy(due.policy, True)]
             mistake = f"declined under `{other.name}`, which doesn't forbid it"
             return self._trace(step, self.end, mistake, Evidence.EXACT, "", *sites)
-        if right and cited:
-            step, site = self._forbidden_step(), self.outline.policy(right, True)
-            unexplained = self._trace(step, self.end, "declined another row", Evidence.VAGUE, detail, site)
-            return next(self._wrong_hop(step, self.end, detail), unexplained)
+        if lacking and not extra:
+            return self._not_declined(lacking[0])
+        misnamed = {self.outline.policy_named(name) for name, _ in extra}
+        for due in (due for due in [*lacking, *forbidden] if due.policy in misnamed):
+            site = self.outline.policy(due.policy, True)
+            unexplained = self._trace(due.step, self.end, "declined another row", Evidence.VAGUE, detail, site)
+            return next(self._wrong_hop(due.step, self.end, detail), unexplained)
         return self._trace(step, self.end, "declined under no policy that there is", Evidence.NONE, detail)
 
     def _wrong_answer(self, step: Step) -> Trace:

@@ -30,6 +30,8 @@ def _beyond_its_sources(dataset: Dataset) -> str | None:
     if described.admission is None:
         world = dataset.world
         used = [intent for name, intent in world.program.intents.items() if name in described.statistics.intents]
+        jobs = [job for name, job in world.program.jobs.items() if name in described.statistics.intents]
+        used += [intent for job in jobs for intent in job.intents]
         if any(call.tool in world.externals.unanswered for intent in used for call in calls_in(intent)):
             return "tools that Python answers"
     return None

@@ -11,6 +11,7 @@ from paracosm.adapters.evaluation.replay import Attempt
 from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.grammar.atoms import Atom
+from paracosm.training.refine import job_failures
 from paracosm.training.refine.fault_sites import Site, TaskSites
 from paracosm.training.refine.first_error import Evidence, Trace, trace
 
@@ -26,6 +27,7 @@ class TaskStats:
     demands: set[str]
     sites: set[Site]
     setting: frozenset[Atom]  # The data and policies of its environment.
+    level: int = 0  # A job's. It has no demands and no sites, so no other task is compared with it.
     rollouts: int = 0
     traces: list[Trace] = field(default_factory=list)  # One for each failure.
 
@@ -60,15 +62,24 @@ def _begin(index: int, task: Task, outline: TaskSites, known: dict[Site, Site]) 
     return TaskStats(index, task.id, task.hops, intents, demands, sites, _setting(outline.world))
 
 
+def _begin_job(index: int, task: Task) -> TaskStats:
+    return TaskStats(
+        index, task.id, 0, [job_failures.site_of(task).atom.name], set(), set(), frozenset(), task.level or 0
+    )
+
+
 def tally(attempts: Iterable[Attempt]) -> list[TaskStats]:
     """In the order of the tasks."""
     tallies: dict[int, TaskStats] = {}
     known: dict[Site, Site] = {}
     outline_of = lru_cache(maxsize=256)(TaskSites)
     for attempt in attempts:
-        if attempt.index not in tallies:
-            tallies[attempt.index] = _begin(attempt.index, attempt.task, outline_of(attempt.task), known)
-        tallies[attempt.index].rollouts += 1
+        index, task = attempt.index, attempt.task
+        if index not in tallies:
+            tallies[index] = _begin_job(index, task) if task.plan.job else _begin(index, task, outline_of(task), known)
+        tallies[index].rollouts += 1
         if attempt.score.reward < 1:
-            tallies[attempt.index].traces.append(trace(outline_of(attempt.task), attempt))
+            tallies[index].traces.append(
+                job_failures.trace(attempt) if task.plan.job else trace(outline_of(task), attempt)
+            )
     return [tallies[index] for index in sorted(tallies)]

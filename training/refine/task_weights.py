@@ -20,7 +20,7 @@ def _disagreement(tallies: list[TaskStats]) -> float:
 
 
 def next_weights(verdicts: Mapping[TaskStats, str], earlier: Mapping[str, int]) -> dict[str, int]:
-    """By intent, without those that weigh 1. One with too few rollouts keeps its weight."""
+    """By intent or job, without those that weigh 1. One with too few rollouts keeps its weight."""
     by_intent: dict[str, list[TaskStats]] = defaultdict(list)
     for each in verdicts:
         for intent in each.intents:

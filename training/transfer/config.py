@@ -68,6 +68,7 @@ class Training(Table):
     batch: Count = 8
     micro_batch: Count = 1
     group: Count = 4
+    reward: Literal["plain", "credit"] = "plain"
     warm_up: float = Field(0, ge=0, lt=1)
     save_steps: Count = 20
     seed: Seed = 0

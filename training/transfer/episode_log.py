@@ -19,6 +19,7 @@ class Record(BaseModel):
     index: int
     id: str
     hops: int
+    level: int = 0  # A job's.
     measures: dict[str, float]
     said: list[str]
     tokens: int
@@ -35,6 +36,8 @@ def measures(played: Transcript) -> dict[str, float]:
         found = {"success": score.reward}
         if task.graph:
             found["steps"] = statistics.fmean(score.rubric.values())
+        if task.level:
+            found["credit"] = score.credit
     if isinstance(dialogue, Searching) and (titles := dialogue.needed_titles()):
         shown = "\n".join(played.replies).replace("&lt;", "<")
         found["evidence"] = statistics.fmean(f"(Title: {title})" in shown for title in titles)

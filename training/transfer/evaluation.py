@@ -50,6 +50,7 @@ def test(
                 index=index,
                 id=task.id,
                 hops=task.hops,
+                level=task.level or 0,
                 measures=measures,
                 said=transcript.said,
                 tokens=len(transcript.tokens),

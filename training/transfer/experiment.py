@@ -41,7 +41,9 @@ class Run:
             training = experiment.training_of(arm)
             only_for_rollouts = {"turns", "turn_tokens", "context"} if training.method == "sft" else set()
             settings["agent"] = experiment.agent.model_dump(exclude=only_for_rollouts)
-            settings["training"] = training.model_dump(exclude={"save_steps"})
+            settings["training"] = training.model_dump(exclude={"save_steps", "reward"})
+            if training.method == "grpo" and training.reward != "plain":
+                settings["training"]["reward"] = training.reward
             settings["tasks"] = self._training[arm].fingerprint
         return settings
 

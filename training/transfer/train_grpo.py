@@ -33,17 +33,18 @@ def _reward(earned: list[float], **_: Any) -> list[float]:
     return earned
 
 
-def rollouts(model: Any, chat: Chat, tasks: list[Task], width: int) -> dict[str, Any]:
+def rollouts(model: Any, chat: Chat, tasks: list[Task], width: int, credit: bool = False) -> dict[str, Any]:
     """In the form of TRL's `rollout_func`. `env_mask` keeps the replies out of the loss."""
     with decoding.reading(model):
         ended = dict(decoding.play_all(model, chat, enumerate(map(chat.play, tasks)), width, sample=True))
     played = [ended[number] for number in range(len(tasks))]
+    scores = [each.dialogue.episode.score() for each in played]
     return {
         "prompt_ids": [each.tokens[: each.spans[0].start] for each in played],
         "completion_ids": [each.tokens[each.spans[0].start :] for each in played],
         "env_mask": [list(map(int, each.own[each.spans[0].start :])) for each in played],
         "logprobs": None,
-        "earned": [each.dialogue.episode.score().reward for each in played],
+        "earned": [score.credit if credit else score.reward for score in scores],
     }
 
 
@@ -59,7 +60,7 @@ def reinforce(
 ) -> None:
     def roll_out(prompts: list[str], trainer: Any) -> dict[str, Any]:
         chosen = [tasks[int(prompt)] for prompt in prompts]
-        return rollouts(trainer.model.get_base_model(), chat, chosen, model.episodes)
+        return rollouts(trainer.model.get_base_model(), chat, chosen, model.episodes, training.reward == "credit")
 
     order = random.Random(training.seed + 1).sample(range(len(tasks)), len(tasks))
     trainer = GRPOTrainer(

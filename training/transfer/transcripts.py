@@ -88,7 +88,17 @@ class Chat:
         # A model may go on to make up the reply. One that has been trained here never does, and writes `end` next.
         return self.agent.protocol == "text" and protocols.has_action(self.tokenizer.decode(turn[:-1]))
 
+    def require_room(self, task: Task) -> None:
+        """A job has many turns and a long `finish`, so the usual limits would fail even a perfect model."""
+        solved = self.solved(task)
+        needs = {"turns": len(solved.spans), "turn_tokens": max(map(len, solved.spans))}
+        for name, needed in needs.items():
+            if needed > getattr(self.agent, name):
+                raise ParacosmError(f"the solution of task {task.id} needs agent.{name} to be {needed:,} or more")
+
     def play(self, task: Task) -> Play:
+        if task.plan.job:
+            self.require_room(task)
         transcript = self._open(task)
         while True:
             turn = yield transcript.tokens

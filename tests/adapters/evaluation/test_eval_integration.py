@@ -381,3 +381,25 @@ def test_the_example(endpoint, tmp_path):
     rows = {row["id"]: replies(row) for row in saved(tmp_path / "successes.jsonl")}
     actions = [task for task in endpoint.tasks if task.kind == "action"]
     assert rows == {task.id: trajectories.play(task, task.solution).observations for task in actions}
+
+
+def test_jobs_among_other_kinds_are_logged_with_their_level_credit_and_rival(evaluate, endpoint, run):  # noqa: F811
+    (job, _, rival), tasks = trajectories.job_trajectories(5), trajectories.jobs()
+    endpoint.tasks = list(tasks)
+    endpoint.behave = lambda task, turn: calling(rival.calls[turn]) if task.id == job.id else solving(task, turn)
+    figures = evaluate(folder=tasks.path)
+    for record in saved():
+        task = tasks[record["index"]]
+        expected = rival if task.id == job.id else trajectories.play(task, task.solution)
+        assert (replies(record), record["level"]) == (expected.observations, task.level or 0)
+        assert (record["reward"], record["credit"]) == (expected.reward, expected.credit)
+    assert {level: row["credit"] for level, row in figures["level"].items()} == dict.fromkeys("1234", 1) | {
+        "5": rival.credit
+    }
+    assert figures["hops"]["0"]["tasks"] == 3 and set(figures["reasons"].values()) == {1}
+    name = next(each.name for each in job.rivals if each.calls == rival.calls)
+    assert figures["rivals"][name] == 1 and not any("L-" in reason for reason in figures["reasons"])
+    printed = run("eval", tasks.path, "--base-url", endpoint.url, "--model", "mock", "--out", OUT).out
+    assert f"1  {name}\n" in printed and "\nlevel 5 " in printed
+    OUT.unlink()
+    assert "no task fits" in evaluate("--protocol", "text", folder=tasks.path, status=1)

@@ -10,6 +10,7 @@ import paracosm
 from paracosm.adapters.report.page import write
 from paracosm.adapters.report.page_data import gather
 from tests.adapters.report.test_report import HOSTILE, HOSTILE_FILE, HOSTILE_WORLD, QUOTED, line, solved
+from tests.support import trajectories
 
 CHROMIUM = shutil.which("chromium")
 if not (CHROMIUM or os.environ.get("PARACOSM_NEEDS_BROWSER")):
@@ -142,3 +143,20 @@ def test_the_policy_stops_a_script_that_gets_in(tab, address, tmp_path):
     assert tab.title() != "taken"
     assert sum("Content Security Policy" in str(each) for each in tab.complaints) == 2
     tab.complaints.clear()
+
+
+def test_jobs_are_filtered_by_level_and_by_the_rival_that_a_rollout_matches(tab, tmp_path):
+    tasks, index = trajectories.jobs(), trajectories.job_index(4)
+    calls = next(rival.calls for rival in tasks[index].rivals if rival.name == "first_page")
+    lines = [line(at, solved(task)) for at, task in enumerate(tasks)] + [
+        line(index, [(call.name, call.arguments) for call in calls])
+    ]
+    tab.goto(page_of(tmp_path, tasks, lines))
+    for menu, value in (("level", "4"), ("rival", "first_page")):
+        tab.select_option(f"select[name={menu}]", value)
+        assert tab.locator("#matches").inner_text() == "1 of 8"
+        shown = tab.locator("article:visible")
+        assert "first_page" in shown.locator(".match").inner_text()
+        assert "\n1. Leave it if it has waited" in shown.locator(".procedure").inner_text()
+        assert all(step.row in shown.locator(".records").inner_text() for step in tasks[index].steps)
+        tab.select_option(f"select[name={menu}]", "")

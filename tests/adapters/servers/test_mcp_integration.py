@@ -349,3 +349,23 @@ def test_the_cap_the_expiry_and_a_token_from_the_environment():
 @pytest.mark.parametrize("name", ["mcp_stdio.py", "mcp_http.py"])
 def test_the_examples_run(name):
     assert launching.last_line_of_example(name) == "reward 1.0"
+
+
+def test_a_job_matches_the_plain_api_over_stdio_and_http(tmp_path):
+    (job, *both), index, folder = trajectories.job_trajectories(5), trajectories.job_index(5), trajectories.jobs().path
+
+    async def check(client, expected):
+        async with client:
+            await check_briefing(client, job)
+            assert await play(client, expected.calls) == (expected.observations, expected.oks)
+
+    with launching.server("--http", "--credit", folder=folder) as address, harness_of(address) as harness:
+        for expected in both:
+            episode = start(harness, index)
+            asyncio.run(check(Client(episode["url"]), expected))
+            assert end(harness, episode)["reward"] == expected.credit
+    for expected in both:
+        command = ["-m", "paracosm", "serve", str(folder), f"--task={index}", f"--score={tmp_path / 'score'}"]
+        asyncio.run(check(Client(stdio_client(StdioServerParameters(command=sys.executable, args=command))), expected))
+        score = json.loads((tmp_path / "score").read_text())
+        assert (score["reward"], score["credit"]) == (expected.reward, expected.credit)

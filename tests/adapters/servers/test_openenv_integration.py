@@ -136,3 +136,13 @@ def test_the_cap_and_the_expiry():
 
 def test_the_example_runs():
     assert launching.last_line_of_example("openenv_client.py") == "reward 1.0"
+
+
+def test_a_job_matches_the_plain_api_and_may_earn_partial_credit():
+    job, *both = trajectories.job_trajectories(5)
+    with launching.server("--openenv", "--credit", folder=trajectories.jobs().path) as at, connect(at["url"]) as env:
+        for expected in both:
+            assert env.reset(task=trajectories.job_index(5)).observation["tools"] == job.tools
+            steps = [env.step(asdict(call)) for call in expected.calls]
+            assert [step.observation["text"] for step in steps] == expected.observations
+            assert (steps[-1].done, steps[-1].reward) == (True, expected.credit)

@@ -9,10 +9,11 @@ import pytest
 
 import paracosm
 from paracosm.training.refine.fault_localisation import log_fisher
+from paracosm.training.refine.fault_sites import TaskSites
 from paracosm.training.refine.findings import examine
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.paths import TEST_WORLDS
-from tests.support.worlds import files
+from tests.support.worlds import files, world_of
 
 DEPOT = (TEST_WORLDS / "depot.world").read_text()
 SMALL = {"size": 40, "hops": "0-2", "questions": "intent", "workers": 1}
@@ -289,6 +290,56 @@ def test_a_workflow_is_traced_to_the_first_step_that_went_wrong(mixed):
     assert only_failure(mixed, task, calls[:at])[::2] == (None, "stopped with the request undone")
     calls[at]["arguments"]["nights"] += 1
     assert only_failure(mixed, task, calls)[:2] == (at + 1, "harbour/intent/book_cheapest")
+
+
+LINK = """
+entity {own}:
+    key code: id "{own}-{{5}}"
+    locked: bool
+    moved: bool = False
+    next: {other}?
+        says "the {other} after {{}}"
+tool get_{name}(row: {own}):
+    return row{{locked, next}}
+tool move_{name}(row: {own}):
+    row.moved = True
+policy locked_{name} "Don't move a locked {name}.":
+    forbid move_{name} where row.locked
+intent shift_{name}:
+    given row: {own}
+    ask "Please move {{row}}."
+    solve:
+        move_{name}(row)
+    goal moved: row.moved
+data {name}s:
+    for _ in range(60):
+        create {own}(locked=draw.chance(40), next=draw.maybe({other}))
+"""
+
+
+def test_each_forbidden_step_of_a_workflow_is_traced_to_its_own_policy(tmp_path):
+    links = [("Van", "Van"), ("Cart", "Van"), ("Crate", "Cart")]
+    world = world_of("".join(LINK.format(own=own, name=own.lower(), other=other) for own, other in links))
+    tasks = paracosm.generate(
+        world, 100, kinds="workflow", services=1, steps=3, hops=0, out=tmp_path / "run", workers=1
+    )
+    task = next(task for task in tasks if len(task.plan.declined) == 2)
+    first, last = task.solution[-1].arguments["declined"]
+    atom = f"test/policy/{last['policy']}"
+
+    steps = [step for step in task.steps if step.outcome == "forbidden"]
+    assert [(due.step, due.policy.name) for due in TaskSites(task).forbidden] == [
+        *zip(steps, (first["policy"], last["policy"]), strict=True)
+    ]
+
+    def failure(declined, *more):
+        finish = {"name": "finish", "arguments": {"declined": declined}}
+        return only_failure(tasks, task, [*solving(task)[:-1], *more, finish])[1:]
+
+    assert failure([first]) == (atom, "stopped without declining")
+    assert failure([first, last | {"row": "P-0"}]) == (atom, "declined another row")
+    doing = {"name": steps[1].intent.name.replace("shift", "move"), "arguments": {"row": last["row"]}}
+    assert failure([first], doing) == (atom, f"did what `{last['policy']}` forbids")
 
 
 def test_a_refused_call_that_names_the_right_rows_has_not_lost_the_way(mixed):

@@ -18,6 +18,7 @@ from paracosm.training.transfer import checkpoints, decoding, models, train_grpo
 from paracosm.training.transfer.config import Agent, Model, Training, read_experiment
 from paracosm.training.transfer.experiment import run_experiment
 from paracosm.training.transfer.transcripts import Chat
+from tests.support import trajectories
 
 TINY = """
 [model]
@@ -219,3 +220,11 @@ def test_models_that_cannot_be_used_are_refused(tmp_path):
     Qwen3Config(use_sliding_window=True, max_window_layers=1).save_pretrained(tmp_path)
     with pytest.raises(ParacosmError, match="full attention"):
         models.load_tokenizer(Model(name=str(tmp_path)))
+
+
+def test_a_job_is_never_played_under_limits_that_its_solution_would_break():
+    job = trajectories.job_trajectories(2)[0]
+    for limit in ("turns", "turn_tokens"):
+        with pytest.raises(ParacosmError, match=f"needs agent.{limit} to be"):
+            next(Chat(tiny_model.tokenizer(), Agent(brief=True, **{limit: 3})).play(job))
+    assert next(Chat(tiny_model.tokenizer(), Agent(brief=True, turn_tokens=1000)).play(job))
