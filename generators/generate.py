@@ -19,7 +19,7 @@ from paracosm.engine.address_space import affordable_threads
 from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.folder import Folder
 from paracosm.generators.dataset.reader import Dataset
@@ -54,6 +54,7 @@ def generate(
     services: int | str | Iterable[int] | Mapping[int, int] | None = None,
     steps: int | str | Iterable[int] | Mapping[int, int] | None = None,
     level: int | str | Iterable[int] | Mapping[int, int] | None = None,
+    jobs: str | Iterable[str] | Mapping[str, int] | None = None,
     hold_out: str | Iterable[str] | None = None,
     hold_out_shapes: int = 0,
     hold_out_phrasings: int = 0,
@@ -92,6 +93,7 @@ def generate(
         services=services,
         steps=steps,
         level=level,
+        jobs=jobs,
         hold_out=hold_out,
         hold_out_shapes=hold_out_shapes,
         hold_out_phrasings=hold_out_phrasings,
@@ -111,7 +113,7 @@ def generate(
     names = source.members if isinstance(source, Pool) else source.requested
     sources = {f"{name}.world": text.encode() for name, text in source.texts.items()}
     settings = manifest.Settings(
-        worlds=[name for name in names if name not in (*patching, question_forms.SERVICE)],
+        worlds=[name for name in names if name not in patching and not generated_services.is_generated(name)],
         options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
         format=manifest.FORMAT,
         staging=staging,

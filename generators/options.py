@@ -13,6 +13,7 @@ from paracosm.engine.plan import Kind
 from paracosm.engine.task import MAX_LEVEL
 from paracosm.engine.world import DEFAULT_SIZE
 from paracosm.generators.analysis.hop_graph import MAX_HOPS
+from paracosm.generators.generated_services import COMPOSED, WRITTEN
 from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 
@@ -84,6 +85,7 @@ class Options(Checked):
     services: dict[int, Share] | None = Field(None, min_length=1)
     steps: dict[int, Share] | None = Field(None, min_length=1)
     level: dict[int, Share] | None = Field(None, min_length=1)
+    jobs: dict[str, Share] | None = Field(None, min_length=1)
     hold_out: list[str] = []
     hold_out_shapes: int = Field(0, ge=0, le=99)
     hold_out_phrasings: int = Field(0, ge=0, le=99)
@@ -121,6 +123,11 @@ class Options(Checked):
     @classmethod
     def _questions(cls, value: Any) -> Any:
         return _require_known(shares(value, DEFAULT_FORMS), DEFAULT_FORMS)
+
+    @field_validator("jobs", mode="before")
+    @classmethod
+    def _jobs(cls, value: Any) -> Any:
+        return _require_known(shares(value, {}), [WRITTEN, COMPOSED])
 
     @property
     def forms(self) -> dict[str, int]:
@@ -194,6 +201,8 @@ class Options(Checked):
             raise ValueError("hold_out_phrasings is for the kind `job`, which is made only when asked for")
         if self.hops and self.kinds and self.kinds.keys() <= {*LEVELLED}:
             raise ValueError("hops: jobs and conversations have a level, and no hops")
+        if self.jobs and not self.levels:
+            raise ValueError("jobs is for the kind `job`, which is made only when asked for")
         if self.combine and not self.environments:
             raise ValueError("combine is for `environments`; say how many to make")
         if (self.environments or 1) > min(self.tasks, self.universes or self.tasks):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from paracosm.adapters.report.graph_layout import Arrow, Box, Port, arrange
-from paracosm.generators import question_forms
+from paracosm.generators.generated_services import NOTICES, is_generated
 from paracosm.grammar import types
 from paracosm.grammar.program import Field, Program, Service
 from paracosm.grammar.types import Entity
@@ -67,7 +67,7 @@ class ServiceOutline:
 def outlines_of(programs: Iterable[Program]) -> tuple[dict[str, ServiceOutline], int]:
     """The first services by name, and how many more there are. A service comes after those that it uses."""
     found = {each.name: (each, program) for program in programs for each in program.services}
-    found.pop(question_forms.SERVICE, None)
+    found = {name: own for name, own in found.items() if name == NOTICES or not is_generated(name)}
     return {name: ServiceOutline(*found[name]) for name in list(found)[:MAX_SERVICES]}, max(
         0, len(found) - MAX_SERVICES
     )

@@ -9,7 +9,7 @@ from paracosm.engine.plan import Kind
 from paracosm.engine.task import Call, Fact, Rival, Task
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.thread_state import Failure
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.conversations import stored as stored_conversations
 from paracosm.generators.dataset import workflow_verification
@@ -47,7 +47,9 @@ class Generated:
         sources: list[Intent | Job] = [job, *job.intents] if job else [step.intent for step in task.steps]
         own = {world.omittable.get(each) or f"{each.service}/intent/{each.name}" for each in sources}
         others = ("intent", "job") if job else ("intent", "job", "carrier", "phrases")
-        shared = {a.name for a in world.atoms if a.keyword not in others and a.service != question_forms.SERVICE}
+        used = {job.service, generated_services.NOTICES} if job else set()
+        atoms = (a for a in world.atoms if a.service in used or not generated_services.is_generated(a.service))
+        shared = {a.name for a in atoms if a.keyword not in others}
         return [atom for atom in world.atoms if atom.name in own or atom.name in shared]
 
     def rivals(self, task: Task) -> list[Rival]:

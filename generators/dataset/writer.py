@@ -16,7 +16,7 @@ from importlib.metadata import version
 import paracosm
 from paracosm.engine.files.checksum import MARKDOWN_COMMENT, sealed
 from paracosm.engine.world import stream_key
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services
 from paracosm.generators.dataset import manifest, ownership
 from paracosm.generators.dataset.card import card_of
 from paracosm.generators.dataset.folder import Folder, reason_of
@@ -176,8 +176,8 @@ def writing(
 
 
 def _is_generic(source: str) -> bool:
-    """Whether it is a file of generic questions, which a run writes itself."""
-    return source.rpartition("/")[2].startswith(f"{question_forms.SERVICE}.")
+    """Whether it is a file that a run writes itself, such as that of the generic questions."""
+    return generated_services.is_generated(source.rpartition("/")[2].partition(".")[0])
 
 
 def _require_room(folder: Folder, settings: Settings, overwrite: bool, resume: bool) -> bool:

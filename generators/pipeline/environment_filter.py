@@ -10,7 +10,8 @@ from itertools import islice
 from pydantic import Field
 
 from paracosm.engine.world import World, from_texts
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services
+from paracosm.generators.composed.composer import moved, sources_of, with_jobs
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
 from paracosm.generators.lint import intent_trials, world_check
@@ -45,7 +46,7 @@ class Assignment:
 class Receipt(manifest.Sealed):
     """How an assignment came out. With it, a later run needn't load the world."""
 
-    questions: str = ""
+    generated: dict[str, str] = Field(default={})  # The texts of the services that the run wrote.
     shards: dict[int, list[str]] = Field(default={})  # By place.
     tried: list[list[str]] = Field(default=[])
     rejected: dict[str, int] = Field(default={})
@@ -79,7 +80,8 @@ def _checked(order: Order, names: Sequence[str]) -> World:
     trials = intent_trials.trial_universes(world, order.options.size)
     if errors := [each for each in world_check.check(world, trials).diagnostics if each.severity == "error"]:
         raise WorldError(errors)
-    return with_questions(trials[0], order.options.forms)
+    world = with_questions(trials[0], order.options.forms)
+    return with_jobs([moved(trial, world) for trial in trials], order.options)
 
 
 def _fill(order: Order, assignment: Assignment, outcome: Outcome) -> None:
@@ -92,8 +94,9 @@ def _fill(order: Order, assignment: Assignment, outcome: Outcome) -> None:
             _checked(order, [name])
         receipt.rejected, receipt.problem = {"its files don't check together": len(assignment.places)}, str(error)
         return
-    receipt.questions = world.texts.get(question_forms.SERVICE, "")
-    omissions, tried = Omissions(world, order.pool.patches), {frozenset(each) for each in assignment.tried}
+    receipt.generated = {name: world.texts[name] for name in world.requested if generated_services.is_generated(name)}
+    sources = sources_of(world, order.options)
+    omissions, tried = Omissions(world, order.pool.patches, sources), {frozenset(each) for each in assignment.tried}
     for place in assignment.places:
         for omitted in islice(_untried(omissions, tried, str(order.options.seed), str(place)), _CANDIDATES):
             try:

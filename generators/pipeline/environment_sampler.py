@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from paracosm.engine.world import Name, World
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services, question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.rng import Rng
 from paracosm.grammar import loader, tree
@@ -16,7 +16,7 @@ from paracosm.grammar.program import Function
 from paracosm.grammar.types import Entity
 
 _FRUITLESS_PASSES = 200
-_KEPT = {"data": 0.5, "policy": 0.6, "intent": 0.6}
+_KEPT = {"data": 0.5, "policy": 0.6, "intent": 0.6, "job": 0.6}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Pool:
 class Omissions:
     """The atoms that an environment of one world can do without."""
 
-    def __init__(self, world: World, patches: Collection[str]) -> None:
+    def __init__(self, world: World, patches: Collection[str], job_sources: Collection[str] = ()) -> None:
         program, names = world.program, world.omittable
         requested = {service.name for service in program.services if service.requested} - {question_forms.SERVICE}
         intents = [intent for intent in program.intents.values() if intent.service in requested]
@@ -82,6 +82,16 @@ class Omissions:
             for intent in intents
         }
         self._chances = dict.fromkeys(self._needs, _KEPT["intent"])
+        jobs = [job for job in program.jobs.values() if job.service in requested]
+        self._needs_of_jobs = {
+            names[job]: {
+                *(names[intent] for intent in job.intents if intent in names),
+                *(names[each] for intent in job.intents for each in argument_roles.guiding_policies(program, intent)),
+            }
+            for job in jobs
+            if generated_services.source_of(job.service) in job_sources
+        }
+        self._chances |= dict.fromkeys(self._needs_of_jobs, _KEPT["job"])
         self._chances |= {names[policy]: _KEPT["policy"] for policy in program.policies}
         self._chances |= {names[data]: _KEPT["data"] for data in _optional(program.data)}
         # Without its replacement, a variant's environment would be the original's. A patch changes no draw.
@@ -90,9 +100,10 @@ class Omissions:
     def draw(self, *key: str) -> frozenset[str]:
         """Each atom has dice of its own, so a new one changes no other's luck."""
         kept = {name for name, chance in self._chances.items() if Rng(*key, name).chance(chance)}
-        if self._needs and kept.isdisjoint(self._needs):
-            kept.add(Rng(*key).one(list(self._needs)))
-        kept = kept.union(*(policies for intent, policies in self._needs.items() if intent in kept))
+        for needs in (self._needs_of_jobs, self._needs):
+            if needs and kept.isdisjoint(needs):
+                kept.add(Rng(*key).one(list(needs)))
+            kept = kept.union(*(needed for name, needed in needs.items() if name in kept))
         return frozenset(self._chances.keys() - kept)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from itertools import chain, islice, pairwise
 
-from paracosm.generators import question_forms
 from paracosm.generators.dataset import manifest
 from paracosm.generators.pipeline.environment_filter import Assignment, Order, Outcome
 from paracosm.generators.pipeline.shard_totals import Collected
@@ -67,9 +66,7 @@ def _collect(order: Order, assignment: Assignment, outcome: Outcome, collected: 
         return
     worlds = order.pool.patched(assignment.names)
     texts = order.pool.texts_of(worlds)
-    if outcome.receipt.questions:
-        texts[question_forms.SERVICE], worlds = outcome.receipt.questions, [*worlds, question_forms.SERVICE]
-    combination = collected.add_world(texts, worlds)
+    combination = collected.add_world(texts | outcome.receipt.generated, [*worlds, *outcome.receipt.generated])
     for place, shards in outcome.written.items():
         for written in shards:
             collected.add_shard(written, combination, place)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -10,11 +12,12 @@ from paracosm.engine.compiler.linker import LOCK
 from paracosm.engine.conversation.routines import said_givens
 from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.universe_memory import Store
 from paracosm.engine.world import World
 from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.composed.composer import moved, sources_of, with_jobs
 from paracosm.generators.conversations.maker import Requests
+from paracosm.generators.generated_services import COMPOSED, source_of
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lint import conversation_trials, intent_trials, job_trials
 from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
@@ -25,7 +28,7 @@ from paracosm.generators.quota import Quota
 from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
 from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import with_questions
-from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
 from paracosm.grammar.program import Intent, Job
 from paracosm.grammar.solve_shapes import may_do_nothing
 
@@ -35,12 +38,13 @@ Source = TypeVar("Source", Intent, Job)
 def prepare(world: World, options: Options, given: Universe | None) -> Run:
     trials = [given] if given else intent_trials.trial_universes(world, options.size)
     world = with_questions(trials[0], options.forms)
+    world = with_jobs([moved(trial, world) for trial in trials], options)
     known = [world.omittable[intent] for intent in world.program.intents.values()]
     known += [world.omittable[job] for job in world.program.jobs.values()]
     for name in options.weights.keys() - known:
         hint = did_you_mean(name, known, "`paracosm atoms` lists them")
         raise ParacosmError(f"weights: this world has no intent `{name}`; {hint}")
-    trials = [Universe(world, Store.restore(world.layout, trial.store.save())) for trial in trials]
+    trials = [moved(trial, world) for trial in trials]
     run = _run(trials, options, intent_trials.THOROUGH)
     return replace(run, given=trials[0], setting=for_own_tables(run.setting, options.split)) if given else run
 
@@ -70,10 +74,9 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         if quota.kind != Kind.WORKFLOW:
             able[:] = [intent for intent in able if intent_trials.try_quota(tried, trials, quota, [intent], setting)]
     held = HeldOut(options.hold_out, options.hold_out_shapes, options.hold_out_phrasings, options.held_out)
-    jobs = [
-        job for job in world.program.jobs.values() if options.levels and job.service in requested and world.has(job)
-    ]
-    tried_jobs = job_trials.try_jobs(trials, jobs, options.levels, held)
+    sources = sources_of(world, options)
+    jobs = [job for job in world.program.jobs.values() if job.service in requested and world.has(job)]
+    tried_jobs = _try_jobs(trials, [job for job in jobs if source_of(job.service) in sources], options, held)
 
     def weighted(able: list[Source]) -> list[Source]:
         return [each for each in able for _ in range(options.weights.get(world.omittable[each], 1))]
@@ -86,12 +89,39 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         options,
         quotas.QuotaPlan.of(options, shares, first),
         {quota: weighted(tried.able[quota]) for quota in shares if not quota.level},
-        {quota: weighted(tried_jobs.able[quota.level]) for quota in shares if quota.kind == Kind.JOB},
+        {
+            quota: _shared_out(weighted(tried_jobs.able[quota.level]), sources)
+            for quota in shares
+            if quota.kind == Kind.JOB
+        },
         setting,
         held,
         requests=requests,
         losses=tried.explanations + tried_jobs.explanations,
     )
+
+
+def _try_jobs(trials: Sequence[Universe], jobs: list[Job], options: Options, held: HeldOut) -> job_trials.JobTrials:
+    """Nobody wrote a composed job, so nobody is told what is wrong with one."""
+    composed = [job for job in jobs if source_of(job.service) == COMPOSED]
+    tried = job_trials.try_jobs(trials, [job for job in jobs if job not in composed], options.levels, held)
+    for job in composed:
+        with suppress(WorldError):
+            own = job_trials.try_jobs(trials, [job], options.levels, held)
+            for level in options.levels:
+                tried.able[level] += own.able[level]
+                tried.rejects[level] += own.rejects[level]
+    found = {source_of(job.service) for able in tried.able.values() for job in able}
+    for source in sorted((options.jobs or {}).keys() - found) if found else ():
+        raise quotas.Unmet(f"this world gives no {source} jobs at these levels; leave `{source}` out of --jobs")
+    return tried
+
+
+def _shared_out(jobs: list[Job], sources: Mapping[str, int]) -> list[Job]:
+    """Each source has its share of the list, however many jobs it has."""
+    groups = {source: own for source in sources if (own := [job for job in jobs if source_of(job.service) == source])}
+    length = math.lcm(*map(len, groups.values()))
+    return [job for source, own in groups.items() for job in own * (sources[source] * length // len(own))]
 
 
 def _add_workflows(

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from paracosm.engine.task import Task
+from paracosm.generators.generated_services import NOTICES
 from paracosm.generators.options import Checked
 from paracosm.generators.rng import Rng
 from paracosm.generators.tasks import tool_catalogue, tool_failures
@@ -49,6 +50,8 @@ def stage(
     task: Task, staging: Staging, system_prompt: SystemPrompt, user_text: str, hidden_services: Collection[str] = ()
 ) -> Task:
     """`task` is as a dataset stores it, and stays so. A hidden service is offered only to a task that needs it."""
+    if NOTICES in task.universe.world.services:
+        hidden_services = [*hidden_services, NOTICES]
     is_flat, distractors = staging.tools == "flat", staging.distractors_of(task)
     if is_flat and distractors is None and not (staging.failures or staging.planted or hidden_services):
         return task

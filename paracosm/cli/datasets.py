@@ -59,6 +59,10 @@ def generate(
     level: Annotated[
         str | None, Option(help="Of a job or a conversation, such as 3, 1-5 or 2=1,3-4=3.", show_default="1-5")
     ] = None,
+    jobs: Annotated[
+        str | None,
+        Option(help="Which jobs, such as composed or written=3,composed.", show_default="written, if there are any"),
+    ] = None,
     hold_out: Annotated[
         str | None, Option(metavar="NAMES", help="Services, intents, jobs and JOB.CLAUSE names that no task may use.")
     ] = None,
@@ -118,6 +122,7 @@ def generate(
             services=services,
             steps=steps,
             level=level,
+            jobs=jobs,
             hold_out=hold_out,
             hold_out_shapes=hold_out_shapes,
             hold_out_phrasings=hold_out_phrasings,

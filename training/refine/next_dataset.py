@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from paracosm.engine.plan import calls_in
-from paracosm.generators import question_forms
+from paracosm.generators import generated_services
 from paracosm.generators.dataset import manifest, ownership
 from paracosm.generators.dataset.folder import Folder, reason_of
 from paracosm.generators.dataset.reader import Dataset
@@ -49,7 +49,9 @@ class Successor:
         if needed := _beyond_its_sources(dataset):
             raise ParacosmError(f"--out can't remake a dataset of {needed}; generate it with --json's `weights`")
         stored = {
-            Path(file).stem: file for file in described.sources if not file.startswith(f"{question_forms.SERVICE}.")
+            Path(file).stem: file
+            for file in described.sources
+            if not generated_services.is_generated(file.partition(".")[0])
         }
         self._given = {path.stem: path for path in loader.locate(patches)}
         if len(self._given) < len({path.resolve() for path in loader.locate(patches)}):

@@ -1,0 +1,1 @@
+"""Composes jobs for any world, as text in the world language."""
