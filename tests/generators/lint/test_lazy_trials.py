@@ -167,3 +167,8 @@ def test_my_is_rare_only_where_it_would_give_the_row_away():
         return sum(words in task.prompt for task in tasks) / 200
 
     assert share(1, "my dog") < 0.08 and share(2, "my friend") > 0.2
+
+
+@pytest.mark.parametrize("ending", [", cancel it.", ": I'd like to cancel."])
+def test_a_limit_that_is_a_date_is_read_whole(ending):
+    assert conditions._THRESHOLD.search(f"Only if its day is after 2036-01-02{ending}")[2] == "2036-01-02"
