@@ -47,14 +47,14 @@ def vague_row(program: Program, intent: Intent, ask: Wording) -> int | None:
     described = tree.variables(*ask.function.body)
     for place, position in enumerate(ask.referenced):
         given = intent.givens[position]
-        is_own_table = given.variable.type in program.users and position in _about_the_user(intent)
+        is_own_table = given.variable.type in program.users and position in about_the_user(intent)
         if isinstance(given.variable.type, Entity) and argument_roles.is_drawn(given):  # noqa: SIM102
             if given.variable not in described and not is_own_table and not given.withheld:
                 return place
     return None
 
 
-def _about_the_user(intent: Intent) -> list[int]:
+def about_the_user(intent: Intent) -> list[int]:
     values = ((at, given.value) for at, given in enumerate(intent.givens))
     return [at for at, value in values if value and any(_is_user(node) for node in tree.reach(*value.body))]
 

@@ -47,7 +47,7 @@ class Writer:
     def __init__(self, world: World, level: Level, user: str, own_lines: dict[str, str], rng: Rng) -> None:
         self.world, self.program, self.level, self.rng, self._own_lines = world, world.program, level, rng, own_lines
         self.persona = rng.one([*_personas()])
-        self.identity = facts.identity(self.program, user, self._say)
+        self.user, self.identity = user, facts.identity(self.program, user, self._say)
         self.solution: list[Call] = []
         self._told: set[tuple[str, str]] = set()  # Names and values, so that a later request needn't ask again.
 
@@ -75,6 +75,11 @@ class Writer:
         in_full = " ".join([text, *(fact.line for fact in held)])
         if not self.level.holds_back:
             return in_full, in_full, []
+        if self.identity:
+            known = self._in_identity(draft)
+            cues = [*self.identity.cues, *(cue for fact in held if fact.given in known for cue in fact.cues)]
+            self.identity = self.identity._replace(cues=[*dict.fromkeys(cues)])
+            held = [fact for fact in held if fact.given not in known]
         named = {at: (given.variable.name, draft.givens[at]) for at, given in enumerate(intent.givens)}
         held = [fact for fact in held if fact.need is not Need.NONE or named[fact.given or 0] not in self._told]
         self._told.update(named[fact.given or 0] for fact in held)
@@ -85,10 +90,20 @@ class Writer:
             text, held = found[0], [*held, found[1]]
         return text, in_full, held
 
+    def _in_identity(self, draft: Draft) -> list[int]:
+        """The withheld givens, such as an email address, that the author's identity line tells anyway."""
+        intent, line = self.program.intents[draft.intent], self._own_lines.get("identity", "")
+        return [
+            at
+            for at in request_facts.about_the_user(intent)
+            if intent.givens[at].withheld and intent.givens[at].variable.name not in self.program.said
+            if draft.givens[at] and draft.givens[at] in line and not request_facts.is_easily_guessed(intent, at)
+        ]
+
     def _request(self, at: int, draft: Draft, text: str, in_full: str, held: list[HeldFact], confirms: bool) -> Request:
         intent, role = self.program.intents[draft.intent], _ROLES.get(draft.slot, Role.DONE)
         lead = [self._say("instead" if draft.slot is Slot.INSTEAD else "next" if at else "greeting")]
-        if not at and self.identity and not self.level.holds_back:
+        if not at and self.identity and not self.level.holds_back and not self._in_identity(draft):
             lead.append(self.identity.line)
         demanded = [*self._confirmations(draft)]
         costs = [*dict.fromkeys(cost for cost in demanded if cost)]
@@ -151,6 +166,7 @@ class Writer:
             return self._say(
                 "claim_about", fact=f"{that} {'is' if value.lower() in ('true', 'yes') else 'is not'} marked as {flag}"
             )
+        value = "me" if field.type in self.program.users and value == self.user else value
         return self._say("claim_about", fact=f"{field.says[0].singular.replace('{}', that)} is {value}")
 
     def _solve(self, at: int, draft: Draft, request: Request) -> Iterator[Call]:

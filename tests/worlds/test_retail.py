@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -199,3 +200,21 @@ def test_an_order_that_must_be_found_is_one_of_forty_in_any_place():
         assert start.query("[o for o in user.orders if o.fulfillments]") == shipped
         places += [at for at, each in enumerate(start.query("user.orders")) if each not in alike]
     assert 15 < sum(places) / len(places) < 27  # So the orders of other statuses aren't the first ones.
+
+
+def test_a_customer_in_conversation_can_be_looked_up_either_way_and_says_yes_only_to_the_amount():
+    tasks = list(paracosm.generate("retail", 40, kinds="conversation", level=3, workers=1))
+    assert any("move_house" in task.intent for task in tasks)
+    for task in tasks:
+        user = task.start().query("user{user_id, first_name, last_name, zip, email}")
+        key = user.pop("user_id")
+        for question in ("What's your e-mail?", "May I have your name and zip code?"):
+            reply = task.start().say(question)
+            assert all(value in reply for value in user.values())
+            assert reply.count(user["email"]) == 1 and key not in reply
+        episode, has_amount = task.start(), False
+        for call in task.solution:
+            text, found = re.subn(r"The amount is [\d.]+", "", call.arguments.get("text", ""))
+            episode.call(call.name, {"text": text} if found else call.arguments)
+            has_amount = has_amount or bool(found)
+        assert episode.score().reward == (not has_amount)

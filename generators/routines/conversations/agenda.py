@@ -206,7 +206,9 @@ def _write_record(quota: QuotaState, drawn: list[Drawn]) -> None:
     with writing() as lines, brackets("{}"):
         for name, line in analysis.program.user_lines.items():
             write(f"{quoted(name)}:")
-            write_text(cast(str, run(line)))
+            with at_start():  # A request may change what a line reads, such as the user's address.
+                text = cast(str, run(line))
+            write_text(text)
     records.begin_record(quota, False, identity)
     records.write_text("intent", intents)
     for name in ("prompt", "withheld", "solution"):
