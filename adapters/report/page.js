@@ -57,7 +57,8 @@ function filter() {
 
 function addMenu(name) {
   const values = [...new Set(tasks.flatMap((task) => task.facets.get(name)))];
-  if (values.length < 2) return;
+  const tellsApart = (value) => tasks.some((task) => !task.facets.get(name).includes(value));
+  if (!values.some(tellsApart)) return;
   values.sort((a, b) => String(a).localeCompare(b, "en", { numeric: true }));
   const menu = Object.assign(document.createElement("select"), { name, ariaLabel: name });
   menu.append(new Option(`${name}: any`, ""), ...values.map((value) => new Option(`${name}: ${value}`, value)));
