@@ -91,6 +91,17 @@ def _writes_of_rivals(job: Job, task: Task) -> dict[str, _Writes]:
     return _OF_RIVALS[task]
 
 
+def _outcomes(finish: Call) -> dict[str, str]:
+    return {json.dumps(each["row"]): each["outcome"] for each in finish.arguments["outcomes"]}
+
+
+def _decided_otherwise(task: Task, names: list[str]) -> set[str]:
+    """The keys, as JSON, of the records that these rivals all give another outcome. Their work may not name them."""
+    right = _outcomes(task.solution[-1])
+    claimed = [_outcomes(rival.calls[-1]) for rival in task.rivals if rival.name in names] if names else []
+    return {row for row in claimed[0] if all(each.get(row) != right.get(row) for each in claimed)} if names else set()
+
+
 def match_rivals(episode: TaskEpisode) -> RivalMatch:
     """Compare an episode of a job, as it stands, with the job's rivals and its solution. Other kinds have neither."""
     if not isinstance(episode, TaskEpisode):
@@ -106,9 +117,11 @@ def match_rivals(episode: TaskEpisode) -> RivalMatch:
     else:
         names = [name for name, writes in _writes_of_rivals(job, task).items() if writes == own]
     missed, needless, with_new_rows = [], [], {at for _, at in own.made_for}
+    otherwise = _decided_otherwise(task, names)
     for at, (step, is_met) in enumerate(zip(task.steps, own.met, strict=True)):
+        key = json.dumps(step.row)
         if step.outcome is Outcome.DONE:
-            missed += [step.row] * (not is_met)
-        elif is_met or at in with_new_rows or (job.entity.name, json.dumps(step.row)) in own.updates:
+            missed += [step.row] * (not is_met or key in otherwise)
+        elif is_met or key in otherwise or at in with_new_rows or (job.entity.name, key) in own.updates:
             needless.append(step.row)
     return RivalMatch(names, missed, needless)

@@ -36,7 +36,7 @@ def _mistake(attempt: Attempt, match: RivalMatch) -> str:
         return "changed nothing"
     if match.missed or match.needless:
         return "got some records wrong, as no rival does"
-    return "got every record right, and something else wrong"
+    return "did all the work that was due, but got something else wrong"
 
 
 def trace(attempt: Attempt) -> Trace:
