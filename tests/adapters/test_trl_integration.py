@@ -184,7 +184,7 @@ def test_completion_rewards_compare_only_rollouts_of_one_task():
         ("run/", {}, "open_dataset"),
         (iter([]), {}, "ended after 0"),
         (iter([]), {"args": config(max_steps=-1)}, "max_steps"),
-        ([], {"reward": "dense"}, '"plain" or "completion"'),
+        ([], {"reward": "dense"}, '"plain", "credit" or "completion"'),
         ([], {"train_dataset": None}, "comes from the tasks"),
     ],
 )
