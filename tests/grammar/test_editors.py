@@ -52,9 +52,14 @@ invariant named(item: Item):
     require item.name else "No."
 policy never "Never.":
     forbid drop where item.is_free
+policy asking "Ask first.":
+    confirm drop stating item.name
+conversation:
+    identity "It is me."
 intent tidy:
     given item: Item where item.is_free
         withheld "It is {item}."
+        cues "which"
     ask "Drop it."
     setup: pass
     solve:

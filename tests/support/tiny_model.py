@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 # These libraries report their use unless told not to. Import this file before any of them.
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 os.environ |= {"TRL_EXPERIMENTAL_SILENCE": "1", "WANDB_MODE": "disabled"}
+# Other tests run beside these, and PyTorch's threads spin while they wait for one that has no core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, set_seed
