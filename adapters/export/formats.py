@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paracosm.adapters.chat_messages import functions, opening
-from paracosm.adapters.export import jsonl_rows, preference_pairs, search_r1, sft, verl_rows
+from paracosm.adapters.export import jsonl_rows, preference_pairs, search_r1, sft, tau2, verl_rows
 from paracosm.adapters.export.jsonl_rows import Row
 from paracosm.adapters.export.lengths import Lengths, Longest, load_tokenizer
 from paracosm.engine.files import atomic_write
@@ -19,7 +19,8 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
-_IS_FOLDER = {"jsonl": False, "sft": False, "dpo": False, "verl": True, "search-r1": True}  # For each format.
+_IS_FOLDER = {"jsonl": False, "sft": False, "dpo": False, "verl": True, "search-r1": True, "tau2": True}
+_OWN_PROMPTS = {"search-r1": "Search-R1", "tau2": "tau2-bench"}
 _PLAIN = ("id", "kind", "hops", "intent", "services", "simulated", "system", "prompt", "max_calls", "max_refusals")
 
 
@@ -44,8 +45,8 @@ def export(
     is_folder = _IS_FOLDER[form]
     if rollouts is not None and form != "sft":
         raise ParacosmError("--rollouts goes with --format sft")
-    if tokenizer is not None and form == "search-r1":
-        raise ParacosmError("Search-R1 makes its own prompts, so leave out --tokenizer")
+    if tokenizer is not None and form in _OWN_PROMPTS:
+        raise ParacosmError(f"{_OWN_PROMPTS[form]} makes its own prompts, so leave out --tokenizer")
     is_inside = isinstance(dataset.path, Path) and out.resolve().is_relative_to(dataset.path.resolve())
     if is_inside or (rollouts and out.resolve() == rollouts.resolve()):
         raise ParacosmError(f"{out} is part of the input; choose another --out")
@@ -61,6 +62,8 @@ def export(
                 summary.rows, summary.longest = len(dataset), verl_rows.write(dataset, draft, lengths)
             elif form == "search-r1":
                 summary.rows = search_r1.write(dataset, draft, summary.left_out)
+            elif form == "tau2":
+                summary.rows = tau2.write(dataset, draft, summary.left_out)
             else:
                 if form == "jsonl":
                     rows = _plain(dataset, lengths)
@@ -91,9 +94,10 @@ def _replaceable(out: Path, form: str, overwrite: bool) -> list[Path]:
     """The files of an earlier export in this format. Other files in a folder stay as they are."""
     if form == "verl":
         paths = [out / verl_rows.TASKS, out / verl_rows.TOOLS]
-    elif form == "search-r1":
+    elif form in ("search-r1", "tau2"):
+        names = tau2.FILES if form == "tau2" else (search_r1.CORPUS, search_r1.TASKS)
         parts = [out, *sorted(out.glob("universe-[0-9][0-9][0-9][0-9][0-9]"))]
-        paths = [part / name for part in parts for name in (search_r1.CORPUS, search_r1.TASKS)]
+        paths = [part / name for part in parts for name in names]
     else:
         paths = [] if atomic_write.is_stream(out) else [out]
     for path in paths:
@@ -110,6 +114,8 @@ def _is_our_file(path: Path) -> bool:
 
 
 def _is_our_part(path: Path) -> bool:
+    if path.name in tau2.FILES:
+        return tau2.is_ours(path)
     return search_r1.is_ours(path) if path.suffix == ".jsonl" else verl_rows.is_ours(path)
 
 

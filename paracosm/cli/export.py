@@ -20,6 +20,7 @@ class Format(StrEnum):
     DPO = "dpo"
     VERL = "verl"
     SEARCH_R1 = "search-r1"
+    TAU2 = "tau2"
     JSONL = "jsonl"
 
 
@@ -38,7 +39,7 @@ _CONVERSATIONS = {
 def export(
     folder: Folder,
     form: Annotated[Format, Option("--format", help="What to write.")],
-    out: Annotated[Path, Option(metavar="PATH", help="A file, or for verl and search-r1 a folder.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A file, or for verl, search-r1 and tau2 a folder.")],
     rollouts: Annotated[
         Path | None,
         Option(metavar="FILE", help="For sft: the successes in a file of `eval`, in place of the solutions."),
@@ -63,6 +64,8 @@ def export(
     staging: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if rollouts and staging:
         raise ParacosmError("saved rollouts keep the tools that they had, so leave out --tools and --distractors")
+    if form is Format.TAU2 and staging:
+        raise ParacosmError("tau2-bench offers its own tools, so leave out --tools and --distractors")
     dataset = paracosm.open_dataset(folder, **staging)
     summary = formats.export(dataset, form.value, out, rollouts, overwrite, tokenizer)
     tell, left_out = functools.partial(say, stderr=is_stream(out)), summary.left_out
@@ -76,6 +79,8 @@ def export(
             tell(f"To shorten it, {lengths.HOW_TO_SHORTEN}.", "yellow")
     if form is Format.SEARCH_R1 and not (out / "corpus.jsonl").exists():
         tell("Each universe has its own folder and corpus. For a single one, generate with --universes 1.")
+    if form is Format.TAU2 and any(out.glob("universe-*/db.json")):
+        tell("Each universe has its own folder and database. For a single one, generate with --universes 1.")
     if left_out:
         tell(f"\nLeft out {counted(left_out.total(), 'episode' if rollouts else 'task')}:", "bold")
     for cause, number in left_out.most_common():
