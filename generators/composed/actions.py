@@ -10,7 +10,7 @@ from functools import lru_cache
 from paracosm.engine.plan import calls_in
 from paracosm.generators.analysis.argument_roles import drawn_from, hands_over
 from paracosm.generators.composed import english
-from paracosm.generators.composed.source import ROW, bound, escaped, name_of, nodes_of
+from paracosm.generators.composed.source import ROW, bare, bound, escaped, name_of, nodes_of
 from paracosm.grammar import syntax, templates, tree, types
 from paracosm.grammar.diagnostics import Source
 from paracosm.grammar.parser import parse_file
@@ -191,20 +191,26 @@ class _Reader:
         lines = [source[source.rfind("\n", 0, each.span.start) + 1 : each.span.end].rstrip() for each in kept]
         if not _THE_NEW_ROW.search(body := "\n".join(lines)):
             return ""
-        nodes = nodes_of(*(tool.function for tool in self.action.tools))
-        created = {name_of(node.entity): node.entity for node in nodes if isinstance(node, tree.Create)}
+        links = {name_of(field.entity): field for field in self._links()}
 
         def narrow(match: re.Match[str]) -> str:
-            fields = created[match[1]].stored if match[1] in created else []
-            links = [each.name for each in fields if each.type is subject.type]
-            if len(links) != 1:
+            if match[1] not in links:
                 raise Unfit
-            return f"only(made for made in created({match[1]}) if made.{links[0]} == {subject.name})"
+            return f"only(made for made in created({match[1]}) if made.{links[match[1]].name} == {subject.name})"
 
         name = f"{self.intent.name}_for_a_record"
         parameters = ", ".join(f"{each.variable.name}: {name_of(each.variable.type)}" for each in self._written)
         self.action.declaration = f"intent {name}({parameters}):\n{_THE_NEW_ROW.sub(narrow, body)}\n"
         return name
+
+    def _links(self) -> Iterator[Field]:
+        """The fields of new rows in which the tools put the record."""
+        for call in calls_in(self.intent):
+            pairs = zip(call.tool.function.parameters, call.arguments, strict=True)
+            taking = {name for name, value in pairs if getattr(bare(value), "variable", None) is self.subject.variable}
+            for node in tree.walk(*call.tool.function.body):
+                for cell, value in zip(node.fields, node.values, strict=True) if isinstance(node, tree.Create) else ():
+                    yield from [cell] * (getattr(bare(value), "variable", None) in taking)
 
     def _sentence(self, string: syntax.String) -> str | None:
         """With the job's names in its holes, or None if one of them differs from record to record."""

@@ -118,7 +118,7 @@ class _Composer:
 
     def _drafts(self, actions: list[Action]) -> list[Draft]:
         """The most promising first."""
-        program, visibility, found = self.world.program, analysis_of(self.world).visibility, []
+        program, visibility, found = self.world.program, analysis_of(self.world).visibility, list[Draft]()
         for at, action in enumerate(actions):
             services = program.with_used([action.intent.service])
             others = [each for each in actions[at + 1 :] + actions[:at] if each.entity is action.entity]

@@ -146,13 +146,15 @@ def conditions_on(fact: Fact, values: Sequence[Any], is_free: bool, prefix: str,
 
 
 def independent(conditions: Sequence[Condition]) -> list[Condition]:
-    """Without those that mostly catch what an earlier one does, and so would seldom decide a record."""
-    kept: list[Condition] = []
+    """Those that mostly catch what an earlier one does would seldom decide a record, so they go last."""
+    kept, spare = list[Condition](), list[Condition]()
     for each in conditions:
         pairs = ((len(each.caught & other.caught), min(len(each.caught), len(other.caught))) for other in kept)
         if all(shared <= _OVERLAP * fewer for shared, fewer in pairs):
             kept.append(each)
-    return kept
+        elif all(len(each.caught ^ other.caught) > len(each.caught) // 5 for other in kept + spare):
+            spare.append(replace(each, rank=FAR_FETCHED))
+    return kept + spare
 
 
 def _rounded(tail: list[int], least_step: int) -> list[int]:

@@ -17,7 +17,7 @@ _PARTICIPLES = dict(pair.split(":") for pair in _IRREGULAR.split())
 _VAGUE_VERBS = ("add", "bring", "get", "give", "go", "hand", "have", "make", "mark", "put", "record", "set", "take")
 _NO_NOUN = re.compile(r"(ed|ly|paid|due|_(on|at|by|to|in|for|until|from|into|of))$")
 _ADJECTIVE = re.compile(r"[a-z]+(ed|able|ible|ive|ial|nal|ent|ate|ory)")
-_KINDS = {DATE: "date", TIME: "time", MONEY: "amount", INT: "figure"}
+_KINDS: dict[types.Type, str] = {DATE: "date", TIME: "time", MONEY: "amount", INT: "figure"}
 
 
 def short_noun(entity: Entity) -> str:

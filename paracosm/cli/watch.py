@@ -17,7 +17,7 @@ from paracosm.grammar.limits import MAX_FILE_BYTES
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 # The loader gives nothing for a file with a mistake in it, and those are the ones to watch.
-_USE = re.compile(r"""(?m)^use\s+(?:(\w+)|"([^"\n]+)"|'([^'\n]+)')""")
+_USE = re.compile(r"""(?m)^(?:use|include)\s+(?:(\w+)|"([^"\n]+)"|'([^'\n]+)')""")
 
 Stamp = tuple[int, int, int] | None  # None for a file that isn't there.
 
@@ -64,7 +64,7 @@ class _Files:
                 found[path] = _stamp(path)
                 for name in self._used_by(path, found[path]):
                     beside = path.parent / f"{name}.world"
-                    pending.append(beside if _stamp(beside) else loader.SHIPPED / beside.name)
+                    pending += [beside] if _stamp(beside) else [folder / beside.name for folder in loader.LIBRARIES]
         return found
 
     def _used_by(self, path: Path, stamp: Stamp) -> list[str]:

@@ -65,6 +65,10 @@ def test_it_follows_a_file_and_what_it_uses(tmp_path):
         until("not UTF-8")
         used.write_text(tools("b", "c"))
         until("ok: 3 tools")
+        main.write_text("include used\n" + tools("a", "d"))
+        until("ok: 4 tools")
+        used.write_text(tools("b", "c", "e"))
+        until("ok: 5 tools")
 
 
 def test_it_follows_a_folder_and_prints_a_line_of_json_for_each_check(tmp_path):
