@@ -32,7 +32,7 @@ from paracosm.grammar.program import Job
 
 _JOBS = 3  # For a world, or one for each of its services if that is more.
 _ROUNDS = 5
-_DRAWS, _ENOUGH = 24, 5  # A job is kept if this many of its draws give tasks.
+_DRAWS, _ENOUGH = 24, 4  # A job is kept if this many of its draws give tasks.
 
 
 def sources_of(world: World, options: Options) -> dict[str, int]:
@@ -199,8 +199,6 @@ def _try(universes: Sequence[Universe], job: Job) -> tuple[bool, set[str]]:
         except Rejected as rejected:
             if rejected.reason is Reject.NO_DECIDING_ROW:
                 blamed.update(rejected.subject.split(":")[1:2])
-        except WorldError:
-            return False, set()
         if made == _ENOUGH:
             return not any([*missing_goals(intent, runner)] for intent in job.intents), set()
     if made + blamed.total() < _DRAWS // 2:  # Its clauses aren't the trouble.

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import combinations
 
 from paracosm.engine.universe import Universe
 from paracosm.generators.composed.actions import Action, Unfit
@@ -84,6 +85,17 @@ class Copier:
                 found += [field] * (is_alone and self.read.isdisjoint(others))
         return found
 
+    @cached_property
+    def distinct(self) -> list[tuple[Field, Field]]:
+        """References that never hold the same row, as a payment's payer and payee."""
+        links = [each for each in self.entity.stored if isinstance(types.required(each.type), Entity)]
+        pairs = [
+            (a, b)
+            for a, b in combinations(links, 2)
+            if a.type is types.required(b.type) or types.required(a.type) is b.type
+        ]
+        return [(a, b) for a, b in pairs if self._always(f"model.{a.name} != model.{b.name}", "")]
+
     def lines(self, redrawn: Mapping[Field, str]) -> Iterator[str]:
         """The body of a `def` of `models` and `scope`."""
         yield "model = draw.one(models)"
@@ -101,9 +113,9 @@ class Copier:
                 field in self.free and field not in values and (isinstance(field.type, Entity) or field not in changed)
             ):
                 values[field] = f"draw.one(models).{field.name}"
-            if field.type is self.scope.field.type and field is not self.scope.field and not self.scope.is_keyword:
-                yield f'require model.{field.name} != scope else "It would have the same row in two roles."'
         yield f"copy = {self._copy(self.entity, 'model', values)}"
+        for one, other in self.distinct:
+            yield f'require copy.{one.name} != copy.{other.name} else "It would have one row in two roles."'
         for inverse in self.children:
             assert inverse.opposite
             child, loop = inverse.opposite.entity, f" for part in model.{inverse.name}"

@@ -132,12 +132,14 @@ class Draft:
         if self.scope.is_keyword:
             return ""
         parent = name_of(types.required(link.type))
+        roles = [each for pair in self.copier.distinct if link in pair for each in pair if each is not link]
+        apart = "".join(f" if each != {ROW}.{each.name}" for each in roles)
         lines = [
             f"parents = [each for each in set(models).{link.name}]",
             f"scope = {'user' if link in self.copier.own_fields else 'draw.one(parents)'}",
             "others = [each for each in parents if each != scope]",
             f"for {ROW} in {self.scope.records}:",
-            f"    {ROW}.{link.name} = draw.one(others)",
+            f"    {ROW}.{link.name} = draw.one([each for each in others{apart}])",
             "return scope",
         ]
         return "\n".join([f"def {self.name}_scope(models: list[{entity}]) -> {parent}:", *_indented(lines), ""])

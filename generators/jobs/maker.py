@@ -11,6 +11,7 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure, workspace
 from paracosm.generators.analysis.job_readings import carriers_of
+from paracosm.generators.generated_services import WRITTEN, source_of
 from paracosm.generators.jobs import rivals, wording
 from paracosm.generators.jobs.history import ClauseLimits, History, Rejected, draw_history
 from paracosm.generators.jobs.holdout import HeldOut
@@ -104,7 +105,7 @@ def _run(
         intent = next(each for each in job.intents if each.name == subject)
         missed = [goal for position, goal in enumerate(intent.goals) if runner.context.missed >> position & 1]
         message, fix = f"in `{job.name}`, the solution of `{subject}` runs, but", "the goal or a tool is wrong"
-        if missed:
+        if missed and source_of(job.service) == WRITTEN:  # A composed job may put an intent to a use that it lacks.
             raise WorldError(Diagnostic(f"{message} misses its goal `{goal.name}`", goal.span, fix) for goal in missed)
         reason = Reject.BREAKS_POLICY
     raise Rejected(reason, subject)
