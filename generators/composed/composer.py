@@ -49,8 +49,7 @@ def with_jobs(trials: Sequence[Universe], options: Options) -> World:
     world = trials[0].world
     if not options.levels:
         return world
-    own = [name for name in world.texts if name == NOTICES or name.startswith(JOBS_OF)]
-    if own:  # It is a dataset's world, and has been through this.
+    if any(name.startswith(JOBS_OF) for name in world.texts):  # It is a dataset's world, and has been through this.
         return world
     added = {} if world.program.carriers else {NOTICES: noticeboard_for(world.program)}
     if COMPOSED in sources_of(world, options):

@@ -52,7 +52,13 @@ class Fact:
     def label(self) -> str:
         if self.is_count:
             return f"number of {types.noun(self.field.name)}"
-        return (f"{english.label(self.through)}'s " if self.through else "") + english.label(self.field)
+        return english.label(self.field)
+
+    @property
+    def in_general(self) -> str:
+        if self.through:
+            return f"the {self.label} of {english.in_general(self.through)}"
+        return f"the {self.label}" if self.phrase.startswith("its ") else english.in_general(self.field)
 
     @property
     def sampled(self) -> str:
@@ -202,10 +208,10 @@ class _Thresholds:
         name = f"{'low' if is_low else 'high'}_{fact.path.replace('.', '_')}"
         measure, limit, unit, boundary = f"{ROW}.{fact.path}", name, "", name
         measure = f"len({measure})" if fact.is_count else measure
-        title = f"the {'lower' if is_low else 'upper'} limit for the {fact.label}"
+        title = f"the {'lower' if is_low else 'upper'} limit for {fact.in_general}"
         test = f"is {_COMPARISONS[sign]} {{{name}}}"
         if type_ == DATE:
-            title = f"the {'early' if is_low else 'late'} cut-off for the {fact.label}"
+            title = f"the {'early' if is_low else 'late'} cut-off for {fact.in_general}"
         if by_year:
             side = "earlier" if is_low else "later"
             measure += ".year"

@@ -59,7 +59,7 @@ class Draft:
         world = sample.world
         self.name = f"composed__{'_or_'.join(x.intent.name for x in self.actions)}__by_{self.scope.field.name}"
         self.copier, rng = Copier(sample, self.actions, self.scope), Rng("composed", self.name)
-        written = fields_written(*(tool for action in self.actions for tool in action.tools))
+        written = self._written
         facts = [
             *facts_of(self.copier, analysis_of(world).visibility, world.program.with_used([self.service]), written)
         ]
@@ -79,6 +79,10 @@ class Draft:
         if not self.conditions:
             raise Unfit
         [*self.copier.lines({})]
+
+    @property
+    def _written(self) -> set[Field]:
+        return fields_written(*(tool for action in self.actions for tool in action.tools))
 
     @property
     def _suits(self) -> str:
@@ -193,6 +197,7 @@ class Draft:
         noun, outcome = english.short_noun(self.entity), self._outcomes[0]
         rows = f'the {types.plural(noun)} whose outcome is \\"{outcome}\\"'
         own = [fact for fact, values in self.values.items() if not fact.through and len({*map(str, values)}) > 1]
+        own = [fact for fact in own if self._written.isdisjoint({fact.field, *fields_read(fact.field.function)})]
         yield f'report count "the number of {rows[4:]}" = len({outcome})'
         if self.is_second_used:
             second = self._outcomes[1]

@@ -10,12 +10,13 @@ from paracosm.grammar import types
 from paracosm.grammar.program import Field, Program
 from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
 
-_VERBS = "add assign cancel change close give hand make mark move open put raise record remove send set take"
+_VERBS = "add approve archive assign book cancel change close delete end extend free give grant hand make mark move"
+_VERBS += " open pay put raise record reject release remove renew send set start stop submit take update withdraw"
 _IRREGULAR = "bring:brought buy:bought cut:cut give:given hold:held lend:lent make:made pay:paid put:put sell:sold"
 _IRREGULAR += " send:sent set:set take:taken withdraw:withdrawn cancel:cancelled submit:submitted transfer:transferred"
 _PARTICIPLES = dict(pair.split(":") for pair in _IRREGULAR.split())
 _VAGUE_VERBS = ("add", "bring", "get", "give", "go", "hand", "have", "make", "mark", "put", "record", "set", "take")
-_NO_NOUN = re.compile(r"(ed|ly|paid|due|_(on|at|by|to|in|for|until|from|into|of))$")
+_NO_NOUN = re.compile(r"^(on|in|to)_|(ed|ly|paid|due|_([a-z]{1,2}|for|until|from|into))$")
 _ADJECTIVE = re.compile(r"[a-z]+(ed|able|ible|ive|ial|nal|ent|ate|ory)")
 _KINDS: dict[types.Type, str] = {DATE: "date", TIME: "time", MONEY: "amount", INT: "figure"}
 
@@ -46,6 +47,13 @@ def of_it(field: Field) -> str:
     if field.says and not _noun_of(field) and field.says[0].singular.endswith(" {}"):
         return f"{escaped(field.says[0].singular.removesuffix('{}'))}it"
     return f"its {label(field)}"
+
+
+def in_general(field: Field) -> str:
+    """`the ship of a stay`, for a sentence that is about no record in particular."""
+    noun = short_noun(field.entity)
+    one = f"{'an' if noun[0] in 'aeio' else 'a'} {noun}"
+    return f"the {label(field)} of {one}" if of_it(field).startswith("its ") else of_it(field).removesuffix("it") + one
 
 
 def flag(field: Field, owner: str, value: bool) -> str:

@@ -36,7 +36,7 @@ class Scope:
         field = self.field
         if field.opposite:
             return f"scope.{field.opposite.name}"
-        test = f"scope in {ROW}.{field.name}" if self.is_keyword else f"{ROW}.{field.name} == scope"
+        test = f"scope.lower() in {ROW}.{field.name}.lower()" if self.is_keyword else f"{ROW}.{field.name} == scope"
         return f"[{ROW} for {ROW} in {name_of(field.entity)} if {test}]"
 
     @property
