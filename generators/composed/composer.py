@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import islice
 
 from paracosm.engine.datafiles import arrow_tables
@@ -32,6 +33,7 @@ from paracosm.grammar.program import Job
 
 _JOBS = 3  # For a world, or one for each of its services if that is more.
 _ROUNDS = 5
+_LOW_LEVEL = 2
 _DRAWS, _ENOUGH = 24, 4  # A job is kept if this many of its draws give tasks.
 
 
@@ -90,6 +92,7 @@ class _Composer:
     def compose(self) -> World:
         kept: list[Draft] = []
         trying: list[Draft] = []
+        last_resorts: dict[str, Draft] = {}  # By service. They give only low levels.
         for _ in range(_ROUNDS):
             trying += self._next(kept + trying)
             if not trying:
@@ -98,9 +101,13 @@ class _Composer:
             universes = [moved(trial, world) for trial in self.trials]
             tried, trying = [each for each in trying if each in checked], []
             for draft in tried:
-                passes, weak = _try(universes, world.program.jobs[draft.name])
+                job = world.program.jobs[draft.name]
+                passes, weak = _try(universes, job, max(LEVELS))
+                if not passes and draft.service not in last_resorts and _try(universes, job, _LOW_LEVEL)[0]:
+                    last_resorts[draft.service] = copy(draft)
                 draft.conditions = [each for each in draft.conditions if each.name not in weak]
                 (trying if weak and draft.conditions else kept if passes else []).append(draft)
+        kept += [draft for service, draft in last_resorts.items() if all(each.service != service for each in kept)]
         return self._world_of(kept)[0]
 
     def _next(self, have: list[Draft]) -> Iterator[Draft]:
@@ -185,11 +192,11 @@ def _is_entangled(action: Action, scope: Scope) -> bool:
     return scope.field in fields_written(*action.tools) or scope.field.opposite in fields_read(*action.functions)
 
 
-def _try(universes: Sequence[Universe], job: Job) -> tuple[bool, set[str]]:
+def _try(universes: Sequence[Universe], job: Job, most: int) -> tuple[bool, set[str]]:
     """Whether it gives tasks of the highest level that its clauses allow; if not, which clauses decide too little."""
     runner = Runner(analysis_of(universes[0].world), {}, is_trial=True)
     program, blamed, made = runner.analysis.program, Counter[str](), 0
-    level = [each for each in LEVELS.values() if clause_counts(program, job, each, ClauseLimits())][-1]
+    level = [each for each in [*LEVELS.values()][:most] if clause_counts(program, job, each, ClauseLimits())][-1]
     for draw in range(_DRAWS):
         try:
             seed = stream_key("composed", draw) % 2**62

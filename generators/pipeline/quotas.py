@@ -27,7 +27,8 @@ _SIZE_IN_SHARD = 200_000
 _ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
 _WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
 _LEVEL_ADVICE = {
-    Kind.JOB: "Higher levels need more clauses and settings. `paracosm check` tells more.",
+    Kind.JOB: "Higher levels need more clauses and settings; `paracosm check` tells more. A composed job needs an "
+    "intent that acts on a row, a tool that lists such rows, and shown fields that vary.",
     Kind.CONVERSATION: "Its requests are intents that write, or answer with one value. `paracosm check` tells more.",
 }
 

@@ -39,7 +39,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    """A key that is a number comes as a Decimal."""
+    return json.dumps(value, ensure_ascii=False, default=lambda exact: json.loads(str(exact)))
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from collections import Counter
 import pytest
 
 import paracosm
+from paracosm.cli.output import named
+    from paracosm.generators.tasks.job_outline import records_of
 from paracosm.generators.composed import english
 from paracosm.generators.dataset.verification import verify
 from paracosm.generators.pipeline.environment_sampler import Omissions
@@ -123,6 +125,17 @@ def faults_in(dataset):
 def test_a_small_world_gives_every_level_and_its_stored_jobs_verify(jobs):
     assert Counter(task.level for task in jobs) == dict.fromkeys(range(1, 6), 3)
     assert not faults_in(paracosm.open_dataset(jobs.folder.place))
+
+
+def test_a_record_whose_key_is_a_number_can_be_shown(jobs):
+    assert all(named(record.row).isdigit() for record in records_of(jobs[0]))
+
+
+def test_a_universe_with_few_rows_gives_low_levels():
+    assert {task.level for task in paracosm.generate("harbour", 2, kinds="job", level="1-2", size=12, workers=1)} == {
+        1,
+        2,
+    }
 
 
 def test_the_solution_scores_and_no_rival_does(jobs):
