@@ -48,3 +48,11 @@ def test_a_right_state_and_other_kinds_match_nothing():
 def test_staging_makes_no_difference():
     job = paracosm.open_dataset(trajectories.jobs().path, tools="catalogue", failures=0.5)[trajectories.job_index(3)]
     assert all(rival.name in match(job, rival.calls).rivals for rival in job.rivals)
+
+
+def test_a_rival_can_be_played_whose_report_needs_more_look_ups_than_a_solution_may_make():
+    tasks = paracosm.generate("harbour", 12, kinds="job", level=5, workers=1)
+    largest = [task for task in tasks if task.plan.job.records > 100]
+    assert largest
+    for task in largest:
+        assert "every_row" in match(task, next(each.calls for each in task.rivals if each.name == "every_row")).rivals

@@ -251,6 +251,21 @@ def _with_outcome(job: Job, walk: Walkthrough, outcome: Const[str]) -> list[int]
 
 
 @routine
+def _look_up_figure(function: Function, arguments: Givens) -> None:
+    _inquire(function, arguments)
+
+
+@inline
+def _figure(function: Function, arguments: Givens, walk: Walkthrough) -> Value:
+    """A rival may count records that the solution leaves out, with ties among them or too many to look up."""
+    if not walk.is_rival:
+        return _inquire(function, arguments)
+    with suppress(Fault, Rejection):
+        _look_up_figure(function, arguments)
+    return evaluate(function, arguments)
+
+
+@routine
 def _report(job: Job, briefing: Briefing, walk: Walkthrough) -> str:
     """Its figures are those of the state before any write."""
     givens = [walk.frame[at] for at in range(len(job.givens))]
@@ -258,7 +273,7 @@ def _report(job: Job, briefing: Briefing, walk: Walkthrough) -> str:
     entries: list[str] = []
     for number in briefing.figures:
         for figure in switch(number, job.figures):
-            label, returns, value = quoted(figure.name), figure.value.returns, _inquire(figure.value, arguments)
+            label, returns, value = quoted(figure.name), figure.value.returns, _figure(figure.value, arguments, walk)
             if isinstance(returns, types.Dict):
                 for pair in cast(list[Array[Value]], value):
                     group, own = as_json(pair[0], returns.key), as_json(pair[1], returns.value)
