@@ -10,10 +10,10 @@ import pytest
 
 import paracosm
 from paracosm.cli.output import named
-    from paracosm.generators.tasks.job_outline import records_of
 from paracosm.generators.composed import english
 from paracosm.generators.dataset.verification import verify
 from paracosm.generators.pipeline.environment_sampler import Omissions
+from paracosm.generators.tasks.job_outline import records_of
 
 LIBRARY = """
 service library "Loans of books."
