@@ -44,10 +44,10 @@ test-integrations:
 	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv test-tau2
 
 test-light: machine
-	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium mcp report tool_simulator)
+	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium line_reworder mcp report tool_simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
-	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export transfer trl verl)
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export small_model transfer trl verl)
 
 test-cluster: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,object_store ray)

@@ -187,6 +187,11 @@ class Task:
         return self.stage.planted if self.stage else None
 
     @property
+    def reworded(self) -> bool:
+        """Whether a language model reworded some of its user's lines."""
+        return bool(self.kind == Kind.CONVERSATION and self.plan.script and self.plan.script.reworded_by)
+
+    @property
     def max_turns(self) -> int:
         """By which the caps have ended any episode that makes a call in each turn."""
         messages = most_messages(self.plan.script) if self.kind == Kind.CONVERSATION and self.plan.script else 0

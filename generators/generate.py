@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -17,9 +18,11 @@ import cloudpickle
 
 from paracosm.engine.address_space import affordable_threads
 from paracosm.engine.datafiles import arrow_tables
+from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import DEFAULT_SIZE, Name, World, load
 from paracosm.generators import generated_services
+from paracosm.generators.conversations.rewording import Rewords
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.folder import Folder
 from paracosm.generators.dataset.reader import Dataset
@@ -68,6 +71,7 @@ def generate(
     combine: int | str | Iterable[int] | Mapping[int, int] | None = None,
     patches: Name | Sequence[Name] = (),
     weights: Mapping[str, int] | None = None,
+    reworder: Rewords | None = None,
     workers: int | None = None,
     ray: str | None = None,
     overwrite: bool = False,
@@ -108,6 +112,7 @@ def generate(
         raise ParacosmError(f"workers: it should be from 1 to {MAX_WORKERS}")
     if ray and (workers or out is None):
         raise ParacosmError("ray: the cluster decides how many workers there are, and needs an `out` that they share")
+    _check_reworder(reworder, options)
     source = _source(world, _listed(patches), options)
     patching = [path.stem for path in locate(_listed(patches))]
     names = source.members if isinstance(source, Pool) else source.requested
@@ -120,6 +125,7 @@ def generate(
         patches=patching,
         weights=options.weights,
         simulated=[] if isinstance(source, Pool) else source.externals.simulated,
+        reworded_by=reworder.model if reworder else "",
         sources={name: manifest.digest(content) for name, content in sources.items()},
         versions=versions(),
     )
@@ -133,7 +139,7 @@ def generate(
             run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
-            prepared = prepare(source, options, given)
+            prepared = replace(prepare(source, options, given), reworder=reworder)
             for loss in () if given else prepared.losses:  # A user's own rows needn't suit every intent.
                 warnings.warn(loss, stacklevel=1)
             output.require_same_run(prepared.signature)
@@ -154,6 +160,17 @@ def generate(
         )
         output.commit(described, collected.sources, collected.receipts)
     return Dataset(folder, None if isinstance(source, Pool) else source, kept=collected.kept)
+
+
+def _check_reworder(reworder: Rewords | None, options: Options) -> None:
+    if reworder is None:
+        return
+    if not isinstance(reworder, Rewords):
+        raise ParacosmError("a reworder must be a paracosm.Reworder")
+    if Kind.CONVERSATION not in (options.kinds or ()):
+        raise ParacosmError("only conversations have lines to reword, so name `conversation` among the kinds")
+    if options.environments:
+        raise ParacosmError("lines can't be reworded in environments")
 
 
 def _listed(names: Name | Sequence[Name]) -> list[Name]:
@@ -178,9 +195,8 @@ def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) 
     """The machine and Arrow both run without the GIL, so threads use every core."""
     indexes = range(prepared.plan.shards)
     if ray:
-        yield from ray_pool.on_ray(
-            ray, _write_on_ray, (cloudpickle.dumps((prepared.world, prepared.options, prepared.given)), output), indexes
-        )
+        pickled = cloudpickle.dumps((prepared.world, prepared.options, prepared.given, prepared.reworder))
+        yield from ray_pool.on_ray(ray, _write_on_ray, (pickled, output), indexes)
         return
     pool = ThreadPoolExecutor(affordable_threads(workers))
     try:
@@ -192,7 +208,8 @@ def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) 
 @lru_cache(maxsize=1)
 def _prepared(pickled: bytes) -> Run:
     """A run holds addresses in one process, so each worker prepares it again, once."""
-    return prepare(*cloudpickle.loads(pickled))
+    *arguments, reworder = cloudpickle.loads(pickled)
+    return replace(prepare(*arguments), reworder=reworder)
 
 
 def _write_on_ray(shared: tuple[bytes, Output], index: int) -> Written:

@@ -7,6 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from paracosm.adapters.authoring.line_reworder import Reworder
     from paracosm.adapters.authoring.tool_simulator import Simulator
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
@@ -35,6 +36,7 @@ __all__ = [
     "ParacosmError",
     "Result",
     "Results",
+    "Reworder",
     "Rival",
     "RivalMatch",
     "Score",
@@ -65,6 +67,7 @@ if not os.path.isdir(os.path.join(__path__[0], "engine")):
 
 # NumPy and Arrow are slow to import, so each name is imported when it is first used.
 _HOMES = {
+    "adapters.authoring.line_reworder": ("Reworder",),
     "adapters.authoring.tool_simulator": ("Simulator",),
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),

@@ -1,4 +1,4 @@
-"""The SQLite file that keeps a simulator's replies between runs and processes."""
+"""The SQLite file that keeps a simulator's or a reworder's replies between runs and processes."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ _TABLE = "paracosm_replies"
 class SimulatorCache:
     """Replies are kept for each endpoint, since two may serve different models under one name."""
 
-    def __init__(self, path: Path, endpoint: str) -> None:
-        self._path, self._endpoint = path.absolute(), endpoint
+    def __init__(self, path: Path, endpoint: str, owner: str = "simulator") -> None:
+        self._path, self._endpoint, self._owner = path.absolute(), endpoint, owner
         with self._opened():
             pass
 
@@ -41,7 +41,7 @@ class SimulatorCache:
 
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        refusal = f"can't use {self._path} as the simulator's cache"
+        refusal = f"can't use {self._path} as the {self._owner}'s cache"
         foreign = Outage(f"{refusal}: Paracosm didn't write it; choose another name")
         try:
             # SQLite takes a file of one byte for an empty database.

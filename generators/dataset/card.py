@@ -19,6 +19,14 @@ def kinds_table(statistics: manifest.Statistics) -> list[list[str]]:
     return rows
 
 
+def rewording_note(described: manifest.Manifest) -> str:
+    counts = described.statistics.rewording
+    return (
+        f"The model `{described.reworded_by}` reworded {counts.kept:,} of the {counts.lines:,} users' lines that it was"
+        f" given. Tasks marked `reworded`: {counts.tasks:,}."
+    )
+
+
 def card_of(described: manifest.Manifest) -> str:
     """A dataset card, with the heading that Hugging Face's `datasets` reads."""
     heading, *rows = kinds_table(described.statistics)
@@ -53,6 +61,7 @@ def card_of(described: manifest.Manifest) -> str:
         f"{origin} Each task was checked by running it.",
         *[f"A language model played {played}, on which {described.statistics.simulated:,} tasks depend."]
         * bool(played),
+        *[rewording_note(described)] * bool(described.reworded_by),
         "`paracosm.open_dataset` opens this folder, and `paracosm verify` checks it again.",
         "",
         *(f"| {' | '.join(row)} |" for row in table),

@@ -32,17 +32,28 @@ Count = Annotated[int, Field(ge=0, lt=2**63)]
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class Rewording(BaseModel):
+    tasks: Count = 0  # Those that have a reworded line.
+    lines: Count = 0  # Those that could be reworded, counted in each task,
+    kept: Count = 0  # and those of them that were.
+
+    def __add__(self, other: Rewording) -> Rewording:
+        return Rewording(**{name: count + getattr(other, name) for name, count in self})
+
+
 class Statistics(BaseModel):
     tasks: dict[str, dict[Count, Count]] = {}  # By kind, then hops.
     levels: dict[Count, Count] = {}  # Of the jobs and conversations.
     intents: dict[str, Count] = {}
     universes: Count = 0
     simulated: Count = 0  # The tasks whose intents call a simulated tool.
+    rewording: Rewording = Rewording()
     dropped: dict[str, Count] = {}
 
     def add(self, other: Statistics) -> None:
         self.universes += other.universes
         self.simulated += other.simulated
+        self.rewording += other.rewording
         by_hops = [(self.tasks.setdefault(kind, {}), counts) for kind, counts in other.tasks.items()]
         for total, counts in [
             *by_hops,
@@ -122,6 +133,7 @@ class Settings(Request):
     patches: list[str] | None = None
     weights: dict[str, int] | None = None
     simulated: list[str] | None = None
+    reworded_by: str = ""
     sources: dict[str, str] | None = None
     versions: dict[str, str] | None = None
 
@@ -135,6 +147,7 @@ class Manifest(Request):
     staging: Staging
     hidden_services: list[str]
     simulated: list[str]  # The tools that a language model played.
+    reworded_by: str = ""  # The model that reworded the users' lines.
     statistics: Statistics
     admission: Admission | None
     sources: dict[RelativePath, str]  # The SHA-256 of each.

@@ -213,7 +213,9 @@ def _require_room(folder: Folder, settings: Settings, overwrite: bool, resume: b
 
 def _differences(earlier: Settings, now: Settings) -> Iterator[str]:
     def flat(settings: Settings) -> dict[str, object]:
-        named = settings.model_dump(include={"worlds", "patches", "weights", "simulated"}, exclude_none=True)
+        named = settings.model_dump(
+            include={"worlds", "patches", "weights", "simulated", "reworded_by"}, exclude_none=True
+        )
         return settings.options | named | (settings.staging.model_dump() if settings.staging else {})
 
     asked = flat(now)

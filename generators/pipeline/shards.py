@@ -21,6 +21,7 @@ from paracosm.generators import question_forms
 from paracosm.generators.analysis.job_readings import tools_in
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.conversations.maker import ConversationMaker, Requests
+from paracosm.generators.conversations.rewording import Rewords, reworded
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
 from paracosm.generators.jobs.holdout import HeldOut
@@ -59,6 +60,7 @@ class Run:
     environment: int | None = None
     requests: Requests = Requests()  # noqa: RUF009
     losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
+    reworder: Rewords | None = None
 
     @cached_property
     def signature(self) -> int:
@@ -70,7 +72,8 @@ class Run:
         weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
         own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
         options = self.options.model_dump_json(exclude={"weights"})
-        rest = own_data, *world.externals.simulated
+        rewording = [[self.reworder.model, self.reworder.variants]] if self.reworder else []
+        rest = own_data, *world.externals.simulated, *rewording
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
     def runner(self, patience: int) -> Runner:
@@ -168,6 +171,16 @@ def _are_simulated(world: World, intents: Any) -> Any:
     return [not marked.isdisjoint(names.split("+")) for names in intents.to_pylist()]
 
 
+def _with_rewordings(run: Run, tasks: Any) -> tuple[Any, manifest.Rewording]:
+    if run.reworder is None:
+        return tasks, manifest.Rewording()
+    rows = tasks.select(["id", "kind", "plan"]).to_pylist()
+    talks = {row["id"]: row["plan"] for row in rows if row["kind"] == Kind.CONVERSATION}
+    changed, counts = reworded(talks, run.world.program, run.reworder)
+    plans = pa.array([changed.get(row["id"], row["plan"]) for row in rows], tasks["plan"].type)
+    return tasks.set_column(tasks.column_names.index("plan"), "plan", plans), counts
+
+
 def _parquet(table: Any) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
@@ -191,12 +204,14 @@ def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest
     runner = run.runner(patience)
     with run.world.externals.logging() as replies:
         made = _draw(run, index, runner)
-    tasks = task_table(run, made).replace_schema_metadata({"canary": canary})
+    tasks, rewording = _with_rewordings(run, task_table(run, made))
+    tasks = tasks.replace_schema_metadata({"canary": canary})
     files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
     statistics = manifest.Statistics(
         intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
         universes=len(made),
         simulated=int(np.count_nonzero(tasks["simulated"])),
+        rewording=rewording,
         dropped={str(drop): count for drop, count in sum(runner.rejects.values(), Counter[Reject]()).items()},
     )
     for quota, count in run.plan.wanted_from(planned.start, len(planned)).items():

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import textwrap
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
 _FAULTS_SHOWN = 20
+_REWORDING = "Rewording the user's lines"
 
 
 def generate(
@@ -99,10 +101,20 @@ def generate(
     simulate: Simulate = None,
     simulate_model: SimulateModel = None,
     simulate_cache: SimulateCache = None,
+    reword: Annotated[
+        str | None, Option(metavar="URL", help="An OpenAI-compatible endpoint to do it.", rich_help_panel=_REWORDING)
+    ] = None,
+    reword_model: Annotated[
+        str | None, Option(metavar="NAME", help="Its name for the model.", rich_help_panel=_REWORDING)
+    ] = None,
+    reword_cache: Annotated[
+        Path | None, Option(metavar="FILE", help="Keeps the lines for later runs.", rich_help_panel=_REWORDING)
+    ] = None,
 ) -> None:
     """Write a dataset of checked tasks."""
     started, sized = time.perf_counter(), size_option(size, data)
     simulator = simulator_of(simulate, simulate_model, simulate_cache)
+    reworder = _reworder_of(reword, reword_model, reword_cache)
     if environments is not None and (simulator or data):
         raise paracosm.ParacosmError("--environments can't be used with --data or --simulate")
     source: paracosm.World | paracosm.Universe | list[str] = names
@@ -135,6 +147,7 @@ def generate(
             environments=environments,
             combine=combine,
             patches=patch or (),
+            reworder=reworder,
             workers=workers,
             ray=ray,
             resume=resume,
@@ -145,8 +158,16 @@ def generate(
     summarise(dataset, time.perf_counter() - started)
 
 
+def _reworder_of(url: str | None, model: str | None, cache: Path | None) -> paracosm.Reworder | None:
+    if (url, model, cache) == (None, None, None):
+        return None
+    if not (url and model):
+        raise typer.BadParameter("rewording needs both --reword URL and --reword-model NAME")
+    return paracosm.Reworder(url, model, cache=cache)
+
+
 def summarise(dataset: Dataset, seconds: float) -> None:
-    from paracosm.generators.dataset.card import kinds_table
+    from paracosm.generators.dataset.card import kinds_table, rewording_note
 
     statistics, admission = dataset.described.statistics, dataset.described.admission
     written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"
@@ -155,6 +176,8 @@ def summarise(dataset: Dataset, seconds: float) -> None:
         say(f"Kept {dataset.kept:,} of {counted(len(dataset.described.shards), 'shard')} from before.")
     if dataset.described.simulated:
         say(f"{statistics.simulated:,} of them depend on a simulated tool, and are marked `simulated`.")
+    if dataset.described.reworded_by:
+        say(rewording_note(dataset.described))
     if admission:
         tried = admission.admitted + sum(admission.rejected.values())
         say(f"Admitted {admission.admitted:,} of {counted(tried, 'environment')} ({admission.admitted / tried:.1%}).")

@@ -27,6 +27,8 @@ def _beyond_its_sources(dataset: Dataset) -> str | None:
         return "your own tables"
     if described.simulated:
         return "simulated tools"
+    if described.reworded_by:
+        return "reworded lines"
     if described.admission is None:
         world = dataset.world
         used = [intent for name, intent in world.program.intents.items() if name in described.statistics.intents]
