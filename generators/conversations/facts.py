@@ -42,6 +42,14 @@ def identity(program: Program, user: str, say: Say) -> HeldFact | None:
     return HeldFact("who I am", [*program.identity_cues, *_IDENTITY_CUES, f"your {key}", f"{entity.noun} id"], line)
 
 
+def in_first_person(program: Program, user: str, text: str) -> str:
+    """Nobody says "the address of user ann_17" of their own."""
+    if not program.users or (named := f" of {program.users[0].noun} {user}") not in text:
+        return text
+    owned = rf"\b([Tt])he ((?:(?!the |of )[a-z]+ ){{0,2}}[a-z]+){re.escape(named)}(?![\w'@,-]|\.\w| and | or )"
+    return re.sub(owned, lambda found: f"{'My' if found[1] == 'T' else 'my'} {found[2]}", text)
+
+
 def authored(intent: Intent, draft: Draft) -> list[HeldFact]:
     """Those that the wording itself leaves out."""
     positions = request_facts.left_out(intent, intent.wordings[draft.wording])

@@ -71,7 +71,7 @@ class Writer:
     def _spoken(self, draft: Draft) -> tuple[str, str, list[HeldFact]]:
         """The request as it is first made, and with all its facts; and those that are held back."""
         intent = self.program.intents[draft.intent]
-        held, text = facts.authored(intent, draft), draft.prompt
+        held, text = facts.authored(intent, draft), facts.in_first_person(self.program, self.user, draft.prompt)
         in_full = " ".join([text, *(fact.line for fact in held)])
         if not self.level.holds_back:
             return in_full, in_full, []

@@ -208,6 +208,7 @@ def test_a_customer_in_conversation_can_be_looked_up_either_way_and_says_yes_onl
     for task in tasks:
         user = task.start().query("user{user_id, first_name, last_name, zip, email}")
         key = user.pop("user_id")
+        assert not any(key in request.in_full for request in task.plan.script.requests)
         for question in ("What's your e-mail?", "May I have your name and zip code?"):
             reply = task.start().say(question)
             assert all(value in reply for value in user.values())
