@@ -98,7 +98,7 @@ def findings(intent, **data):
 
 def test_few_candidates_get_one_warning_at_the_intent():
     assert not findings(MOVE).diagnostics
-    found = findings(MOVE, owners=2)
+    found = findings(MOVE, owners=1)
     (warning,) = found.diagnostics
     assert found.ok and "`move_dog`" in warning.message and "more rows" in warning.fix
     assert warning.span.source.text[warning.span.start : warning.span.end] == "move_dog"
