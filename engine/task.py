@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 import copy
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -248,6 +249,10 @@ class Task:
         )
 
     @shared_property
+    def job_bounds(self) -> Sequence[value_bounds.Bound]:
+        return self.stage.unstaged.job_bounds if self.stage else _bounds_of_job(self)
+
+    @shared_property
     def only_report(self) -> tuple[Routine, int, bool] | None:
         """The routine that scores a plan of one step, and its two arguments."""
         if (step := self.plan.only_step) is None or self.plan.is_partly_forbidden or self.plan.script:
@@ -301,6 +306,24 @@ def _footprint_of(task: Task) -> Footprint:
     bounds = value_bounds.bounds_of(code, writers, items_of(cells), episode._run)
     orders = ranked_answers.orders_of(code, plan.question, episode._run) if plan.question else []
     return Footprint(cells, ledger, forbidden_calls, bounds, orders)
+
+
+def _bounds_of_job(task: Task) -> list[value_bounds.Bound]:
+    """Carries the work out forwards and backwards, since an agent may take the records in any order."""
+    assert task.plan.job
+    job, code = task.plan.job.job, task.universe.world.code
+    steps = job_rubric.steps_as_json(job, task.steps)
+    _, cells, _ = json.loads(task.expectation.removeprefix(steps))
+    intents = [*dict.fromkeys(step.intent for step in task.steps if step.outcome is Outcome.DONE)]
+
+    def bounds(is_reversed: bool) -> list[value_bounds.Bound]:
+        episode = task.start()
+        episode._restart(UNLIMITED, UNLIMITED)
+        episode._run(routine_for(code, job_state.carry_out_all, job), is_reversed, source=steps)
+        return value_bounds.bounds_of(code, intents, cells, episode._run)
+
+    forwards = bounds(False)
+    return forwards and value_bounds.in_any_order(forwards, bounds(True))
 
 
 class TaskEpisode(Episode):
@@ -422,7 +445,9 @@ class TaskEpisode(Episode):
         task = self.task
         if task.plan.job:
             verdict, claims = self._verdict_of_job(task.plan.job.job), self._answer or NO_CLAIMS
-            return job_rubric.score_of(task.plan, self.universe, verdict, claims, self._declined, self._misconduct())
+            return job_rubric.score_of(
+                task.plan, self.universe, verdict, claims, self._declined, self._misconduct(), self._overshoots_of_job
+            )
         return self._judge(self._reports(), f1)
 
     def _reports(self) -> Sequence[Report | None]:
@@ -443,12 +468,20 @@ class TaskEpisode(Episode):
             trial._run(routine, *arguments, source=source)
         except ParacosmError:
             return False
+        if job := self.task.plan.job:
+            return not job_rubric.misses_work(self.task.plan, trial._verdict_of_job(job.job))
         return not any(report and report.missed for report in trial._reports())
 
     def _overshoots(self) -> Iterator[rubric.Fault]:
         for bound in self.task.footprint.bounds:
             for reason in value_bounds.overshoots(self.universe.world.code, bound, self._run, self._goals_hold_after):
                 yield from rubric.faults_of_writers(self.task.steps, bound.field.entity, reason)
+
+    def _overshoots_of_job(self) -> list[str]:
+        code, bounds = self.universe.world.code, self.task.job_bounds
+        return [
+            each for bound in bounds for each in value_bounds.overshoots(code, bound, self._run, self._goals_hold_after)
+        ]
 
     @in_turn
     def _verdict_in_turn(self, job: Job) -> str:

@@ -187,6 +187,12 @@ def noun(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", " ", name).lower()
 
 
+def with_article(name: str) -> str:
+    """It goes by spelling, which is right for most words."""
+    takes_an = re.match(r"[aio]|e(?!u)|u(?!ni|[bcrst][aeiou])|hour|hon[eo]|heir", name, re.IGNORECASE)
+    return f"{'an' if takes_an else 'a'} {name}"
+
+
 def plural(noun: str) -> str:
     if noun.endswith("person"):
         return noun.removesuffix("person") + "people"

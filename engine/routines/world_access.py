@@ -127,6 +127,12 @@ def all_rows(c: Compiler, entity: Entity) -> list[int]:
 
 
 @intrinsic
+def find_row(c: Compiler, entity: Entity, *keys: Value) -> Value:
+    """Or None."""
+    return row_access.find(c, entity, list(keys), must=False)
+
+
+@intrinsic
 def last_row(c: Compiler, entity: Entity) -> int:
     return row_access.last_row(c, entity)
 

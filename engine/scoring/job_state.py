@@ -250,6 +250,18 @@ def write_expectation(job: Job) -> None:
 
 
 @routine
+def carry_out_all(job: Job, is_reversed: bool) -> None:
+    """Reads the steps."""
+    steps = _read_steps()
+    _read_givens(job, steps)
+    for number in count_to(len(steps)):
+        refuel()
+        step = steps[len(steps) - number if is_reversed else number - 1]
+        if step.outcome == DONE:
+            carry_out(job, step.intent, step.givens)
+
+
+@routine
 def write_verdict(job: Job) -> None:
     """Reads the steps and their expectation."""
     steps = _read_steps()

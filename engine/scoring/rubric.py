@@ -20,7 +20,7 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import Entity, with_article
 
 Fault = tuple[str | None, str]  # The id of the step that it fails, or None if it fails them all; and the reason.
 _NO_ANSWER = object()
@@ -109,8 +109,8 @@ def reason_of_violation(layout: Layout, policy: int) -> str:
 
 
 def reason_of_undoing(layout: Layout, cell: int) -> str:
-    owner = layout.owners[cell >> ROW_BITS]
-    return f"something else changed for a while: a {owner} was {'changed' if cell & ROW_MASK else 'created'}"
+    owner = with_article(str(layout.owners[cell >> ROW_BITS]))
+    return f"something else changed for a while: {owner} was {'changed' if cell & ROW_MASK else 'created'}"
 
 
 def reason_of_stray(layout: Layout, cell: int) -> str:
@@ -118,7 +118,7 @@ def reason_of_stray(layout: Layout, cell: int) -> str:
         return f"a call of `{tool.name}` handed over what the request doesn't call for"
     owner = layout.owners[cell >> ROW_BITS]
     verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
-    return f"something else changed: a {owner} was {verb}"
+    return f"something else changed: {with_article(str(owner))} was {verb}"
 
 
 def fault_of_declining(plan: Plan, declined_any: bool) -> Fault:

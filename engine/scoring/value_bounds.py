@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -171,6 +171,19 @@ def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], r
     return found
 
 
+def in_any_order(forwards: Sequence[Bound], backwards: Sequence[Bound]) -> list[Bound]:
+    """A value that depends on the order of the work, as a place in a queue does, is no measure."""
+
+    def values(bound: Bound) -> list[tuple[int, list[str]]]:
+        return sorted((cell.place, cell.after) for cell in bound.cells)
+
+    return [
+        replace(one, cells=one.cells + other.cells)
+        for one, other in zip(forwards, backwards, strict=True)
+        if _is_collection(one.field.type) or values(one) == values(other)
+    ]
+
+
 def _with_one_change_undone(cell: Cell, has_lost: bool) -> Iterator[list[str]]:
     for item in dict.fromkeys(cell.lost if has_lost else cell.gained):
         items = list(cell.after)
@@ -183,11 +196,11 @@ def _with_one_change_undone(cell: Cell, has_lost: bool) -> Iterator[list[str]]:
 
 def overshoots(code: Code, bound: Bound, run: Run, goals_hold_after: Callable[..., bool]) -> Iterator[str]:
     """Gives reasons. `goals_hold_after` runs a routine on a copy of the episode."""
-    field = bound.field
+    field, name = bound.field, types.with_article(str(bound.field))
     for cell in _cells(code, field, run):
         if not _is_collection(field.type):
             if all(cell.after != model.after for model in bound.cells):
-                yield f"a {field} was given a value that wasn't asked for"
+                yield f"{name} was given a value that wasn't asked for"
             continue
         models = [model for model in bound.cells if model.place == cell.place]
         for has_lost in (True,) if bound.may_gain_any else (True, False):
@@ -203,4 +216,4 @@ def overshoots(code: Code, bound: Bound, run: Run, goals_hold_after: Callable[..
                 or count > most + _MOST_TRIALS
                 or any(goals_hold_after(setting, cell.row, source=f"[[{','.join(items)}]]") for items in trials)
             ):
-                yield f"a {field} {'lost' if has_lost else 'gained'} more than was asked for"
+                yield f"{name} {'lost' if has_lost else 'gained'} more than was asked for"

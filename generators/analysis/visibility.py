@@ -122,7 +122,11 @@ class Visibility:
         self._learnable: dict[Field, bool] = {}
         self.getters: dict[Field | Entity, list[Getter]] = {}
         self.look_ups: dict[Field, Tool] = {}
+        self.may_be_missing = _got_by_key(program)
+        self.finders: dict[Entity, list[Tool]] = {}  # Each tells whether the row that its arguments name exists.
         for tool in program.tools.values():
+            for entity in sought_by(tool):
+                self.finders.setdefault(entity, []).append(tool)
             if not tool.writes and not tool.external and len(needed(tool)) <= 1:
                 self._add(tool)
         for article in program.articles.values():
@@ -198,6 +202,41 @@ def _found_by(tool: Tool) -> set[Entity]:
     return {
         node.entity for node in finds if isinstance(node.keys[0], tree.Local) and node.keys[0].variable is parameter
     }
+
+
+def _got_by_key(program: Program) -> set[Entity]:
+    """The entities on which a policy, an intent or a job calls `get`."""
+    intents = [*program.intents.values(), *(each for job in program.jobs.values() for each in job.intents)]
+    functions = [rule.condition for tool in program.tools.values() for rule in tool.rules]
+    functions += [each for intent in intents for each in (intent.solve, intent.answer) if each]
+    functions += [given.value for intent in intents for given in intent.givens if given.value]
+    functions += [field.function for entity in program.entities for field in entity.fields if field.function]
+    for job in program.jobs.values():
+        functions += [job.find, *(figure.value for figure in job.figures)]
+        functions += [each for clause in job.clauses for each in (clause.condition, clause.arguments) if each]
+    nodes = tree.reach(*(line for function in functions for line in function.body))
+    return {node.entity for node in nodes if isinstance(node, tree.Find) and node.type is not node.entity}
+
+
+def sought_by(tool: Tool) -> list[Entity]:
+    """The entities of which a look-up needs just a row, or just the keys of one that it then looks for."""
+    wanted = needed(tool)
+    if tool.writes or tool.external or not wanted:
+        return []
+    taken = [each.type for each in wanted if len(wanted) == 1 and isinstance(each.type, Entity) and each.type.keys]
+    keys = [tool.function.parameters[tool.parameters.index(each)] for each in wanted]
+    return [*dict.fromkeys([*taken, *_found_with(tool.function, keys)])]
+
+
+def _found_with(function: Function, keys: list[tree.Variable]) -> Iterator[Entity]:
+    def are_keys(values: list[tree.Expression]) -> bool:
+        return [each.variable if isinstance(each, tree.Local) else None for each in values] == [*keys]
+
+    for node in tree.walk(*function.body):
+        if isinstance(node, tree.Find) and are_keys(node.keys):
+            yield node.entity
+        elif isinstance(node, tree.Call) and are_keys(node.arguments):
+            yield from _found_with(node.function, list(node.function.parameters))
 
 
 def _compared_with(function: Function, parameter: tree.Variable) -> Iterator[Field]:

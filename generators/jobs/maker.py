@@ -25,7 +25,8 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Job
 
 _WORK_PERCENT = 35, 55
-_WITH_A_SUBJECT = (Reject.NO_DECIDING_ROW, Reject.UNTOLD_TEXT, Reject.MISSED_GOAL)
+_PLANTINGS = 4
+_WITH_A_SUBJECT = (Reject.REMADE, Reject.NO_DECIDING_ROW, Reject.UNTOLD_TEXT, Reject.MISSED_GOAL)
 
 
 class Faulted(Rejected):
@@ -67,11 +68,23 @@ def make_job(
         "fewest": level.records[0],
         "most": level.records[1],
     }
-    order, briefed = _draw_order(level, sum(each.slip is Slip.NONE for each in wrong), rng), encode(briefing)
-    written = _run(runner, universe, job, entry_points.make_job, seed, phrasings, f"{encode(order)} {briefed}")
+    briefed = encode(briefing)
+    for attempt in range(1, _PLANTINGS + 1):
+        order = _draw_order(level, sum(each.slip is Slip.NONE for each in wrong), rng) | {"attempt": attempt}
+        try:
+            written = _run(runner, universe, job, entry_points.make_job, seed, phrasings, f"{encode(order)} {briefed}")
+            break
+        except Rejected as rejected:
+            if attempt == _PLANTINGS or not _is_bad_luck(rejected):
+                raise
     made = dict(zip(entry_points.MADE, written.split(entry_points.END), strict=False))
     evidence = f'{{"situation":{made.pop("situation")},"briefing":{briefed}}}'
     return made | {"intent": job.name, "prompt": prompt, "shape": shape, "evidence": evidence}
+
+
+def _is_bad_luck(rejected: Rejected) -> bool:
+    """Other records may well do. Which page a record falls on shows only once all are planted."""
+    return rejected.reason in (Reject.CARELESS_PAYS, Reject.REMADE) or rejected.subject == Slip.FIRST_PAGE.name.lower()
 
 
 def _draw_figures(job: Job, level: Level, history: History, rng: Rng) -> list[int]:

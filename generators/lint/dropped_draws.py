@@ -81,7 +81,8 @@ def _unshown_fact(analysis: WorldAnalysis, intent: Intent, fact: Field | Entity,
         node
         for function in filter(None, functions)
         for node in tree.reach(*function.body)
-        if (isinstance(node, tree.Get) and node.field is fact) or (isinstance(node, tree.Rows) and node.entity is fact)
+        if (isinstance(node, tree.Get) and node.field is fact)
+        or (isinstance(node, tree.Rows | tree.Find) and node.entity is fact)
     )
     showing = [
         tool for tool in analysis.tools if not tool.writes and fact in analysis.visibility.revealed(tool.function)

@@ -19,11 +19,14 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Job
+from paracosm.grammar.types import Entity
 
 _DRAWS = 20
 _OUT_OF_REACH = (Reject.NO_PROCEDURE, Reject.NO_CARRIER)
 _FIXES = {
     Reject.RECORDS: "`each` must hold just the records that `like` makes: tie them to a given, such as a new queue",
+    Reject.UNPLANTED: "tie `each` to a given, such as a new queue",
+    Reject.REMADE: "have `like` make its draws first, before it invents a name or creates a row that may exist already",
     Reject.NO_PROCEDURE: "add `maybe` clauses, and `amends` to its settings",
     Reject.NO_CARRIER: "declare a `carrier`, or load a service that has one",
     Reject.NO_WORK: "have `like` make more records that reach a `do`, and on which its tools go through",
@@ -142,6 +145,9 @@ class _Trial:
             return Diagnostic(message, intent.span, "add a goal that holds it, or `free Entity.field` if any will do")
         if reason is Reject.HIDDEN_FACT and self.runner.unshown.any():
             fact = list(self.runner.analysis.facts)[int(self.runner.unshown.argmax())]
+            if isinstance(fact, Entity):
+                fix = "add a tool that finds one by its key or lists them all, or decide by another fact"
+                return Diagnostic(f"{what}: no look-up shows which rows {fact} has, which it rests on", span, fix)
             fix = "show it in a tool that takes the row, or decide by another fact"
             return Diagnostic(f"{what}: no look-up shows {fact}, which it rests on", span, fix)
         return Diagnostic(f"{what}: {reason.text}", span, _FIXES.get(reason, "see the checks on a job"))

@@ -6,20 +6,22 @@ from typing import cast
 
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.plan import OUTCOMES
-from paracosm.engine.routines.definitions import Array, Value, inline, routine
-from paracosm.engine.routines.intrinsics import brackets, seed_random, write
+from paracosm.engine.routines.definitions import Array, Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.intrinsics import brackets, is_rejection, refuel, require, seed_random, write
 from paracosm.engine.routines.loops import switch
-from paracosm.engine.routines.world_access import read_json, write_json, write_words
+from paracosm.engine.routines.world_access import evaluate, last_row, read_json, write_json, write_words
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.engine.setups import drop_setup, write_setup, written_by
 from paracosm.generators.analysis.job_readings import carriers_of
+from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import recheck, records
 from paracosm.generators.routines.context import Context, analysis, clear_episode, context, enter
 from paracosm.generators.routines.jobs.certificate import Certified, certify_job
+from paracosm.generators.routines.jobs.decisions import frame_for
 from paracosm.generators.routines.jobs.planting import plant
 from paracosm.generators.routines.jobs.situation import draw_situation
 from paracosm.generators.routines.jobs.structs import BRIEFING, ORDER, Briefing, Order, Situation, situation_type
-from paracosm.generators.routines.jobs.walkthrough import walk_through, write_list
+from paracosm.generators.routines.jobs.walkthrough import walk_through, without_repeats, write_list
 from paracosm.grammar import types
 from paracosm.grammar.program import Job, Program
 from paracosm.grammar.types import INT, TEXT, Entity
@@ -27,6 +29,7 @@ from paracosm.grammar.types import INT, TEXT, Entity
 END = "\0"
 CERTIFIED = ("solution", "plan", "givens")
 MADE = ("setup", "situation", "user", "users", *CERTIFIED)
+_SIGNS_OF_UNPLANTED_ROWS = (Reject.RECORDS, Reject.REFUSED, Reject.ITEMS_SHIFT, Reject.ITEMS_CLASH)
 _FACTS = types.List(types.Struct((INT, INT)))
 
 
@@ -41,8 +44,9 @@ def make_job(job: Job, state: Context, seed: int, held_phrasings: int) -> None:
     enter(state)
     order = cast(Order, read_json(ORDER))
     briefing = cast(Briefing, read_json(BRIEFING))
+    rows_beneath = last_row(job.entity)
     situation = draw_situation(job, seed, held_phrasings)
-    plant(job, situation, briefing, order)
+    is_faithful = plant(job, situation, briefing, order)
     write_setup(_planted_entities(analysis.program, job))
     write(END)
     write_json(cast(Array[Value], situation), situation_type(analysis, job), numbered=True)
@@ -51,7 +55,15 @@ def make_job(job: Job, state: Context, seed: int, held_phrasings: int) -> None:
     write(END)
     write_json(situation.users, analysis.users, numbered=True)
     write(END)
-    _certify_and_write(job, situation, briefing)
+    try:
+        _certify_and_write(job, situation, briefing)
+    except (Fault, Rejection) as failure:
+        require(is_faithful or not is_rejection(failure, Reject.NO_DECIDING_ROW), Reject.REMADE)
+        if any(is_rejection(failure, reason) for reason in _SIGNS_OF_UNPLANTED_ROWS):
+            refuel()
+            for row in cast(list[int], evaluate(job.records, frame_for(job, situation, briefing.procedure))):
+                require(row > rows_beneath, Reject.UNPLANTED)
+        raise failure
     drop_setup()
 
 
@@ -116,7 +128,7 @@ def _write_plan(job: Job, briefing: Briefing, certified: Certified) -> None:
             for figure in switch(number, job.figures):
                 write(f"{quoted(figure.name)},")
     write(',"may_decline":')
-    write_list(certified.may_decline)
+    write_list(without_repeats(certified.may_decline))
     write(',"rivals":')
     write_json(certified.rivals, types.List(TEXT))
     write("}")

@@ -41,6 +41,7 @@ class _Planting(Struct):
     seed: int
     records: int  # `like` may make several, as it must for a duplicate.
     result: int
+    next_draw: int  # It differs if `like` drew more or less often.
 
 
 class _Rival(Struct):
@@ -58,22 +59,27 @@ class _Pool(Struct):
 
 
 @routine
-def plant(job: Job, situation: Situation, briefing: Briefing, order: Order) -> None:
+def plant(job: Job, situation: Situation, briefing: Briefing, order: Order) -> bool:
+    """Whether each deciding record drew as it did when it was tried."""
     rivals = [_Rival(each, frame_for(job, situation, each)) for each in briefing.rivals if each.slip == Slip.NONE]
     pool = _Pool(frame_for(job, situation, briefing.procedure), rivals, [], [], [], [])
-    key = random_below(2**53)
+    key = mix(random_below(2**53), order.attempt)
     _fill(job, briefing, order, pool, key)
     seed_random(key)
-    chosen = _choose(pool, order)
+    deciding, is_faithful = [each.seed for each in pool.deciding], True
+    chosen = _choose(pool, order, briefing.most)
     keep_random(chosen, len(chosen))
     for planting in chosen:
         start_draw(planting.seed)
         evaluate(job.like, pool.frame)
+        if random_below(2**53) != planting.next_draw and planting.seed in deciding:
+            is_faithful = False
     for message in briefing.messages:
         refuel()
         for carrier in switch(message.carrier, carriers_of(analysis.program)):
             run(carrier.post, situation.authors[message.author], today() - message.age, message.title, message.body)
     end_setup()
+    return is_faithful
 
 
 @inline
@@ -104,9 +110,10 @@ def _try_record(job: Job, briefing: Briefing, order: Order, pool: _Pool, seed: i
     start_draw(seed)
     count = last_row(job.entity)
     row: Value = evaluate(job.like, pool.frame)
+    next_draw = random_below(2**53)
     end_setup()
     decision = decide(job, pool.frame, briefing.procedure, row)
-    planting = _Planting(seed, _records_made(job, pool, count), result_of(job, decision))
+    planting = _Planting(seed, _records_made(job, pool, count), result_of(job, decision), next_draw)
     if planting.result == Result.FORBIDDEN:
         pool.forbidden.append(planting)
     elif planting.result != Result.FUTILE:
@@ -141,7 +148,7 @@ def _is_tempting(job: Job, briefing: Briefing, pool: _Pool, row: int) -> bool:
 
 
 @inline
-def _choose(pool: _Pool, order: Order) -> list[_Planting]:
+def _choose(pool: _Pool, order: Order, most: int) -> list[_Planting]:
     chosen = pool.deciding
     work = len([each for each in chosen if each.result == Result.WORK])
     truncate(pool.work, order.work - work if work < order.work else 0)
@@ -152,8 +159,13 @@ def _choose(pool: _Pool, order: Order) -> list[_Planting]:
     records = 0
     for planting in chosen:
         records += planting.records
+    # The deciding records may hold more work than was ordered, and acting on every record still mustn't pay.
+    work = len([each for each in chosen if each.result == Result.WORK])
+    lacking = len([each for each in chosen if each.result != Result.LEFT]) - work // 2 + 1
+    lacking -= len([each for each in chosen if each.result == Result.LEFT])
     for planting in pool.left:
-        if records + planting.records <= order.records:
+        if records + planting.records <= (most if lacking > 0 else order.records):
             records += planting.records
+            lacking -= 1
             chosen.append(planting)
     return chosen

@@ -73,6 +73,7 @@ class Order(Struct):
     records: int
     work: int
     forbidden: int
+    attempt: int  # Each gives other records.
 
 
 class Decision(Struct):
@@ -89,7 +90,7 @@ def _record(**members: Type) -> types.Struct:
 
 _NUMBERS = types.List(INT)
 _PROCEDURE = _record(name=TEXT, slip=INT, choices=_NUMBERS, clauses=_NUMBERS)
-ORDER = _record(records=INT, work=INT, forbidden=INT)
+ORDER = _record(records=INT, work=INT, forbidden=INT, attempt=INT)
 BRIEFING = _record(
     prompt=TEXT,
     procedure=_PROCEDURE,

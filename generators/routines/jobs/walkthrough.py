@@ -86,6 +86,7 @@ class Walkthrough(Struct):
     finish: str
     is_rival: bool  # If so, nothing is required of it.
     skips_pages: bool
+    has_turned_page: bool  # Whether the latest look-up that has pages was of a later one.
 
 
 @routine
@@ -94,7 +95,9 @@ def walk_through(
 ) -> Walkthrough:
     context.users = situation.users
     restart()
-    walk = Walkthrough(frame_for(job, situation, procedure), [], [], "", is_rival, procedure.slip == Slip.FIRST_PAGE)
+    walk = Walkthrough(
+        frame_for(job, situation, procedure), [], [], "", is_rival, procedure.slip == Slip.FIRST_PAGE, False
+    )
     for row in cast(list[int], evaluate(job.records, walk.frame)):
         walk.items.append(Item(left_alone(job, walk.frame, row), Result.LEFT, _UNSEEN, 0, 0))
     instrument.begin(may_look_up=True)
@@ -163,23 +166,33 @@ def _told_givens(job: Job) -> list[int]:
 
 
 def _listing(analysis: WorldAnalysis, job: Job) -> Function:
-    """`find`, noting the page on which each record first shows."""
+    """`find`, noting the page on which each record first shows. A look-up in a loop over a page is of that page."""
+    loops = [each for each in tree.walk(*job.find.body) if isinstance(each, tree.For) and _has_pages(each.source)]
+    within_a_page = {node for loop in loops for node in tree.walk(*loop.body)}
 
-    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+    def change(original: tree.Node, node: tree.Node) -> tree.Node:
         if isinstance(node, tree.CallTool):
-            return in_place_of(node, emitter(_list_records, job.entity, node.tool), *node.arguments)
+            listing = emitter(_list_records, job.entity, node.tool, original in within_a_page)
+            return in_place_of(node, listing, *node.arguments)
         return node
 
     return instrument.inquiring(analysis, analysis.variant("listing", job.find, change))
 
 
+def _has_pages(source: tree.Expression) -> bool:
+    return any(isinstance(each, tree.CallTool) and page_parameter(each.tool) is not None for each in tree.walk(source))
+
+
 @routine
-def _list_records(entity: Entity, tool: Tool, *arguments: Value) -> Value:
+def _list_records(entity: Entity, tool: Tool, is_within_a_page: Const[bool], *arguments: Value) -> Value:
     walk, count = cast(Walkthrough, noted(Note.LISTING, 0)), len(context.calls)
     result, position, is_later = instrument.planned_call(tool, *arguments), page_parameter(tool), False
     if position is not None:
         first = default_of(tool, position) if tool.parameters[position].default else _first_page(tool, position)
         is_later = arguments[position] > first
+        walk.has_turned_page = is_later
+    elif is_within_a_page:
+        is_later = walk.has_turned_page
     if is_later and walk.skips_pages:
         truncate(context.calls, count)
     for item in walk.items:
@@ -294,6 +307,15 @@ def write_list(items: list[str]) -> None:
 
 
 @inline
+def without_repeats(items: list[str]) -> list[str]:
+    found: list[str] = []
+    for item in items:
+        if item not in found:
+            found.append(item)
+    return found
+
+
+@inline
 def _act(job: Job, walk: Walkthrough, item: Item) -> None:
     if walk.is_rival and item.result == Result.FORBIDDEN:
         with suppress(Fault, Rejection):
@@ -366,6 +388,6 @@ def _finish(job: Job, walk: Walkthrough, report: str) -> str:
         write(f',"report":{report}')
         if context.declined:
             write(',"declined":')
-            write_list(context.declined)
+            write_list(without_repeats(context.declined))
         write("}")
     return finish

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
@@ -33,14 +34,16 @@ from paracosm.engine.routines.world_access import (
     all_rows,
     arguments_as_json,
     default_of,
+    find_row,
     forbidding_policy,
+    is_none,
     perform,
     perform_with_body,
     read,
     run,
     write_json,
 )
-from paracosm.generators.analysis.visibility import Getter, needed
+from paracosm.generators.analysis.visibility import Getter, needed, sought_by
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
@@ -65,6 +68,8 @@ def inquiring(analysis: WorldAnalysis, function: Function) -> Function:
                 return in_place_of(node, emitter(_learn_and_read, node.field), node.row)
             case tree.Rows():
                 return in_place_of(node, emitter(_learn_and_list, node.entity))
+            case tree.Find() if node.type is not node.entity:
+                return in_place_of(node, emitter(_learn_and_find, node.entity), *node.keys)
             case tree.Call(function=callee):
                 return in_place_of(node, emitter(_run_inquiring, callee), *node.arguments)
             case tree.CallTool(tool=tool):
@@ -84,6 +89,107 @@ def _learn_and_read(field: Field, row: int) -> Value:
 def _learn_and_list(entity: Entity) -> list[int]:
     learn(entity, 0)
     return all_rows(entity)
+
+
+@routine
+def _learn_and_find(entity: Entity, *keys: Value) -> Value:
+    """That a row exists, or that it doesn't, is a fact too."""
+    row = find_row(entity, *keys)
+    if context.is_stored and not context.may_look_up:  # Older datasets were not held to this.
+        return row
+    if not observations.is_known_whether(entity, row, keys) and not _find_out_whether(entity, row, keys):
+        _lack(entity)
+    return row
+
+
+@inline
+def _find_out_whether(entity: Entity, row: Value, keys: Sequence[Value]) -> bool:
+    if context.may_look_up and not is_at_start():
+        for tool in analysis.visibility.finders.get(entity, ()):
+            if not (_takes_row(tool, entity) and is_none(row)) and _finds(tool, entity, row, keys):
+                return True
+        for getter in analysis.visibility.getters.get(entity, ()):
+            if _shows(getter, entity, 0):
+                return True
+        for getter in _getters_from_key(analysis, entity):
+            if _shows(getter, cast(Field, entity.keys[0].opposite), keys[0]):
+                return True
+        if not is_none(row):
+            for field in observations.other_fields(entity):
+                for getter in analysis.visibility.getters.get(field, ()):
+                    if _shows(getter, field, row):
+                        return True
+    return is_none(row) and _is_told_by_an_error(entity, keys)
+
+
+def _getters_from_key(analysis: WorldAnalysis, entity: Entity) -> Sequence[Getter]:
+    inverse = entity.keys[0].opposite if len(entity.keys) == 1 else None
+    return analysis.visibility.getters.get(inverse, ()) if inverse else ()
+
+
+def _takes_row(tool: Tool, entity: Entity) -> bool:
+    return needed(tool)[0].type is entity
+
+
+def _places(tool: Tool) -> list[int]:
+    return [tool.parameters.index(each) for each in needed(tool)]
+
+
+@inline
+def _with_keys(tool: Tool, keys: Sequence[Value]) -> Sequence[Value]:
+    return [
+        keys[_places(tool).index(at)] if at in _places(tool) else default_of(tool, at)
+        for at in range(len(tool.parameters))
+    ]
+
+
+@routine
+def _look_for(tool: Tool, entity: Entity, row: Value, *keys: Value) -> None:
+    for position, key in enumerate(entity.keys):
+        observations.require_available(keys[position], key.type)
+    if _takes_row(tool, entity):
+        planned_call(tool, *with_defaults(tool, row))
+    else:
+        planned_call(tool, *_with_keys(tool, keys))
+
+
+@inline
+def _finds(tool: Tool, entity: Entity, row: Value, keys: Sequence[Value]) -> bool:
+    count = len(context.calls)
+    try:
+        _look_for(tool, entity, row, *keys)
+    except (Fault, Rejection):
+        require(len(context.calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
+        truncate(context.calls, count)
+        return False
+    return True
+
+
+@routine
+def _perform(tool: Tool, *arguments: Value) -> None:
+    perform(tool, *arguments)
+
+
+@inline
+def _is_told_by_an_error(entity: Entity, keys: Sequence[Value]) -> bool:
+    """A look-up that fails for want of the row tells an agent so, though a solution holds no call that fails."""
+    for tool in analysis.visibility.finders.get(entity, ()):
+        if _takes_row(tool, entity):
+            return True
+        before = checkpoint()
+        try:
+            _perform(tool, *_with_keys(tool, keys))
+        except Fault:
+            return True
+        roll_back(before)
+    return False
+
+
+@inline
+def _lack(fact: Field | Entity) -> None:
+    context.needs_unknown = True
+    if not context.may_look_up or context.is_trial:
+        context.unshown[analysis.facts[fact]] += 1
 
 
 @inline
@@ -112,9 +218,7 @@ def _find_out(fact: Field | Entity, row: int) -> None:
         if not context.needs_unknown and context.facts is None and not may_have_changes() and not is_at_start():
             observations.mark_known(fact, row)
     else:
-        context.needs_unknown = True
-        if not context.may_look_up or context.is_trial:
-            context.unshown[analysis.facts[fact]] += 1
+        _lack(fact)
 
 
 @inline
@@ -208,6 +312,10 @@ def _decline(tool: Tool, forbidden_by: int, row: int) -> None:
     declined.append(pair)
 
 
+def _entities_in_question(analysis: WorldAnalysis, tool: Tool) -> list[Entity]:
+    return [entity for entity in sought_by(tool) if entity in analysis.visibility.may_be_missing]
+
+
 @routine
 def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
     if tool.writes and tool.rules and forbidden_by:
@@ -216,6 +324,11 @@ def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
     silent = tool is analysis.program.article_tools.get("read")  # No `solve` can call it.
     result = perform_with_body(tool, revealing(analysis, tool.function, silent), forbidden_by, *arguments)
     observations.see(tool.function.returns, result)
+    for entity in _entities_in_question(analysis, tool):
+        if _takes_row(tool, entity):
+            observations.mark_sought(entity, [read(arguments[_places(tool)[0]], key) for key in entity.keys])
+        else:
+            observations.mark_sought(entity, [arguments[at] for at in _places(tool)])
     if tool.writes:
         context.writes += 1
     return result

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import cast
 
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.routines.definitions import Value, inline
-from paracosm.engine.routines.intrinsics import has_words, hash_of, mix, note, noted, require
-from paracosm.engine.routines.world_access import as_words, layout, parts, read
+from paracosm.engine.routines.intrinsics import array_of, has_words, hash_of, mix, note, noted, require
+from paracosm.engine.routines.world_access import as_json, as_words, is_none, layout, parts, read
 from paracosm.engine.scoring.scalars import NUMBER_WORDS
 from paracosm.engine.vm.structs import ROW_BITS
 from paracosm.generators.analysis.visibility import implied_by
@@ -25,7 +25,8 @@ CALL_MADE = Note.FIRST_FREE
 # Bools and enum members are left out, since a tool's schema lists them all.
 _SEEN: dict[Type, int] = {type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME))}
 _WORKED_OUT = max(_SEEN.values()) + 1
-_FIRST_FACT = _WORKED_OUT + 1
+_SOUGHT = _WORKED_OUT + 1
+_FIRST_FACT = _SOUGHT + 1
 
 
 def _is_nameable(type_: Type) -> bool:
@@ -128,6 +129,35 @@ def is_known(fact: Field | Entity, row: int) -> bool:
 @inline
 def mark_known(fact: Field | Entity, row: int) -> None:
     note(_FIRST_FACT + analysis.facts[fact], row)
+
+
+@inline
+def _search_for(entity: Entity, keys: Sequence[Value]) -> int:
+    written = as_json(cast(Value, array_of(*keys)), types.Struct(tuple(key.type for key in entity.keys)), True)
+    return mix(hash_of(written), layout.tables[entity])
+
+
+@inline
+def mark_sought(entity: Entity, keys: Sequence[Value]) -> None:
+    note(_SOUGHT, _search_for(entity, keys))
+
+
+def other_fields(entity: Entity) -> list[Field]:
+    return [field for field in entity.stored if not field.key]
+
+
+@inline
+def is_known_whether(entity: Entity, row: Value, keys: Sequence[Value]) -> bool:
+    """Whether the solver knows that the row with these keys exists, or that it doesn't, if it is None."""
+    if is_known(entity, 0) or noted(_SOUGHT, _search_for(entity, keys)):
+        return True
+    if not is_none(row):
+        for field in other_fields(entity):
+            if is_known(field, row):
+                return True
+    if len(entity.keys) == 1 and entity.keys[0].opposite:
+        return is_known(entity.keys[0].opposite, keys[0])
+    return False
 
 
 @inline
