@@ -131,9 +131,13 @@ def mark_known(fact: Field | Entity, row: int) -> None:
     note(_FIRST_FACT + analysis.facts[fact], row)
 
 
+def _type_of_keys(entity: Entity) -> Type:
+    return types.Struct(tuple(key.type for key in entity.keys))
+
+
 @inline
 def _search_for(entity: Entity, keys: Sequence[Value]) -> int:
-    written = as_json(cast(Value, array_of(*keys)), types.Struct(tuple(key.type for key in entity.keys)), True)
+    written = as_json(cast(Value, array_of(*keys)), _type_of_keys(entity), True)
     return mix(hash_of(written), layout.tables[entity])
 
 

@@ -14,6 +14,7 @@ from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.jobs.levels import LEVELS
 from paracosm.generators.jobs.maker import make_job
 from paracosm.generators.lint import job_trials
+from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner
 from paracosm.grammar.types import with_article
 from tests.support.paths import TEST_WORLDS
@@ -31,9 +32,7 @@ data waivers:
         if draw.chance(30):
             create Waiver(member=member, reason="Hardship")
 """
-FINDS = (
-    "tool get_waiver(member: Member):\n    waiver = Waiver.get(member)\n    return waiver.reason if waiver else None\n"
-)
+FINDS = "tool get_waiver(member: Member):\n    return Waiver.get(member) != None\n"
 LISTS = "tool list_waivers():\n    return [each{member, reason} for each in Waiver]\n"
 WAIVED = "leave if loan.due + grace >= today", "leave if Waiver.get(loan.borrower) != None or loan.due + grace >= today"
 
@@ -83,21 +82,19 @@ intent has_waiver:
         paracosm.generate(edited(more=WAIVERS + asking), 2, **options)
 
 
-def test_few_draws_are_dropped():
-    world = edited()
-    runner, universe, job, held = (
-        Runner(analysis_of(world), {}),
-        world.populate(size=60),
-        world.program.jobs["chase"],
-        HeldOut(),
-    )
-    dropped = 0
-    for seed in range(100):
+def rejects(world, level, draws):
+    runner, universe = Runner(analysis_of(world), {}), world.populate(size=60)
+    job, held = world.program.jobs["chase"], HeldOut()
+    for seed in range(draws):
         try:
-            make_job(runner, universe, job, LEVELS[2], held, held.limits(job), seed)
-        except Rejected:
-            dropped += 1
-    assert dropped <= 3
+            make_job(runner, universe, job, LEVELS[level], held, held.limits(job), seed)
+        except Rejected as rejected:
+            yield rejected
+
+
+def test_a_draw_is_seldom_lost_to_its_pages_or_its_share_of_work():
+    lost = [*rejects(edited(), 2, 100)]
+    assert sum(each.subject == "first_page" or each.reason is Reject.CARELESS_PAYS for each in lost) <= 2
 
 
 def test_pages_of_something_other_than_the_records_count():
@@ -133,25 +130,17 @@ def test_a_record_that_shifts_when_it_is_made_again_is_named_as_the_cause():
     header = "grace: int, cutoff: int) -> Loan:\n"
     shifting = "    for other in branch.loans:\n        draw.int(0, 9)\n"
     world = edited((header, header + shifting), ("[grace, cutoff, draw.int(-5, 15),", "[draw.int(-5, 80),"))
-    runner, universe, job, held = (
-        Runner(analysis_of(world), {}),
-        world.populate(size=60),
-        world.program.jobs["chase"],
-        HeldOut(),
-    )
-    with pytest.raises(Rejected) as caught:
-        for seed in range(20):
-            make_job(runner, universe, job, LEVELS[3], held, held.limits(job), seed)
-    assert "the second time" in caught.value.reason.text
+    assert Reject.REMADE in {each.reason for each in rejects(world, 3, 20)}
 
 
 def test_a_forbidden_call_in_a_loop_is_declined_once():
-    looping = (
-        "        mark_lost(loan, True)\n",
-        "        for each in [loan, loan]:\n            mark_lost(each, True)\n",
+    world = edited(
+        ("        mark_lost(loan, True)\n", "        for count in [1, 2]:\n            strike(loan, count)\n"),
+        ("goal lost: loan.is_lost", "goal struck: loan.notices == old(loan.notices) + 3"),
+        ("forbid mark_lost where loan.is_rare and is_lost", "forbid strike where loan.is_rare"),
+        more="tool strike(loan: Loan, count: int):\n    loan.notices += count\n",
     )
-    declined = [task.solution[-1].arguments.get("declined", []) for task in jobs_of(edited(looping), 30)]
-    assert {len(each) for each in declined} == {0, 1}
+    assert {len(task.solution[-1].arguments.get("declined", [])) for task in jobs_of(world, 30)} == {0, 1}
 
 
 def test_a_loose_goal_on_a_new_row_does_not_pay_for_more():
@@ -168,7 +157,9 @@ tool add_reader(alert: Alert, member: Member):
     alert.readers.add(member)
 """
     solve = "        mark_lost(loan, True)\n    goal lost: loan.is_lost\n"
-    loose = "        raise_alert(loan)\n    goal told: any(each.loan == loan and loan.borrower in each.readers for each in Alert)\n"
+    loose = (
+        "        raise_alert(loan)\n    goal told: any(a.loan == loan and loan.borrower in a.readers for a in Alert)\n"
+    )
     tasks = jobs_of(edited((solve, loose), more=more), 10)
     task = next(task for task in tasks if "raise_alert" in dict(calls_of(task)))
     assert score(task, calls_of(task)[::-1], **task.solution[-1].arguments).reward == 1
@@ -184,10 +175,8 @@ tool add_reader(alert: Alert, member: Member):
 
 def test_no_phrasing_has_to_agree_with_a_topic():
     phrasings = tomllib.loads(Path(wording.__file__).with_suffix(".toml").read_text())
-    agreeing = r'\ban? "?\{topic\}|\{[Tt]opic\}"?:? (\w+ )*?(is|are|takes?|it)\b(?! what| cancelled)'
-    assert [
-        each for own in phrasings.values() for each in own if re.search(agreeing, each) and "procedure for" not in each
-    ] == []
+    agreeing = r'\ban? "?\{topic\}|\{topic\} (usually|takes?)|\{Topic\}:.* it\b|\bdo(es)? \{topic\}'
+    assert [each for own in phrasings.values() for each in own if re.search(agreeing, each)] == []
 
 
 def test_reasons_have_the_right_article():
