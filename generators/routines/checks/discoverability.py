@@ -27,7 +27,11 @@ def _own_tools(analysis: WorldAnalysis, intent: Intent) -> dict[int, Tool]:
 
 def _look_up_tools(analysis: WorldAnalysis) -> dict[int, Tool]:
     getters = [getter.tool for each in analysis.visibility.getters.values() for getter in each]
-    return analysis.numbered([*getters, *analysis.visibility.look_ups.values()])
+    visibility = analysis.visibility
+    finders = [
+        tool for entity, own in visibility.finders.items() if entity in visibility.may_be_missing for tool in own
+    ]
+    return analysis.numbered([*getters, *finders, *visibility.look_ups.values()])
 
 
 @routine

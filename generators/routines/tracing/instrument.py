@@ -146,7 +146,7 @@ def _with_keys(tool: Tool, keys: Sequence[Value]) -> Sequence[Value]:
 @routine
 def _look_for(tool: Tool, entity: Entity, row: Value, *keys: Value) -> None:
     for position, key in enumerate(entity.keys):
-        observations.require_available(keys[position], key.type)
+        require(observations.was_seen(keys[position], key.type), Reject.HIDDEN_ARGUMENT)
     if _takes_row(tool, entity):
         planned_call(tool, *with_defaults(tool, row))
     else:

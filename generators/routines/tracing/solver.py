@@ -107,9 +107,13 @@ def _stated_in(function: Function) -> Iterator[tree.Expression]:
             yield node.value
 
 
+def _may_miss(node: tree.Node) -> bool:
+    return isinstance(node, tree.Find) and node.type is not node.entity
+
+
 def reads_directly(intent: Intent) -> bool:
     """Whether solving takes facts that don't come from `solve`'s own calls."""
-    reads = any(isinstance(node, tree.Get | tree.Rows) for node in tree.reach(*intent.solve.body))
+    reads = any(isinstance(node, tree.Get | tree.Rows) or _may_miss(node) for node in tree.reach(*intent.solve.body))
     return (
         reads
         or bool(argument_roles.to_work_out(intent))
