@@ -4,6 +4,7 @@ import dataclasses
 import json
 import pickle
 from collections import Counter
+from itertools import islice
 
 import pytest
 
@@ -45,7 +46,10 @@ def test_each_level_has_its_numbers_of_records_and_clauses(jobs):
 
 
 def test_every_rival_goes_through_and_scores_nothing(jobs):
-    rewards = [(rival.name, played(task, rival.calls).reward) for task in jobs[:60] for rival in task.rivals]
+    # Few procedures have one setting changed twice, so one is sought.
+    more = islice(paracosm.stream(TEST_WORLDS / "overdue.world", kinds="job", level=5, size=60), 500)
+    tasks = [*jobs[:60], next(task for task in more if "superseded:" in task.evidence)]
+    rewards = [(rival.name, played(task, rival.calls).reward) for task in tasks for rival in task.rivals]
     assert {reward for _, reward in rewards} == {0}
     of_clauses = {"dropped", "added", "boundary", "look_alike"}
     of_amendments = {"missed_amendment", "superseded", "not_started", "withdrawn", "unauthorised", "outsider"}
