@@ -35,3 +35,10 @@ def test_nothing_of_a_users_file_is_stored(shipped, tmp_path):
     for name in (shipped.name, str(own), "../../shop.world"):
         assert parse_file(Source(name, own.read_text()))[0].name.text == "mine"
     assert not list(tmp_path.rglob("__pycache__"))
+
+
+def test_a_shipped_job_is_parsed_once_too(shipped):
+    (shipped.parent / "jobs").mkdir()
+    path = shipped.rename(shipped.parent / "jobs" / shipped.name)
+    source = Source(path.name, path.read_text())
+    assert parse_file(source) == parse_cache.declarations_of(source, parse=None)
