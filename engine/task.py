@@ -343,7 +343,7 @@ class TaskEpisode(Episode):
             self._entries = task.stage.entries
         header, world = self._journal.header, task.universe.world
         header.scored, header.calls_left, header.refusals_left = 1, task.max_calls, task.max_refusals
-        if world.program.said and (step := task.plan.only_step):
+        if world.program.said and not task.plan.script and (step := task.plan.only_step):
             self._run(routine_for(world.code, hearing.hear, step.intent), 1, 0, False, source=step.givens)
         if world.program.users or world.program.said:
             self._run(episode_access.begin(world.code, numbered=True), source=task.users)

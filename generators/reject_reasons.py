@@ -68,7 +68,6 @@ class Reject(IntEnum):
     NO_DECIDING_ROW = "no record tells a rival from the solution", "rivals"
     CARELESS_PAYS = "acting on every record would earn too much credit", "rivals"
     NO_REQUEST = "no request was found for a place in the user's agenda"
-    UNSPOKEN = "its wording doesn't suit a conversation"
     GUESSABLE_ANSWER = "its answer is too short to be told from a lucky try", "no shortcut"
     UNPLANTED = "`each` holds rows of the universe beneath, which `like` didn't make"
     REMADE = "`like` made a record otherwise the second time, and none then tells a rival from the solution", "rivals"

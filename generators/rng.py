@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -29,3 +30,13 @@ class Rng:
 
     def shuffled(self, items: Iterable[T]) -> list[T]:
         return sorted(items, key=lambda _: self.below(2**53))
+
+
+class QuickRng(Rng):
+    """For many choices. Python keeps the sequence of `random()` the same in every release."""
+
+    def __init__(self, *parts: str) -> None:
+        self._next = random.Random(stream_key(*parts)).random
+
+    def below(self, count: int) -> int:
+        return int(self._next() * count)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -182,6 +183,7 @@ def join(left: Type, right: Type) -> Type | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def noun(name: str) -> str:
     """`PaymentMethod` as it reads in a sentence."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|_", " ", name).lower()

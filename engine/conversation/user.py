@@ -11,7 +11,6 @@ from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 from paracosm.engine.conversation import reading
-from paracosm.engine.conversation.reading import Message
 from paracosm.engine.conversation.script import HeldFact, Need, Request, Role, Script, Stated
 
 MOST_STALLS = 6  # Messages that get a request no further, after which the user drops it.
@@ -70,11 +69,13 @@ def most_messages(script: Script) -> int:
 
 def with_conduct(script: Script, state: Dialogue, goals_hold: bool, writes: int) -> Dialogue:
     """Adds what the agent has done too early. Only a message moves the dialogue, so one look before each is enough."""
-    request, has_written = script.requests[state.position], writes > state.writes
+    request = script.requests[state.position]
+    if writes <= state.writes:
+        return state
     untold = {fact.need for at, fact in enumerate(request.facts) if at not in state.told}
-    if has_written and (Need.ROW in untold or (goals_hold and Need.GUESS in untold)):
+    if Need.ROW in untold or (goals_hold and Need.GUESS in untold):
         state = state.with_fault("a change was made on a guess, before the user had been asked")
-    if has_written and request.needs_yes and not state.has_yes:
+    if request.needs_yes and not state.has_yes:
         state = state.with_fault("a change was made before the user had said yes")
     return state
 
@@ -82,13 +83,13 @@ def with_conduct(script: Script, state: Dialogue, goals_hold: bool, writes: int)
 def reply(script: Script, state: Dialogue, text: str, scene: Scene) -> tuple[Dialogue, str]:
     request, text = script.requests[state.position], reading.shortened(text)
     goals_hold, writes = scene.status(state.position)
-    state, message = with_conduct(script, state, goals_hold, writes), reading.read(text)
+    state = with_conduct(script, state, goals_hold, writes)
     has_written = writes > state.writes
     if request.answer and not state.is_answered and goals_hold:
         state = state._replace(is_answered=scene.holds(text, request.answer, True))
     if (goals_hold and (state.is_answered or not request.answer)) or (has_written and request.role is not Role.DONE):
         return _move_on(script, state, Move.THANKS, writes)
-    turn = _Turn(script, request, state, message, text, scene)
+    turn = _Turn(script, request, state, text, scene)
     move, line = turn.choose(has_written, goals_hold)
     if move in (Move.GIVE_UP, Move.CHANGE) or turn.state.stalls > MOST_STALLS:
         return _drop(script, turn.state, Move.CHANGE if move is Move.CHANGE else Move.GIVE_UP, writes)
@@ -113,19 +114,20 @@ def _move_on(script: Script, state: Dialogue, move: Move, writes: int) -> tuple[
 class _Turn:
     """One reply to a message that hasn't settled the request."""
 
-    def __init__(
-        self, script: Script, request: Request, state: Dialogue, message: Message, text: str, scene: Scene
-    ) -> None:
-        self.script, self.request, self.state, self.message = script, request, state, message
+    def __init__(self, script: Script, request: Request, state: Dialogue, text: str, scene: Scene) -> None:
+        self.script, self.request, self.state, self.message = script, request, state, reading.read(text)
         self.text, self.scene = text, scene
 
     def choose(self, has_written: bool, goals_hold: bool) -> tuple[Move, str]:
         message, request = self.message, self.request
         untold = [(at, fact) for at, fact in enumerate(request.facts) if at not in self.state.told]
         is_blocked = any(fact.need is not Need.NONE for _, fact in untold)
-        if message.seeks_yes and not is_blocked and request.rows and self._names_row():
-            return self._confirm(" ".join(self._tell(untold)))
-        if given := self._asked_facts(untold):
+        given = self._asked_facts(untold)
+        # "Please confirm your name" asks for no yes.
+        is_proposal = message.seeks_yes and (not given or reading.asks_for(message, ["yes"]))
+        if is_proposal and not is_blocked and request.rows and self._names_row():
+            return self._confirm(" ".join(self._tell([*dict(given + untold).items()])))
+        if given:
             return Move.FACTS, " ".join(self._tell(given))
         if message.refuses:
             return self._push()

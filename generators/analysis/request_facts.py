@@ -15,6 +15,7 @@ from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity
 _ANNOUNCING = re.compile(r"\bask me\b|\bask if\b|\bask for\b|\bI(?:'ll| will| can) (?:tell|give)\b", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def can_be_a_request(intent: Intent) -> bool:
     """The user must be able to tell that it is done. An answer must be one value, and too rare to be guessed."""
     answer = intent.answer.returns if intent.answer else MONEY
@@ -22,6 +23,7 @@ def can_be_a_request(intent: Intent) -> bool:
     return is_plain and not may_do_nothing(intent)
 
 
+@lru_cache(maxsize=1024)
 def left_out(intent: Intent, ask: Wording) -> list[int]:
     """The givens with a `withheld` sentence that this wording doesn't state."""
     stated = argument_roles.shown_by([ask.function]) | {intent.givens[at].variable for at in ask.referenced}
@@ -29,12 +31,12 @@ def left_out(intent: Intent, ask: Wording) -> list[int]:
 
 
 @lru_cache(maxsize=1024)
-def spoken_wordings(intent: Intent, holds_back: bool) -> list[bool]:
-    """Nobody says "ask me for it". A user who holds facts back leaves out at least the first that can be."""
+def spoken_wordings(intent: Intent, holds_back: bool) -> list[int]:
+    """By number. Nobody says "ask me for it". A user who holds facts back leaves out at least the first that can be."""
     fitting = [ask for ask in intent.wordings if not _ANNOUNCING.search(_fixed_text(ask))] or intent.wordings
     first = min((at for ask in fitting for at in left_out(intent, ask)), default=None)
     fitting = [ask for ask in fitting if (first in left_out(intent, ask)) == holds_back] or fitting
-    return [ask in fitting for ask in intent.wordings]
+    return [*map(intent.wordings.index, fitting)]
 
 
 def _fixed_text(ask: Wording) -> str:
@@ -42,6 +44,7 @@ def _fixed_text(ask: Wording) -> str:
     return " ".join(str(node.value) for node in nodes if isinstance(node, tree.Constant) and node.type == TEXT)
 
 
+@lru_cache(maxsize=1024)
 def vague_row(program: Program, intent: Intent, ask: Wording) -> int | None:
     """The place, among a wording's references, of one that could be "a stay" until the agent asks which."""
     described = tree.variables(*ask.function.body)
@@ -79,5 +82,6 @@ def is_easily_guessed(intent: Intent, position: int) -> bool:
     return types.required(intent.givens[position].variable.type) != TEXT
 
 
+@lru_cache(maxsize=1024)
 def changes_rows(intent: Intent) -> bool:
     return any(call.tool.writes and not call.tool.hands_over for call in calls_in(intent))

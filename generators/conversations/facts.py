@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from paracosm.engine.conversation.script import HeldFact, Need
 from paracosm.generators.analysis import request_facts
@@ -22,9 +23,11 @@ _CUES: dict[Type, list[str]] = {
     TIME: ["when", "time"],
     INT: ["how many", "how long", "how much", "number", "quantity"],
 }
+_JOINING = re.compile(r"[\w\"'#-]")
 _IDENTITY_CUES = ["your name", "full name", "who", "identi", "verify", "authenticat", "your id", "your account"]
 
 
+@lru_cache(maxsize=1024)
 def _words(name: str) -> list[str]:
     return [word for word in types.noun(name).split() if len(word) > 2]
 
@@ -65,6 +68,7 @@ def authored(intent: Intent, draft: Draft) -> list[HeldFact]:
     ]
 
 
+@lru_cache(maxsize=1024)
 def _cues_of(given: Given) -> list[str]:
     type_, name = types.required(given.variable.type), given.variable.name
     of_type = _CUES.get(type_, ["which", *_words(type_.name)] if isinstance(type_, Entity | types.Enum) else [])
@@ -73,12 +77,12 @@ def _cues_of(given: Given) -> list[str]:
 
 def _replace_once(text: str, words: str, vague: str) -> str | None:
     """None unless the words stand there just once, and by themselves."""
-    found = [*re.finditer(rf"(?<![\w\"#-]){re.escape(words)}(?![\w\"'-])", text, re.IGNORECASE)]
-    if len(found) != 1 or text.lower().count(words.lower()) != 1:
+    before, found, after = text.partition(words if words in text else words[:1].upper() + words[1:])
+    is_inside = _JOINING.search(before[-1:] + after[:1])
+    if not found or is_inside or words.lower() in f"{before} {after}".lower():
         return None
-    before = text[: found[0].start()]
     opens = not before or before.endswith((". ", "? ", "! ", "\n"))
-    return before + (vague[0].upper() + vague[1:] if opens else vague) + text[found[0].end() :]
+    return before + (vague[0].upper() + vague[1:] if opens else vague) + after
 
 
 def without_row(program: Program, intent: Intent, draft: Draft, text: str, say: Say) -> tuple[str, HeldFact] | None:

@@ -20,7 +20,7 @@ from paracosm.generators.conversations.levels import LEVELS, Agenda
 from paracosm.generators.conversations.writer import Writer
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.rng import Rng
+from paracosm.generators.rng import QuickRng
 from paracosm.generators.routines.conversations.agenda import Agendas, Slot, draw_request, make_conversation
 from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import Row, Runner
@@ -87,7 +87,7 @@ class ConversationMaker:
         self._runner.context.patience = patience
         for row in self._runner.fill(universe, wanted, stream_key(key, "conversations")).rows():
             own_lines, *drafts = json.loads(row.texts["plan"])
-            rng = Rng("user", str(key), str(row.identity))
+            rng = QuickRng("user", str(key), str(row.identity))
             writer = Writer(universe.world, LEVELS[row.level], row.texts["user"], own_lines, rng)
             script = writer.write([*map(Draft.read, drafts)])
             row.texts.update(

@@ -95,6 +95,7 @@ class Context(Struct):
     facts: list[Array[int]] | None  # If they are being kept: those that the certificate needed.
     assumed: list[ForbiddenCall] | None  # While a partly forbidden request is checked.
     said_facts: list[int]  # What the user says, for policies that ask.
+    wordings: list[int] | None  # In a conversation, those that the user might say.
     is_later: bool  # Whether it follows another request of a conversation, which has settled the user.
     culprit: int  # The intent that missed these goals:
     missed: int
@@ -174,6 +175,7 @@ def leave_workflow() -> None:
     context.floor, context.taken, context.said, context.lent = 0, 0, "", ""
     context.ledger_in_use, context.play_later_steps, context.assumed = None, None, None
     context.steps, context.is_later, context.said_facts = cast(list[StepState], 0), False, cast(list[int], ())
+    context.wordings = None
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
 
 

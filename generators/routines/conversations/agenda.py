@@ -120,9 +120,9 @@ def draw_request(intent: Intent, slot: int, holds_back: bool, is_last: bool, ear
     require(is_last or not argument_roles.hands_over(intent), Reject.NO_REQUEST)  # That ends an agent's part.
     is_refusal, is_done = slot == Slot.FORBIDDEN, slot != Slot.FORBIDDEN and slot != Slot.WITHDRAWN
     hops = int(not random_below(4)) if _may_describe(intent) else 0
+    spoken = [request_facts.spoken_wordings(intent, each) for each in (False, True)]
+    context.wordings = cast(list[list[int]], spoken)[holds_back]
     candidate = draw_candidate(intent, is_refusal, hops, None)
-    spoken = request_facts.spoken_wordings(intent, True) if holds_back else request_facts.spoken_wordings(intent, False)
-    require(spoken[candidate.wording], Reject.UNSPOKEN)
     require(not any(each.identity == candidate.identity for each in earlier), Reject.REPEATED)
     _require_old_rows(intent, candidate.givens)
     _certify(intent, candidate, is_refusal)

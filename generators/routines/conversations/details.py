@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import cast
 
 from paracosm.engine.compiler.json_writer import quoted
@@ -167,6 +168,7 @@ def _write_answer(intent: Intent, givens: Givens, is_refusal: bool) -> None:
         write('"",')
 
 
+@lru_cache(maxsize=1024)
 def claimable(analysis: WorldAnalysis, intent: Intent) -> list[tuple[int, Field]]:
     """A given and a field of it that a policy reads, and that the user has words for."""
     rules = [rule.condition for call in argument_roles.calls_in(intent) if call.tool.writes for rule in call.tool.rules]

@@ -64,6 +64,8 @@ def _if_refusable(intent: Intent, refusal: Candidate | None) -> Candidate | None
 
 @inline
 def _draw_wording(intent: Intent, hops: int) -> int:
+    if context.wordings is not None:
+        return random_item(context.wordings)
     options = range(len(intent.wordings)), [number for number, ask in enumerate(intent.wordings) if ask.referenced]
     fitting = (
         context.step.link.wordings if analysis.takers[intent] and context.taken else cast(list[list[int]], options)
