@@ -10,7 +10,7 @@ LOWEST_TESTS := tests/cli/test_cli.py tests/engine/datafiles tests/grammar/test_
 .PHONY: demo machine test test-slow test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv test-tau2 lint
 
 demo: $(INSTALLED)
-	"$(BIN)/paracosm" generate harbour --tasks 1000 --hops 1-3 --out demo --overwrite
+	"$(BIN)/paracosm" generate workplace --kinds job --level 3 --tasks 100 --out demo --overwrite
 	"$(BIN)/paracosm" show demo
 
 # The machine is compiled first, or every pytest worker would compile its own.
