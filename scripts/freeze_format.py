@@ -60,6 +60,10 @@ def datasets(world: Path, folder: Path, scratch: Path) -> Iterator[paracosm.Data
         "articles": ("almanac", {"tasks": 5, "size": 30}),
         "environments": (scratch / "invented", {"tasks": 4, "size": 40, "environments": 2}),
         "simulated": (stamping, {"tasks": 2, "kinds": "action"}),
+        "jobs": (world, {"tasks": 5, "size": 30, "kinds": "job"}),
+        "composed": ("harbour", {"tasks": 2, "size": 40, "kinds": "job", "level": 2}),
+        "setups": ("retail", {"tasks": 4, "size": 30, "kinds": "action", "hops": 1}),
+        "conversations": ("retail", {"tasks": 5, "size": 30, "kinds": "conversation"}),
     }
     for name, (source, options) in requests.items():
         paracosm.generate(source, out=folder / name, **options)

@@ -92,10 +92,10 @@ class Script(NamedTuple):
 
 
 def _fact(stored: dict[str, Any]) -> HeldFact:
-    return HeldFact(**stored | {"need": Need(stored["need"])})
+    return HeldFact(**stored)._replace(need=Need(stored["need"]))
 
 
 def _request(stored: dict[str, Any]) -> Request:
     answer = stored["answer"] and Stated(*stored["answer"])
     facts, costs = [*map(_fact, stored["facts"])], [Stated(*each) for each in stored["costs"]]
-    return Request(**stored | {"role": Role(stored["role"]), "facts": facts, "costs": costs, "answer": answer})
+    return Request(**stored)._replace(role=Role(stored["role"]), facts=facts, costs=costs, answer=answer)

@@ -39,7 +39,7 @@ _ENDINGS_OF_CONVERSATIONS = {
 def ending_for(kind: str, intents: str, stored_plan: str) -> str:
     """The name under which a task's last paragraph is kept."""
     if kind == Kind.CONVERSATION:
-        return [*_ENDINGS_OF_CONVERSATIONS][json.loads(stored_plan)["confirms"]]
+        return [*_ENDINGS_OF_CONVERSATIONS][bool(json.loads(stored_plan)["confirms"])]
     return intents.rpartition("+")[2]
 
 

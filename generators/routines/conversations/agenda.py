@@ -121,7 +121,7 @@ def draw_request(intent: Intent, slot: int, holds_back: bool, is_last: bool, ear
     is_refusal, is_done = slot == Slot.FORBIDDEN, slot != Slot.FORBIDDEN and slot != Slot.WITHDRAWN
     hops = int(not random_below(4)) if _may_describe(intent) else 0
     spoken = [request_facts.spoken_wordings(intent, each) for each in (False, True)]
-    context.wordings = cast(list[list[int]], spoken)[holds_back]
+    context.wordings = spoken[holds_back]
     candidate = draw_candidate(intent, is_refusal, hops, None)
     require(not any(each.identity == candidate.identity for each in earlier), Reject.REPEATED)
     _require_old_rows(intent, candidate.givens)

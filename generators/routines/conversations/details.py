@@ -174,8 +174,8 @@ def claimable(analysis: WorldAnalysis, intent: Intent) -> list[tuple[int, Field]
     rules = [rule.condition for call in argument_roles.calls_in(intent) if call.tool.writes for rule in call.tool.rules]
     nodes = tree.reach(*(statement for rule in rules for statement in rule.body))
     read = {node.field for node in nodes if isinstance(node, tree.Get) and node.field.kind == "stored"}
-    subjects = (call.arguments[call.tool.subject] for call in argument_roles.calls_in(intent) if _is_ruled(call.tool))
-    cited = tree.variables(*subjects)
+    ruled = [call for call in argument_roles.calls_in(intent) if call.tool.rules]
+    cited = tree.variables(*(call.arguments[call.tool.subject] for call in ruled if call.tool.subject is not None))
     return [
         (position, field)
         for position, given in enumerate(intent.givens)
@@ -185,10 +185,6 @@ def claimable(analysis: WorldAnalysis, intent: Intent) -> list[tuple[int, Field]
         and not field.key
         and (field.type == types.BOOL or (field.says and types.is_scalar(field.type)))
     ]
-
-
-def _is_ruled(tool: Tool) -> bool:
-    return tool.writes and bool(tool.rules) and tool.subject is not None
 
 
 @inline
