@@ -36,9 +36,7 @@ def main(tasks: int) -> None:
         command = [world, "--kinds=conversation", "--workers=1"]
         rounds = [(gym_rate(), tasks / generate(command, tasks)[0]) for _ in range(ROUNDS)]
         gym, rate = map(statistics.median, zip(*rounds, strict=True))
-        print(
-            f"{world}, {tasks:,} conversations: {rate:,.0f} a CPU-second, {rate / gym:.3f}x reasoning-gym's {gym:,.0f}"
-        )
+        print(f"{world}, {tasks:,} tasks: {rate:,.0f} a CPU-second, {rate / gym:.3f}x reasoning-gym's {gym:,.0f}")
         played = list(paracosm.generate(world, _PLAYED, kinds="conversation", workers=1))
         print(f"{world}: {statistics.median(microseconds_a_turn(played) for _ in range(ROUNDS)):.0f} µs a turn")
 

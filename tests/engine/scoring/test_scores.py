@@ -305,4 +305,4 @@ def test_the_system_prompt_says_which_row_each_tool_of_a_policy_is_declined_by()
         """
     )
     (policy,) = system_prompt_for(world, []).policies
-    assert policy.subject == "the box's code (if it forbids fill) or the lid's code (if it forbids close) for idle"
+    assert policy.line.endswith("(ID: the box's code if it forbids fill, or the lid's code if it forbids close)")

@@ -56,7 +56,7 @@ EDITS = [
     (TASKS, column("prompt", None), "an empty cell in `prompt`"),
     (TASKS, column("hops", 1.5, pa.float64()), "double in `hops`"),
     (TASKS, column("solution", "{"), "can't be read .JSONDecodeError"),
-    (TASKS, column("solution", "[]"), "should end with finish"),
+    (TASKS, column("solution", "[]"), "should end with a call"),
     (TASKS, column("solution", '[{"name": "finish", "arguments": 1}]'), "an object of arguments"),
     (TASKS, column("graph", '{"steps": 1}'), "can't be read"),
     (TASKS, table(lambda rows: rows.drop_columns("givens")), "one column `givens`"),

@@ -36,13 +36,13 @@ def test_a_told_policy_can_give_a_number(text, made):
 
 @pytest.mark.parametrize(
     ("condition", "words"),
-    [("not called(ask_user)", "no conversation"), ('reason == "ill"', "what the user said")],
+    [("not called(ask_user)", "`confirm TOOL`"), ('reason == "ill"', "`said(NAME")],
 )
-def test_a_rule_on_the_conversation_is_refused_truthfully(condition, words):
+def test_a_rule_on_the_conversation_is_pointed_to_its_syntax(condition, words):
     with pytest.raises(WorldError) as caught:
         boxes(f'policy p "No.":\n    forbid mark where {condition}')
     (found,) = caught.value.diagnostics
-    assert "aren't supported" in found.message + found.fix and words in found.message + found.fix
+    assert words in found.fix
 
 
 LOADS = """
