@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
+from paracosm.adapters.turn_loop import chat_tools
+
 if TYPE_CHECKING:
     from paracosm.engine.task import Task
     from paracosm.engine.text.text_protocol import TextEpisode
@@ -19,7 +21,7 @@ def opening(task: Task | TextEpisode) -> list[Message]:
 
 def functions(task: Task) -> list[dict[str, Any]]:
     """The tools, as chat templates and OpenAI's API take them."""
-    return [{"type": "function", "function": tool} for tool in task.tools]
+    return [{"type": "function", "function": tool} for tool in chat_tools(task)]
 
 
 def tool_call(identifier: str, name: str, arguments: Any) -> dict[str, Any]:

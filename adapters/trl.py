@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from paracosm.adapters.chat_messages import functions, opening
 from paracosm.adapters.extras import require
+from paracosm.adapters.turn_loop import Turn, TurnLoop, is_conversation
 from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.engine.scoring.group_rewards import completion_rewards
 from paracosm.engine.scoring.rubric import Score
@@ -22,21 +23,31 @@ with require("trl"):
     from trl import GRPOConfig, GRPOTrainer
 
 __all__ = ["grpo_trainer"]
+# TRL goes on only after a call. So the user's reply comes as this tool's, and `_render` writes it as a user turn.
+_USER = "user-turn"
+_MARK = "\ue000"
 
 
 class _Environment:
     """Plays the rollout at one position of a batch. TRL takes its public methods for the tools."""
 
     episode: TaskEpisode
+    loop: TurnLoop
+    reply: str | None = None  # The user's, until TRL fetches it.
+    can_talk = False  # Whether TRL has told `_parse` whose turn it reads.
     failure: Exception | None = None
     context: int | None = None  # The model's, in tokens.
 
     def reset(self, task: Task, **row: Any) -> None:
-        self.episode, self.failure = task.start(), None
+        self.episode, self.failure, self.reply = task.start(), None, None
+        self.loop = TurnLoop(self.episode)
 
 
 def _method(name: str) -> Callable[..., str]:
     def call(self: _Environment, /, **arguments: Any) -> str:
+        if name == _USER:
+            reply, self.reply = self.reply, None
+            return reply or ""
         try:
             return self.episode.call(name, arguments).text
         except Exception as error:  # An agent's mistake raises nothing. TRL makes this the reply, and goes on.
@@ -59,8 +70,31 @@ def _owner(tools: Any) -> _Environment | None:
     return owner if isinstance(owner, _Environment) else None
 
 
-def _render(apply_chat_template: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _is_for_user(messages: Any) -> bool:
+    """Whether these are the made-up messages from which TRL learns the tokens between two turns of the model's."""
+    calls = messages[1].get("tool_calls") if len(messages) > 1 and isinstance(messages[1], dict) else None
+    return bool(calls and calls[0]["function"]["name"] == _USER)
+
+
+def _user_turn(apply_chat_template: Callable[..., Any], tokenizer: Any, messages: Any, **options: Any) -> Any:
+    """TRL renders them without the reply and with it, and keeps the difference.
+
+    Templates may rewrite an assistant's message once a user's follows it, so both begin with the same stand-in.
+    """
+    has_parts = isinstance(messages[0]["content"], list)  # As for a model that takes images.
+    ids = tokenizer.encode("message", add_special_tokens=False)
+    if len(messages) > 2:
+        said = {"role": "assistant", "content": [{"type": "text", "text": _MARK}] if has_parts else _MARK}
+        reply = {"role": "user", "content": messages[2]["content"]}
+        text = apply_chat_template([messages[0], said, reply], **options | {"tokenize": False})
+        ids += tokenizer.encode(text.partition(_MARK)[2], add_special_tokens=False)
+    return [ids] if has_parts else ids
+
+
+def _render(apply_chat_template: Callable[..., Any], tokenizer: Any, /, *arguments: Any, **options: Any) -> Any:
     """Shows the task's own schemas, which a Python signature can't express, and refuses a prompt that can't fit."""
+    if arguments and _is_for_user(arguments[0]):
+        return _user_turn(apply_chat_template, tokenizer, *arguments, **options)
     if (environment := _owner(options.get("tools"))) is None:
         return apply_chat_template(*arguments, **options)
     task = environment.episode.task
@@ -72,11 +106,18 @@ def _render(apply_chat_template: Callable[..., Any], *arguments: Any, **options:
     return rendered
 
 
-def _parse(parse_response: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """The schemas give arguments their types, where the model writes them all as text."""
-    if environment := _owner(options.get("tools")):
-        options["tools"] = functions(environment.episode.task)
-    return parse_response(*arguments, **options)
+def _parse(parse_response: Callable[..., Any], end: str | None, /, *arguments: Any, **options: Any) -> Any:
+    """The schemas give arguments their types, where the model writes them all as text. A message goes to the user."""
+    if (environment := _owner(options.get("tools"))) is None:
+        return parse_response(*arguments, **options)
+    task, environment.can_talk = environment.episode.task, True
+    parsed = parse_response(*arguments, **options | {"tools": functions(task)})
+    if is_conversation(task) and parsed is not None and not parsed.get("tool_calls"):
+        responses = environment.loop.take(Turn((parsed.get("content") or "").removesuffix(end or "")))
+        if not environment.loop.is_over:
+            environment.reply = responses[0].text
+            parsed["tool_calls"] = [{"type": "function", "function": {"name": _USER, "arguments": {}}}]
+    return parsed
 
 
 class _Trainer(GRPOTrainer):  # type: ignore[misc]
@@ -95,8 +136,8 @@ class _Trainer(GRPOTrainer):  # type: ignore[misc]
             environment.context = (args.use_vllm and args.vllm_max_model_length) or context
         processor = self.processing_class
         tokenizer: Any = getattr(processor, "tokenizer", processor)
-        processor.apply_chat_template = functools.partial(_render, processor.apply_chat_template)
-        tokenizer.parse_response = functools.partial(_parse, tokenizer.parse_response)
+        processor.apply_chat_template = functools.partial(_render, processor.apply_chat_template, tokenizer)
+        tokenizer.parse_response = functools.partial(_parse, tokenizer.parse_response, tokenizer.eos_token)
 
     def _routed(self, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
         for environment, row in zip(self._by_position, rows, strict=False):
@@ -140,7 +181,7 @@ class _Rows:
             raise ParacosmError("the tasks must be a dataset from open_dataset, or a list or an iterator of Task")
         for task in tasks:
             require_answered(task)
-        tools = [tuple(tool["name"] for tool in task.tools) for task in tasks]
+        tools = [(*(tool["name"] for tool in task.tools), *[_USER] * is_conversation(task)) for task in tasks]
         return {"prompt": [opening(task) for task in tasks], "tool_names": tools, "task": tasks}
 
 
@@ -192,6 +233,8 @@ def grpo_trainer(
             if each.failure:
                 problem = f"a tool of task {each.episode.task.id} could not be run, so its rollout has no reward"
                 raise ParacosmError(f"{problem}: {each.failure}") from each.failure
+            if is_conversation(each.episode.task) and not each.can_talk:
+                raise ParacosmError("conversations need trl 1.20 and transformers 5.15, or later ones; upgrade them")
         scores = [each.episode.score() for each in environments]
         log_metric("success", sum(score.reward == 1 for score in scores) / len(scores))
         log_metric("credit", sum(score.credit for score in scores) / len(scores))

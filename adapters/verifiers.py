@@ -10,7 +10,10 @@ from typing import Any
 
 from paracosm.adapters.episode_result import choose, is_over, outcome
 from paracosm.adapters.extras import require
+from paracosm.adapters.turn_loop import Turn, TurnLoop, is_conversation, message_call
 from paracosm.adapters.unanswered_tools import require_answered
+from paracosm.engine.conversation.script import SAY
+from paracosm.engine.conversation.user import most_messages
 from paracosm.engine.episode import Result
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.generators.dataset.reader import open_dataset
@@ -73,7 +76,8 @@ class Tools(vf.Toolset[vf.SharedToolsetConfig, Rollout]):  # type: ignore[misc]
 
     @vf.tool  # type: ignore[untyped-decorator]
     def offered(self) -> Any:
-        return tools_of(_find(*self.state.task))
+        task = _find(*self.state.task)
+        return [tool for tool in tools_of(task) if tool.name != SAY or not is_conversation(task)]
 
     @vf.tool  # type: ignore[untyped-decorator]
     def call(self, name: str, arguments: dict[str, Any]) -> Any:
@@ -96,6 +100,7 @@ class ParacosmData(vf.TaskData):  # type: ignore[misc]
     hops: int
     level: int = 0
     max_calls: int
+    max_messages: int = 0
     f1: bool
     credit: bool = False
 
@@ -119,7 +124,7 @@ class ParacosmTask(vf.Task[ParacosmData, Rollout]):  # type: ignore[misc]
 
         Staged failures are free, and there can be as many of them as of calls.
         """
-        return bool(trace.num_turns > 2 * self.data.max_calls and not trace.state.over)
+        return bool(trace.num_turns > 2 * self.data.max_calls + self.data.max_messages and not trace.state.over)
 
     async def finalize(self, trace: vf.Trace) -> None:
         # State isn't saved with a trace, and `vf-replay` scores saved traces.
@@ -164,6 +169,7 @@ class ParacosmTaskset(vf.Taskset[ParacosmTask, ParacosmConfig]):  # type: ignore
                 hops=task.hops,
                 level=task.level or 0,
                 max_calls=task.max_calls,
+                max_messages=most_messages(task.plan.script) if task.plan.script else 0,
                 f1=self.config.f1,
                 credit=self.config.credit,
             )
@@ -177,6 +183,29 @@ class ParacosmEnvConfig(vf.SingleAgentEnvConfig):  # type: ignore[misc]
 
 class ParacosmEnv(vf.SingleAgentEnv, vf.Env[ParacosmEnvConfig]):  # type: ignore[misc]
     """The second base only names the configuration."""
+
+    async def run(self, task: ParacosmTask, agents: Any) -> None:
+        own = _find(task.data.path, task.data.index, task.data.id)
+        if not is_conversation(own):
+            await super().run(task, agents)
+            return
+        async with agents.agent.interaction(task) as interaction:
+            segment = await interaction.turn()
+            while not segment.terminated and _ends_in_message(segment):
+                state = interaction.trace.state
+                loop = TurnLoop(_replay(own, state.calls))
+                responses = loop.take(Turn(segment.last_reply))
+                state.calls.append(message_call(segment.last_reply))
+                state.over = loop.is_over
+                if state.over:
+                    break
+                segment = await interaction.turn(responses[0].text)
+
+
+def _ends_in_message(segment: Any) -> bool:
+    """One that a limit has stopped ends in a call, or in its reply."""
+    last = segment.messages[-1] if segment.messages else None
+    return isinstance(last, vf.AssistantMessage) and not last.tool_calls
 
 
 if __name__ == "__main__":  # This is how verifiers starts a tool server.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import json
 import sys
@@ -15,7 +16,9 @@ from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.export.lengths import HOW_TO_SHORTEN
 from paracosm.adapters.export.verl_rows import VERL_TASK
 from paracosm.adapters.extras import require
+from paracosm.adapters.turn_loop import Turn, TurnLoop, is_conversation, message_call
 from paracosm.adapters.unanswered_tools import require_answered
+from paracosm.engine.conversation.script import SAY
 from paracosm.engine.task import Task, TaskEpisode
 from paracosm.generators.dataset.reader import Dataset, open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
@@ -23,12 +26,14 @@ from paracosm.grammar.diagnostics import ParacosmError
 with require("verl"):
     from verl.experimental.agent_loop.agent_loop import register
     from verl.experimental.agent_loop.tool_agent_loop import ToolAgentLoop
+    from verl.experimental.agent_loop.tool_parser import FunctionCall
     from verl.tools.base_tool import BaseTool
     from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
 
 __all__ = ["Tool", "compute_score"]
 
 _CALLS, _FAILURE = "paracosm_calls", "paracosm_failure"
+_TALK = "paracosm:talk"  # A key of `tools_kwargs`.
 _MARK = "\ue000"
 _lock = threading.Lock()  # verl scores in a pool of threads.
 
@@ -59,6 +64,37 @@ def _replay(address: str, calls: str) -> TaskEpisode:
     return episode
 
 
+class _Talk:
+    """One rollout of a conversation. verl goes on only after a call, so a message gets its reply through `say`."""
+
+    def __init__(self, task: Task, parser: Any, special_tokens: list[str]) -> None:
+        self._episode, self._parser, self._special_tokens = task.start(), parser, special_tokens
+        self._loop = TurnLoop(self._episode)
+        self.calls: list[tuple[str, Any]] = []
+        self.reply: str | None = None  # The user's, if the last turn was a message.
+
+    async def extract_tool_calls(self, *arguments: Any, **options: Any) -> tuple[str, list[Any]]:
+        text, calls = await self._parser.extract_tool_calls(*arguments, **options)
+        self.reply = None
+        if calls:
+            return text, calls
+        text = functools.reduce(lambda rest, token: rest.replace(token, ""), self._special_tokens, text or "")
+        self.calls.append(message_call(text))
+        with _lock:
+            responses = self._loop.take(Turn(text))
+        if self._loop.is_over:
+            return text, []
+        self.reply = responses[0].text
+        return text, [FunctionCall(name=SAY, arguments="{}")]
+
+    def call(self, name: str, arguments: str) -> str:
+        if self.reply is not None:
+            return self.reply
+        text = self._episode.call(name, arguments).text
+        self.calls.append((name, arguments))
+        return text
+
+
 class _Schema(OpenAIFunctionToolSchema):  # type: ignore[misc]
     """verl's model of a schema has only the types of the parameters. Its parsers get that, and the prompt gets all."""
 
@@ -86,6 +122,8 @@ class Tool(BaseTool):  # type: ignore[misc]
         calls, arguments = agent_data.extra_fields.get(_CALLS, "[]"), json.dumps(parameters)
         try:
             with _lock:
+                if talk := agent_data.tools_kwargs.get(_TALK):
+                    return ToolResponse(text=talk.call(self.name, arguments)), 0.0, {}
                 result = _replay(agent_data.tools_kwargs[VERL_TASK], calls).call(self.name, arguments)
         except Exception as error:  # An agent's mistake raises nothing. verl makes this the reply, and goes on.
             agent_data.extra_fields[_FAILURE] = f"{self.name} could not be run: {error}"
@@ -104,6 +142,8 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
     """verl's own loop, but it never cuts or drops a part of one of our tasks. Other rows run as ever."""
 
     tools: dict[str, Any]
+    tool_parser: Any
+    _talk: _Talk | None = None
     _is_ours = False  # verl makes a loop for each rollout.
 
     async def run(self, sampling_params: dict[str, Any], *arguments: Any, **row: Any) -> Any:
@@ -122,7 +162,14 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
             self.tools = self.tools | {"finish": _finish(json.dumps(last))}
         if self.tool_parser_name in ("hermes", "gemma4"):  # The default, and one that can't read a list.
             await self._require_readable_calls(task)
+        if is_conversation(task):
+            self._talk = _Talk(task, self.tool_parser, self.tokenizer.all_special_tokens)
+            self.tool_parser = copy.copy(self.tool_parser)
+            self.tool_parser.extract_tool_calls = self._talk.extract_tool_calls
+            row["tools_kwargs"] = row["tools_kwargs"] | {_TALK: self._talk}
         output = await super().run(sampling_params, *arguments, **row)
+        if self._talk:
+            output.extra_fields[_CALLS] = json.dumps(self._talk.calls)
         _require_no_failure(output.extra_fields)
         return output
 
@@ -137,7 +184,19 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
             problem = f"verl's `{self.tool_parser_name}` parser can't read a right call as this model writes it"
             raise ParacosmError(f"{problem} ({last.name} {json.dumps(last.arguments)}); change multi_turn.format")
 
+    def _shown(self, tools: Any) -> Any:
+        return [tool for tool in tools if tool["function"]["name"] != SAY] if self._talk else tools
+
+    async def ct_merge_context_msg(
+        self, before: Any, after: Any, *arguments: Any, tools: Any = None, **options: Any
+    ) -> Any:
+        if self._talk and self._talk.reply is not None:
+            del before[-1]["tool_calls"]  # The two lists share this message.
+            after[-1] = {"role": "user", "content": self._talk.reply}
+        return await super().ct_merge_context_msg(before, after, *arguments, tools=self._shown(tools), **options)
+
     async def ct_build_initial_tokens(self, messages: Any, tools: Any = None, **options: Any) -> Any:
+        tools = self._shown(tools)
         tokens = await super().ct_build_initial_tokens(messages, tools=tools, **options)
         if self._is_ours and len(tokens) >= self.prompt_length:  # verl has cut any more from the left.
             size = len(self.continuous_token_builder.build_initial_tokens(messages, tools=tools))

@@ -1,4 +1,4 @@
-"""What a failed attempt at a job did: which rivals it matches, and which records it got wrong."""
+"""What a failed attempt at a job or a conversation did: which rivals it matches, and which records it got wrong."""
 
 from __future__ import annotations
 
@@ -43,6 +43,8 @@ class _Writes(NamedTuple):
 
 
 _OF_RIVALS: WeakKeyDictionary[Task, dict[str, _Writes]] = WeakKeyDictionary()
+_Conduct = tuple[list[tuple[str, str, str]], set[str]]
+_CONDUCT_OF_RIVALS: WeakKeyDictionary[Task, dict[str, _Conduct]] = WeakKeyDictionary()
 
 
 def _spelled(value: Any, new_keys: list[Any]) -> str:
@@ -79,15 +81,16 @@ def _writes_of(job: Job, episode: TaskEpisode) -> _Writes:
     return _Writes([not bits for bits in missed], sorted(strays), updates, made_for)
 
 
+def _played(task: Task, calls: list[Call]) -> TaskEpisode:
+    episode = task.start()
+    for call in calls:
+        episode.call(call.name, call.arguments)
+    return episode
+
+
 def _writes_of_rivals(job: Job, task: Task) -> dict[str, _Writes]:
     if task not in _OF_RIVALS:
-        found = {}
-        for rival in task.rivals:
-            episode = task.start()
-            for call in rival.calls:
-                episode.call(call.name, call.arguments)
-            found[rival.name] = _writes_of(job, episode)
-        _OF_RIVALS[task] = found
+        _OF_RIVALS[task] = {rival.name: _writes_of(job, _played(task, rival.calls)) for rival in task.rivals}
     return _OF_RIVALS[task]
 
 
@@ -102,11 +105,27 @@ def _decided_otherwise(task: Task, names: list[str]) -> set[str]:
     return {row for row in claimed[0] if all(each.get(row) != right.get(row) for each in claimed)} if names else set()
 
 
+def _conduct(episode: TaskEpisode) -> _Conduct:
+    changes = episode.changes()
+    rows = [(each.action, each.entity, "" if each.action == "created" else str(each.row)) for each in changes]
+    return sorted(rows), set(episode.score().reasons)
+
+
+def _rivals_in_conversation(task: Task, episode: TaskEpisode) -> list[str]:
+    """Those that change the same rows, and fail for the same reasons."""
+    if task not in _CONDUCT_OF_RIVALS:
+        _CONDUCT_OF_RIVALS[task] = {rival.name: _conduct(_played(task, rival.calls)) for rival in task.rivals}
+    own = _conduct(episode)
+    return [name for name, conduct in _CONDUCT_OF_RIVALS[task].items() if conduct == own]
+
+
 def match_rivals(episode: TaskEpisode) -> RivalMatch:
-    """Compare an episode of a job, as it stands, with the job's rivals and its solution. Other kinds have neither."""
+    """Compare an episode, as it stands, with its task's rivals and, in a job, with the solution's records."""
     if not isinstance(episode, TaskEpisode):
         raise ParacosmError(f"match_rivals takes an episode from `task.start()`, not a {type(episode).__name__}")
     task = episode.task.unstaged
+    if task.plan.script:
+        return RivalMatch(_rivals_in_conversation(task, episode), [], [])
     if not task.plan.job:
         return RivalMatch([], [], [])
     job = task.plan.job.job

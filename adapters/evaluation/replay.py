@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from paracosm.adapters import jsonlines
 from paracosm.adapters.evaluation import rollout_log
+from paracosm.adapters.turn_loop import is_conversation, message_call
 from paracosm.engine.episode import Change, Result
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.task import Task, TaskEpisode
@@ -79,6 +80,11 @@ class _Message(BaseModel):
         parts = [part for part in self.content if isinstance(part, dict)] if isinstance(self.content, list) else []
         uses = [part for part in parts if part.get("type") == "tool_use"]
         return [_Call(name=str(use.get("name")), arguments=use.get("input")) for use in uses]
+
+    @property
+    def text(self) -> str:
+        parts = self.content if isinstance(self.content, list) else [{"text": self.content}]
+        return "".join(part["text"] for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str))
 
 
 class _Line(BaseModel):
@@ -186,10 +192,20 @@ def _with_text(task: Task, line: _Line) -> _Recorder:
     return recorder
 
 
+def _calls_in_messages(task: Task, line: _Line) -> Iterator[_Call]:
+    messages = line.messages or []
+    for number, message in enumerate(messages, 1):
+        yield from message.calls  # Only the agent makes calls, whatever its role is called.
+        is_unsent = number == len(messages) and line.ending in ("tokens", "malformed")
+        is_plain = message.role.strip().casefold() == "assistant" and not message.calls
+        if is_conversation(task) and is_plain and not is_unsent:
+            name, arguments = message_call(message.text)
+            yield _Call(name=name, arguments=arguments)
+
+
 def _with_tools(task: Task, line: _Line) -> _Recorder:
     recorder = _Recorder(task.start())
-    # Only the agent makes calls, whatever its role is called.
-    for call in line.calls or [call for message in line.messages or [] for call in message.calls]:
+    for call in line.calls or _calls_in_messages(task, line):
         recorder.call(call.name, call.arguments)
     browsed = {call.name for call in recorder.calls} & tool_catalogue.PARAMETERS.keys()
     if len(browsed) > 1 and browsed.isdisjoint(tool["name"] for tool in task.tools):

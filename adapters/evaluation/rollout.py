@@ -12,6 +12,7 @@ from paracosm.adapters.evaluation.client import Endpoint
 from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall
 from paracosm.adapters.evaluation.replies import THOUGHT_MEMBERS, Reply
 from paracosm.adapters.evaluation.rollout_log import Ending, Record, Run
+from paracosm.adapters.turn_loop import Response, Turn, TurnLoop
 from paracosm.engine.rival_match import match_rivals
 from paracosm.engine.text.text_actions import action_in
 from paracosm.engine.text.text_protocol import TextEpisode
@@ -38,9 +39,9 @@ class Rollout:
         if isinstance(self._episode, TextEpisode):
             self._history, self._tools = opening(self._episode), set()
         else:
-            offered = functions(task)
-            self._history, self._tools = opening(task), {each["function"]["name"] for each in offered}
-            self._options = {"tools": offered} | options
+            self._history, self._tools = opening(task), {tool["name"] for tool in task.tools}
+            self._options = {"tools": functions(task)} | options
+        self._loop = TurnLoop(self._episode)
         self.failure: EndpointFailure | None = None
         self.left_call_in_text = False
         self.record = Record(
@@ -65,7 +66,7 @@ class Rollout:
             return self.leave_unscored(EndpointFailure("an outage of the simulator", str(outage)))
         except EndpointFailure as failure:
             # A model that fills its context has failed. A context too small for the first prompt is the server's fault.
-            if not (isinstance(failure, ContextFull) and record.calls):
+            if not (isinstance(failure, ContextFull) and self._loop.turns):
                 return self.leave_unscored(failure)
             record.ending, record.error = "context", str(failure)
         score = self._episode.score()
@@ -82,15 +83,13 @@ class Rollout:
 
     async def _converse(self) -> Ending:
         episode, record = self._episode, self.record
-        for _ in range(episode.task.max_turns):
+        while not self._loop.is_over:
             reply = await self._endpoint.reply(record.run.model, self._history, self._options)
             record.prompt_tokens += reply.usage.prompt_tokens
             record.completion_tokens += reply.usage.completion_tokens
             # A simulated tool waits for its endpoint, and other episodes' requests mustn't time out meanwhile.
             if ending := await asyncio.to_thread(self._take, reply) if record.run.simulator else self._take(reply):
                 return ending
-            if episode.finished or episode.truncated:
-                break
         return "finished" if episode.finished else "capped"
 
     def _take(self, reply: Reply) -> Ending | None:
@@ -102,22 +101,31 @@ class Rollout:
         self.record.messages.append(saved)
         self._history.append(sent)
         if isinstance(self._episode, TextEpisode):
-            self._take_text(self._episode, reply, saved, sent)
+            self._take_text(reply, saved, sent)
         elif reply.calls:
-            self._take_calls(self._episode, reply, saved, sent)
+            self._take_calls(reply, saved, sent)
+        elif ending := self._failure_to_call(reply):
+            return ending
         else:
-            return self._ending_without_calls(reply)
-        return None
+            self._add_user_turns(self._loop.take(Turn(reply.text)))
+            sent["content"] = sent["content"] or _NOTHING_SAID
+        return "stopped" if self._loop.has_stopped else None
 
-    def _ending_without_calls(self, reply: Reply) -> Ending:
+    def _add_user_turns(self, responses: list[Response]) -> None:
+        for response in responses:
+            self.record.messages.append({"role": "user", "content": response.text})
+            self._history.append(self.record.messages[-1])
+            self.record.refused_calls += not response.ok
+
+    def _failure_to_call(self, reply: Reply) -> Ending | None:
         if reply.is_cut_off:
             return "tokens"
         if found := call_in(reply.text.strip() or reply.thought, self._tools):
             self.left_call_in_text, self.record.error = found == "sound", "the reply has a tool call as text"
             return "malformed"
-        return "stopped"
+        return None
 
-    def _take_text(self, episode: TextEpisode, reply: Reply, saved: Message, sent: Message) -> None:
+    def _take_text(self, reply: Reply, saved: Message, sent: Message) -> None:
         """No stop string is sent, since a server would also cut a thought that quotes one."""
         text = reply.text
         if not (action := action_in(text)):
@@ -128,19 +136,19 @@ class Rollout:
         if text != reply.text or not sent["content"]:
             saved["content"], sent["content"] = text, text or _NOTHING_SAID
         self.record.calls += 1
-        if observation := episode.step(text):
-            self.record.messages.append({"role": "user", "content": observation})
-            self._history.append(self.record.messages[-1])
-            self.record.refused_calls += not observation.startswith("<information>")
+        self._add_user_turns(self._loop.take(Turn(text)))
 
-    def _take_calls(self, episode: TaskEpisode, reply: Reply, saved: Message, sent: Message) -> None:
+    def _name_of(self, written: str) -> str:
+        return bare if (bare := _PARSERS_LEFTOVERS.sub("", written).strip()) in self._tools else written
+
+    def _take_calls(self, reply: Reply, saved: Message, sent: Message) -> None:
         saved["tool_calls"], sent["tool_calls"] = [], []
         record, identifiers = self.record, set()
-        for call in reply.calls:
+        names = [self._name_of(call.name) for call in reply.calls]
+        turn = Turn(reply.text, [(name, call.arguments) for name, call in zip(names, reply.calls, strict=True)])
+        for call, name, result in zip(reply.calls, names, self._loop.take(turn), strict=True):
             identifier = call_id(record.calls) if call.id in identifiers or call.id in ("", "null") else call.id
             identifiers.add(identifier)
-            name = bare if (bare := _PARSERS_LEFTOVERS.sub("", call.name).strip()) in self._tools else call.name
-            result = episode.call(name, call.arguments)
             saved["tool_calls"].append(tool_call(identifier, name, call.arguments) | call.extras)
             record.messages.append(tool_reply(identifier, name, result.text))
             record.calls += 1

@@ -1,4 +1,4 @@
-"""A job's solution against each of its rivals, as TRL's DPOTrainer loads preferences."""
+"""The solution of a job or a conversation against each of its rivals, as TRL's DPOTrainer loads preferences."""
 
 from __future__ import annotations
 
@@ -23,16 +23,19 @@ def from_rivals(dataset: Dataset, lengths: Lengths, left_out: Counter[str]) -> I
     """The turns that a pair shares are in its prompt, so both sides begin with the call at which they part."""
     for task in dataset:
         if not task.rivals:
-            left_out["aren't jobs, so they have no rivals"] += 1
+            left_out["aren't jobs or conversations, so they have no rivals"] += 1
             continue
-        (right, reward), tools = sft.conversation(task, sft.one_a_turn(task.solution)), json.dumps(functions(task))
+        right, reward = sft.conversation(task, sft.one_a_turn(task, task.solution))
+        tools = json.dumps(functions(task))
         if reward != 1:
             raise ParacosmError(f"the solution of task {task.id} doesn't score; `paracosm verify` says why")
         lengths.add(right, tools)
         for rival in task.rivals:
-            wrong, reward = sft.conversation(task, sft.one_a_turn(rival.calls))
+            wrong, reward = sft.conversation(task, sft.one_a_turn(task, rival.calls))
             if reward:
                 raise ParacosmError(f"the rival {rival.name} of task {task.id} scores; `paracosm verify` says why")
+            if wrong == right[: len(wrong)] or right == wrong[: len(right)]:
+                continue  # One side would be empty, as when a rival only falls silent.
             lengths.add(wrong, tools)
             shared = next(at for at, (ours, theirs) in enumerate(zip(right, wrong, strict=False)) if ours != theirs)
             values = task.id, task.intent, task.level, rival.name, right[:shared], right[shared:], wrong[shared:], tools

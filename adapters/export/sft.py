@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from paracosm.adapters.chat_messages import Message, as_object, call_id, functions, opening, tool_call, tool_reply
 from paracosm.adapters.evaluation import rollout_log
-from paracosm.engine.task import Call, Task
+from paracosm.adapters.turn_loop import Turn, TurnLoop, as_turns, is_conversation
+from paracosm.engine.task import Call, Task, TaskEpisode
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
 MEMBERS = ("id", "kind", "hops", "level", "messages", "tools")
-Turn = tuple[Message, list[Call]]  # What the assistant said, and its calls.
+Said = tuple[Message, Turn]  # The assistant's message without its calls, and the turn that it makes.
 # TRL and verl give the model a turn after `finish`, so it must learn to stop there.
 _CLOSING = {"role": "assistant", "content": "Done."}
 
@@ -50,50 +51,57 @@ def _loadable(value: Any) -> Any:
     return str(value) if isinstance(value, int) and abs(value) >= 2**63 else value
 
 
-def one_a_turn(calls: Iterable[Call]) -> list[Turn]:
-    return [({"role": "assistant", "content": ""}, [call]) for call in calls]
+def one_a_turn(task: Task, calls: list[Call]) -> list[Said]:
+    return [({"role": "assistant", "content": turn.text}, turn) for turn in as_turns(task, calls)]
 
 
-def conversation(task: Task, turns: Iterable[Turn]) -> tuple[list[Message], float]:
-    """With the reward that it earns."""
-    episode, messages, count = task.start(), opening(task), 0
-    for said, calls in turns:
-        numbered = [
-            (call_id(number), Call(call.name, _loadable(call.arguments))) for number, call in enumerate(calls, count)
-        ]
-        count += len(calls)
-        made = [tool_call(key, call.name, call.arguments) for key, call in numbered]
+def _played(episode: TaskEpisode | TextEpisode, messages: list[Message], turns: Iterable[Said]) -> list[Message]:
+    loop, count = TurnLoop(episode), 0
+    for said, turn in turns:
+        calls = [(name, _loadable(arguments)) for name, arguments in turn.calls]
+        made = [tool_call(call_id(number), *call) for number, call in enumerate(calls, count)]
         messages.append(said | {"tool_calls": made} if made else said)
-        messages += [tool_reply(key, call.name, episode.call(call.name, call.arguments).text) for key, call in numbered]
-    if messages[-1]["role"] == "tool":
+        for at, response in enumerate(loop.take(Turn(turn.text, calls))):
+            if made:
+                messages.append(tool_reply(made[at]["id"], calls[at][0], response.text))
+            else:
+                messages.append({"role": "user", "content": response.text})
+        count += len(calls)
+    return messages
+
+
+def conversation(task: Task, turns: Iterable[Said]) -> tuple[list[Message], float]:
+    """With the reward that it earns."""
+    episode = task.start()
+    messages = _played(episode, opening(task), turns)
+    if is_conversation(task):
+        if len(messages) > 2 and messages[-1]["role"] == "user":  # Nothing answers it, so it teaches nothing.
+            messages.pop()
+    elif messages[-1]["role"] == "tool":
         messages.append(_CLOSING)
     return messages, episode.score().reward
 
 
-def _with_tools(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+def _with_tools(task: Task, turns: Iterable[Said]) -> dict[str, Any] | None:
     messages, reward = conversation(task, turns)
     return _row(task, messages, functions(task)) if reward == 1 else None
 
 
-def _with_text(task: Task, turns: Iterable[Turn]) -> dict[str, Any] | None:
+def _with_text(task: Task, turns: Iterable[Said]) -> dict[str, Any] | None:
     episode = TextEpisode(task)
-    messages = opening(episode)
-    for said, _ in turns:
-        messages.append(said)
-        if observation := episode.step(said["content"]):
-            messages.append({"role": "user", "content": observation})
+    messages = _played(episode, opening(episode), turns)
     return _row(task, messages, []) if episode.score().reward == 1 else None
 
 
 def from_solutions(dataset: Dataset) -> Iterator[dict[str, Any]]:
     for task in dataset:
-        row = _with_tools(task, one_a_turn(task.solution))
+        row = _with_tools(task, one_a_turn(task, task.solution))
         if row is None:
             raise ParacosmError(f"the solution of task {task.id} doesn't score; `paracosm verify` says why")
         yield row
 
 
-def _turns(record: rollout_log.Record) -> list[Turn] | None:
+def _turns(record: rollout_log.Record) -> list[Said] | None:
     """None if a call's arguments aren't an object, as chat templates need them to be."""
     turns = []
     for message in record.messages:
@@ -102,9 +110,11 @@ def _turns(record: rollout_log.Record) -> list[Turn] | None:
             for call in message.get("tool_calls", []):
                 if (arguments := as_object(call["function"]["arguments"])) is None:
                     return None
-                calls.append(Call(call["function"]["name"], arguments))
+                calls.append((call["function"]["name"], arguments))
             thought = {name: message[name] for name in ("reasoning_content",) if name in message}
-            turns.append(({"role": "assistant", "content": message["content"]} | thought, calls))
+            turns.append(
+                ({"role": "assistant", "content": message["content"]} | thought, Turn(message["content"], calls))
+            )
     return turns
 
 

@@ -37,12 +37,13 @@ def _rows(dataset: Dataset, schemas: dict[str, dict[str, Any]], lengths: Lengths
     }
     for index, task in enumerate(dataset):
         require_answered(task)
-        tools = {schema["function"]["name"]: schema for schema in functions(task)}
+        # A conversation's `say` is among them: it carries the messages, though the model isn't shown it.
+        tools = {tool["name"]: {"type": "function", "function": tool} for tool in task.tools}
         for name, schema in tools.items():
             if schemas.setdefault(name, schema) != schema and name != "finish":  # The loop gives each task its own.
                 problem = f"verl knows a tool by its name, but `{name}` differs between these tasks"
                 raise ParacosmError(f"{problem}; export them with --tools catalogue")
-        lengths.add(opening(task), json.dumps(list(tools.values())))
+        lengths.add(opening(task), json.dumps(functions(task)))
         address = json.dumps(place | {"index": index})
         yield {
             "data_source": f"paracosm/{task.kind}",

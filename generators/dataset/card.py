@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import re
 
+from paracosm.engine.plan import Kind
 from paracosm.generators.dataset import manifest
 
 _NAMES_SHOWN = 30
 
 
 def kinds_table(statistics: manifest.Statistics) -> list[list[str]]:
-    """Its first row has the headings."""
-    lengths = sorted({hops for counts in statistics.tasks.values() for hops in counts})
+    """Its first row has the headings. Jobs and conversations have levels, and no hops."""
+    by_hops = {kind: counts for kind, counts in statistics.tasks.items() if kind not in (Kind.JOB, Kind.CONVERSATION)}
+    lengths = sorted({hops for counts in by_hops.values() for hops in counts})
     rows = [["kind", *(f"{hops} hop{'s' * (hops != 1)}" for hops in lengths), "all"]]
     for kind, counts in statistics.tasks.items():
-        rows.append([kind, *(f"{counts.get(hops, 0):,}" for hops in lengths), f"{sum(counts.values()):,}"])
+        cells = [f"{counts.get(hops, 0):,}" if kind in by_hops else "-" for hops in lengths]
+        rows.append([kind, *cells, f"{sum(counts.values()):,}"])
     return rows
 
 

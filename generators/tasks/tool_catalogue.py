@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
+from paracosm.engine.conversation.script import SAY
 from paracosm.engine.episode import unknown
-from paracosm.engine.task import Call
+from paracosm.engine.task import Call, Task
 from paracosm.engine.tools.arguments import BadCall, decode, encode, parse, require_members
 from paracosm.engine.tools.schemas import tool_schema
 from paracosm.engine.tools.task_tools import TASK_TOOLS
@@ -29,7 +30,11 @@ SCHEMAS = [
     _schema("call_tool", "Run one of a service's tools.", ["name"], name=_TOOL, arguments=_ARGUMENTS),
 ]
 PARAMETERS = {schema["name"]: schema["parameters"] for schema in SCHEMAS}
-OWN_TOOLS = [schema["name"] for schema in TASK_TOOLS]
+
+
+def own_tools(task: Task) -> list[str]:
+    """Those that belong to the task, and so to no service."""
+    return [SAY] if task.plan.script else [schema["name"] for schema in TASK_TOOLS]
 
 
 def exact_json(value: Any) -> str:
@@ -70,26 +75,27 @@ def _unquoted(name: Any) -> Any:
     return decode(name) if isinstance(name, str) and name.startswith('"') else name
 
 
-def _tool(name: Any, tools: Mapping[str, Tool]) -> Tool:
+def _tool(name: Any, tools: Mapping[str, Tool], own: Sequence[str]) -> Tool:
     if isinstance(name, str) and name in tools:
         return tools[name]
-    if name in (*PARAMETERS, *OWN_TOOLS):
+    if name in (*PARAMETERS, *own):
         raise BadCall(f"{name} is not in the catalogue; call it directly.")
     raise unknown("tool", name, list(tools))
 
 
-def unwrapped(arguments: Any, tools: Mapping[str, Tool]) -> tuple[Tool, str]:
+def unwrapped(arguments: Any, tools: Mapping[str, Tool], own: Sequence[str] = ()) -> tuple[Tool, str]:
     """The tool and the JSON text that `call_tool` passes on. Models often send that text in place of an object."""
     given = _given("call_tool", arguments)
     inner = given.get("arguments")
-    return _tool(given["name"], tools), inner if isinstance(inner, str) else exact_json({} if inner is None else inner)
+    tool = _tool(given["name"], tools, own)
+    return tool, inner if isinstance(inner, str) else exact_json({} if inner is None else inner)
 
 
-def browse(name: str, arguments: Any, program: Program, tools: Mapping[str, Tool]) -> str:
+def browse(name: str, arguments: Any, program: Program, tools: Mapping[str, Tool], own: Sequence[str]) -> str:
     """The reply of any of the other three."""
     given = _given(name, arguments)
     if name == "describe_tool":
-        return encode(tool_schema(_tool(given["name"], tools)))
+        return encode(tool_schema(_tool(given["name"], tools, own)))
     offered = {tool.service for tool in tools.values()}
     services = [service for service in program.services if service.name in offered]
     if name == "list_services":

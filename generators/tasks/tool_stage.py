@@ -58,13 +58,14 @@ class ToolStage:
         return {name: world.entries.get(name) or world.entry(name) for name in self.offered}
 
     def route(self, name: Any, arguments: Any) -> tuple[Tool, Any] | str:
+        own = tool_catalogue.own_tools(self.unstaged)
         if self.has_catalogue and isinstance(name, str) and name in tool_catalogue.PARAMETERS:
             if name == "call_tool":
-                return tool_catalogue.unwrapped(arguments, self.offered)
-            return tool_catalogue.browse(name, arguments, self.unstaged.universe.world.program, self.offered)
+                return tool_catalogue.unwrapped(arguments, self.offered, own)
+            return tool_catalogue.browse(name, arguments, self.unstaged.universe.world.program, self.offered, own)
         if not isinstance(name, str) or name not in self.offered:
             visible = tool_catalogue.PARAMETERS if self.has_catalogue else self.offered
-            raise unknown("tool", name, [*visible, *tool_catalogue.OWN_TOOLS])
+            raise unknown("tool", name, [*visible, *own])
         if self.has_catalogue:
             raise BadCall(f'{name} is in the catalogue; use call_tool with {{"name": "{name}", "arguments": {{…}}}}.')
         return self.offered[name], arguments

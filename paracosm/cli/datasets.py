@@ -213,6 +213,7 @@ def verify(folder: Folder, workers: Workers = None) -> None:
 
 def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
     """Show a task, its solution with each result, and its score."""
+    from paracosm.adapters.turn_loop import TurnLoop, as_turns
     from paracosm.generators.tasks.job_outline import procedure_of, records_of
 
     task = task_at(folder, index)
@@ -241,9 +242,11 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         for name, rows in json.loads(task.universe.setup).items():
             say(f"{name}: {counted(len(rows), 'changed row' if '.' in name else 'new row')}")
     say("\nSolution", "bold")
-    for call in task.solution:
-        say(f"> {call.name} {compact(call.arguments)}", "cyan")
-        say(f"  {episode.call(call.name, call.arguments).text}")
+    loop = TurnLoop(episode)
+    for turn in as_turns(task, task.solution):
+        say(next((f"> {name} {compact(arguments)}" for name, arguments in turn.calls), f"Agent: {turn.text}"), "cyan")
+        for response in loop.take(turn):
+            say(f"{'User:  ' if response.role == 'user' else '  '}{response.text}")
     show_outcome(episode.changes(), episode.score())
     if records := records_of(task):
         say("\nRecords", "bold")

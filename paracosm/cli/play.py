@@ -18,6 +18,7 @@ _ENDING = """End with one of:
   finish      finish ANSWER      :decline POLICY ROW"""
 _ENDING_OF_A_JOB = """Note these as you go, and `finish` sends them. Put a value that has spaces in quotes:
   :outcome ROW OUTCOME      :report LABEL VALUE      :report LABEL GROUP VALUE      :decline POLICY ROW"""
+_TALKING = "Any other line is a message to the user, who ends the conversation."
 _NOTES = {  # By command and number of words: the parameter of a job's `finish`, and the members of its item.
     (":outcome", 2): ("outcomes", ("row", "outcome")),
     (":report", 2): ("report", ("label", "value")),
@@ -36,15 +37,24 @@ def play(
     """Solve a task by hand, with the tools that an agent gets."""
     with suppress(ImportError):
         import readline  # noqa: F401  It gives `input` a history, where the platform has it.
+    from paracosm.adapters.turn_loop import Turn, TurnLoop, as_turns, chat_tools, is_conversation
+
     task = task_at(folder, index, simulator_of(simulate, simulate_model, simulate_cache))
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
-    episode, tools = task.start(), {tool["name"]: tool for tool in task.tools}
-    guide = f"{_CALLING}\n{_ENDING_OF_A_JOB if task.plan.job else _ENDING}\nAlso: :tools  :reset  :solution  :quit"
+    episode, tools = task.start(), {tool["name"]: tool for tool in chat_tools(task)}
+    loop, is_talk = TurnLoop(episode), is_conversation(task)
+    ending = _TALKING if is_talk else _ENDING_OF_A_JOB if task.plan.job else _ENDING
+    guide = f"{_CALLING}\n{ending}\nAlso: :tools  :reset  :solution  :quit"
+
+    def take(turn: Turn) -> None:
+        for response in loop.take(turn):
+            say(f"User: {response.text}" if response.role == "user" else response.text, None if response.ok else "red")
+
     notes: dict[str, list[dict[str, str]]] = {}
     show_request(task, index)
     _list_tools(tools, guide)
-    while not episode.finished and not episode.truncated:
+    while not loop.is_over:
         try:
             name, _, rest = input("\n> ").strip().partition(" ")
         except EOFError:
@@ -53,22 +63,25 @@ def play(
             break
         if name == ":reset":
             episode.reset()
+            loop = TurnLoop(episode)
             notes.clear()
             say("Back at the start.")
         elif name == ":solution":
-            say("\n".join(f"{call.name} {compact(call.arguments)}" for call in task.solution))
+            for turn in as_turns(task, task.solution):
+                say(next((f"{tool} {compact(arguments)}" for tool, arguments in turn.calls), turn.text))
         elif task.plan.job and name in (":outcome", ":report", ":decline"):
             say("Noted." if _note(notes, name, rest) else _ENDING_OF_A_JOB)
         elif name == "finish" and notes and not rest:
-            say(episode.call(name, notes).text)
-        elif name == ":decline" and len(words := rest.split(maxsplit=1)) == 2:
-            say(episode.call("finish", {"declined": [{"policy": words[0], "row": words[1]}]}).text)
-        elif name.startswith(":") or name in ("help", "?"):
+            take(Turn(calls=[(name, notes)]))
+        elif name == ":decline" and not is_talk and len(words := rest.split(maxsplit=1)) == 2:
+            take(Turn(calls=[("finish", {"declined": [{"policy": words[0], "row": words[1]}]})]))
+        elif name.startswith(":") or (name in ("help", "?") and not (is_talk and rest)):
             _list_tools(tools, guide)
+        elif name and is_talk and name not in tools:
+            take(Turn(f"{name} {rest}"))
         elif name:
             try:
-                result = episode.call(name, _arguments(rest.strip(), tools[name]) if name in tools else None)
-                say(result.text, None if result.ok else "red")
+                take(Turn(calls=[(name, _arguments(rest.strip(), tools[name]) if name in tools else None)]))
             except ValueError as error:
                 say(f"{error}.\n{guide}", "red")
     show_outcome(episode.changes(), episode.score())

@@ -84,14 +84,14 @@ def _show(found: dict[str, Any]) -> None:
     _show_failures("Suspect tasks, too few or too scattered to accuse an atom", others, {"suspect"})
     _show_failures("Other failures", others, {"hard", "mixed"})
     for atom, job in found["jobs"].items():
-        _show_job(atom, job, tasks)
+        _show_job(atom, job, [task for task in tasks if task["group"] == atom])
 
 
 def _show_job(atom: str, job: dict[str, Any], tasks: list[dict[str, Any]]) -> None:
     say(f"\n{atom}: {job['solved']:,} of {counted(job['rollouts'], 'rollout')} succeed", "bold")
     groups: dict[str, list[str]] = {}
     for task in tasks:
-        for failure in (each for each in task["failures"] if each["atom"] == atom):
+        for failure in task["failures"]:
             detail = f": {failure['detail']}" * (not failure["rivals"])
             groups.setdefault(failure["mistake"], []).append(f"{_example(task, failure)}{detail}")
     _show_groups(groups)

@@ -96,6 +96,21 @@ def test_scripted_calls_match_the_plain_api_and_train_the_model():
     assert not torch.equal(weights(trainer.model), weights(tiny_model.folder()))
 
 
+def test_a_plain_message_gets_a_user_turn_that_is_not_trained_on():
+    task = trajectories.conversations()[trajectories.conversation_index()]
+    babble = [Call("say", {"text": "Hm."})] * task.max_turns
+    trainer, _ = scripted([task], lambda _: [task.solution, babble], args=config())
+    batches, compute_loss = [], trainer.compute_loss
+    trainer.compute_loss = lambda model, batch, **rest: batches.append(batch) or compute_loss(model, batch, **rest)
+    trainer.train()
+    assert trainer.rewards == [1, 0]
+    batch, decode = batches[0], tiny_model.tokenizer().decode
+    right = batch["advantages"].argmax()
+    ids, is_own = batch["completion_ids"][right], (batch["tool_mask"] * batch["completion_mask"])[right].bool()
+    assert tiny_model.heard(decode(ids)) == trajectories.heard(task, task.solution)[:-1]
+    assert decode(ids[is_own]) == "".join(tiny_model.spelled(call) + tiny_model.END for call in task.solution)
+
+
 def test_an_endless_iterator_may_bring_new_tools_and_is_read_as_training_goes():
     odd = boxes("""
         tool reset(self: int, lambda_: text = "") -> int:

@@ -43,10 +43,12 @@ class ScriptedModel(BaseHTTPRequestHandler):
         ids = [message["tool_call_id"] for message in request["messages"] if message["role"] == "tool"]
         name = ids[0].split("-")[0] if ids else self.server.pick(request)
         self.server.last_requests[name] = request
-        call = self.server.scripts[name][len(ids)]
+        call = self.server.scripts[name][sum(message["role"] == "assistant" for message in request["messages"])]
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         calls = [{"index": 0, "id": f"{name}-{len(ids)}", "type": "function", "function": function}]
         choice = {"index": 0, "delta": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
+        if call.name == "say":
+            choice |= {"delta": {"role": "assistant", "content": call.arguments["text"]}, "finish_reason": "stop"}
         chunk = {"id": "reply", "object": "chat.completion.chunk", "created": 0, "model": "m", "choices": [choice]}
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -114,6 +116,16 @@ def test_one_tool_server_offers_each_rollout_its_own_tools(tmp_path):
     for name, task in tasks.items():
         check_conversation(requests[name], task, trajectories.play(task, task.solution).observations)
         assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == 1
+
+
+def test_a_plain_message_gets_a_user_turn(tmp_path):
+    dataset, index = trajectories.conversations(), trajectories.conversation_index()
+    task, options = dataset[index], f"--select.include.idx {index}"
+    request = evaluate(tmp_path, dataset, {"right": task.solution}, lambda _: "right", options)["right"]
+    assert [tool["function"] for tool in request["tools"]] == task.tools[:-1]
+    seen = [(each["role"], each["content"]) for each in request["messages"][2:] if each["role"] != "assistant"]
+    assert seen == trajectories.heard(task, task.solution)[:-1]
+    assert traces_in(tmp_path / "first")["right"]["rewards"]["solved"]["score"] == 1
 
 
 def test_a_tool_that_cant_be_run_gives_an_error_and_no_reward(tmp_path):

@@ -53,7 +53,11 @@ def exported(tmp_path_factory):
         return folder, compose("ppo_trainer", re.findall(r"^option (.*=.*)", printed, re.M))
 
 
-def play(config, index, scripts):
+def observations(response):
+    return re.findall(r"<tool_response>\n(.*)\n", response)
+
+
+def play(config, index, scripts, read=observations):
     """Rollouts of one row, all at once. Gives the prompt, the observations and the reward of each."""
     rows = RLHFDataset(config.data.train_files, tiny_model.tokenizer(), config.data)
     waiting, chosen = iter(scripts), {}
@@ -77,7 +81,7 @@ def play(config, index, scripts):
     return [
         (
             re.sub(rf"\A({re.escape(tiny_model.tokenizer().pad_token)})+", "", decode(prompt)),
-            re.findall(r"<tool_response>\n(.*)\n", decode(response)),
+            read(decode(response)),
             rewards.sum().item(),
         )
         for prompt, response, rewards in zip(batch["prompts"], batch["responses"], batch["rm_scores"], strict=True)
@@ -201,3 +205,14 @@ def test_a_job_and_a_question_of_one_export_each_have_their_own_finish(config, t
     )
     at, question = next((at, task) for at, task in enumerate(tasks) if task.kind == "question")
     assert play(config, at, [question.solution])[0][::2] == (tiny_model.first_prompt(question), 1)
+
+
+def test_a_plain_message_gets_a_user_turn(config, tmp_path):
+    dataset, index = trajectories.conversations(), trajectories.conversation_index()
+    formats.export(dataset, "verl", tmp_path)
+    use(config, tmp_path)
+    config.data.max_prompt_length = config.data.max_response_length = 8000
+    task = dataset[index]
+    right, idle = play(config, index, [task.solution, []], tiny_model.heard)
+    assert right == (tiny_model.first_prompt(task), trajectories.heard(task, task.solution)[:-1], 1)
+    assert {role for role, _ in idle[1]} == {"user"} and idle[2] == 0

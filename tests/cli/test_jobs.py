@@ -76,7 +76,7 @@ def test_exports_give_the_level_and_the_plain_api_s_replies(run):
 
 def test_each_preference_pair_is_the_solution_against_a_rival_from_where_they_part(run):
     command = "export", jobs().path, "--format", "dpo", "--out", "pairs.jsonl"
-    assert "3  aren't jobs" in run(*command).out and "--overwrite" in run(*command, status=1).err
+    assert "3  aren't jobs or conversations" in run(*command).out and "--overwrite" in run(*command, status=1).err
     expected = [(task, rival) for task in jobs() for rival in task.rivals]
     for (task, rival), row in [*zip(expected, rows_of("pairs.jsonl"), strict=True)][::7]:
         assert (row["id"], row["level"], row["rival"]) == (task.id, task.level, rival.name)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from functools import cache
 from tempfile import TemporaryDirectory
 
@@ -44,16 +45,24 @@ def folder():
 
 
 def spelled(call):
+    if call.name == "say":
+        return call.arguments["text"]
     return f"<tool_call>\n{json.dumps({'name': call.name, 'arguments': call.arguments})}\n</tool_call>"
 
 
 def next_turn(calls, ids):
     """The tokens of the next of these calls, after a conversation so far."""
-    made = tokenizer().decode(ids).count("<tool_response>")
+    made = tokenizer().decode(ids).count("<|im_start|>assistant") - 1
     return tokenizer().encode((spelled(calls[made]) if made < len(calls) else "Done.") + END)
+
+
+def heard(text):
+    """The role and the text of each reply."""
+    turns = re.findall(r"<\|im_start\|>user\n(<tool_response>\n)?(.*?)(?:\n</tool_response>)?<\|im_end\|>", text, re.S)
+    return [("tool" if tag else "user", reply) for tag, reply in turns]
 
 
 def first_prompt(task):
     messages = [{"role": "system", "content": task.system}, {"role": "user", "content": task.prompt}]
-    tools = [{"type": "function", "function": tool} for tool in task.tools]
+    tools = [{"type": "function", "function": tool} for tool in task.tools if tool["name"] != "say"]
     return tokenizer().apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)

@@ -1,5 +1,6 @@
 """One seeded task, played right and wrong through the plain API. Every adapter must give exactly the same."""
 
+import json
 from dataclasses import dataclass
 from functools import cache
 
@@ -99,6 +100,23 @@ def jobs():
     return paracosm.generate(
         TEST_WORLDS / "laundry.world", 8, size=30, kinds=kinds, hops=0, questions="intent", workers=1
     )
+
+
+@cache
+def conversations():
+    """Two conversations, and an action."""
+    kinds = "conversation=2,action=1"
+    return paracosm.generate("harbour", 3, kinds=kinds, level=3, hops=0, seed=1, workers=1)
+
+
+def conversation_index():
+    return next(at for at, each in enumerate(conversations()) if each.kind == "conversation")
+
+
+def heard(task, calls):
+    """The role and the text of each reply, where messages are plain."""
+    pairs = zip(calls, play(task, calls).observations, strict=True)
+    return [("user", json.loads(text)) if call.name == "say" else ("tool", text) for call, text in pairs]
 
 
 def job_index(level):

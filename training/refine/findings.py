@@ -55,6 +55,7 @@ def examine(dataset: Dataset, rollouts: Path) -> dict[str, Any]:
     blamed = {(each, suspect.mistake): suspect.site for suspect in reversed(suspects) for each in suspect.exposed}
     tasks = [
         {"index": each.index, "id": each.id, "level": each.level, "verdict": judged[each], "rollouts": each.rollouts}
+        | {"group": each.group or None}
         | {"failures": [_failure(t, blamed.get((each, t.mistake), t.sites[0])) for t in each.traces]}
         for each in tallies
     ]
@@ -64,7 +65,7 @@ def examine(dataset: Dataset, rollouts: Path) -> dict[str, Any]:
         "left_out": dict(left_out),
         "rescored": disagreeing,
         "suspects": [*map(_suspect, suspects)],
-        "jobs": by_job((each.intents[0], each.rollouts, each.traces) for each in tallies if each.level),
+        "jobs": by_job((each.group, each.rollouts, each.traces) for each in tallies if each.level),
         "weights": next_weights(judged, dataset.described.weights),
         "tasks": tasks,
     }

@@ -1,4 +1,4 @@
-"""What went wrong in the rollouts of jobs: the rival that each failure matches, or else the records that differ."""
+"""What went wrong in the rollouts of jobs and conversations: the rival that each failure matches, or what differs."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ _RECORDS_SHOWN = 5
 
 
 def site_of(task: Task) -> Site:
-    assert task.plan.job
+    """The job, or a conversation's first request."""
     world = task.universe.world
-    return Site(next(atom for atom in world.atoms if atom.name == world.omittable[task.plan.job.job]))
+    source = task.plan.job.job if task.plan.job else task.steps[0].intent
+    return Site(next(atom for atom in world.atoms if atom.name == world.omittable[source]))
 
 
 def _listed(rows: list[Any]) -> str:
@@ -34,6 +35,8 @@ def _mistake(attempt: Attempt, match: RivalMatch) -> str:
         return "ran into a cap"
     if not attempt.changes:
         return "changed nothing"
+    if attempt.task.plan.script:
+        return "went wrong as no rival does"
     if match.missed or match.needless:
         return "got some records wrong, as no rival does"
     return "did all the work that was due, but got something else wrong"

@@ -27,7 +27,8 @@ class TaskStats:
     demands: set[str]
     sites: set[Site]
     setting: frozenset[Atom]  # The data and policies of its environment.
-    level: int = 0  # A job's. It has no demands and no sites, so no other task is compared with it.
+    level: int = 0  # A job or a conversation has no demands and no sites, so no other task is compared with it.
+    group: str = field(default="", init=False)  # Under which its rivals are counted.
     rollouts: int = 0
     traces: list[Trace] = field(default_factory=list)  # One for each failure.
 
@@ -62,10 +63,12 @@ def _begin(index: int, task: Task, outline: TaskSites, known: dict[Site, Site]) 
     return TaskStats(index, task.id, task.hops, intents, demands, sites, _setting(outline.world))
 
 
-def _begin_job(index: int, task: Task) -> TaskStats:
-    return TaskStats(
-        index, task.id, 0, [job_failures.site_of(task).atom.name], set(), set(), frozenset(), task.level or 0
-    )
+def _begin_with_rivals(index: int, task: Task) -> TaskStats:
+    names = task.universe.world.omittable
+    intents = [names[task.plan.job.job]] if task.plan.job else [names[step.intent] for step in task.steps]
+    stats = TaskStats(index, task.id, 0, intents, set(), set(), frozenset(), task.level or 0)
+    stats.group = intents[0] if task.plan.job else "conversations"
+    return stats
 
 
 def tally(attempts: Iterable[Attempt]) -> list[TaskStats]:
@@ -76,10 +79,12 @@ def tally(attempts: Iterable[Attempt]) -> list[TaskStats]:
     for attempt in attempts:
         index, task = attempt.index, attempt.task
         if index not in tallies:
-            tallies[index] = _begin_job(index, task) if task.plan.job else _begin(index, task, outline_of(task), known)
+            tallies[index] = (
+                _begin_with_rivals(index, task) if task.level else _begin(index, task, outline_of(task), known)
+            )
         tallies[index].rollouts += 1
         if attempt.score.reward < 1:
             tallies[index].traces.append(
-                job_failures.trace(attempt) if task.plan.job else trace(outline_of(task), attempt)
+                job_failures.trace(attempt) if task.level else trace(outline_of(task), attempt)
             )
     return [tallies[index] for index in sorted(tallies)]

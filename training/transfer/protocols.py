@@ -6,13 +6,15 @@ import json
 import re
 from typing import Any
 
-from paracosm.engine.task import Call, Task
+from paracosm.adapters.turn_loop import Turn, TurnLoop, as_turns, chat_tools, is_conversation
+from paracosm.engine.task import Task
 from paracosm.engine.text.text_actions import action_in
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.training.transfer.config import Agent
 
 _BRIEF_SEARCH = "Look things up with <search>words</search>, then give <answer>it alone</answer>."
 _CALLING = 'Write one call a turn and nothing else, like this: name {"parameter": "value"}. The tools:'
+_TALKING = "A turn that is no call is a message to the user."
 _FACTS = re.compile(r"Today is \w+, [0-9].*|^- .*", re.M)  # The date and the user, and the policies.
 _CALL = re.compile(r"\s*(\w+)\s*(\{.*\})\s*", re.S)
 
@@ -21,18 +23,22 @@ def has_action(said: str) -> bool:
     return action_in(said) is not None
 
 
+def _reply(loop: TurnLoop, turn: Turn) -> str | None:
+    responses = loop.take(turn)
+    return None if loop.is_over else responses[0].text
+
+
 class Searching:
     """The text protocol."""
 
     def __init__(self, task: Task, agent: Agent) -> None:
         self._text = TextEpisode(task, agent.k)
-        self.episode = self._text.episode
+        self.episode, self._loop = self._text.episode, TurnLoop(self._text)
         self.system, self.prompt = _BRIEF_SEARCH if agent.brief else self._text.system, self._text.prompt
 
     def step(self, said: str) -> str | None:
         """The reply, or None if the episode is over. As with tools, a turn without an action ends it."""
-        reply = self._text.step(said) if has_action(said) else None
-        return None if self.episode.finished or self.episode.truncated else reply
+        return _reply(self._loop, Turn(said)) if has_action(said) else None
 
     def solution(self) -> list[str]:
         tools, turns = self.episode.task.universe.world.program.article_tools, []
@@ -66,28 +72,29 @@ class Calling:
 
     def __init__(self, task: Task, agent: Agent) -> None:
         self.episode = task.start()
+        self._loop, tools = TurnLoop(self.episode), chat_tools(task)
         if agent.brief:
-            lines = [*map(_signature, task.tools), *_FACTS.findall(task.system)]
+            lines = [*map(_signature, tools), *_FACTS.findall(task.system)]
         else:
-            lines = [_CALLING, *map(json.dumps, task.tools), "", task.system]
+            lines = [_CALLING, *map(json.dumps, tools), "", task.system]
+        lines += [_TALKING] * is_conversation(task)
         self.system, self.prompt = "\n".join(lines), task.prompt
 
     def step(self, said: str) -> str | None:
-        if not (call := _CALL.fullmatch(said.rpartition("</think>")[2])):
-            return None
-        reply = self.episode.call(call[1], call[2]).text
-        return None if self.episode.finished or self.episode.truncated else reply
+        call = _CALL.fullmatch(said.rpartition("</think>")[2])
+        return _reply(self._loop, Turn(calls=[(call[1], call[2])]) if call else Turn(said))
 
     def solution(self) -> list[str]:
-        return list(map(_written, self.episode.task.solution))
+        return list(map(_written, as_turns(self.episode.task, self.episode.task.solution)))
 
 
 def _signature(tool: dict[str, Any]) -> str:
     return f"{tool['name']}: {' '.join(tool['parameters']['properties'])}"
 
 
-def _written(call: Call) -> str:
-    return f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}"
+def _written(turn: Turn) -> str:
+    calls = (f"{name} {json.dumps(arguments, ensure_ascii=False)}" for name, arguments in turn.calls)
+    return next(calls, turn.text)
 
 
 Dialogue = Searching | Calling

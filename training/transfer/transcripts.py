@@ -89,7 +89,7 @@ class Chat:
         return self.agent.protocol == "text" and protocols.has_action(self.tokenizer.decode(turn[:-1]))
 
     def require_room(self, task: Task) -> None:
-        """A job has many turns and a long `finish`, so the usual limits would fail even a perfect model."""
+        """Jobs and conversations have many turns, so the usual limits would fail even a perfect model."""
         solved = self.solved(task)
         needs = {"turns": len(solved.spans), "turn_tokens": max(map(len, solved.spans))}
         for name, needed in needs.items():
@@ -97,7 +97,7 @@ class Chat:
                 raise ParacosmError(f"the solution of task {task.id} needs agent.{name} to be {needed:,} or more")
 
     def play(self, task: Task) -> Play:
-        if task.plan.job:
+        if task.level:
             self.require_room(task)
         transcript = self._open(task)
         while True:
