@@ -28,12 +28,12 @@ def replies_in(messages):
     return [(each["role"], each["content"]) for each in messages[2:] if each["role"] != "assistant"]
 
 
-def test_the_user_hears_neither_thoughts_nor_text_that_comes_with_calls(task):
-    loop = TurnLoop(task.start())
+def test_the_user_hears_neither_thoughts_nor_text_that_comes_with_calls(task, monkeypatch):
+    loop, sent = TurnLoop(task.start()), []
+    monkeypatch.setattr(type(loop.episode), "say", lambda _, text: sent.append(text))
     assert [each.role for each in loop.take(Turn("Who are you?", [("no_tool", {})]))] == ["tool"]
-    assert not loop.episode.dialogue.moves
-    (reply,) = loop.take(Turn("<think>Who are you? What is your name?</think>Hm."))
-    assert reply.text == task.start().say("Hm.") != task.start().say("Who are you? What is your name?")
+    loop.take(Turn("<think>Who are you?</think> Hm."))
+    assert sent == ["Hm."]
 
 
 @pytest.mark.parametrize("uses_say", [False, True])

@@ -42,6 +42,7 @@ def test_a_turn_without_an_action_ends_the_episode(questions, requests):
     assert searching.step("<think>Perhaps <search>a town</search>") is None
     assert searching.step("<think>So.</think><search>a town</search>").startswith("<information>")
     assert calling.step("I would be glad to help.") is None
+    calling = protocols.start(requests[0], Agent())
     assert "get_shop" in calling.step('<think>So.</think> get_shop {"ship": 1}')
 
 
