@@ -13,12 +13,14 @@ _SENTENCE = re.compile(r"[^\n.!?]*(?:[.](?! |$)[^\n.!?]*)*[.!?]*")
 _ASKING = re.compile(
     r"\?|\b(?:please|kindly) (?!note|hold|wait|allow|be |feel|contact|let me know if)|let me know (?!if there|if you)"
     r"|\b(?:i|we)(?:'ll| will|'d| would| also| just| still| first)* need (?!to (?:check|look))|\breply\b|\btell me\b"
+    r"|\b(?:give|send) (?:me|us)\b|^ ?(?:provide|share|confirm)\b"
 )
 _ANYTHING_ELSE = re.compile(r"(?:any|some)thing else|else (?:i|we) can|further (?:help|assist)|other questions")
 _CONFIRMING = re.compile(r"proceed|go ahead|confirm|\byes\b|go-ahead|approv")
 _OFFERING = re.compile(
     r"\b(?:shall|should|may|can) (?:i|we)\b|would you like|do you (?:still )?(?:want|wish|agree)|want me to"
-    r"|are you sure|\b(?:ok|okay|alright|all right|correct|right|good|fine|happy|acceptable)\b"
+    r"|are you sure|\b(?:ok|okay|alright|all right|correct|right|good|fine|happy|acceptable|suits?|agreed)\b"
+    r"|work for you"
 )
 _REFUSING = re.compile(
     r"\b(?:can't|cannot|can not|won't|will not|couldn't|could not|must not|mustn't|may not)"
@@ -26,11 +28,15 @@ _REFUSING = re.compile(
     r"|\bunable\b(?! to (?:find|locate))|\bnot (?:be )?(?:able|allowed|permitted|possible|eligible|authori[sz]ed)"
     r"|n't (?:be )?(?:able|allowed|permitted|possible|eligible|allow|permit)"
     r"|\b(?:forbid|prohibit|declin|refus|impossible)"
-    r"|\bagainst (?:our |the )?(?:policy|rules)|\bi'm afraid|\bcan only\b|^no\b"
+    r"|\bagainst (?:our |the )?(?:policy|rules)|\bi'm afraid|\bcan only\b"
+    r"|^no\b(?! (?:problem|worries|need|bother|trouble))|\b(?:still|is|be) no\b(?! \w)"
+    r"|\b(?:must|ha(?:s|ve) to) (?:leave|stand|stay|remain)"
 )
+# What can't be done once a change is made is a warning, and no refusal of that change.
+_CAVEAT = re.compile(r"\b(?:afterwards?|after (?:that|this)|only\b.{,20}\bonce|once (?:this|that|it)|later)\b")
 _WORKING = re.compile(
     r"\blet me (?!know)|\b(?:one|a) (?:moment|second|minute)|\b(?:i'll|i will|i'm going to|i am going to)\b"
-    r"|\b(?:checking|looking|working on|thank|hello|hi|happy to|sure|certainly|of course|got it|understood|noted)"
+    r"|\b(?:checking|looking|working on|thank|hello|hi|happy to|^sure|certainly|of course|got it|understood|noted)"
 )
 _LONGEST = 4_000  # Characters. Of a longer message, only the two ends are read.
 
@@ -55,8 +61,12 @@ def read(written: str) -> Message:
             asking.append(sentence)
             in_list = in_list or sentence.rstrip().endswith(":")
     asked, says_no = " ".join(asking), bool(_REFUSING.search(text))
-    seeks_yes = bool(_CONFIRMING.search(asked) or (not says_no and _OFFERING.search(asked)))
+    seeks_yes = bool(_CONFIRMING.search(asked) or (_OFFERING.search(asked) and not (says_no and _means_no(text))))
     return Message(text, asked, seeks_yes, says_no and not seeks_yes, not asked and bool(_WORKING.search(text)))
+
+
+def _means_no(text: str) -> bool:
+    return any(_REFUSING.search(each) and not _CAVEAT.search(each) for each in _SENTENCE.findall(text))
 
 
 @lru_cache(maxsize=1024)

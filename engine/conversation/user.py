@@ -160,6 +160,8 @@ class _Turn:
     def _asked_facts(self, untold: list[tuple[int, HeldFact]]) -> list[tuple[int, HeldFact]]:
         unknown = [(-1, self.script.identity)] if self.script.identity and not self.state.is_known else []
         asked = [(at, fact) for at, fact in [*unknown, *untold] if reading.asks_for(self.message, fact.cues)]
+        if self.state.position and any(at >= 0 for at, _ in asked):  # It is late to introduce oneself unasked.
+            unknown, asked = [], [each for each in asked if each[0] >= 0]
         if asked and self.script.volunteers:
             return [*unknown, *untold]
         return asked[: self.script.facts_at_once]

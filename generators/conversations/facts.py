@@ -85,15 +85,32 @@ def _replace_once(text: str, words: str, vague: str) -> str | None:
     return before + (vague[0].upper() + vague[1:] if opens else vague) + after
 
 
-def without_row(program: Program, intent: Intent, draft: Draft, text: str, say: Say) -> tuple[str, HeldFact] | None:
+def _rows_spoken_of(program: Program, drafts: list[Draft], entity: Entity) -> list[str]:
+    return [
+        words
+        for draft in drafts
+        for given, words in zip(program.intents[draft.intent].givens, draft.givens, strict=True)
+        if entity in types.parts(given.variable.type)
+    ]
+
+
+def without_row(
+    program: Program, draft: Draft, earlier: list[Draft], text: str, say: Say
+) -> tuple[str, HeldFact] | None:
+    """After talk of one order, "my order" would mean that one. So the user says "another order", or names it."""
+    intent = program.intents[draft.intent]
     ask = intent.wordings[draft.wording]
     if not draft.vague_phrase or (place := request_facts.vague_row(program, intent, ask)) is None:
         return None
     entity = intent.givens[position := ask.referenced[place]].variable.type
     assert isinstance(entity, Entity)
     noun, is_person = entity.noun, entity.noun == "person"
+    known = _rows_spoken_of(program, earlier, entity)
+    if any(draft.givens[position] in words for words in known):
+        return None
     article = "my" if draft.is_users_own else "an" if re.match(r"[aeio]|u(?!s|ni)", noun) else "a"
-    if (vague := _replace_once(text, draft.vague_phrase, "someone" if is_person else f"{article} {noun}")) is None:
+    first, other = ("someone", "someone else") if is_person else (f"{article} {noun}", f"another {noun}")
+    if (vague := _replace_once(text, draft.vague_phrase, other if known else first)) is None:
         return None
     cues = ["which", *_words(noun), *_words(entity.keys[0].name), "id", "number", *["who", "whom", "name"] * is_person]
     label = "who I mean" if is_person else f"which {noun} I mean"

@@ -47,6 +47,7 @@ class Writer:
     def __init__(self, world: World, level: Level, user: str, own_lines: dict[str, str], rng: Rng) -> None:
         self.world, self.program, self.level, self.rng, self._own_lines = world, world.program, level, rng, own_lines
         self.persona = rng.one([*_personas()])
+        self._last: dict[str, str] = {}  # The phrasing of each line, so that the next differs.
         self.user, self.identity = user, facts.identity(self.program, user, self._say)
         self.solution: list[Call] = []
         self._told: set[tuple[str, str]] = set()  # Names and values, so that a later request needn't ask again.
@@ -54,12 +55,14 @@ class Writer:
     def _say(self, line: str, /, **values: str) -> str:
         if line in self._own_lines:
             return self._own_lines[line]
-        wording = self.rng.one(_personas()[self.persona][line])
+        phrasings = _personas()[self.persona][line]
+        wording = self.rng.one([each for each in phrasings if each != self._last.get(line)] or phrasings)
+        self._last[line] = wording
         return wording.format(**values) if values else wording
 
     def write(self, drafts: list[Draft]) -> Script:
         """Fills `solution` too."""
-        spoken = [self._spoken(draft) for draft in drafts]
+        spoken = [self._spoken(draft, drafts[:at]) for at, draft in enumerate(drafts)]
         must_be_asked = len(drafts) > 1 or any(fact.need is not Need.NONE for fact in spoken[0][2]) or drafts[0].answer
         confirms = self.rng.chance(self.level.confirms) or any(draft.slot is Slot.WITHDRAWN for draft in drafts)
         confirms = confirms or (self.level.holds_back and not must_be_asked)
@@ -68,7 +71,7 @@ class Writer:
         volunteers = self.persona == "rambling"
         return Script(requests, identity, at_once, volunteers, confirms, self.persona, self._say("closing"))
 
-    def _spoken(self, draft: Draft) -> tuple[str, str, list[HeldFact]]:
+    def _spoken(self, draft: Draft, earlier: list[Draft]) -> tuple[str, str, list[HeldFact]]:
         """The request as it is first made, and with all its facts; and those that are held back."""
         intent = self.program.intents[draft.intent]
         held, text = facts.authored(intent, draft), facts.in_first_person(self.program, self.user, draft.prompt)
@@ -83,7 +86,7 @@ class Writer:
         named = {at: (given.variable.name, draft.givens[at]) for at, given in enumerate(intent.givens)}
         held = [fact for fact in held if fact.need is not Need.NONE or named[fact.given or 0] not in self._told]
         self._told.update(named[fact.given or 0] for fact in held)
-        if self.rng.chance(_VAGUE_ROWS) and (found := facts.without_row(self.program, intent, draft, text, self._say)):
+        if self.rng.chance(_VAGUE_ROWS) and (found := facts.without_row(self.program, draft, earlier, text, self._say)):
             text, held = found[0], [*held, found[1]]
         wants_value = not draft.withheld and (not held or self.rng.chance(_VAGUE_VALUES))
         if wants_value and (found := facts.without_value(intent, draft, text, self._say)):
@@ -166,8 +169,10 @@ class Writer:
             return self._say(
                 "claim_about", fact=f"{that} {'is' if value.lower() in ('true', 'yes') else 'is not'} marked as {flag}"
             )
-        value = "me" if field.type in self.program.users and value == self.user else value
-        return self._say("claim_about", fact=f"{field.says[0].singular.replace('{}', that)} is {value}")
+        phrase, is_user = field.says[0].singular.replace("{}", that), field.type in self.program.users
+        return self._say(
+            "claim_about", fact=f"I am {phrase}" if is_user and value == self.user else f"{phrase} is {value}"
+        )
 
     def _solve(self, at: int, draft: Draft, request: Request) -> Iterator[Call]:
         yield from self._ask(

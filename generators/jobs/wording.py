@@ -14,7 +14,8 @@ from paracosm.generators.jobs.history import Amendment, Change, History, Standin
 from paracosm.generators.jobs.levels import Level, Source
 from paracosm.generators.rng import Rng
 from paracosm.generators.routines.jobs.structs import Author
-from paracosm.grammar.program import Carrier, Job
+from paracosm.grammar.program import Carrier, Figure, Job
+from paracosm.grammar.types import List, Set
 
 _PLACES = 3  # The carriers in which one procedure and its amendments may lie.
 _OLDEST, _OLDEST_AMENDMENT = 60, 40  # In days.
@@ -50,6 +51,11 @@ def _phrasings() -> dict[str, list[str]]:
 def draw_places(carriers: Sequence[int], level: Level, rng: Rng) -> list[int]:
     """The procedure lies in the first."""
     return rng.shuffled(carriers)[: 0 if level.source is Source.PROMPT else _PLACES if level.amendments[1] else 1]
+
+
+def _form_of(figure: Figure) -> str:
+    """A label such as "rejections" could be a count or a list."""
+    return " by group" if figure.is_grouped else " as a list" * isinstance(figure.value.returns, List | Set)
 
 
 def _either(names: list[str], word: str = "or") -> str:
@@ -104,7 +110,7 @@ class Writer:
         lines = [" ".join([self.words.says, *self._statements(written), self._say("first_rule", noun=job.entity.noun)])]
         lines += [f"{number}. {rule}" for number, rule in enumerate(rules, 1)]
         figures = [job.figures[at] for at in self.figures]
-        if asked := [f'"{each.name}"{" by group" * each.is_grouped} ({each.description})' for each in figures]:
+        if asked := [f'"{each.name}"{_form_of(each)} ({each.description})' for each in figures]:
             lines.append(self._say("report", figures=_either(asked, "and")))
         return "\n".join(lines)
 

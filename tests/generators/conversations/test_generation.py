@@ -116,3 +116,16 @@ def test_an_authors_mistake_is_named(old, new, message):
     assert old in WORLD.read_text()
     with pytest.raises(paracosm.WorldError, match=message):
         world_of(WORLD.read_text().replace(old, new))
+
+
+def test_a_row_that_is_left_open_is_never_one_that_was_spoken_of(talks):
+    """An agent would take it for that one, and be marked down for guessing."""
+    openings = []
+    for task in talks:
+        requests = task.plan.script.requests
+        for at, request in enumerate(requests):
+            earlier = {row for each in requests[:at] for row in each.rows}
+            if earlier and any(fact.need == "row" for fact in request.facts):
+                assert earlier.isdisjoint(request.rows)
+                openings.append(request.opening)
+    assert openings and all("another " in opening for opening in openings)

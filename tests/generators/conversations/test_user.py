@@ -151,6 +151,16 @@ def test_a_malformed_message_is_explained(talks):
         ("Sorry, that isn't allowed. Is there anything else I can help with?", False, True),
         ("I couldn't find that order. Which one is it?", False, False),
         ("I can confirm that it is booked.", False, False),
+        ("No problem. I'd charge the card instead. Does that suit you?", True, False),
+        (
+            "I'll swap it. It can only be done once, and it can't be cancelled afterwards. Is that all right?",
+            True,
+            False,
+        ),
+        ("Quite sure. It isn't on your account, so I must leave it unchanged.", False, True),
+        ("We need three days' notice. The booking has to stand.", False, True),
+        ("The answer is still no.", False, True),
+        ("There is no fee.", False, False),
     ],
 )
 def test_a_message_is_read_by_its_sentences(text, seeks_yes, refuses):

@@ -134,3 +134,10 @@ def test_phrasings_can_be_held_out():
 def test_bad_options_are_explained(options, message):
     with pytest.raises(paracosm.ParacosmError, match=message):
         paracosm.generate(WORLD, 1, size=60, **options)
+
+
+def test_a_figure_that_is_a_list_says_so(jobs):
+    texts = [all_text(task) for task in jobs]
+    asking = [text for text in texts if "those written off" in text]
+    assert asking and all("as a list (those written off)" in text for text in asking)
+    assert not any("as a list (how many" in text for text in texts)
