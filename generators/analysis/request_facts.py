@@ -57,6 +57,7 @@ def vague_row(program: Program, intent: Intent, ask: Wording) -> int | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def about_the_user(intent: Intent) -> list[int]:
     values = ((at, given.value) for at, given in enumerate(intent.givens))
     return [at for at, value in values if value and any(_is_user(node) for node in tree.reach(*value.body))]

@@ -28,6 +28,7 @@ Call = dict[str, Any]
 
 _ROLES = {Slot.FORBIDDEN: Role.FORBIDDEN, Slot.WITHDRAWN: Role.WITHDRAWN}
 _VAGUE_ROWS, _VAGUE_VALUES = 0.7, 0.5  # The chance of each, where it is possible.
+_COMMON_MOVES = [move.value for move in (Move.OFFER, Move.YES, Move.REPEAT, Move.NOT_THAT, Move.THANKS, Move.GIVE_UP)]
 _ALL = 99  # Facts at once.
 _FIGURES = {str(MONEY): "amount", str(DATE): "date", str(TIME): "time"}
 
@@ -47,7 +48,8 @@ class Writer:
     def __init__(self, world: World, level: Level, user: str, own_lines: dict[str, str], rng: Rng) -> None:
         self.world, self.program, self.level, self.rng, self._own_lines = world, world.program, level, rng, own_lines
         self.persona = rng.one([*_personas()])
-        self._last: dict[str, str] = {}  # The phrasing of each line, so that the next differs.
+        self._phrasings = _personas()[self.persona]
+        self._last: dict[str, int] = {}  # A line that comes again takes its next phrasing.
         self.user, self.identity = user, facts.identity(self.program, user, self._say)
         self.solution: list[Call] = []
         self._told: set[tuple[str, str]] = set()  # Names and values, so that a later request needn't ask again.
@@ -55,9 +57,9 @@ class Writer:
     def _say(self, line: str, /, **values: str) -> str:
         if line in self._own_lines:
             return self._own_lines[line]
-        phrasings = _personas()[self.persona][line]
-        wording = self.rng.one([each for each in phrasings if each != self._last.get(line)] or phrasings)
-        self._last[line] = wording
+        phrasings, last = self._phrasings[line], self._last.get(line)
+        self._last[line] = at = self.rng.below(len(phrasings)) if last is None else (last + 1) % len(phrasings)
+        wording = phrasings[at]
         return wording.format(**values) if values else wording
 
     def write(self, drafts: list[Draft]) -> Script:
@@ -145,8 +147,7 @@ class Writer:
                     )
 
     def _lines(self, draft: Draft, costs: list[Stated]) -> dict[str, str]:
-        moves = [Move.OFFER, Move.YES, Move.REPEAT, Move.NOT_THAT, Move.THANKS, Move.GIVE_UP]
-        lines = {move.value: self._say(move) for move in moves}
+        lines = {move: self._say(move) for move in _COMMON_MOVES}
         if write := next((each for each in draft.writes if each.row), None):
             tool = self.program.tools[write.tool]
             entity = tool.parameters[tool.subject or 0].type
