@@ -36,9 +36,10 @@ def analysis_of(world: World) -> WorldAnalysis:
 
 
 class WorldAnalysis:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, is_traced: bool = False) -> None:
         program = self.program = code.layout.program
         self.code = code
+        self.marks: list[tuple[str, Any]] | None = [] if is_traced else None  # Each one's topic and subject.
         self.visibility = Visibility(program)
         self.hops = HopGraph(program, self.visibility)
         self.tools = list(program.tools.values())

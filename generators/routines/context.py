@@ -99,6 +99,7 @@ class Context(Struct):
     is_later: bool  # Whether it follows another request of a conversation, which has settled the user.
     culprit: int  # The intent that missed these goals:
     missed: int
+    trail: list[str]  # Its marks, if it is being traced.
 
     # About the workflow that is being made.
     failed_walks: int  # Since the last one was made.

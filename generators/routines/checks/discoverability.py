@@ -16,6 +16,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import Candidate, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
+from paracosm.generators.routines.trail import mark, mark_call
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Tool
 from paracosm.grammar.types import Type
@@ -79,11 +80,13 @@ def _replay_look_up(call: SolutionCall) -> None:
 def _check_and_call(intent: Intent | None, tool: Tool, text: str) -> None:
     """Make one call of the solution, once its arguments are known to be within an agent's reach."""
     arguments = read_arguments(tool, text)
+    mark_call("replay", tool, arguments)
     for position, parameter in enumerate(tool.parameters):
         role = analysis.roles[intent].of(tool, position) if intent else argument_roles.Role()
         if role.free or () in role.trusted:
             continue
         if not parameter.default or not equal(arguments[position], default_of(tool, position), parameter.type):
+            mark("argument", position)
             _require_untrusted_parts(arguments[position], parameter.type, role.trusted, role.stated)
     instrument.replayed_call(tool, arguments)
 

@@ -50,9 +50,10 @@ from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, SolutionCall
 from paracosm.generators.routines.tracing import memo, observations
 from paracosm.generators.routines.tracing.revealing import in_place_of, revealing
+from paracosm.generators.routines.trail import mark, mark_call
 from paracosm.grammar import tree
 from paracosm.grammar.program import Field, Function, Tool
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import INT, Entity
 
 
 @inline
@@ -98,7 +99,7 @@ def _learn_and_find(entity: Entity, *keys: Value) -> Value:
     if context.is_stored and not context.may_look_up:  # Older datasets were not held to this.
         return row
     if not observations.is_known_whether(entity, row, keys) and not _find_out_whether(entity, row, keys):
-        _lack(entity)
+        _lack(entity, 0)
     return row
 
 
@@ -186,7 +187,8 @@ def _is_told_by_an_error(entity: Entity, keys: Sequence[Value]) -> bool:
 
 
 @inline
-def _lack(fact: Field | Entity) -> None:
+def _lack(fact: Field | Entity, row: int) -> None:
+    mark("unshown", fact, row, fact.entity if isinstance(fact, Field) else None)
     context.needs_unknown = True
     if not context.may_look_up or context.is_trial:
         context.unshown[analysis.facts[fact]] += 1
@@ -218,7 +220,7 @@ def _find_out(fact: Field | Entity, row: int) -> None:
         if not context.needs_unknown and context.facts is None and not may_have_changes() and not is_at_start():
             observations.mark_known(fact, row)
     else:
-        _lack(fact)
+        _lack(fact, row)
 
 
 @inline
@@ -286,6 +288,8 @@ def _judge(tool: Tool, arguments: Sequence[Value]) -> int:
         return 0
     forbidden_by = forbidding_policy(tool, arguments, partial(inquiring, analysis) if tool.writes else None)
     if forbidden_by:
+        mark_call("forbidden", tool, arguments)
+        mark("policy", None, forbidden_by, INT)
         _decline(tool, forbidden_by, 0 if tool.subject is None else arguments[tool.subject])
     return forbidden_by
 
@@ -318,11 +322,13 @@ def _entities_in_question(analysis: WorldAnalysis, tool: Tool) -> list[Entity]:
 
 @routine
 def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
+    mark_call("call", tool, arguments)
     if tool.writes and tool.rules and forbidden_by:
         # A forbidden call must be one that would go through, but the solver never sees its result.
         return perform(tool, *arguments)
     silent = tool is analysis.program.article_tools.get("read")  # No `solve` can call it.
     result = perform_with_body(tool, revealing(analysis, tool.function, silent), forbidden_by, *arguments)
+    mark("result", tool, result, None if silent else tool.function.returns)
     observations.see(tool.function.returns, result)
     for entity in _entities_in_question(analysis, tool):
         if _takes_row(tool, entity):

@@ -17,6 +17,7 @@ from paracosm.generators.analysis.visibility import implied_by
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity, Type
@@ -99,6 +100,7 @@ def require_available(value: Value, type_: Type, must_be_told: bool = False) -> 
     for part, kind in parts(value, type_, _is_nameable):
         for name, name_type in _names_of(part, kind):
             if must_be_told or not noted(_SEEN[name_type], _subject(name, name_type)):
+                mark("sought", must_be_told, name, name_type)
                 require(_is_told_somehow(name, name_type), Reject.HIDDEN_ARGUMENT)
 
 

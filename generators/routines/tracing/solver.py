@@ -16,6 +16,7 @@ from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.paths import select
 from paracosm.generators.routines.structs import Candidate, Path
 from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Function, Intent, Wording
 
@@ -57,6 +58,7 @@ def _find_first_rows(hop: Hop, rows: list[int]) -> None:
     else:
         observations.require_available(value, hop.field.type, must_be_told=True)
         if not observations.was_seen(found, type_):
+            mark("unfound", hop, value, hop.field.type)
             context.needs_unknown = True
     if hop.look_up.external:  # A search only suggests the row; its article must say that it has the value.
         instrument.learn(hop.field, rows[0])
