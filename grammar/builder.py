@@ -86,6 +86,7 @@ class Builder:
     find = _node(s.Find)
     report = _node(s.Report)
     phrases = _node(s.Phrases)
+    term = _node(s.Term)
     states, amends, scope = _sentences("states"), _sentences("amends"), _sentences("says")
 
     assign = _node(s.Assign)

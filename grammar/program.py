@@ -317,6 +317,7 @@ class Program:
     jobs: dict[str, Job] = field(default_factory=dict)
     carriers: list[Carrier] = field(default_factory=list)
     banks: list[Bank] = field(default_factory=list)
+    terms: list[Function] = field(default_factory=list)  # Each takes a value, and gives the phrases that mean it.
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)

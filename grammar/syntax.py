@@ -345,6 +345,13 @@ class Conversation(Node):
 
 
 @dataclass
+class Term(Node):
+    wordings: list[String]
+    meaning: Expression
+    type: TypeName | None  # With one, the meaning is a name for any value of that type.
+
+
+@dataclass
 class Policy(Named):
     text: String
     rules: list[Forbid | Confirm]

@@ -1,35 +1,17 @@
-"""Where the arguments in an intent's `solve` come from, which decides how the certificate treats each."""
+"""What an intent's givens are for, and which of them the request tells."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import compress
 
 from paracosm.engine.plan import calls_in as calls_in
-from paracosm.engine.scoring.scalars import NUMBER_WORDS
 from paracosm.engine.scoring.value_bounds import fields_read_by
-from paracosm.generators.analysis.trusted_parts import NOTHING, Parts, TrustedParts
-from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span
-from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Parameter, Policy, Program, Tool, Wording
+from paracosm.grammar.program import Effect, Field, Function, Given, Intent, Policy, Program, Wording
 from paracosm.grammar.tree import Builtin
-
-_CALCULATIONS = (
-    *(Builtin.ADD, Builtin.SUBTRACT, Builtin.MULTIPLY, Builtin.FLOOR_DIVIDE, Builtin.MODULO),
-    *(Builtin.ABS, Builtin.SUM, Builtin.LENGTH),
-)
-
-
-@dataclass(frozen=True)
-class Role:
-    stated: bool = False  # Only the prompt can tell it, so meeting it in a result would be chance.
-    trusted: Parts = NOTHING  # Worked out from what is checked, or told by a schema; they needn't be seen themselves.
-    chosen: bool = False  # Picked while solving, so another value may be a tie.
-    free: bool = False
 
 
 @lru_cache(maxsize=1024)
@@ -63,7 +45,7 @@ def is_drawn(given: Given) -> bool:
     return given.value is None or Effect.DRAW in given.value.effects
 
 
-def _bare(node: tree.Expression) -> tree.Expression:
+def bare(node: tree.Expression) -> tree.Expression:
     while isinstance(node, tree.Apply) and node.builtin in (Builtin.RETYPE, Builtin.UNWRAP):
         node = node.arguments[0]
     return node
@@ -164,31 +146,8 @@ def unjudged(intent: Intent, changeable: set[Field]) -> dict[Field, Span]:
     return {field: span for field, span in found.items() if field not in held}
 
 
-def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
-    found = set()
-    for node in tree.walk(*function.body):
-        if isinstance(node, tree.Store) and parameter in tree.variables(node.value):
-            found.add(node.field)
-        elif isinstance(node, tree.Create):
-            found |= {
-                f for f, value in zip(node.fields, node.values, strict=True) if parameter in tree.variables(value)
-            }
-        elif isinstance(node, tree.Call):
-            for inner, value in zip(node.function.parameters, node.arguments, strict=True):
-                found |= _stored_in(node.function, inner) if parameter in tree.variables(value) else set()
-    return found
-
-
-def _stands_in(text: str, value: tree.Constant) -> bool:
+def stands_in(text: str, value: tree.Constant) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(str(value.value))}(?!\w)", text))
-
-
-def _gives_number(text: str, value: tree.Constant) -> bool:
-    if not isinstance(value.value, int) or value.type not in (types.INT, types.MONEY):
-        return False
-    numbers = {Decimal(each.replace(",", "")) for each in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
-    numbers |= {Decimal(NUMBER_WORDS.index(word)) for word in re.findall(r"\w+", text.lower()) if word in NUMBER_WORDS}
-    return Decimal(value.value) / (100 if value.type == types.MONEY else 1) in numbers
 
 
 def told_policies(program: Program, intent: Intent) -> list[Policy]:
@@ -201,77 +160,12 @@ def guiding_policies(program: Program, intent: Intent) -> set[Policy]:
     """Those that may tell an agent something that the request doesn't: a constant, or what to choose."""
     found, told = set(told_policies(program, intent)), always_told(intent)
     for call in calls_in(intent):
-        values = [_bare(argument) for argument in call.arguments]
+        values = [bare(argument) for argument in call.arguments]
         texts = [value for value in values if isinstance(value, tree.Constant) and value.type == types.TEXT]
-        found |= {policy for policy in program.policies if any(t.value and _stands_in(policy.text, t) for t in texts)}
+        found |= {policy for policy in program.policies if any(t.value and stands_in(policy.text, t) for t in texts)}
         untold = [not (isinstance(value, tree.Local) and value.variable in told) for value in values]
         for rule in call.tool.rules:
             read = tree.variables(*rule.condition.body)
             if not read.isdisjoint(compress(rule.condition.parameters, untold)):
                 found.add(rule.policy)
     return found
-
-
-class Roles:
-    def __init__(self, program: Program, intent: Intent) -> None:
-        self._intent = intent
-        self._known: dict[tuple[Tool, int], Role] = {}
-        self._policies = " ".join(policy.text for policy in program.policies)
-        self._givens = {given.variable: given for given in intent.givens}
-        self._told = always_told(intent)
-        self._told_policies = " ".join(policy.text for policy in told_policies(program, intent))
-        self._flow = ValueFlow([intent.solve, *(given.value for given in to_work_out(intent) if given.value)])
-        for given in to_work_out(intent):
-            self._flow.values[given.variable] = results_of(given.value) if given.value else []
-
-    def of(self, tool: Tool, position: int) -> Role:
-        if (tool, position) not in self._known:
-            self._known[tool, position] = self._role_of(tool, position)
-        return self._known[tool, position]
-
-    def _role_of(self, tool: Tool, position: int) -> Role:
-        values = [_bare(call.arguments[position]) for call in calls_in(self._intent) if call.tool is tool]
-        if not values:
-            return Role()
-        variable, parameter = tool.function.parameters[position], tool.parameters[position]
-        stored = _stored_in(tool.function, variable)
-        unused = not tool.external and variable not in tree.variables(*tool.function.body)
-        if tool.hands_over:  # Nothing keeps its text, and the rest is there to be judged.
-            unused = types.innermost(parameter.type) == types.TEXT and (unused or not tool.has_plain_result)
-        return Role(
-            stated=all(map(self._is_stated, values)),
-            trusted=TrustedParts(self._flow, partial(self._is_trusted, tool, parameter), self._is_told).of(values),
-            chosen=any(self._is_chosen(value) for value in values),
-            free=unused or (bool(stored) and stored <= set(self._intent.free)),
-        )
-
-    def _is_stated(self, value: tree.Expression) -> bool:
-        given = self._givens.get(value.variable) if isinstance(value, tree.Local) else None
-        drawn = given is not None and is_drawn(given) and given.variable in self._told
-        return (drawn or isinstance(value, tree.Constant)) and not isinstance(types.innermost(value.type), types.Entity)
-
-    def _is_trusted(self, tool: Tool, parameter: Parameter, value: tree.Expression) -> bool:
-        builtin = value.builtin if isinstance(value, tree.Apply) else None
-        composed = isinstance(value, tree.Format) or builtin in (Builtin.CONCATENATE, Builtin.JOIN)
-        if builtin in _CALCULATIONS or (tool.external and composed):
-            return self._is_told(value)
-        return self._is_in_schema(value, tool, parameter)
-
-    def _is_told(self, value: tree.Expression) -> bool:
-        drawn = [self._givens[each] for each in tree.variables(value) if each in self._givens]
-        return all(given.variable in self._told or not is_drawn(given) or given.value is None for given in drawn)
-
-    def _is_in_schema(self, value: tree.Expression, tool: Tool, parameter: Parameter) -> bool:
-        if parameter.default and value is _bare(parameter.default):
-            return True
-        if isinstance(value, tree.Constant) and _gives_number(self._told_policies, value):
-            return True
-        if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
-            return False
-        schema = f"{tool.description} {parameter.description} {self._policies * (value.type == types.TEXT)}"
-        return value.value == "" or _stands_in(schema, value)
-
-    def _is_chosen(self, value: tree.Expression) -> bool:
-        own = {node.variable for node in tree.walk(value) if isinstance(node, tree.Clause | tree.Assign)}
-        picks = any(isinstance(node, tree.CallTool | tree.Extreme | tree.Sort) for node in tree.walk(value))
-        return picks or bool(tree.variables(value) - own - self._givens.keys())

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
+from paracosm.grammar.program import Field, Function
 from paracosm.grammar.tree import Builtin
 
 # The positions that lead to a part, through records and lists. None is any item of a list, and () the whole value.
@@ -36,12 +37,10 @@ def _under(position: int | None, parts: Parts) -> Parts:
 
 
 class TrustedParts:
-    """`is_trusted` judges one expression. `is_told` says whether an agent knows the givens in one."""
+    """`is_trusted` judges one expression."""
 
-    def __init__(
-        self, flow: ValueFlow, is_trusted: Callable[[tree.Expression], bool], is_told: Callable[[tree.Expression], bool]
-    ) -> None:
-        self._flow, self._is_trusted, self._is_told = flow, is_trusted, is_told
+    def __init__(self, flow: ValueFlow, is_trusted: Callable[[tree.Expression], bool]) -> None:
+        self._flow, self._is_trusted = flow, is_trusted
         self._known: dict[tree.Expression | tree.Variable, Parts] = {}
 
     def of(self, values: Iterable[tree.Expression]) -> Parts:
@@ -76,8 +75,17 @@ class TrustedParts:
                 return self._of_any([value.then, value.otherwise])
             case tree.Block(value=inner) | tree.Apply(builtin=Builtin.RETYPE | Builtin.UNWRAP, arguments=[inner]):
                 return self._of_one(inner)
-            case tree.Call() if self._is_told(value):
+            case tree.Call():
                 return self._of_any(results_of(value.function))
+            case tree.Get(field=Field(function=Function() as derive)):
+                return self._of_any(results_of(derive))
+            case tree.Apply(builtin=Builtin.ITEM | Builtin.FIRST | Builtin.ONLY, arguments=[items, *_]):
+                return _of_items(self._of_one(items))
+            case tree.Apply(builtin=Builtin.ZIP):
+                columns = (_under(at, _of_items(self._of_one(items))) for at, items in enumerate(value.arguments))
+                return _under(None, NOTHING.union(*columns))
+            case tree.Apply(builtin=Builtin.ENUMERATE, arguments=[items, _]):
+                return _under(None, _under(0, WHOLE) | _under(1, _of_items(self._of_one(items))))
             case tree.Extreme(source=tree.Build(items=options)):
                 return self._of_any(options)
             case tree.Extreme():

@@ -28,7 +28,9 @@ class ValueFlow:
                 case tree.Call():
                     for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
                         self.values[parameter].append(argument)
-                case tree.Apply(builtin=Builtin.APPEND, arguments=[tree.Local(variable=items), item]):
+                case tree.Apply(
+                    builtin=Builtin.APPEND | Builtin.SET_ITEM, arguments=[tree.Local(variable=items), *_, item]
+                ):
                     self.appended[items].append(item)
                 case tree.Clause() | tree.For():
                     self.loops_over[node.variable] = node.source

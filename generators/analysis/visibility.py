@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Parameter, Program, Tool
@@ -75,6 +76,41 @@ def reaching_result(function: Function) -> set[tree.Node]:
     return reached
 
 
+def rows_of_results(function: Function, shown: set[tree.Node]) -> set[tree.Node]:
+    """The dicts, and the calls that give some, which may reach a result by a slice, a filter, a pick or a variable."""
+    rendered = [node.arguments[0] for node in shown if isinstance(node, tree.Apply) and node.builtin is Builtin.TO_JSON]
+    wanted = _shapes_in(function.returns, *(node.type for node in rendered))
+    made = (node for node in tree.walk(*function.body) if isinstance(node, tree.Build | tree.Call))
+    return {
+        node
+        for node in (made if wanted else ())
+        if node not in shown and (isinstance(node, tree.Call) or isinstance(node.type, types.Struct))
+        if wanted & _shapes_in(node.type)
+    }
+
+
+def _shapes_in(*kinds: types.Type) -> set[tuple[str, ...]]:
+    return {part.names for kind in kinds for part in types.parts(kind) if isinstance(part, types.Struct) and part.names}
+
+
+def cells_in(row: tree.Build) -> list[tree.Get]:
+    """The fields that stand in a dict unchanged, short of any dict within it."""
+    found, pending = [], [*row.items]
+    while pending:
+        match node := pending.pop():
+            case tree.Get():
+                found.append(node)
+            case tree.Format():
+                pending += node.parts
+            case tree.Choice():
+                pending += [node.then, node.otherwise]
+            case tree.Block():
+                pending.append(node.value)
+            case tree.Apply() if node.builtin in _UNCHANGING:
+                pending += node.arguments
+    return found
+
+
 def is_worked_out(node: tree.Node, function: Function) -> bool:
     """Whether an expression makes a new single value, as a sum does, in place of passing one on."""
     if not isinstance(node, tree.Expression) or not types.is_scalar(types.required(node.type)):
@@ -117,8 +153,9 @@ def _told_by_silence(article: Function, shown: set[tree.Node]) -> Iterator[tree.
 
 class Visibility:
     def __init__(self, program: Program) -> None:
-        self._articles = program.articles
+        self._articles, self._tools = program.articles, list(program.tools.values())
         self._revealed: dict[Function, set[Field | Entity]] = {}
+        self._follows: dict[Function, bool] = {}
         self._learnable: dict[Field, bool] = {}
         self.getters: dict[Field | Entity, list[Getter]] = {}
         self.look_ups: dict[Field, Tool] = {}
@@ -154,8 +191,26 @@ class Visibility:
                     found.add(node.entity)
                 elif isinstance(node, tree.Get):
                     found |= {node.field, *filter(None, [implied_by(node.field)])}
-            self._revealed[function] = found
+            self._revealed[function] = found | _maybe_revealed(function, self.shown(function))
         return self._revealed[function]
+
+    def has_rows_to_follow(self, function: Function) -> bool:
+        if function not in self._follows:
+            shown = self.shown(function)
+            callees = (node.function for node in shown if isinstance(node, tree.Call))
+            self._follows[function] = bool(rows_of_results(function, shown)) or any(
+                map(self.has_rows_to_follow, callees)
+            )
+        return self._follows[function]
+
+    @cached_property
+    def ever_shown(self) -> set[Field | Entity]:
+        return {fact for tool in self._tools if not tool.writes for fact in self.revealed(tool.function)}
+
+    @cached_property
+    def descriptions(self) -> str:
+        of_parameters = (each.description for tool in self._tools for each in tool.parameters)
+        return "\n".join([*(tool.description for tool in self._tools), *of_parameters])
 
     def _add(self, tool: Tool) -> None:
         taken = needed(tool)[0].type if needed(tool) else None
@@ -184,6 +239,16 @@ class Visibility:
             scans = [bool(self.getters.get(part.entity)) for part in parts if isinstance(part, tree.Rows)]
             self._learnable[field] = field.key or bool(self.getters.get(field)) or (bool(parts) and all(reads + scans))
         return self._learnable[field]
+
+
+def _maybe_revealed(function: Function, shown: set[tree.Node]) -> set[Field]:
+    found: set[Field] = set()
+    for node in rows_of_results(function, shown):
+        if isinstance(node, tree.Call):
+            found |= _maybe_revealed(node.function, set())
+        elif isinstance(node, tree.Build):
+            found.update(cell.field for cell in cells_in(node))
+    return found
 
 
 def implied_by(field: Field) -> Field | None:

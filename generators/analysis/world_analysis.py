@@ -14,6 +14,7 @@ from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.argument_sources import Roles
 from paracosm.generators.analysis.hop_graph import HopGraph
 from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
 from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
@@ -46,7 +47,7 @@ class WorldAnalysis:
         self.ask_user = len(self.tools)
         self.is_write = [*(tool.writes for tool in self.tools), False]
         self.intents = list(program.intents.values())
-        self.roles = {intent: argument_roles.Roles(program, intent) for intent in program.all_intents.values()}
+        self.roles = {intent: Roles(program, self.visibility, intent) for intent in program.all_intents.values()}
         yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
         self.takers = {
             intent: [
@@ -81,6 +82,13 @@ class WorldAnalysis:
             for position, parameter in enumerate(tool.parameters)
             if any(self._may_seek(intent, tool, position) for intent in self.intents)
         ]
+        roles = [
+            self.roles[intent].of(call.tool, at)
+            for intent in self.roles
+            for call in argument_roles.calls_in(intent)
+            for at in range(len(call.arguments))
+        ]
+        unstated += [premise.value.type for role in roles for premise in role.premises if not premise.must_be_told]
         keys = [key.type for entity in program.entities for key in entity.keys]
         self.sought = {
             part for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)] for part in types.parts(type_)

@@ -30,7 +30,7 @@ from paracosm.engine.setups import setup_end
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.structs import SolutionCall, Users
+from paracosm.generators.routines.structs import Cell, Fetch, SolutionCall, Users
 from paracosm.generators.routines.workflows.structs import IntentTable, StepState
 from paracosm.grammar.program import Intent
 
@@ -92,6 +92,10 @@ class Context(Struct):
     declined: list[str]
     declined_tool: int
     seen_rows: list[int]
+    cells: list[Cell]  # Of the present call, if its tool builds dicts that it may not return.
+    look_up: int  # The present call's position in the solution, counted from 1.
+    fetches: list[Fetch]  # Since the last write,
+    doubted: list[int]  # and the positions of earlier ones whose fact another look-up showed again.
     facts: list[Array[int]] | None  # If they are being kept: those that the certificate needed.
     assumed: list[ForbiddenCall] | None  # While a partly forbidden request is checked.
     said_facts: list[int]  # What the user says, for policies that ask.

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TypeAlias
 
-from paracosm.engine.routines.definitions import Array, Struct
+from paracosm.engine.routines.definitions import Array, Struct, Value
 from paracosm.engine.routines.world_access import Givens
 
 MAX_SOLUTION_CALLS = 100
@@ -32,8 +33,25 @@ class SolutionCall(Struct):
     arguments: str
 
 
+class Fetch(Struct):
+    """A look-up that the solver added for one fact."""
+
+    position: int  # In the solution.
+    shown_by: Callable[[int], int]  # Gives the last look-up to show that fact of a row, counted from 1.
+    row: int
+
+
+class Cell(Struct):
+    """One field of one row, as a tool put it in a dict."""
+
+    holder: int  # The dict's address.
+    fact: int
+    row: int
+    value: Value
+
+
 class Candidate(Struct):
-    """All but the last three members are what a dataset stores."""
+    """All but the last four members are what a dataset stores."""
 
     givens: Givens
     users: Users
@@ -46,3 +64,4 @@ class Candidate(Struct):
     finish: str  # Its arguments, as JSON.
     identity: int
     phrases: list[str]  # Of its references.
+    doubted: list[int]  # The positions, in order, of look-ups that may be needless.

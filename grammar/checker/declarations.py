@@ -12,7 +12,7 @@ from typing import Any
 from paracosm.grammar import replacing, templates, types
 from paracosm.grammar import syntax as s
 from paracosm.grammar.atoms import Atom, atoms_of
-from paracosm.grammar.checker import articles, carriers, conversations, functions, phrasings, schema
+from paracosm.grammar.checker import articles, carriers, conversations, functions, phrasings, schema, terms
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
@@ -220,6 +220,8 @@ class WorldChecker:
                 (self.program.intents if node.parameters is None else self.program.job_intents)[name] = intent
             case s.Conversation():
                 conversations.check_lines(scope, node)
+            case s.Term():
+                self.program.terms.append(terms.check_term(scope, node))
             case s.Carrier():
                 self.program.carriers.append(carriers.check_carrier(scope, node, self._public_name(scope, node)))
 

@@ -17,6 +17,7 @@ from paracosm.generators.analysis.visibility import fields_behind
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.tracing.values_in_words import is_in_words
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
 from paracosm.grammar.types import BOOL, Entity, Type
@@ -67,6 +68,8 @@ def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> 
     if not _compares(intent, element) and (not isinstance(element, types.Enum) or hops):
         for item, kind in parts(answer, type_, _could_be_told):
             require(not observations.is_told(item, kind), Reject.TARGET_IN_PROMPT)
+            if kind in (types.DATE, types.TIME) and not context.is_stored:  # Older datasets were not held to this.
+                require(not is_in_words(kind, item), Reject.TARGET_IN_PROMPT)
     return answer
 
 

@@ -16,6 +16,7 @@ from paracosm.generators.routines.checks.answers import check_answer, declining
 from paracosm.generators.routines.checks.coincidences import check_no_coincidence, may_rest_on_a_tool
 from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.checks.look_alikes import check_described_givens, check_look_alikes
+from paracosm.generators.routines.checks.needless_calls import drop_needless_calls
 from paracosm.generators.routines.checks.references import check_references
 from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.context import analysis, context, floor, hear, restart
@@ -34,6 +35,8 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     restart()
     hear(intent, candidate.givens)
     tell(candidate.prompt, context.said, context.lent)
+    if not context.is_stored and candidate.doubted:
+        drop_needless_calls(intent, candidate)
 
     hops = check_references(intent, candidate)
     ties.check_givens(intent, candidate.givens)

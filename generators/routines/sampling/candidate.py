@@ -196,7 +196,8 @@ def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> No
         require(not context.declined, Reject.FORBIDDEN)
         if intent.answer:
             evaluate(instrument.inquiring(analysis, intent.answer), candidate.givens)
-    candidate.calls = context.calls
+    instrument.doubt_fetches()
+    candidate.calls, candidate.doubted = context.calls, context.doubted
 
 
 @inline

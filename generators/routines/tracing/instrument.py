@@ -47,8 +47,8 @@ from paracosm.generators.analysis.visibility import Getter, needed, sought_by
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
-from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, SolutionCall
-from paracosm.generators.routines.tracing import memo, observations
+from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, Fetch, SolutionCall
+from paracosm.generators.routines.tracing import memo, observations, result_rows
 from paracosm.generators.routines.tracing.revealing import in_place_of, revealing
 from paracosm.generators.routines.trail import mark, mark_call
 from paracosm.grammar import tree
@@ -60,6 +60,9 @@ from paracosm.grammar.types import INT, Entity
 def begin(may_look_up: bool) -> None:
     context.calls, context.declined, context.seen_rows = list_with_room(12), list_with_room(12), list_with_room(12)
     context.may_look_up, context.needs_unknown, context.writes = may_look_up, False, 0
+    context.look_up = 1
+    if may_look_up:
+        context.fetches, context.doubted = list_with_room(12), list_with_room(4)
 
 
 def inquiring(analysis: WorldAnalysis, function: Function) -> Function:
@@ -244,6 +247,8 @@ def _shows(getter: Getter, fact: Field | Entity, row: int) -> bool:
         require(len(calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
     else:
         if observations.is_known(fact, row):
+            if len(calls) > count:
+                context.fetches.append(Fetch(count, partial(observations.last_shown_by, fact), row))
             return True
     roll_back(before)
     truncate(calls, count)
@@ -255,11 +260,23 @@ def planned_call(tool: Tool, *arguments: Value) -> Value:
     """Call a tool as the solver, and add the call to the solution."""
     forbidden_by = _judge(tool, arguments)
     text, number = arguments_as_json(tool, arguments), analysis.tools.index(tool)
+    if tool.writes and context.may_look_up:
+        doubt_fetches()
     if not forbidden_by and (tool.writes or _is_new_look_up(number, text)):
         calls = context.calls
         calls.append(SolutionCall(number, text))
+        context.look_up = len(calls)
         require(len(calls) <= MAX_SOLUTION_CALLS, Reject.TOO_LONG)
     return _observe(tool, forbidden_by, *arguments)
+
+
+@routine
+def doubt_fetches() -> None:
+    """Before a write, and at the end."""
+    for fetch in context.fetches:
+        if fetch.shown_by(fetch.row) > fetch.position + 1:
+            context.doubted.append(fetch.position)
+    truncate(context.fetches, 0)
 
 
 @inline
@@ -327,9 +344,12 @@ def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
         # A forbidden call must be one that would go through, but the solver never sees its result.
         return perform(tool, *arguments)
     silent = tool is analysis.program.article_tools.get("read")  # No `solve` can call it.
+    if analysis.visibility.has_rows_to_follow(tool.function):
+        context.cells = list_with_room(32)
     result = perform_with_body(tool, revealing(analysis, tool.function, silent), forbidden_by, *arguments)
     mark("result", tool, result, None if silent else tool.function.returns)
     observations.see(tool.function.returns, result)
+    result_rows.reveal_cells(tool.function, tool.function.returns, result)
     for entity in _entities_in_question(analysis, tool):
         if _takes_row(tool, entity):
             observations.mark_sought(entity, [read(arguments[_places(tool)[0]], key) for key in entity.keys])

@@ -8,15 +8,15 @@ from functools import partial
 from typing import cast
 
 from paracosm.engine.compiler.table_layout import Note
-from paracosm.engine.routines.definitions import Value, inline
+from paracosm.engine.routines.definitions import Value, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, has_words, hash_of, mix, note, noted, require
 from paracosm.engine.routines.world_access import as_json, as_words, is_none, layout, parts, read
-from paracosm.engine.scoring.scalars import NUMBER_WORDS
 from paracosm.engine.vm.structs import ROW_BITS
 from paracosm.generators.analysis.visibility import implied_by
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
+from paracosm.generators.routines.tracing.values_in_words import is_in_words, is_meant_by_a_term
 from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
@@ -27,7 +27,8 @@ CALL_MADE = Note.FIRST_FREE
 _SEEN: dict[Type, int] = {type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME))}
 _WORKED_OUT = max(_SEEN.values()) + 1
 _SOUGHT = _WORKED_OUT + 1
-_FIRST_FACT = _SOUGHT + 1
+IN_RESULT = _SOUGHT + 1
+_FIRST_FACT = IN_RESULT + 1
 
 
 def _is_nameable(type_: Type) -> bool:
@@ -85,23 +86,28 @@ def is_told(value: Value, type_: Type) -> bool:
 
 
 @inline
-def _is_told_somehow(value: Value, type_: Type) -> bool:
-    """A whole sum may lack its cents, and a small number may be a word."""
-    if is_told(value, type_):
+def is_told_somehow(value: Value, type_: Type) -> bool:
+    """As it is written, or in words. A whole sum may lack its cents."""
+    if is_told(value, type_) or is_in_words(type_, value):
         return True
-    if type_ == MONEY:
-        return value % 100 == 0 and is_told(value // 100, INT)
-    return type_ == INT and 0 <= value < len(NUMBER_WORDS) and has_words(context.told, NUMBER_WORDS[value])
+    return type_ == MONEY and value % 100 == 0 and is_meant_by_a_term(value // 100, INT)
+
+
+@inline
+def is_available(value: Value, type_: Type, must_be_told: bool = False) -> bool:
+    """Whether every part of a value is in the prompt or an earlier result."""
+    for part, kind in parts(value, type_, _is_nameable):
+        for name, name_type in _names_of(part, kind):
+            is_seen = not must_be_told and noted(_SEEN[name_type], _subject(name, name_type))
+            if not (is_seen or is_told_somehow(name, name_type) or is_meant_by_a_term(part, kind)):
+                mark("sought", must_be_told, name, name_type)
+                return False
+    return True
 
 
 @inline
 def require_available(value: Value, type_: Type, must_be_told: bool = False) -> None:
-    """Every part of a value must be in the prompt or an earlier result."""
-    for part, kind in parts(value, type_, _is_nameable):
-        for name, name_type in _names_of(part, kind):
-            if must_be_told or not noted(_SEEN[name_type], _subject(name, name_type)):
-                mark("sought", must_be_told, name, name_type)
-                require(_is_told_somehow(name, name_type), Reject.HIDDEN_ARGUMENT)
+    require(is_available(value, type_, must_be_told), Reject.HIDDEN_ARGUMENT)
 
 
 @inline
@@ -130,7 +136,12 @@ def is_known(fact: Field | Entity, row: int) -> bool:
 
 @inline
 def mark_known(fact: Field | Entity, row: int) -> None:
-    note(_FIRST_FACT + analysis.facts[fact], row)
+    note(_FIRST_FACT + analysis.facts[fact], row, context.look_up)
+
+
+@routine
+def last_shown_by(fact: Field | Entity, row: int) -> int:
+    return noted(_FIRST_FACT + analysis.facts[fact], row)
 
 
 def _type_of_keys(entity: Entity) -> Type:

@@ -11,7 +11,7 @@ from paracosm.engine.routines.world_access import all_rows, as_json, run
 from paracosm.generators.analysis.visibility import is_worked_out
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.context import analysis
-from paracosm.generators.routines.tracing import memo, observations
+from paracosm.generators.routines.tracing import memo, observations, result_rows
 from paracosm.grammar import tree
 from paracosm.grammar.program import Field, Function
 from paracosm.grammar.tree import Builtin
@@ -36,7 +36,8 @@ def _show_table(entity: Entity) -> list[int]:
 
 
 @inline
-def _show_as_json(type_: Type, value: Value) -> str:
+def _show_as_json(function: Function, type_: Type, value: Value) -> str:
+    result_rows.reveal_cells(function, type_, value)
     return as_json(observations.see(type_, value), type_)
 
 
@@ -59,7 +60,7 @@ def revealing(analysis: WorldAnalysis, function: Function, silent: bool = False)
 
     def change(original: tree.Node, node: tree.Node) -> tree.Node:
         if original not in shown or not isinstance(node, tree.Expression):
-            return node
+            return tracker.change(original, node)
         if is_worked_out(original, function):
             return in_place_of(node, emitter(observations.mark_worked_out, node.type), noting(node))
         return noting(node)
@@ -71,7 +72,7 @@ def revealing(analysis: WorldAnalysis, function: Function, silent: bool = False)
             case tree.Rows() as rows:
                 return in_place_of(rows, emitter(_show_table, rows.entity))
             case tree.Apply(builtin=Builtin.TO_JSON, arguments=[inner]) as rendered:
-                return in_place_of(rendered, emitter(_show_as_json, inner.type), inner)
+                return in_place_of(rendered, emitter(_show_as_json, function, inner.type), inner)
             case tree.Format() as text:
                 text.parts = [*map(_seen, text.parts)]
                 if silent and is_article:
@@ -92,5 +93,8 @@ def revealing(analysis: WorldAnalysis, function: Function, silent: bool = False)
 
     articles = {article: entity for entity, article in analysis.program.articles.items()}
     name, is_article = "silent" if silent else "revealing", function in articles
-    shown = set() if (name, function) in analysis.variants else analysis.visibility.shown(function)
+    if (name, function) in analysis.variants:
+        return analysis.variants[name, function]
+    shown = analysis.visibility.shown(function)
+    tracker = result_rows.Tracker(analysis, function, shown)
     return analysis.variant(name, function, change)

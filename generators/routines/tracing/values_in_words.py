@@ -1,0 +1,58 @@
+"""Whether what the agent is told gives a value in words: "December 7", "3 pm", or one of the author's terms."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from paracosm.engine.routines.definitions import Value, inline, routine
+from paracosm.engine.routines.intrinsics import has_words, lower_case
+from paracosm.engine.routines.world_access import run
+from paracosm.generators.routines.context import analysis, context
+from paracosm.grammar.checker.declarations import WorldChecker
+from paracosm.grammar.loader import load_files
+from paracosm.grammar.program import Function, Program
+from paracosm.grammar.types import Basic, Type
+
+
+@cache
+def _rules() -> dict[str, Function]:
+    tools = WorldChecker(load_files([Path(__file__).with_suffix(".world")])).program.tools
+    return {name: tool.function for name, tool in tools.items()}
+
+
+def _rule_for(type_: Type) -> Function | None:
+    return _rules().get(f"told_{type_}") if isinstance(type_, Basic) else None
+
+
+def _terms_for(program: Program, type_: Type) -> list[Function]:
+    return [term for term in program.terms if term.parameters[0].type == type_]
+
+
+@inline
+def is_meant_by_a_term(value: Value, type_: Type) -> bool:
+    for term in _terms_for(analysis.program, type_):
+        for phrase in cast(list[str], run(term, value)):
+            if has_words(lower_case(context.told), lower_case(phrase)):
+                return True
+    return False
+
+
+@routine
+def is_in_words(type_: Type, value: Value) -> bool:
+    rule = _rule_for(type_)
+    if rule and run(rule, lower_case(context.told), value):
+        return True
+    return is_meant_by_a_term(value, type_)
+
+
+@inline
+def is_respelled(text: str) -> bool:
+    """As "won" is for `Won`, and "in progress" for `in_progress`."""
+    return bool(run(_rules()["respelled"], lower_case(context.told), text))
+
+
+@inline
+def is_timestamp_in_words(text: str) -> bool:
+    return bool(run(_rules()["timestamp"], lower_case(context.told), text))
