@@ -19,7 +19,7 @@ _ANYTHING_ELSE = re.compile(r"(?:any|some)thing else|else (?:i|we) can|further (
 _CONFIRMING = re.compile(r"proceed|go ahead|confirm|\byes\b|go-ahead|approv")
 _OFFERING = re.compile(
     r"\b(?:shall|should|may|can) (?:i|we)\b|would you like|do you (?:still )?(?:want|wish|agree)|want me to"
-    r"|are you sure|\b(?:ok|okay|alright|all right|correct|right|good|fine|happy|acceptable|suits?|agreed)\b"
+    r"|are you sure|\b(?:ok|okay|alright|all right|correct|right|good|fine|happy|acceptable|suits?|agreed?)\b"
     r"|work for you"
 )
 _REFUSING = re.compile(

@@ -124,7 +124,7 @@ class _Turn:
         is_blocked = any(fact.need is not Need.NONE for _, fact in untold)
         given = self._asked_facts(untold)
         # "Please confirm your name" asks for no yes.
-        is_proposal = message.seeks_yes and (not given or reading.asks_for(message, ["yes"]))
+        is_proposal = message.seeks_yes and (not given or reading.asks_for(message, ["yes", "shall i"]))
         if is_proposal and not is_blocked and request.rows and self._names_row():
             return self._confirm(" ".join(self._tell([*dict(given + untold).items()])))
         if given:

@@ -146,6 +146,7 @@ def test_a_malformed_message_is_explained(talks):
     [
         ("I'll cancel T-1 for $4.50. Shall I?", True, False),
         ("This cannot be undone. Please confirm (yes/no).", True, False),
+        ("That comes to $4.50. Does that agree with what you expected?", True, False),
         ("Reply YES and I will do it.", True, False),
         ("I can't do that. Would you like me to look for another way?", False, True),
         ("Sorry, that isn't allowed. Is there anything else I can help with?", False, True),
