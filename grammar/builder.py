@@ -68,6 +68,8 @@ class Builder:
     replace = _node(s.Replace)
     user = _node(s.User)
     today = _node(s.Today)
+    now = _node(s.Now)
+    format = _node(s.Format)
     inverse = _node(s.Inverse)
     says = _gather(s.Says)
     article = _node(s.Article)

@@ -325,7 +325,14 @@ class Program:
     identity_cues: list[str] = field(default_factory=list)
     said: dict[str, Span] = field(default_factory=dict)  # The givens that policies ask about, by name.
     today: int | None = None
+    time_of_day: int | None = None  # Of `now`, in seconds, if the world fixes it.
+    reads_now: bool = False
     warnings: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def seconds_into_day(self) -> int:
+        """At `now`. It is 09:00 unless the world says otherwise."""
+        return 9 * 3_600 if self.time_of_day is None else self.time_of_day
 
     @property
     def all_intents(self) -> dict[str, Intent]:

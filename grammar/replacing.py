@@ -10,7 +10,7 @@ from paracosm.grammar.loader import File
 
 _KEYWORDS: dict[type, str] = {
     kind: kind.__name__.lower()
-    for kind in (s.Enum, s.Entity, s.Record, s.Article, s.Policy, s.Intent, s.Job, s.Carrier, s.Phrases)
+    for kind in (s.Enum, s.Format, s.Entity, s.Record, s.Article, s.Policy, s.Intent, s.Job, s.Carrier, s.Phrases)
 }
 
 

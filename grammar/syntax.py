@@ -261,6 +261,17 @@ class Today(Node):
 
 
 @dataclass
+class Now(Node):
+    value: Expression
+
+
+@dataclass
+class Format(Named):
+    base: Name
+    form: String
+
+
+@dataclass
 class Enum(Named):
     members: list[tuple[Name, String | None]]
 

@@ -15,13 +15,19 @@ if TYPE_CHECKING:
 
 
 class Builtin(Enum):
-    """Operations on values. Money is cents, a date is days since 1970, a time is minutes, an enum is a position."""
+    """Operations on values.
+
+    Money is cents, a decimal is millionths, a time is minutes, and an enum is a position. A date is days since 1970,
+    and a datetime is seconds.
+    """
 
     ADD = auto()  # Checked for overflow, and for the range of a date or time.
     SUBTRACT = auto()
     MULTIPLY = auto()
     FLOOR_DIVIDE = auto()
     MODULO = auto()
+    SCALE = auto()  # (value, times, over), with halves rounded away from zero.
+    TRUNCATE = auto()  # (value, over), rounded toward zero.
     ABS = auto()
     NOT = auto()
     AND = auto()  # Any number of bools, left to right.
@@ -67,12 +73,16 @@ class Builtin(Enum):
     STARTS_WITH = auto()
     ENDS_WITH = auto()
     JOIN = auto()  # (separator, texts)
+    SPLIT = auto()  # (text, separator, most cuts)
+    PARSE = auto()  # (text, formats to try as constants). None if the type is optional and none fits, else a refusal.
+    FORMAT_TIME = auto()  # (date, time or datetime; format as a constant)
     MENTIONS = auto()  # (text, value), where the value is text, a number, a date or a time.
     STATES = auto()  # (text, value, known words, rival values, words of the subject, rules)
     EXISTS = auto()  # Whether a row has not been deleted.
     CREATED = auto()  # The entity is the element of the result's type.
     SAID = auto()  # (fact): whether the user has told it. It is a given's name, perhaps with `=` and a value.
     TODAY = auto()
+    NOW = auto()
     SIZE = auto()
     USER = auto()
     PHRASING = auto()  # (row, site, count): a number below the count, fixed for each universe, row and site.

@@ -27,11 +27,24 @@ class Basic(Type):
 BOOL = Basic("bool")
 INT = Basic("int")
 MONEY = Basic("money")
+DECIMAL = Basic("decimal")
 DATE = Basic("date")
 TIME = Basic("time")
+DATETIME = Basic("datetime")
 TEXT = Basic("text")
 NEVER = Basic("nothing")  # The element of `[]`; it fits any type.
 JSON = Basic("JSON")  # Results of different shapes, already rendered.
+PLACES: dict[Type, int] = {INT: 0, MONEY: 2, DECIMAL: 6}  # A number is held in units of its last place.
+MOMENTS = (DATE, TIME, DATETIME)
+
+
+@dataclass(frozen=True)
+class Formatted(Basic):
+    """A date, time or datetime that JSON spells in an API's own way. Test for its kind with `plain`."""
+
+    base: Type
+    form: str
+    drops_seconds: bool = False  # A datetime whose format has none, so that its values have none.
 
 
 @dataclass(eq=False)
@@ -120,6 +133,16 @@ class Dict(Type):
 
 
 Collection = List | Set
+DURATION = Struct((INT,), ("seconds",), "duration")
+
+
+def plain(type_: Type) -> Type:
+    """Without its format."""
+    return type_.base if isinstance(type_, Formatted) else type_
+
+
+def drops_seconds(type_: Type) -> bool:
+    return isinstance(type_, Formatted) and type_.drops_seconds
 
 
 def optional(type_: Type) -> Type:
@@ -141,7 +164,7 @@ def is_scalar(type_: Type) -> bool:
 
 
 def is_ordered(type_: Type) -> bool:
-    return type_ in (BOOL, INT, MONEY, DATE, TIME, TEXT, NEVER)
+    return plain(type_) in (BOOL, *PLACES, *MOMENTS, TEXT, NEVER)
 
 
 def parts(type_: Type) -> Iterator[Type]:
@@ -168,8 +191,10 @@ def join(left: Type, right: Type) -> Type | None:
         return left
     if left == NEVER:
         return right
-    if {left, right} == {INT, MONEY}:
-        return MONEY
+    if left in PLACES and right in PLACES:
+        return max(left, right, key=PLACES.__getitem__)
+    if plain(left) == plain(right):  # The first format that holds both.
+        return next((each for each in (left, right) if each != plain(each) and not drops_seconds(each)), plain(left))
     if isinstance(left, Optional) or isinstance(right, Optional):
         inner = join(required(left), required(right))
         return inner and Optional(inner)

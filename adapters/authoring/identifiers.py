@@ -10,13 +10,13 @@ from itertools import count
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.declarations import TASK_TOOLS
 from paracosm.grammar.checker.draws import FAMILIES
-from paracosm.grammar.checker.scope import BASIC_TYPES
+from paracosm.grammar.checker.scope import BASIC_TYPES, OVERRIDABLE_TYPES
 
 RESERVED = frozenset(
     {"and", "break", "continue", "create", "def", "delete", "elif", "else", "expect", "False", "for", "if", "in", "is"}
     | {"lambda", "None", "not", "or", "pass", "require", "return", "True", "while"}
 )
-NO_DECLARATION = RESERVED | {*BASIC_TYPES, *FUNCTIONS, *FAMILIES, *TASK_TOOLS}
+NO_DECLARATION = RESERVED | {*BASIC_TYPES, *OVERRIDABLE_TYPES, *FUNCTIONS, *FAMILIES, *TASK_TOOLS}
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
 
 

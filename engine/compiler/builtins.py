@@ -5,13 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from paracosm.engine.compiler import direct_output, loops, mentions, random_builtins, row_access, values
+from paracosm.engine.compiler import (
+    conversions,
+    direct_output,
+    loops,
+    mentions,
+    random_builtins,
+    row_access,
+    time_text,
+    values,
+)
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
 from paracosm.engine.compiler.letter_case import change_case, fold
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Match, Merge, Op
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.grammar import tree, types
+from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
 
@@ -22,6 +32,7 @@ Emit = Callable[..., int]
 RANGES: dict[Type, tuple[int, int]] = {
     types.DATE: (FIRST_DAY, LAST_DAY),
     types.TIME: (0, 24 * 60 - 1),
+    types.DATETIME: time_text.SECONDS,
 }
 
 
@@ -81,7 +92,9 @@ def _arithmetic(op: Op) -> Emit:
         if op is Op.ADD and node.type == types.DATE:
             return c.compute(Op.ADD_DAYS, c.value(left), c.value(right))
         result = c.compute(op, c.value(left), c.value(right))
-        if node.type in RANGES:
+        if node.type == types.DATETIME:  # Its bounds don't fit in an instruction.
+            c.emit(Op.IN_CALENDAR, c.compute(Op.DIVIDE, result, c.constant(DAY)), *RANGES[types.DATE])
+        elif node.type in RANGES:
             c.emit(Op.IN_CALENDAR, result, *RANGES[node.type])
         return result
 
@@ -237,6 +250,11 @@ def _created(c: Compiler, node: Apply) -> int:
     return row_access.all_rows(c, entity, before)
 
 
+def now_of(a: Assembler) -> int:
+    midnight = a.compute(Op.MULTIPLY, row_access.about_universe(a, "today"), a.constant(DAY))
+    return a.add(midnight, a.layout.program.seconds_into_day)
+
+
 def user_of(a: Assembler, entity: Entity) -> int:
     """Outside a task, the user is the first row."""
     row = a.noted(Note.USER, a.constant(a.layout.tables[entity]))
@@ -300,8 +318,10 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.JOIN: _join,
     Builtin.CREATED: _created,
     Builtin.TODAY: lambda c, node: row_access.about_universe(c, "today"),
+    Builtin.NOW: lambda c, node: now_of(c),
     Builtin.SIZE: lambda c, node: row_access.about_universe(c, "size"),
     Builtin.USER: lambda c, node: user_of(c, node.type),
     Builtin.DRAW_BETWEEN: _direct(Op.BETWEEN),
+    **conversions.VALUES,
     **random_builtins.VALUES,
 }

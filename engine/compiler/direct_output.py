@@ -8,7 +8,7 @@ from paracosm.engine.compiler import values
 from paracosm.engine.compiler.json_writer import brackets, put_cell, put_json, put_key, put_members, put_words
 from paracosm.engine.compiler.loops import turns
 from paracosm.engine.vm.opcodes import Op
-from paracosm.grammar import tree
+from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression
 from paracosm.grammar.types import TEXT, Struct
@@ -39,7 +39,9 @@ def put_expression(c: Compiler, node: Expression) -> None:
                     c.put(",")
             case tree.Apply(builtin=Builtin.TO_DICT, arguments=[tree.Comprehension() as pairs]) if _is_pure(pairs):
                 _put_pairs(c, node, pairs)
-            case tree.Apply(builtin=Builtin.TO_JSON | Builtin.RETYPE, arguments=[inner]):
+            case tree.Apply(builtin=Builtin.TO_JSON, arguments=[inner]):
+                put_expression(c, inner)
+            case tree.Apply(builtin=Builtin.RETYPE, arguments=[inner]) if _formats(inner) == _formats(node):
                 put_expression(c, inner)
             case tree.Choice():
                 c.choose(node, lambda side: put_expression(c, side))
@@ -56,6 +58,10 @@ def put_expression(c: Compiler, node: Expression) -> None:
                 c.put("null")
             case _:
                 put_json(c, c.value(node), node.type)
+
+
+def _formats(node: Expression) -> list[types.Type]:
+    return [part for part in types.parts(node.type) if isinstance(part, types.Formatted)]
 
 
 def _is_pure(node: tree.Comprehension) -> bool:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from paracosm.engine.compiler import fuzzy_keys, row_access, values
+from paracosm.engine.compiler import fuzzy_keys, row_access, time_text, values
 from paracosm.engine.compiler.assembler import Assembler, Label, false
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import NONE, Status
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Optional, Struct, Type
 
 _SCALARS: dict[Type, tuple[Op, list[int]]] = {
     INT: (Op.READ_NUMBER, [0]),
     MONEY: (Op.READ_NUMBER, [2]),
+    types.DECIMAL: (Op.READ_NUMBER, [types.PLACES[types.DECIMAL]]),
     TEXT: (Op.READ_TEXT, []),
     DATE: (Op.READ_DATE, []),
     TIME: (Op.READ_TIME, []),
@@ -113,6 +114,18 @@ def _read_tuple(a: Assembler, members: Sequence[Type], numbered: bool) -> list[i
     return held
 
 
+def _read_moment(a: Assembler, type_: Type) -> int:
+    form = time_formats.form_of(type_)
+    if form in time_formats.EPOCHS:
+        value = a.compute(Op.DIVIDE, a.compute(Op.READ_NUMBER, 0), a.constant(time_formats.EPOCHS[form]))
+        a.fail(Status.BAD_JSON, (Op.IF_LESS, value, a.constant(time_text.SECONDS[0])))
+        a.fail(Status.BAD_JSON, (Op.IF_LESS, a.constant(time_text.SECONDS[1]), value))
+    else:
+        value = a.call(time_text.parser(a.code, form, type_), a.compute(Op.READ_TEXT))
+        a.fail(Status.BAD_JSON, (Op.IF_NONE, value))
+    return value
+
+
 def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
     """The inverse of `put_json`. A key that names no row is a refusal."""
     match type_:
@@ -142,6 +155,8 @@ def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
             kinds = [key.type for key in type_.keys]
             keys = [read_json(a, kinds[0])] if len(kinds) == 1 else _read_tuple(a, kinds, numbered)
             return fuzzy_keys.find(a, type_, keys)
+        case types.Formatted() | types.DATETIME:
+            return _read_moment(a, type_)
     if type_ in _SCALARS:
         op, operands = _SCALARS[type_]
         return a.compute(op, *operands)

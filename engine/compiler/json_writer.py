@@ -6,9 +6,10 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from paracosm.engine.compiler import decimals, time_text
 from paracosm.engine.compiler.assembler import Assembler
 from paracosm.engine.vm.opcodes import Op
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import BOOL, DATE, INT, JSON, MONEY, NEVER, TEXT, TIME, Entity, Optional, Struct, Type
 
@@ -84,6 +85,12 @@ def put_json(a: Assembler, value: int, type_: Type, numbered: bool = False) -> N
             a.put_value(Op.PUT_NUMBER, value, 0)
         case types.Enum():
             put_one_of(a, value, [quoted(label) for label in type_.labels])
+        case types.Formatted(form=form) if form in time_formats.EPOCHS:
+            a.put_value(Op.PUT_NUMBER, a.compute(Op.MULTIPLY, value, a.constant(time_formats.EPOCHS[form])), 0)
+        case types.Formatted() | types.DATETIME:
+            a.put('"')
+            time_text.put(a, value, type_, time_formats.form_of(type_))
+            a.put('"')
         case _ if type_ in (TEXT, DATE, TIME):
             a.put('"')
             a.put_value({TEXT: Op.PUT_ESCAPED, DATE: Op.PUT_DATE, TIME: Op.PUT_TIME}[type_], value)
@@ -98,6 +105,10 @@ def put_key(a: Assembler, key: int, type_: Type) -> None:
     if isinstance(type_, Entity) and len(type_.keys) == 1:
         return put_key(a, *key_cells(a, key, type_)[0])
     if type_ != TEXT:
+        if isinstance(type_, types.Formatted) or type_ == types.DATETIME:
+            a.put('"' * time_formats.is_number(type_))
+            put_json(a, key, type_)
+            return a.put('"' * time_formats.is_number(type_) + ":")
         with a.writing() as text:
             put_json(a, key, type_) if type_ == BOOL else put_words(a, key, type_)
         key = text
@@ -129,6 +140,12 @@ def put_words(a: Assembler, value: int, type_: Type) -> None:
             put_one_of(a, value, type_.labels)
         case _ if type_ == BOOL:
             put_one_of(a, value, ["False", "True"])
+        case types.Formatted(base=base):
+            put_words(a, value, base)
+        case types.DATETIME:
+            time_text.put(a, value, type_, time_formats.IN_WORDS)
+        case types.DECIMAL:
+            a.call(decimals.writer(a.code), value)
         case _ if type_ in (INT, MONEY):
             a.put_value(Op.PUT_NUMBER, value, 2 * (type_ == MONEY))
         case _ if type_ != NEVER:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from paracosm.engine.compiler import json_writer
+from paracosm.engine.compiler import json_writer, time_text
 from paracosm.engine.compiler.assembler import Test, true
 from paracosm.engine.compiler.letter_case import fold
 from paracosm.engine.scoring import messages
 from paracosm.engine.vm.opcodes import Match, Op
-from paracosm.grammar import tree
+from paracosm.grammar import time_formats, tree
 from paracosm.grammar.tree import Expression
-from paracosm.grammar.types import TEXT
+from paracosm.grammar.types import TEXT, Formatted
 
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
@@ -20,7 +20,15 @@ if TYPE_CHECKING:
 def _spellings(c: Compiler, folded: int, value: int, node: Expression) -> int:
     if node.type == TEXT:
         return c.list_of(fold(c, value))
-    return c.call(c.routine(messages.speller(node.type)), folded, value)
+    found = c.call(c.routine(messages.speller(node.type)), folded, value)
+    if isinstance(node.type, Formatted):
+        with c.writing() as own:
+            if time_formats.is_number(node.type):
+                json_writer.put_json(c, value, node.type)
+            else:
+                time_text.put(c, value, node.type, node.type.form)
+        c.emit(Op.APPEND, found, fold(c, own))
+    return found
 
 
 def _has_one(c: Compiler, folded: int, spellings: int) -> int:

@@ -1,7 +1,8 @@
 """Universes to Arrow tables and back, in the form that datasets store.
 
-A row of another table is its number there, money is cents, a time is minutes, an enum is its label, and a list or
-record is JSON. A table whose rows can be deleted has a `_deleted` column, so that numbers stay put.
+A row of another table is its number there, money is cents, a decimal is millionths, a time is minutes, a datetime is
+seconds since 1970, an enum is its label, and a list or record is JSON. A table whose rows can be deleted has a
+`_deleted` column, so that numbers stay put.
 """
 
 from __future__ import annotations
@@ -85,7 +86,7 @@ def _texts(universe: Universe) -> dict[Field, tuple[NDArray[np.int64], bytes]]:
 
 
 def _typed(cells: Any, field: Field) -> Any:
-    type_ = types.required(field.type)
+    type_ = types.plain(types.required(field.type))
     if isinstance(type_, types.Enum):
         return pa.array(type_.labels).take(cells)
     return (
@@ -146,7 +147,7 @@ def _fields_checked(world: World, entity: Entity, failure: Failure) -> list[Fiel
 
 
 def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[Entity, int]) -> list[NDArray[Any]]:
-    type_ = types.required(field.type)
+    type_ = types.plain(types.required(field.type))
     absent = column.is_null().to_numpy(zero_copy_only=False)
     wrong = absent & (not isinstance(field.type, types.Optional))
     if is_on_heap(type_):

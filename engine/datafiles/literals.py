@@ -8,6 +8,8 @@ from contextlib import suppress
 from decimal import Decimal
 
 from paracosm.engine.datafiles.errors import BadValue
+from paracosm.engine.tools import moments
+from paracosm.grammar import time_formats
 
 # Spreadsheets save a truth value in their own language.
 TRUTH = {
@@ -41,11 +43,20 @@ _MIDNIGHT = re.compile(
 )
 _DATE = re.compile(r"([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+|[a-z]+)(?:st|nd|rd|th)?[-/., ]+([0-9]+)\.?")
 _CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?\s*(?:([ap])\.?m\.?)?")
+_TIME_OF_DAY = re.compile(
+    r"(?:t|,? (?:at )?)([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9])(?:[.,][0-9]+)?)? ?(?:([ap])\.?m\.?)?"
+    r" ?(z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?)?$"
+)
 _LONGEST = 100
 
 WRITE_DATE = "write it as 2031-04-02"
 COUNT_OF_DAYS = f"looks like a spreadsheet's count of days; format the column as dates, or {WRITE_DATE}"
 WRITE_TIME = "write it as 09:30"
+WRITE_DATETIME = "write it as 2031-04-02 09:30:00"
+NO_DATETIME = f"is not a date and time; {WRITE_DATETIME}, or declare its `format`"
+COUNT_OF_SECONDS = (
+    f'is a number; {WRITE_DATETIME}, or give the field the format "epoch seconds" or "epoch milliseconds"'
+)
 
 
 def numbers(text: str, money: bool) -> dict[str, Decimal]:
@@ -105,6 +116,38 @@ def dates(text: str, first_year: int | None = None) -> dict[str, datetime.date]:
     if not found:
         raise BadValue(f"is no day in the calendar; {WRITE_DATE}")
     return found
+
+
+def datetimes(text: str, first_year: int | None = None) -> dict[str, datetime.datetime]:
+    """As `dates`, with the zone if one is named. A date alone is its midnight."""
+    if exact := moments.iso(text.strip()):
+        return dict.fromkeys(("dmy", "mdy"), exact)
+    text, time = " ".join(text[:_LONGEST].lower().split()), datetime.time()
+    if clock := _TIME_OF_DAY.search(text):
+        hour, half, zone = int(clock[1]), clock[4], clock[5] or ""
+        if hour not in (range(1, 13) if half else range(24)):
+            raise BadValue(f"has no time from 00:00 to 23:59; {WRITE_DATETIME}")
+        hour = hour % 12 + 12 * (half == "p") if half else hour
+        zone = "Z" if zone.isalpha() else zone
+        try:
+            time = datetime.time.fromisoformat(f"{hour:02}:{clock[2]}:{clock[3] or '00'}{zone}")
+        except ValueError:
+            raise BadValue(NO_DATETIME) from None
+        text = text[: clock.start()]
+    try:
+        return {order: datetime.datetime.combine(day, time) for order, day in dates(text, first_year).items()}
+    except BadValue as error:
+        is_other = error.problem.startswith(("is not a date", "holds a time"))
+        raise BadValue(NO_DATETIME if is_other else error.problem.replace(WRITE_DATE, WRITE_DATETIME)) from None
+
+
+def counted(value: object, form: str) -> datetime.datetime | None:
+    """A count of seconds or milliseconds since 1970."""
+    if not (whole := re.fullmatch(r"(-?[0-9]{1,18})(\.[0-9]*)?", str(value).strip())):
+        return None
+    if not (moment := time_formats.from_count(int(whole[1]), form)):
+        raise BadValue(f'is out of range as "{form}"; check the unit')
+    return moment
 
 
 def minutes(text: str) -> int:

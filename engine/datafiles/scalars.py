@@ -7,14 +7,16 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any, TypeVar
 
 from paracosm.engine.datafiles import literals, settings
 from paracosm.engine.datafiles.errors import BadValue, shown
-from paracosm.grammar import types
+from paracosm.engine.tools.arguments import is_float_noise
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import did_you_mean
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Type
+from paracosm.grammar.types import BOOL, DATE, DATETIME, DECIMAL, INT, MONEY, TEXT, TIME, Type
 
 Convert = Callable[[Any], Any]
 T = TypeVar("T")
@@ -22,7 +24,13 @@ T = TypeVar("T")
 _PLAIN_NUMBER = re.compile(r"(-?[0-9]{1,16})(?:\.([0-9]{1,2}))?")
 _ISO_DATE = re.compile(r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])")
 _DAY_MS = 86_400_000
+_AS_PANDAS, _MANY_MILLISECONDS = "epoch milliseconds", 10**11  # As seconds, it would be past the year 5000.
 _DAYS = range((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days + 1)
+_TOO_EXACT = {
+    0: "is not whole; round it",
+    2: "has more than two decimals; round it to cents, or make the field a `decimal`",
+    6: "has more than six decimals; round it",
+}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -36,6 +44,8 @@ class Scalars:
     def converter(self, type_: Type) -> Convert:
         if isinstance(type_, types.Enum):
             return _labels(type_)
+        if isinstance(type_, types.Formatted) or type_ == DATETIME:
+            return partial(self._moment, type_)
         by_type: dict[Type, Convert] = {
             BOOL: _truth,
             TEXT: _text,
@@ -43,6 +53,7 @@ class Scalars:
             DATE: self._date,
             INT: lambda value: self._number(value, 0),
             MONEY: lambda value: self._number(value, 2),
+            DECIMAL: lambda value: self._number(value, types.PLACES[DECIMAL]),
         }
         return by_type[type_]
 
@@ -62,15 +73,15 @@ class Scalars:
 
     def _number(self, value: Any, places: int) -> int:
         if isinstance(value, str):
-            if places and self.options.get("decimal") != "," and (plain := _PLAIN_NUMBER.fullmatch(value)):
-                return int(plain[1] + (plain[2] or "").ljust(2, "0"))
+            if places == 2 and self.options.get("decimal") != "," and (plain := _PLAIN_NUMBER.fullmatch(value)):
+                return int(plain[1] + (plain[2] or "").ljust(places, "0"))
             if not places and len(value) < 19 and value.isascii() and value.isdigit():
                 return int(value)
-            readings = literals.numbers(value, money=bool(places))
+            readings = literals.numbers(value, money=places == 2)
             self._note_currency(value)
             value = self._choose("decimal", readings)
         elif isinstance(value, float):
-            if 2**53 <= abs(value) * 10**places < 2**63:
+            if 2**53 <= abs(value) * 10 ** min(places, 2) < 2**63:
                 raise BadValue("is too large for a float to hold exactly; store the column as integers or decimals")
             value = Decimal(repr(value))
         if type(value) is int:
@@ -79,8 +90,8 @@ class Scalars:
             raise BadValue(f"is not a number; write it as {'12.5' if places else '1234'}")
         elif value and value.adjusted() > 19:
             scaled = 2**63
-        elif (rounded := round(value, places)) != value and not _is_float_noise(value, rounded):
-            raise BadValue("has more than two decimals; round it to cents" if places else "is not whole; round it")
+        elif (rounded := round(value, places)) != value and not is_float_noise(value, rounded):
+            raise BadValue(_TOO_EXACT[places])
         else:
             scaled = int(rounded.scaleb(places))
         if abs(scaled) >= 2**63:
@@ -112,10 +123,42 @@ class Scalars:
             raise BadValue(f"is not a date; {literals.WRITE_DATE}, in quotes")
         return (value - EPOCH).days
 
+    def _moment(self, type_: Type, value: Any) -> int:
+        """In the type's own format, or else as any other of its kind."""
+        base, form = types.plain(type_), time_formats.form_of(type_)
+        own = None
+        if form in time_formats.EPOCHS:
+            own = literals.counted(value, form)
+        elif isinstance(value, str | int):
+            own = time_formats.read(str(value).strip(), form)
+        if not own and base != DATETIME:
+            return int(self.converter(base)(value))
+        moment = time_formats.in_zone(own or self._datetime(value), type_)
+        if moment is None and time_formats.offset_of(type_) is None:
+            raise BadValue(
+                "has an offset from UTC, but the field has no zone; remove the offset, "
+                'or give the field a format with a zone, such as "%Y-%m-%dT%H:%M:%SZ"'
+            )
+        if moment is None:
+            raise BadValue("is out of range; years run from 1 to 9999")
+        if moment.second and (base == TIME or types.drops_seconds(type_)):
+            raise BadValue(f"has seconds, but {type_} is whole minutes; round it")
+        return time_formats.value_of(moment, type_)
 
-def _is_float_noise(value: Decimal, rounded: Decimal) -> bool:
-    """As in 0.30000000000000004: nobody means so many digits so near a round number."""
-    return len(value.as_tuple().digits) >= 12 and abs(value - rounded) < Decimal("1e-6")
+    def _datetime(self, value: Any) -> datetime.datetime:
+        if isinstance(value, datetime.date):
+            return value if isinstance(value, datetime.datetime) else datetime.datetime.combine(value, datetime.time())
+        if not isinstance(value, str) or re.fullmatch(r"\s*-?[0-9]{9,}(\.[0-9]*)?\s*", value):
+            if (
+                type(value) is int
+                and abs(value) >= _MANY_MILLISECONDS
+                and (moment := literals.counted(value, _AS_PANDAS))
+            ):
+                return moment
+            raise BadValue(
+                literals.COUNT_OF_SECONDS if isinstance(value, str | int | Decimal) else literals.NO_DATETIME
+            )
+        return self._choose("date_order", literals.datetimes(value, self.options.get("first_year")))
 
 
 def _truth(value: Any) -> int:

@@ -12,7 +12,7 @@ from paracosm.engine.datafiles.errors import shown
 from paracosm.engine.datafiles.raw_table import Row, Table
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.types import INT, MONEY, Entity
+from paracosm.grammar.types import Entity
 
 FIX = "remove it or, if it is data, set `check_rows` to false in universe.json"
 _TOTALS = (
@@ -79,7 +79,7 @@ def _is_blank(cell: Any) -> bool:
 class _Totals:
     def __init__(self, table: Table, entity: Entity, values: Mapping[str, Sequence[Any]]) -> None:
         self.table, self.count = table, len(table.numbers)
-        numeric = [field for field in entity.stored if types.required(field.type) in (INT, MONEY)]
+        numeric = [field for field in entity.stored if types.required(field.type) in types.PLACES]
         self.amounts = {
             field.name: [value if type(value) is int else 0 for value in values[field.name]]
             for field in numeric

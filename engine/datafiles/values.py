@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import datetime
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import islice, repeat
 from typing import Any
 
@@ -14,17 +14,15 @@ from paracosm.engine.datafiles.decoding import parse_json
 from paracosm.engine.datafiles.errors import BadValue, shown
 from paracosm.engine.datafiles.scalars import Convert, Scalars
 from paracosm.engine.tools.arguments import encode
-from paracosm.grammar import types
-from paracosm.grammar.checker.builtins import EPOCH
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.diagnostics import did_you_mean
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DECIMAL, INT, MONEY, TEXT, Entity, Type
 
 _AS_JSON: dict[Type, Callable[[Any], str]] = {
     BOOL: lambda truth: "true" if truth else "false",
     INT: str,
     MONEY: lambda cents: f"{'-' * (cents < 0)}{abs(cents) // 100}.{abs(cents) % 100:02}",
-    DATE: lambda days: f'"{EPOCH + datetime.timedelta(days)}"',
-    TIME: lambda minutes: f'"{minutes // 60:02}:{minutes % 60:02}"',
+    DECIMAL: lambda millionths: f"{Decimal(millionths).scaleb(-types.PLACES[DECIMAL]):f}",
 }
 _SUGGESTIONS = 2_000  # How many keys are compared with a wrong one.
 
@@ -77,6 +75,8 @@ class Values:
             case types.Struct():
                 return self._record(type_)
         convert, spell = self.stored(type_), str if isinstance(type_, Entity) else _AS_JSON.get(type_, encode)
+        if types.plain(type_) in types.MOMENTS:
+            return lambda value: encode(time_formats.render(convert(value), type_))
         return lambda value: spell(convert(value))
 
     def _record(self, record: types.Struct) -> Callable[[Any], str]:

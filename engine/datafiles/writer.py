@@ -24,7 +24,7 @@ from paracosm.engine.files import atomic_write
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.thread_state import Failure
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Type
@@ -35,6 +35,8 @@ _ARROW: dict[Type, tuple[Any, Callable[[Any], Any]]] = {
     BOOL: (pa.bool_(), bool),
     INT: (pa.int64(), int),
     MONEY: (pa.decimal128(19, 2), Decimal),
+    types.DECIMAL: (pa.decimal128(19, 6), Decimal),
+    types.DATETIME: (pa.timestamp("ms"), datetime.datetime.fromisoformat),
     DATE: (pa.date32(), datetime.date.fromisoformat),
     TIME: (pa.time32("ms"), datetime.time.fromisoformat),
 }
@@ -121,6 +123,8 @@ def _arrow(type_: Type) -> tuple[Any, Callable[[Any], Any]]:
     written = written_type(type_)
     kind, convert = _ARROW.get(written, (pa.string(), str))
     match written:
+        case types.Formatted() if time_formats.is_number(written):
+            kind, convert = _ARROW[INT]
         case types.List(element) | types.Set(element):
             inner, item = _arrow(element)
             kind, convert = pa.list_(inner), lambda items: [item(each) for each in items]

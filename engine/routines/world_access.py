@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias, cast
 
 from paracosm.engine.compiler import json_reader, json_writer, random_builtins, row_access, tool_calls, values
+from paracosm.engine.compiler.builtins import now_of
 from paracosm.engine.compiler.compiler import Compiler
 from paracosm.engine.routines.definitions import Array, Const, Fault, Value, Word, ambient, inline, intrinsic
 from paracosm.engine.routines.intrinsics import writing
@@ -140,6 +141,11 @@ def last_row(c: Compiler, entity: Entity) -> int:
 @intrinsic
 def random_row(c: Compiler, entity: Entity) -> int:
     return random_builtins.pick_row(c, entity)
+
+
+@intrinsic
+def now(c: Compiler) -> Value:
+    return now_of(c)
 
 
 @intrinsic

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TIME, Entity, Struct, Type
 
 _FORMS: dict[Type, str] = {
     BOOL: "yes or no",
     INT: "a whole number",
     MONEY: "an amount with two decimals",
+    types.DECIMAL: "a number, with up to six decimals",
     DATE: "a date as YYYY-MM-DD",
     TIME: "a time as HH:MM",
 }
@@ -29,6 +30,9 @@ def _form(type_: Type) -> str:
     element = types.innermost(type_)
     if isinstance(element, types.Enum):
         form = f"one of {', '.join(element.labels)}"
+    elif isinstance(element, types.Formatted) or element == types.DATETIME:
+        noun = "date and time" if types.plain(element) == types.DATETIME else types.plain(element)
+        form = f"a {noun} {'in' if time_formats.is_number(element) else 'as'} {time_formats.described(element)}"
     else:
         form = f"the {key_of(element)}" if isinstance(element, Entity) else _FORMS.get(element, "the exact words")
     return f"a list, giving for each item {form}" if isinstance(types.required(type_), types.Collection) else form

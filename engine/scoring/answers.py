@@ -18,7 +18,7 @@ from paracosm.engine.scoring.normalisation import index_of, layers, loose
 from paracosm.engine.tools.arguments import BadCall, parse
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
-from paracosm.grammar.types import INT, MONEY, TEXT, Entity, Struct, Type
+from paracosm.grammar.types import PLACES, TEXT, Entity, Struct, Type
 
 if TYPE_CHECKING:
     from paracosm.engine.scoring.known_texts import KnownTexts
@@ -128,7 +128,7 @@ class _Reader:
         text = _opened(text)
         if len(_BULLET.findall(text)) == len([line for line in text.splitlines() if line.strip()]):
             text = _BULLET.sub("", text)
-        is_number = self._element in (INT, MONEY)
+        is_number = self._element in PLACES
         if is_number:
             # "101,102" is two numbers, unless other separators part the items.
             is_spaced = re.search(r", |[;\n$€£]| and | & ", text)
@@ -145,7 +145,7 @@ class _Reader:
             at = end + 1
 
     def _item(self, given: Any, alone: bool = True) -> Hashable:
-        if self._is_many and self._element in (INT, MONEY) and isinstance(given, str):  # noqa: SIM102
+        if self._is_many and self._element in PLACES and isinstance(given, str):  # noqa: SIM102
             if re.search(r"[0-9] [0-9]", given) or (alone and re.fullmatch(r"[0-9]{3}(,[0-9]{3})+", given)):
                 return Unreadable(given)  # In a list, these are several numbers.
         for parts in self._readings(given):

@@ -78,7 +78,7 @@ def _are_same_groups(figure: Figure, given: Entries, right: Entries, known: Know
     """A group that comes to nothing may be given or left out."""
     type_ = figure.value.returns
     assert isinstance(type_, types.Dict)
-    keys, adds_up = _Keys([group for group, _ in right], type_.key, known), type_.value in (INT, MONEY)
+    keys, adds_up = _Keys([group for group, _ in right], type_.key, known), type_.value in types.PLACES
     lacking = {at for at, (_, value) in enumerate(right) if not (adds_up and value == 0)}
     for group, value in given:
         if (place := keys.place_of(group)) is not None:

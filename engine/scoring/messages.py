@@ -24,7 +24,7 @@ def _program(name: str) -> Program:
 
 def speller(type_: Type) -> Function:
     """A function of a folded text and a number, date or time, which gives the spellings to look for."""
-    return _program("spellings").tools[f"spell_{type_}"].function
+    return _program("spellings").tools[f"spell_{types.plain(type_)}"].function
 
 
 def judge() -> Function:

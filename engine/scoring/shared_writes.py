@@ -18,8 +18,9 @@ from paracosm.engine.routines.intrinsics import at_start, entries_since, note
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import last_row, layout, overwrite, read
 from paracosm.engine.vm.structs import ROW_BITS
+from paracosm.grammar import types
 from paracosm.grammar.program import Field, Intent
-from paracosm.grammar.types import DATE, INT, MONEY
+from paracosm.grammar.types import DATE, DATETIME
 
 _INTENT, _CELL, _ALONE, _FINAL = _ENTRY = range(4)
 _ROWS = 1 << ROW_BITS
@@ -72,7 +73,7 @@ def record_writes(intent: Intent, earlier: list[int], since: int) -> list[int]:
             if row > old_rows:
                 break
             start: Value | None = None
-            if field.type in (INT, MONEY, DATE):
+            if types.plain(field.type) in (*types.PLACES, DATE, DATETIME):
                 with at_start():
                     start = read(row, field)
             _enter(ledger, _number(layout, intent), cell, read(row, field), start)

@@ -12,16 +12,18 @@ from typing import Any
 
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.limits import MAX_ARGUMENT_BYTES, MAX_ARGUMENT_NESTING, MAX_ERROR_LENGTH
+from paracosm.engine.tools import moments
 from paracosm.engine.tools.coercion import coerce_members, decoded, key_type
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.diagnostics import did_you_mean
 from paracosm.grammar.program import Tool
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, DECIMAL, INT, MONEY, PLACES, TEXT, TIME, Entity, Type
 
 _WANTED: dict[Type, str] = {
     BOOL: "true or false",
     INT: "a whole number",
     MONEY: "a number with at most two decimals",
+    DECIMAL: "a number with at most six decimals",
     TEXT: "a string",
     DATE: 'a date such as "2031-04-02"',
     TIME: 'a time such as "09:30"',
@@ -130,20 +132,34 @@ def spell(value: Any, type_: Type, path: str) -> str:
             wanted = f"one of {', '.join(map(quoted, labels))}"
             if isinstance(value, str) and value in labels:
                 return quoted(value)
+        case types.Formatted() | types.DATETIME:
+            wanted = moments.wanted(type_)
+            try:
+                if (moment := moments.read(value, type_)) is not None:
+                    return encode(time_formats.render(moment, type_))
+            except moments.Unfit as error:
+                raise BadCall(f"`{path}` can't be {brief(value)}; {error}: it must be {wanted}.") from None
         case _ if spelled := _scalar(value, type_, path):
             return spelled
     raise BadCall(f"`{path}` can't be {brief(value)}; it must be {wanted}.")
 
 
+def is_float_noise(value: Decimal, rounded: Decimal) -> bool:
+    """As in 0.30000000000000004: nobody means so many digits so near a round number."""
+    places = -int(rounded.as_tuple().exponent)
+    return len(value.as_tuple().digits) >= 12 and abs(value - rounded) < Decimal("1e-6" if places <= 2 else "1e-10")
+
+
 def _scalar(value: Any, type_: Type, path: str) -> str | None:
     if type_ == BOOL and isinstance(value, bool):
         return json.dumps(value)
-    if type_ in (INT, MONEY) and isinstance(value, Decimal) and value.is_finite():
-        places = 2 * (type_ == MONEY)
+    if type_ in PLACES and isinstance(value, Decimal) and value.is_finite():
+        places = PLACES[type_]
         if value and (value.adjusted() > 19 or abs(value).scaleb(places) >= 2**63):
             raise BadCall(f"`{path}` is too large: numbers have 64 bits.")
         rounded = round(value, places) if value else Decimal(0)
-        return f"{rounded:f}" if rounded == value else None
+        is_rounded = type_ == DECIMAL and is_float_noise(value, rounded)
+        return f"{rounded:f}" if rounded == value or is_rounded else None
     if not isinstance(value, str):
         return None
     if type_ == TEXT:

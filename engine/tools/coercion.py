@@ -9,7 +9,7 @@ from typing import Any
 
 from paracosm.engine.tools.folding import fold_invisible
 from paracosm.grammar import types
-from paracosm.grammar.types import DATE, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import TEXT, Entity, Type
 
 # A chat template that prints a value gives Python's words, and the model learns them.
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
@@ -59,7 +59,7 @@ def coerce(value: Any, type_: Type) -> Any:
             return [coerce(item, element) for item in value]
         case types.Struct(members, None) if isinstance(value, list) and len(value) == len(members):
             return list(map(coerce, value, members))
-        case _ if type_ in (DATE, TIME) and isinstance(value, str):
+        case _ if types.plain(type_) in types.MOMENTS and isinstance(value, str):
             return fold_invisible(value)
     return value
 

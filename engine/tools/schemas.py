@@ -5,25 +5,26 @@ So there are no references, `anyOf` or `prefixItems`. Every property has a `type
 
 from __future__ import annotations
 
-import datetime
+import re
 from collections.abc import Callable
 from typing import Any
 
-from paracosm.grammar import tree, types
-from paracosm.grammar.checker.builtins import EPOCH
+from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.program import Parameter, Tool
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, DATETIME, INT, MONEY, TEXT, TIME, Entity, Type
 
 Schema = dict[str, Any]
 _BASIC: dict[Type, Schema] = {
     BOOL: {"type": "boolean"},
     INT: {"type": "integer"},
     MONEY: {"type": "number"},
+    types.DECIMAL: {"type": "number"},
     TEXT: {"type": "string"},
     DATE: {"type": "string", "format": "date", "description": "A date, as YYYY-MM-DD."},
     TIME: {"type": "string", "pattern": "^[0-9]{2}:[0-9]{2}$", "description": "A time of day, as HH:MM."},
 }
-_FORMS: dict[Type, str] = {DATE: '"YYYY-MM-DD"', TIME: '"HH:MM"'}
+_NOUNS: dict[Type, str] = {DATE: "A date", TIME: "A time of day", DATETIME: "A date and time"}
+_RFC_3339 = re.compile(r"%Y-%m-%dT%H:%M:%S(\.0+)?(Z|[-+][0-9]{2}:[0-9]{2})")
 
 
 def tool_schema(tool: Tool) -> Schema:
@@ -100,7 +101,9 @@ def _form(type_: Type) -> str:
             return f"[{', '.join(_form(key.type) for key in keys)}]"
         case types.Enum(labels=labels):
             return " | ".join(f'"{label}"' for label in labels)
-    return _FORMS.get(type_) or _BASIC[type_]["type"]
+    if types.plain(type_) in types.MOMENTS and not time_formats.is_number(type_):
+        return f'"{time_formats.described(type_)}"'
+    return str(schema_of(type_)["type"])
 
 
 def _key_in_words(entity: Entity) -> str:
@@ -136,7 +139,17 @@ def schema_of(type_: Type) -> Schema:
             parts = [schema_of(key.type) for key in keys]
             several = {"type": "array", "prefixItems": parts, "minItems": len(keys), "maxItems": len(keys)}
             return (parts[0] if len(keys) == 1 else several) | {"description": f"{_key_in_words(type_)}."}
+        case types.Formatted() | types.DATETIME:
+            return _moment(type_)
     return dict(_BASIC[type_])
+
+
+def _moment(type_: Type) -> Schema:
+    noun, form = _NOUNS[types.plain(type_)], time_formats.described(type_)
+    if time_formats.is_number(type_):
+        return {"type": "integer", "description": f"{noun}, in {form}."}
+    named = {"format": "date-time"} if _RFC_3339.fullmatch(time_formats.form_of(type_)) else {}
+    return {"type": "string", **named, "description": f"{noun}, as {form}."}
 
 
 def _plain(constant: tree.Constant) -> Any:
@@ -145,6 +158,7 @@ def _plain(constant: tree.Constant) -> Any:
         return value
     if isinstance(type_, types.Enum):
         return type_.labels[value]
-    if type_ == DATE:
-        return str(EPOCH + datetime.timedelta(value))
-    return f"{value // 60:02}:{value % 60:02}" if type_ == TIME else value / 100 if type_ == MONEY else value
+    if types.plain(type_) in types.MOMENTS:
+        return time_formats.render(value, type_)
+    unit = 10 ** types.PLACES.get(type_, 0)
+    return value if unit == 1 else value // unit if type_ == types.DECIMAL and not value % unit else value / unit

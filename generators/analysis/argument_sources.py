@@ -58,11 +58,11 @@ def _stored_in(function: Function, parameter: tree.Variable) -> set[Field]:
 
 
 def _gives_number(text: str, value: tree.Constant) -> bool:
-    if not isinstance(value.value, int) or value.type not in (types.INT, types.MONEY):
+    if not isinstance(value.value, int) or value.type not in types.PLACES:
         return False
     numbers = {Decimal(each.replace(",", "")) for each in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", text)}
     numbers |= {Decimal(NUMBER_WORDS.index(word)) for word in re.findall(r"\w+", text.lower()) if word in NUMBER_WORDS}
-    return Decimal(value.value) / (100 if value.type == types.MONEY else 1) in numbers
+    return Decimal(value.value) / 10 ** types.PLACES[value.type] in numbers
 
 
 class Roles:

@@ -32,10 +32,10 @@ def _set_with(program: Program, flags: set[Field]) -> set[Field]:
 
 def _dates_beside(program: Program, tested: set[Field]) -> set[Field]:
     """A booking's day goes with its trip's start. That of a user's birth goes with nothing."""
-    own = {field.entity for field in tested if types.required(field.type) == types.DATE}
+    own = {field.entity for field in tested if _is_dated(field)}
     linked = {types.required(field.type) for entity in own for field in entity.stored}
     entities = [each for each in program.entities if each in own or (each in linked and each not in program.users)]
-    return {field for entity in entities for field in entity.fields if types.required(field.type) == types.DATE}
+    return {field for entity in entities for field in entity.fields if _is_dated(field)}
 
 
 def _behind(intent: Intent, values: list[tree.Expression]) -> set[Field]:
@@ -75,3 +75,7 @@ def is_telling(hop: Hop, telling: set[Field]) -> bool:
         return hop.field is not None and hop.field in telling and not hop.field.unique
     picks_by = _read_by(hop.field.function) & telling if hop.field.function else set()
     return any(not isinstance(types.innermost(field.type), types.Entity) for field in picks_by)
+
+
+def _is_dated(field: Field) -> bool:
+    return types.plain(types.required(field.type)) in (types.DATE, types.DATETIME)

@@ -91,7 +91,9 @@ class WorldAnalysis:
         unstated += [premise.value.type for role in roles for premise in role.premises if not premise.must_be_told]
         keys = [key.type for entity in program.entities for key in entity.keys]
         self.sought = {
-            part for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)] for part in types.parts(type_)
+            types.plain(part)
+            for type_ in [*unstated, *keys, *[TEXT, DATE] * bool(program.carriers)]
+            for part in types.parts(type_)
         }
         self.users = episode_access.users_type(program)
         self.tool_names = _enum([*program.tools, "ask_user"])

@@ -64,7 +64,7 @@ def _numbers(tables: Mapping[str, Any], file: str, name: str, least: int, most: 
 
 
 def _sort_of(field: Field) -> str:
-    type_ = types.required(field.type)
+    type_ = types.plain(types.required(field.type))
     if is_on_heap(type_) or isinstance(type_, types.Enum):
         return "text"
     return "dates" if type_ == types.DATE else "true or false" if type_ == types.BOOL else "whole numbers"

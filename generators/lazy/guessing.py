@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 import re
 from collections import Counter, defaultdict
@@ -17,13 +18,14 @@ from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.lazy.agent import Agent, Attempt
 from paracosm.generators.lazy.guesser import Guesser, Move, references_of, unnamed
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
 Play = Callable[[Task, TaskEpisode, Random], None]
 
 MOST_RANDOM_CALLS = 6
 _CHANCE_OF_FORMS = {"none": 1, "comparison": 1 / 2}
+_COUNT, _DECIMAL = re.compile(r"\b\d{9,13}\b"), re.compile(r"(?<![\w.-])\d{1,12}\.\d{1,6}\b")
 _VALUES: dict[Type, re.Pattern[str]] = {
     DATE: re.compile(r"\b\d{4}-\d\d-\d\d\b"),
     TIME: re.compile(r"\b\d\d:\d\d\b"),
@@ -169,6 +171,13 @@ class GuessingAgents:
                 return random.choice(met or keys or [None])
         if type_ == BOOL:
             return random.random() < 0.5
+        if isinstance(type_, types.Formatted) or type_ == types.DATETIME:
+            is_count = time_formats.is_number(type_)
+            found = (_COUNT if is_count else time_formats.pattern(time_formats.form_of(type_))).finditer(seen)
+            morning = time_formats.spelled(datetime.datetime.combine(task.universe.today, datetime.time(9)), type_)
+            return random.choice([int(each[0]) if is_count else each[0] for each in found] or [morning])
+        if type_ == types.DECIMAL:
+            return float(random.choice(_DECIMAL.findall(seen) or ["1"]))
         plain: dict[Type, str] = {DATE: str(task.universe.today), TIME: "09:00", MONEY: "1.00", INT: "1", TEXT: "note"}
         text = random.choice(_VALUES[type_].findall(seen) or [plain[type_]])
         return int(text) if type_ == INT else float(text) if type_ == MONEY else text

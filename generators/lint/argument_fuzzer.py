@@ -12,7 +12,7 @@ from typing import Any
 from paracosm.engine.compiler import episode_access
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
-from paracosm.grammar import tree, types
+from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.program import Tool
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
@@ -132,6 +132,10 @@ class ArgumentFuzzer:
             case Entity():
                 raise LookupError(type_)
         number = random.choice(_SMALL)
+        if isinstance(type_, types.Formatted) or type_ == types.DATETIME:
+            day = datetime.date.fromordinal(min(max(1, self._today.toordinal() + number), 3_652_059))
+            moment = datetime.datetime.combine(day, datetime.time(random.randrange(24), random.choice((0, 0, 30))))
+            return time_formats.spelled(moment, type_)
         if type_ == DATE:
             return str(datetime.date.fromordinal(min(max(1, self._today.toordinal() + number), 3_652_059)))
         if type_ == TIME:

@@ -16,9 +16,9 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis.visibility import needed
 from paracosm.generators.rng import Rng
-from paracosm.grammar import types
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.program import Tool
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, INT, MONEY, TEXT, Entity, Type
 
 _MOST_TOOLS = 12
 _TRIES_FOR_A_TOOL = 8
@@ -65,14 +65,16 @@ def _value(universe: Universe, type_: Type, rows: dict[Entity, Any], rng: Rng) -
             values = [_value(universe, member, rows, rng) for member in members]
             return dict(zip(names, values, strict=True)) if names else values
     number = rng.below(30)
+    day = universe.today + datetime.timedelta(min(number + 1, (datetime.date.max - universe.today).days))
     plain: dict[Type, Any] = {
         BOOL: bool(number % 2),
         INT: rng.one((1, 2, 3, 5, 30)),
         MONEY: 5 * (number + 1),
-        DATE: str(universe.today + datetime.timedelta(min(number + 1, (datetime.date.max - universe.today).days))),
-        TIME: f"{9 + number % 8:02}:00",
+        types.DECIMAL: (number + 1) / 4,
         TEXT: rng.one(_TEXTS),
     }
+    if types.plain(type_) in types.MOMENTS:
+        return time_formats.spelled(datetime.datetime.combine(day, datetime.time(9 + number % 8)), type_)
     return plain.get(type_)  # An optional member is left empty.
 
 

@@ -24,6 +24,7 @@ Choices = dict[str, str]  # For each phrase, the expression that it stands for.
 
 _SAMPLED_ROWS = 300
 _AS_NUMBER: dict[Type, str] = {INT: "{}", MONEY: "{} // 0.01", DATE: "{} - today", TIME: '{} - time("00:00")'}
+_AS_NUMBER |= {types.DECIMAL: "{} // 0.000001", types.DATETIME: "{}.timestamp()"}
 _SUPERLATIVES = {"when": ("earliest", "latest"), "how much": ("lowest", "highest")}
 _COMPARATIVES = {"when": ("earlier", "later"), "how much": ("lower", "higher")}
 
@@ -179,9 +180,9 @@ class _Writer:
         """For each phrase such as `latest arrival date`, a number that is least for the row meant."""
         choices: Choices = {}
         for field in self._attributes(entity):
-            if field.type in _AS_NUMBER and (noun := noun_of(field)):
-                least, most = words["when" if field.type in (DATE, TIME) else "how much"]
-                number = _AS_NUMBER[field.type].format(f"row.{field.name}")
+            if (kind := types.plain(field.type)) in _AS_NUMBER and (noun := noun_of(field)):
+                least, most = words["when" if kind in types.MOMENTS else "how much"]
+                number = _AS_NUMBER[kind].format(f"row.{field.name}")
                 choices |= {f"{least} {noun}": number, f"{most} {noun}": f"-({number})"}
         return choices
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.answer_forms import form_of, key_of
 from paracosm.engine.world import World
+from paracosm.grammar import time_formats, types
 from paracosm.grammar.program import Intent, Job, Policy, Program, Tool
 from paracosm.grammar.solve_shapes import may_do_nothing
 
@@ -27,6 +28,7 @@ _DECLINING_IN_A_CONVERSATION = (
 )
 _UNTIL_THE_END = "Carry on until the user ends the conversation."
 # Their names hold a space, so no intent has them.
+_CLOCK = types.Formatted("", types.DATETIME, "%H:%M:%S")
 _ENDINGS_OF_CONVERSATIONS = {
     "a conversation": _UNTIL_THE_END,
     "a conversation with confirmations": (
@@ -53,6 +55,7 @@ class StatedPolicy(BaseModel):
 class SystemPrompt(BaseModel):
     opening: str = "You carry out a user's request with the tools provided."
     descriptions: dict[str, str]  # By service.
+    time_of_day: str = ""  # Told only where the world reads `now`.
     rules: str
     catalogue: str = (
         "The services' tools are in a catalogue: find them with list_services and list_tools, "
@@ -93,7 +96,10 @@ class SystemPrompt(BaseModel):
         """Services and policies keep the world's order, which says nothing about the task."""
         about = [text for service, text in self.descriptions.items() if offered is None or service in offered]
         talks = intent in _ENDINGS_OF_CONVERSATIONS
-        facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + f" The user is {user}." * bool(user and not talks)
+        facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + f" The time is {self.time_of_day}." * bool(
+            self.time_of_day
+        )
+        facts += f" The user is {user}." * bool(user and not talks)
         opening, rules = (_OPENING_OF_A_CONVERSATION, self.talking) if talks else (self.opening, self.rules)
         paragraphs = [" ".join([opening, *about, facts]), f"{self.catalogue} " * catalogue + rules]
         is_job = intent in self.jobs
@@ -122,6 +128,7 @@ def system_prompt_for(world: World, names: Collection[str]) -> SystemPrompt:
         rules=f"If the request leaves out something that you need, call ask_user. {rules}",
         talking=f"The user sees only your messages. If you need something from them, ask; never guess. {rules}",
         policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],
+        time_of_day=str(time_formats.render(program.seconds_into_day, _CLOCK)) * program.reads_now,
         blocked=_BLOCKED,
         jobs=[name for name in program.jobs if name in names],
         endings={name: _ending(intent) for name, intent in program.intents.items() if name in names}

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import coercion, mentions, operators
+from paracosm.grammar.checker import coercion, conversions, datetimes, formats, mentions, operators, text_methods
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import set_of
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
 from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NEVER, TEXT, TIME, Struct, Type
+from paracosm.grammar.types import BOOL, DATE, INT, NEVER, TEXT, TIME, Struct, Type
 
 if TYPE_CHECKING:
     from paracosm.grammar.checker.expressions import Expressions
@@ -78,13 +77,15 @@ def _len(site: Site) -> Expression:
 
 
 def _numeric(type_: Type, span: Span) -> Type:
-    if type_ not in (INT, MONEY, NEVER):
+    if type_ not in (*types.PLACES, NEVER):
         raise mistake(f"expected int or money, but this is {type_}", span, "give a number")
     return INT if type_ == NEVER else type_
 
 
 def _abs(site: Site) -> Expression:
     value = site.value()
+    if value.type == types.DURATION:
+        return tree.Build(site.span, value.type, [site.result(Builtin.ABS, INT, datetimes.seconds_of(value))])
     return site.result(Builtin.ABS, _numeric(value.type, value.span), value)
 
 
@@ -115,6 +116,7 @@ def _key(site: Site, element: Type) -> tuple[tree.Variable, Expression]:
     with site.context.nested():
         variable = site.context.declare(written.parameter.text if written else "", element)
         key = site.context.check(written.body) if written else tree.local(variable, site.span)
+    key = datetimes.seconds_of(key) if key.type == types.DURATION else key
     for part in _key_parts(key):
         if not types.is_ordered(part.type):
             raise mistake(f"{part.type} has no order", part.span, "order by a number, date or text: `key=lambda x: …`")
@@ -213,26 +215,6 @@ def _str(site: Site) -> Expression:
     return tree.Format(site.span, TEXT, [site.value()])
 
 
-def _literal(site: Site, pattern: str, example: str) -> str:
-    (value,) = site.typed(TEXT)
-    if not isinstance(value, tree.Constant) or not re.fullmatch(pattern, str(value.value), re.ASCII):
-        raise mistake(f"this is not a written-out {site.node.callee.span.text}", value.span, f'write it as "{example}"')
-    return str(value.value)
-
-
-def _date(site: Site) -> Expression:
-    try:
-        day = datetime.date.fromisoformat(_literal(site, r"\d{4}-\d\d-\d\d", "2031-04-02"))
-    except ValueError:
-        raise mistake("there is no such day", site.span, "the order is year, month, day") from None
-    return constant((day - EPOCH).days, DATE, site.span)
-
-
-def _time(site: Site) -> Expression:
-    hour, minute = _literal(site, r"([01]?\d|2[0-3]):[0-5]\d", "09:30").split(":")
-    return constant(int(hour) * 60 + int(minute), TIME, site.span)
-
-
 def _old(site: Site) -> Expression:
     context = site.context
     context.note(Effect.PAST, site.node.callee.span)
@@ -285,7 +267,7 @@ def _refused(site: Site) -> Expression:
 def _mentions(site: Site) -> Expression:
     written, wanted = site.take(2, keywords=("about",))
     text, value = site.context.expect(written, TEXT), site.context.check(wanted)
-    if value.type not in (INT, MONEY, DATE, TIME):  # These have several spellings.
+    if types.plain(value.type) not in (*types.PLACES, *types.MOMENTS):  # These have several spellings.
         value = tree.Format(value.span, TEXT, [value])
     if about := site.keyword("about"):
         return mentions.stating(text, value, site.context.expect(about, types.List(TEXT)))
@@ -303,7 +285,6 @@ FUNCTIONS: dict[str, Callable[[Site], Expression]] = {
     "any": _quantifier(Builtin.ANY),
     "called": _called,
     "created": _created,
-    "date": _date,
     "enumerate": _enumerate,
     "first": _first,
     "len": _len,
@@ -320,7 +301,6 @@ FUNCTIONS: dict[str, Callable[[Site], Expression]] = {
     "sorted": _sorted,
     "str": _str,
     "sum": _sum,
-    "time": _time,
     "zip": _zip,
 }
 _TEXT_METHODS: dict[str, tuple[Builtin, list[Type], Type]] = {
@@ -331,6 +311,11 @@ _TEXT_METHODS: dict[str, tuple[Builtin, list[Type], Type]] = {
     "strip": (Builtin.STRIP, [], TEXT),
     "upper": (Builtin.UPPER, [], TEXT),
 }
+_MOMENT_METHODS: dict[Type, list[str]] = {
+    DATE: ["strftime", "weekday"],
+    TIME: ["strftime"],
+    types.DATETIME: ["date", "strftime", "time", "timestamp", "weekday"],
+}
 MUTATORS = {types.List: ("append", "extend", "remove"), types.Set: ("add", "discard", "remove")}
 
 
@@ -339,16 +324,16 @@ def method(site: Site, owner: Expression, name: s.Name) -> Expression:
     if owner.type == NEVER:
         return owner
     if owner.type == TEXT:
-        known = list(_TEXT_METHODS)
+        known = sorted([*_TEXT_METHODS, *text_methods.METHODS])
+        if name.text in text_methods.METHODS:
+            return text_methods.METHODS[name.text](site, owner)
         if name.text in known:
             builtin, parameters, returns = _TEXT_METHODS[name.text]
             return site.result(builtin, returns, owner, *site.typed(*parameters))
-    elif owner.type == DATE:
-        known = ["weekday"]
+    elif types.plain(owner.type) in _MOMENT_METHODS:
+        known = _MOMENT_METHODS[types.plain(owner.type)]
         if name.text in known:
-            site.take(0)
-            since_monday = site.result(Builtin.ADD, INT, owner, site.number(EPOCH.weekday()))
-            return site.result(Builtin.MODULO, INT, since_monday, site.number(7))
+            return _moment_method(site, owner, name.text)
     elif isinstance(owner.type, types.Collection):
         known = list(MUTATORS[type(owner.type)])
         if name.text in known:
@@ -359,6 +344,24 @@ def method(site: Site, owner: Expression, name: s.Name) -> Expression:
     fix = did_you_mean(name.text, known, f"it has {', '.join(known) or 'none'}")
     fix = "it may be None; rule that out first with `!= None`" if isinstance(owner.type, types.Optional) else fix
     raise mistake(f"{owner.type} has no method `{name.text}`", name.span, fix)
+
+
+def _moment_method(site: Site, owner: Expression, name: str) -> Expression:
+    kind = types.plain(owner.type)
+    if name == "strftime":
+        (written,) = site.take(1)
+        formats.require_writable(form := conversions.written_form(site, written), kind, written.span)
+        return site.result(Builtin.FORMAT_TIME, TEXT, owner, constant(form, TEXT, written.span))
+    site.take(0)
+    if name == "timestamp":
+        return site.result(Builtin.ADD, INT, owner, site.number(0))
+    if name == "time":
+        return datetimes.time_of(owner, site.span)
+    day = owner if kind == DATE else datetimes.date_of(owner, site.span)
+    if name == "date":
+        return day
+    since_monday = site.result(Builtin.ADD, INT, day, site.number(EPOCH.weekday()))
+    return site.result(Builtin.MODULO, INT, since_monday, site.number(7))
 
 
 def _count(site: Site, items: Expression) -> Expression:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import builtins, draws
+from paracosm.grammar.checker import builtins, conversions, draws
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.checker.scope import Def, Record
 from paracosm.grammar.diagnostics import Span, did_you_mean, mistake
@@ -16,6 +16,8 @@ from paracosm.grammar.types import Entity, Type
 
 if TYPE_CHECKING:
     from paracosm.grammar.checker.expressions import Expressions
+
+_PYTHON_FUNCTIONS = {"float": "write `decimal(…)`", "timedelta": "write `minutes(30)`, `hours(2)` or `days(1)`"}
 
 
 def call(context: Expressions, node: s.Call, expected: Type | None) -> Expression:
@@ -29,6 +31,10 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
     found = context.scope.lookup(callee)
     if found is None and callee.text in builtins.FUNCTIONS:
         return builtins.FUNCTIONS[callee.text](builtins.Site(context, node, expected))
+    if found is None and callee.text in conversions.FUNCTIONS:
+        return conversions.FUNCTIONS[callee.text](builtins.Site(context, node, expected))
+    if isinstance(found, types.Formatted):
+        return conversions.moment(builtins.Site(context, node, expected), found)
     if found is None and callee.text == "said":
         return _said(builtins.Site(context, node, expected))
     if isinstance(found, Def | Tool | Record):
@@ -51,7 +57,8 @@ def call(context: Expressions, node: s.Call, expected: Type | None) -> Expressio
     if callee.text in ("read", "search"):
         fix = "use `row.article`; a solution gets the calls that it needs by itself"
         raise mistake(f"only an agent can call `{callee.text}`", callee.span, fix)
-    fix = did_you_mean(callee.text, [*context.scope.names, *builtins.FUNCTIONS], "declare it with `def`")
+    known = [*context.scope.names, *builtins.FUNCTIONS, *conversions.FUNCTIONS]
+    fix = _PYTHON_FUNCTIONS.get(callee.text) or did_you_mean(callee.text, known, "declare it with `def`")
     raise mistake(f"there is no function `{callee.text}`", callee.span, fix)
 
 

@@ -7,7 +7,19 @@ from collections.abc import Callable
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Span, mistake
 from paracosm.grammar.tree import Builtin, Expression, apply, bind
-from paracosm.grammar.types import BOOL, INT, JSON, MONEY, NEVER, TEXT, Collection, Entity, Optional, Struct, Type
+from paracosm.grammar.types import (
+    BOOL,
+    INT,
+    JSON,
+    NEVER,
+    PLACES,
+    TEXT,
+    Collection,
+    Entity,
+    Optional,
+    Struct,
+    Type,
+)
 
 
 def constant(value: int | str | None, type_: Type, span: Span) -> tree.Constant:
@@ -92,6 +104,8 @@ def same_form(source: Type, target: Type) -> bool:
     """Whether a value of one type is, as it stands, a value of the other."""
     if source in (target, NEVER):
         return True
+    if types.plain(source) == types.plain(target):
+        return types.drops_seconds(source) or not types.drops_seconds(target)
     if isinstance(target, Optional):
         return same_form(types.required(source), target.inner)
     if isinstance(source, Collection) and isinstance(target, Collection) and type(source) is type(target):
@@ -114,17 +128,24 @@ def coerce(value: Expression, target: Type, keys_are_rows: bool = False) -> Expr
         if not isinstance(source, Optional):
             return retype(coerce(value, target.inner, keys_are_rows), target)
         return if_present(value, lambda inner: retype(into(target.inner)(inner), target))
-    if (source, target) == (INT, MONEY):
-        if isinstance(value, tree.Constant) and isinstance(value.value, int) and abs(value.value) < 2**56:
-            return constant(value.value * 100, MONEY, value.span)
-        return apply(Builtin.MULTIPLY, MONEY, value, constant(100, INT, value.span))
+    if source in PLACES and PLACES[source] < PLACES.get(target, 0):
+        factor = 10 ** (PLACES[target] - PLACES[source])
+        if isinstance(value, tree.Constant) and isinstance(value.value, int) and abs(value.value * factor) < 2**63:
+            return constant(value.value * factor, target, value.span)
+        return apply(Builtin.MULTIPLY, target, value, constant(factor, INT, value.span))
+    if types.plain(source) == types.plain(target):  # The target's format has no seconds.
+        if isinstance(value, tree.Constant) and isinstance(value.value, int):
+            return constant(value.value - value.value % 60, target, value.span)
+        minute = constant(60, INT, value.span)
+        return apply(Builtin.MULTIPLY, target, apply(Builtin.FLOOR_DIVIDE, INT, value, minute), minute)
     if isinstance(source, Collection) and isinstance(target, Collection):
         items = map_items(value, into(target.element))
         return as_set(items) if isinstance(target, types.Set) else items
     if isinstance(source, Struct) and isinstance(target, Struct) and (order := _member_order(source, target)):
         return bind(value, lambda held: _rebuild(held, target, order, keys_are_rows))
-    if keys_are_rows and isinstance(target, Entity) and [key.type for key in target.keys] == [source]:
-        return tree.Find(value.span, target, target, [value])
+    if keys_are_rows and isinstance(target, Entity) and len(target.keys) == 1:  # noqa: SIM102
+        if types.plain(key := target.keys[0].type) == types.plain(source):
+            return tree.Find(value.span, target, target, [coerce(value, key)])
     if target == JSON:
         return apply(Builtin.TO_JSON, JSON, value)
     raise mistake(f"expected {target}, but this is {source}", value.span, _fix(source, target))
@@ -152,8 +173,12 @@ def _fix(source: Type, target: Type) -> str:
         return "it may be None; rule that out first with `!= None`"
     if target == TEXT:
         return 'put it in a string: "{…}"'
-    if source == TEXT and target in (types.DATE, types.TIME):
+    if source == TEXT and types.plain(target) in types.MOMENTS:
         return f'write {target}("…")'
+    if target in PLACES and source in (TEXT, *PLACES):
+        return f"write `{'round' if target == INT and source != TEXT else target}(…)`"
+    if {types.plain(source), types.plain(target)} == {types.DATE, types.DATETIME}:
+        return "write `.date()` after it" if types.plain(target) == types.DATE else "write `datetime(day, time)`"
     if isinstance(target, Entity) and target.keys:
         return f"a row is found by its key with {target}[…]"
     if isinstance(target, types.Enum):
@@ -188,7 +213,7 @@ def truth(value: Expression) -> Expression:
         )
     if type_ == TEXT or isinstance(type_, Collection):
         return truth(apply(Builtin.LENGTH, INT, value))
-    if type_ in (INT, MONEY):
+    if type_ in PLACES:
         return negate(apply(Builtin.EQUAL, BOOL, value, constant(0, type_, value.span)))
     if not types.is_storable(type_):
         raise mistake(f"{type_} is neither true nor false", value.span, "it can only be returned")

@@ -12,7 +12,7 @@ from typing import Any
 from paracosm.grammar import replacing, templates, types
 from paracosm.grammar import syntax as s
 from paracosm.grammar.atoms import Atom, atoms_of
-from paracosm.grammar.checker import articles, carriers, conversations, functions, phrasings, schema, terms
+from paracosm.grammar.checker import articles, carriers, conversations, formats, functions, phrasings, schema, terms
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
@@ -122,6 +122,8 @@ class WorldChecker:
         match node:
             case s.Enum():
                 return types.Enum(name)
+            case s.Format():
+                return formats.declared(node, name)
             case s.Record():
                 return Record()
             case s.Phrases():
@@ -155,7 +157,7 @@ class WorldChecker:
             if isinstance(definition, types.Enum):
                 with checking.reporting():
                     schema.check_enum(node, definition)
-            elif not isinstance(definition, types.Entity):
+            elif not isinstance(definition, types.Entity | types.Formatted):
                 postpone(checks.get(type(definition), functions.check_tool), node, definition)
         schema.check_entities(scope, [(node, e) for node, e in self._owned[file] if isinstance(e, types.Entity)])
         for node in (each.node for each in self._placed[file]):
@@ -199,6 +201,8 @@ class WorldChecker:
 
     def _check_atom(self, scope: Scope, node: s.Node) -> None:
         match node:
+            case s.Now():
+                functions.check_now(scope, node)
             case s.Today():
                 functions.check_today(scope, node)
             case s.User(condition=s.Node() as written) if scope.user:
@@ -252,6 +256,6 @@ def _claim(node: s.Node) -> tuple[str, str] | None:
             return type(node).__name__, node.name.text
         case s.Intent() | s.Job():
             return "Intent", node.name.text
-        case s.Enum() | s.Entity() | s.Record() | s.Routine() | s.Phrases():
+        case s.Enum() | s.Format() | s.Entity() | s.Record() | s.Routine() | s.Phrases():
             return "name", node.name.text
     return None

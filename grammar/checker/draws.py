@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import coercion
+from paracosm.grammar.checker import coercion, datetimes, decimals
 from paracosm.grammar.checker.builtins import Site
 from paracosm.grammar.checker.coercion import constant
 from paracosm.grammar.diagnostics import mistake
 from paracosm.grammar.tree import Builtin, Expression
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Type
+from paracosm.grammar.types import BOOL, DATE, DATETIME, DECIMAL, INT, MONEY, TEXT, TIME, Type
 
 # Only these are ever called on Faker, so a world can't reach anything else through it.
 FAKE_PROVIDERS = (
@@ -21,6 +21,34 @@ FAKE_PROVIDERS = (
 
 def _between(type_: Type) -> Callable[[Site], Expression]:
     return lambda site: site.result(Builtin.DRAW_BETWEEN, type_, *site.typed(type_, type_))
+
+
+def _datetime(site: Site) -> Expression:
+    """On a whole minute, unless `step` says otherwise."""
+    low, high = (site.context.expect(node, DATETIME) for node in site.take(2, keywords=("step",)))
+    written = site.keyword("step")
+    step = datetimes.seconds_of(site.context.expect(written, types.DURATION)) if written else site.number(60)
+    return _in_steps(site, DATETIME, low, high, step)
+
+
+def _decimal(site: Site) -> Expression:
+    """With two places, unless `step` says otherwise."""
+    low, high = (site.context.expect(node, DECIMAL) for node in site.take(2, keywords=("step",)))
+    written = site.keyword("step")
+    step = site.context.expect(written, DECIMAL) if written else site.number(decimals.ONE // 100)
+    return _in_steps(site, DECIMAL, low, high, step)
+
+
+def _in_steps(site: Site, type_: Type, low: Expression, high: Expression, step: Expression) -> Expression:
+    def draw(size: Expression) -> Expression:
+        below = site.result(Builtin.FLOOR_DIVIDE, INT, site.result(Builtin.SUBTRACT, INT, low, site.number(1)), size)
+        first, last = (
+            site.result(Builtin.ADD, INT, below, site.number(1)),
+            site.result(Builtin.FLOOR_DIVIDE, INT, high, size),
+        )
+        return site.result(Builtin.MULTIPLY, type_, site.result(Builtin.DRAW_BETWEEN, INT, first, last), size)
+
+    return draw(step) if isinstance(step, tree.Constant) else tree.bind(step, draw)
 
 
 def _chance(site: Site) -> Expression:
@@ -77,6 +105,8 @@ FAMILIES: dict[str, dict[str, Callable[[Site], Expression]]] = {
     "draw": {
         "chance": _chance,
         "date": _between(DATE),
+        "datetime": _datetime,
+        "decimal": _decimal,
         "digits": _digits,
         "int": _between(INT),
         "maybe": _maybe,

@@ -8,20 +8,36 @@ from itertools import islice
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
-from paracosm.grammar.checker import calls, coercion, operators
+from paracosm.grammar.checker import calls, coercion, datetimes, operators
 from paracosm.grammar.checker.coercion import coerce, common_type, constant, member, negate, truth
 from paracosm.grammar.checker.scope import Context, already_reported, set_of
 from paracosm.grammar.diagnostics import Diagnostic, Span, did_you_mean, mistake
 from paracosm.grammar.limits import MAX_NESTING, MAX_TYPE_SIZE
 from paracosm.grammar.program import Effect
 from paracosm.grammar.tree import Builtin, Expression, apply
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NONE, TEXT, TIME, Collection, Entity, Struct, Type
+from paracosm.grammar.types import (
+    BOOL,
+    DATE,
+    DATETIME,
+    DECIMAL,
+    INT,
+    MONEY,
+    NONE,
+    PLACES,
+    TEXT,
+    TIME,
+    Collection,
+    Entity,
+    Struct,
+    Type,
+)
 
 _ONLY_THE_CALL = (
     "a policy sees only the tool's parameters and the tables; to test a given that the user states, "
     'write `said(NAME, "its value")`'
 )
 _OTHER_LANGUAGES = {"true": "write `True`", "false": "write `False`", "null": "write `None`", "none": "write `None`"}
+_DECIMAL_LIMIT = "a decimal has at most 12 digits and six places"
 _DATE_PARTS = {"year": Builtin.YEAR, "month": Builtin.MONTH, "day": Builtin.DAY}
 _TIME_PARTS = {"hour": Builtin.FLOOR_DIVIDE, "minute": Builtin.MODULO}
 
@@ -128,6 +144,8 @@ class Expressions(Context):
                 if field.function and field.function is self.scope.checking.program.articles.get(entity):
                     return tree.Call(span, TEXT, field.function, [owner])  # What it shows, a tool shows.
                 return tree.Get(span, field.type, owner, field)
+            case Struct(title="duration") if owner.type == types.DURATION and name.text in datetimes.UNITS:
+                return datetimes.whole(owner, name.text, span)
             case Struct(names=names) if names is not None:
                 return self._member(owner, name.text, name.span, span)
             case types.Optional():
@@ -136,11 +154,17 @@ class Expressions(Context):
                 return replace(coercion.union_of(owner, lambda item: self.dot(item, name, span)), span=span)
         if owner.type == types.NEVER:
             return owner  # A later line may yet give `best = None` a type.
-        if owner.type == DATE and name.text in _DATE_PARTS:
-            return tree.Apply(span, INT, _DATE_PARTS[name.text], [owner])
-        if owner.type == TIME and name.text in _TIME_PARTS:
-            return tree.Apply(span, INT, _TIME_PARTS[name.text], [owner, constant(60, INT, span)])
+        kind = types.plain(owner.type)
+        if kind in (DATE, DATETIME) and name.text in _DATE_PARTS:
+            day = owner if kind == DATE else datetimes.date_of(owner, span)
+            return tree.Apply(span, INT, _DATE_PARTS[name.text], [day])
+        if kind in (TIME, DATETIME) and name.text in _TIME_PARTS:
+            clock = owner if kind == TIME else datetimes.time_of(owner, span)
+            return tree.Apply(span, INT, _TIME_PARTS[name.text], [clock, constant(60, INT, span)])
+        if kind == DATETIME and name.text == "second":
+            return datetimes.second_of(owner, span)
         fix = f"write `[x.{name.text} for x in …]`" if isinstance(owner.type, types.List) else "rows and records do"
+        fix = f"call it: `.{name.text}()`" if kind == DATETIME and name.text in ("date", "time", "weekday") else fix
         raise mistake(f"{owner.type} has no field `{name.text}`", name.span, fix)
 
     def _member(self, owner: Expression, name: str, at: Span, span: Span) -> Expression:
@@ -183,6 +207,9 @@ class Expressions(Context):
             raise mistake(f"`{name}` belongs to {len(enums)} enums", span, f"write `{enums[0]}.{name}`")
         if enums:
             return constant(enums[0].members.index(name), enums[0], span)
+        if name == "now":
+            self.scope.checking.program.reads_now = True
+            return tree.Apply(span, DATETIME, Builtin.NOW, [])
         raise mistake(f"unknown name `{name}`", span, self.name_fix(name, expected))
 
     def name_fix(self, name: str, expected: Type | None) -> str:
@@ -199,15 +226,16 @@ class Expressions(Context):
 
     def _decimal(self, node: s.Decimal, expected: Type | None) -> Expression:
         units, cents = node.text.replace("_", "").split(".")
-        if len(cents) > 2 or len(units) > 16:
-            fix = "there are no floats; for a rate, write `amount * 175 // 1000`"
-            raise mistake("money has at most 16 digits and two decimals", node.span, fix)
-        return constant(int(units) * 100 + int(cents.ljust(2, "0")), MONEY, node.span)
+        type_ = MONEY if len(cents) <= 2 else DECIMAL
+        if len(cents) > PLACES[type_] or len(units) > 18 - PLACES[type_]:
+            limit = "money has at most 16 digits and two decimals" if type_ == MONEY else _DECIMAL_LIMIT
+            raise mistake(limit, node.span, "round it, or use a larger unit")
+        return constant(int(units + cents.ljust(PLACES[type_], "0")), type_, node.span)
 
     def _baredate(self, node: s.BareDate, expected: Type | None) -> Expression:
         year, month, day = map(int, node.span.text.split("-"))
         message, fix = "this is a subtraction, not a date", f'write date("{node.span.text}")'
-        if expected == DATE:
+        if expected and types.plain(expected) == DATE:
             raise mistake(message, node.span, fix)
         self.scope.checking.program.warnings.append(Diagnostic(message, node.span, fix, "warning"))
         return constant(year - month - day, INT, node.span)
@@ -222,7 +250,9 @@ class Expressions(Context):
         if node.operator == "not":
             return negate(self.condition(node.operand))
         value = self.check(node.operand)
-        if value.type not in (INT, MONEY):
+        if value.type == types.DURATION:
+            return operators.binary(value, "*", constant(-1, INT, node.span), node.span)
+        if value.type not in PLACES:
             raise mistake(f"{value.type} can't be negated", node.span, "to sort downward, pass `reverse=True`")
         if isinstance(value, tree.Constant) and isinstance(value.value, int):
             return constant(-value.value, value.type, node.span)
@@ -392,7 +422,7 @@ def _agree(agreement: templates.Agreement, counted: Expression | None) -> Expres
     span = agreement.span
     if counted is not None and isinstance(counted.type, Collection):
         counted = apply(Builtin.LENGTH, INT, counted)
-    if counted is None or counted.type not in (INT, MONEY):
+    if counted is None or counted.type not in PLACES:
         raise mistake("there is no number for this to agree with", span, "put a {count} before it, or write `\\[`")
     one = operators.compare(counted, "==", constant(1, INT, span), span)
     return tree.Choice(

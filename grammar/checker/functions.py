@@ -13,6 +13,7 @@ from paracosm.grammar.checker.scope import Def, Scope
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import Span, mistake
 from paracosm.grammar.program import ANY_TOOL, Confirmation, Effect, Field, Function, Parameter, Policy, Rule, Tool
+from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.types import BOOL, NEVER, Entity, Type
 
 
@@ -187,10 +188,26 @@ def check_example(scope: Scope, node: s.Example) -> None:
 
 
 def check_today(scope: Scope, node: s.Today) -> None:
-    program = scope.checking.program
     value = coerce(Expressions(scope, "`today`", Effect.NONE).check(node.value, types.DATE), types.DATE)
     if not isinstance(value, tree.Constant) or not isinstance(value.value, int):
         raise mistake("`today` is a written-out date", node.value.span, 'write date("2031-04-02")')
-    if program.today not in (None, value.value):
-        raise mistake("`today` is already fixed to another day", node.span, "services that are used together share it")
-    program.today = value.value
+    _fix_today(scope, value.value, node.span)
+
+
+def check_now(scope: Scope, node: s.Now) -> None:
+    program = scope.checking.program
+    value = Expressions(scope, "`now`", Effect.NONE).expect(node.value, types.DATETIME)
+    if not isinstance(value, tree.Constant) or not isinstance(value.value, int):
+        raise mistake("`now` is a written-out datetime", node.value.span, 'write datetime("2031-04-02 09:30")')
+    day, seconds = divmod(value.value, DAY)
+    if program.time_of_day not in (None, seconds):
+        raise mistake("`now` is already fixed to another time", node.span, "services that are used together share it")
+    _fix_today(scope, day, node.span)
+    program.time_of_day, program.reads_now = seconds, True
+
+
+def _fix_today(scope: Scope, day: int, span: Span) -> None:
+    program = scope.checking.program
+    if program.today not in (None, day):
+        raise mistake("`today` is already fixed to another day", span, "services that are used together share it")
+    program.today = day

@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker.coercion import as_set, coerce, constant, member, negate
+from paracosm.grammar.checker import datetimes, decimals
+from paracosm.grammar.checker.coercion import as_set, coerce, constant, member, negate, retype
 from paracosm.grammar.diagnostics import Span, mistake
 from paracosm.grammar.tree import Builtin, Expression, apply
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, NEVER, NONE, TEXT, TIME, Collection, Entity, Type
+from paracosm.grammar.types import (
+    BOOL,
+    DATE,
+    DECIMAL,
+    INT,
+    MONEY,
+    NEVER,
+    NONE,
+    PLACES,
+    TEXT,
+    TIME,
+    Collection,
+    Entity,
+    Type,
+)
 
 _ARITHMETIC = {
     "+": Builtin.ADD,
@@ -22,18 +37,23 @@ _RESULTS: dict[tuple[Type, str, Type], Type] = {
     **{(moment, operator, INT): moment for moment in (DATE, TIME) for operator in "+-"},
     **{(INT, "+", moment): moment for moment in (DATE, TIME)},
     **{(moment, "-", moment): INT for moment in (DATE, TIME)},
+    **{(DECIMAL, operator, DECIMAL): DECIMAL for operator in "+-%"},
+    (DECIMAL, "*", INT): DECIMAL,
+    (INT, "*", DECIMAL): DECIMAL,
+    (DECIMAL, "//", DECIMAL): INT,
     (MONEY, "*", INT): MONEY,
     (INT, "*", MONEY): MONEY,
     (MONEY, "//", INT): MONEY,
     (MONEY, "//", MONEY): INT,
 }
 _MAX_ORDERED_PARTS = 20  # Each nests the tree one deeper.
-_UNSUPPORTED = {"/": "there are no floats; `//` rounds down", "**": "multiply it out"}
 
 
 def binary(left: Expression, operator: str, right: Expression, span: Span) -> Expression:
-    if operator in _UNSUPPORTED:
-        raise mistake(f"there is no `{operator}`", span, _UNSUPPORTED[operator])
+    if operator == "**":
+        raise mistake("there is no `**`", span, "multiply it out")
+    if special := datetimes.binary(left, operator, right, span) or decimals.binary(left, operator, right, span):
+        return special
     sides = (left.type, right.type)
     if operator in _SET_OPERATIONS and all(_is_set_like(side) for side in sides):
         left, right = as_set(left), as_set(right)
@@ -42,10 +62,11 @@ def binary(left: Expression, operator: str, right: Expression, span: Span) -> Ex
     both = types.join(*sides)
     if operator == "+" and both and (both == TEXT or isinstance(both, types.List)):
         return tree.Apply(span, both, Builtin.CONCATENATE, [coerce(left, both), coerce(right, both)])
-    if both and (operator in "+-%" or NEVER in sides) and both in (INT, MONEY):
+    if both and both in PLACES and (operator in "+-%" or NEVER in sides or (both, operator) == (DECIMAL, "//")):
         left, right = coerce(left, both), coerce(right, both)
-    if result := _RESULTS.get((left.type, operator, right.type)):
-        return tree.Apply(span, result, _ARITHMETIC[operator], [left, right])
+    if result := _RESULTS.get((types.plain(left.type), operator, types.plain(right.type))):
+        own = next((side for side in sides if types.plain(side) == result), result)
+        return retype(tree.Apply(span, result, _ARITHMETIC[operator], [left, right]), own)
     raise mistake(f"`{operator}` doesn't apply to {sides[0]} and {sides[1]}", span, _fix(operator, *sides))
 
 
@@ -91,6 +112,8 @@ def compare(left: Expression, operator: str, right: Expression, span: Span) -> E
 def _ordered(left: Expression, right: Expression, or_equal: bool, span: Span) -> Expression:
     if types.is_ordered(left.type):
         return tree.Apply(span, BOOL, Builtin.LESS_EQUAL if or_equal else Builtin.LESS, [left, right])
+    if left.type == types.DURATION:
+        return _ordered(datetimes.seconds_of(left), datetimes.seconds_of(right), or_equal, span)
     if isinstance(left.type, types.Struct) and left.type.names is None:
         if len(list(types.parts(left.type))) > _MAX_ORDERED_PARTS:
             raise mistake("these tuples are too long to put in order", span, "compare fewer values at once")
@@ -130,9 +153,14 @@ def _any_equal(value: Expression, options: list[Expression], span: Span) -> Expr
 
 
 def _comparison_fix(*sides: Type) -> str:
+    kinds = {types.plain(types.required(side)) for side in sides}
+    if types.DATETIME in kinds and kinds & {DATE, TIME}:
+        return f"compare the datetime's `.{'date' if DATE in kinds else 'time'}()`"
+    if types.DURATION in kinds:
+        return "name the unit: `minutes(30)`, or the duration's `.minutes`"
     for side in map(types.required, sides):
         if isinstance(side, Entity) and side.keys:
             return f"compare rows with rows, or use the key: `.{side.keys[0].name}`"
-        if side in (DATE, TIME):
-            return f'write {side}("…")'
+        if types.plain(side) in types.MOMENTS:
+            return f'write {types.plain(side)}("…")'
     return "give both sides one type"

@@ -13,7 +13,9 @@ from paracosm.grammar.program import ANY_TOOL, Bank, Effect, Field, Function, Pa
 from paracosm.grammar.types import Entity, Type
 
 BASIC_TYPES = {str(t): t for t in (types.BOOL, types.INT, types.MONEY, types.DATE, types.TIME, types.TEXT)}
-_PYTHON_TYPES = {"str": "write `text`", "float": "there are no floats; write `money` or `int`"}
+# A world may declare these names for itself.
+OVERRIDABLE_TYPES = {str(t): t for t in (types.DECIMAL, types.DATETIME)}
+_PYTHON_TYPES = {"str": "write `text`", "float": "write `decimal`, or `money`", "timestamp": "write `datetime`"}
 _EFFECT_RULES = {
     Effect.WRITE: ("change the world", "only tools, `data`, `setup` and examples do"),
     Effect.DRAW: ("draw at random", "only `data`, `given` and `setup` do"),
@@ -139,13 +141,14 @@ class Scope:
         return types.Optional(found) if written.optional else found
 
     def _named_type(self, name: syntax.Name) -> Type:
-        found = BASIC_TYPES.get(name.text) or self.lookup(name)
+        found = BASIC_TYPES.get(name.text) or self.lookup(name) or OVERRIDABLE_TYPES.get(name.text)
         if isinstance(found, Record):
             self.checking.complete(found, name.span)
             return found.type
         if isinstance(found, Type):
             return found
-        known = [*BASIC_TYPES, *(text for text, found in self.names.items() if isinstance(found[0], Type))]
+        own = [text for text, found in self.names.items() if isinstance(found[0], Type)]
+        known = [*BASIC_TYPES, *OVERRIDABLE_TYPES, *own]
         fix = _PYTHON_TYPES.get(name.text) or did_you_mean(name.text, known, "declare it, or `use` its service")
         raise mistake(f"there is no type `{name.text}`", name.span, fix)
 

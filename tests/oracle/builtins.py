@@ -2,20 +2,39 @@
 
 import datetime
 import operator
+import re
+from fractions import Fraction
 
 from paracosm.engine.text.characters import PLAIN
+from paracosm.grammar import types
 from paracosm.grammar.tree import Builtin
-from paracosm.grammar.types import DATE, TIME
+from paracosm.grammar.types import DATE, DATETIME, TIME
 from tests.oracle.state import check
-from tests.oracle.values import EPOCH
+from tests.oracle.values import EPOCH, strptime
 
 _RANGES = {DATE: ((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days), TIME: (0, 1439)}
+_RANGES[DATETIME] = _RANGES[DATE][0] * 86_400, _RANGES[DATE][1] * 86_400 + 86_399
 
 
 def in_range(number, type_):
     low, high = _RANGES.get(type_, (1 - 2**63, 2**63 - 1))
     check(low <= number <= high)
     return number
+
+
+def _scale(value, times, over):
+    exact = Fraction(value * times, over)
+    return int(exact + Fraction(1 if exact > 0 else -1, 2))
+
+
+def parse(type_, text, *forms):
+    wanted, text = types.required(type_), text.strip()
+    found = next((each for form in forms if (each := strptime(text, wanted, form)) is not None), None)
+    if not forms and re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)", text):
+        units = Fraction(text) * 10 ** types.PLACES[wanted]
+        found = int(units) if units.denominator == 1 and abs(units) < 2**63 else None
+    check(found is not None or isinstance(type_, types.Optional))
+    return found
 
 
 def _unwrap(value):
@@ -38,6 +57,8 @@ ARITHMETIC = {
     Builtin.MULTIPLY: operator.mul,
     Builtin.FLOOR_DIVIDE: operator.floordiv,
     Builtin.MODULO: operator.mod,
+    Builtin.SCALE: _scale,
+    Builtin.TRUNCATE: lambda value, over: int(Fraction(value, over)),
 }
 PURE = {
     Builtin.ABS: abs,
@@ -76,5 +97,6 @@ PURE = {
     Builtin.STRIP: str.strip,
     Builtin.STARTS_WITH: str.startswith,
     Builtin.ENDS_WITH: str.endswith,
+    Builtin.SPLIT: str.split,
     Builtin.JOIN: str.join,
 }

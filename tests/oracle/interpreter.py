@@ -169,6 +169,8 @@ class Oracle:
     def _mentions(self, type_, text, value, known=(), rivals=(), subjects=(), rules=None):
         fold = builtins.PURE[Builtin.FOLD]
         spellings = [fold(value)] if type_ == types.TEXT else self.invoke(messages.speller(type_), [fold(text), value])
+        if isinstance(type_, types.Formatted):
+            spellings = [*spellings, fold(str(values.plain(value, type_, None)))]
         found = any(tokens.has_token(fold(text), each) for each in spellings)
         if not found or rules is None:
             return found
@@ -209,6 +211,12 @@ class Oracle:
                 return self._mentions(node.arguments[1].type, *lazily)
             case Builtin.TODAY:
                 return self.header.today
+            case Builtin.NOW:
+                return self.header.today * 86_400 + self.program.seconds_into_day
+            case Builtin.PARSE:
+                return builtins.parse(node.type, *lazily)
+            case Builtin.FORMAT_TIME:
+                return values.strftime(next(lazily), node.arguments[0].type, next(lazily))
             case Builtin.SIZE:
                 return self.header.size
         arguments = list(lazily)

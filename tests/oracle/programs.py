@@ -47,7 +47,9 @@ class Writer:
 
     def __init__(self, random, pythonic):
         self.random, self.pythonic = random, pythonic
-        self.ordered = ["int", "text", "text", "bool"] + ([] if pythonic else ["money", "date", "time"])
+        self.ordered = ["int", "text", "text", "bool"] + (
+            [] if pythonic else ["money", "decimal", "date", "time", "datetime"]
+        )
         self.scalars = self.ordered + ([] if pythonic else ["Colour", "Thing", "Thing"])
         self.variables = {}
         self.functions = {}
@@ -89,6 +91,10 @@ class Writer:
                 return self.pick("True", "False")
             case "money":
                 return self.pick("0.00", "1.5", "-0.05", "19.99")
+            case "decimal":
+                return self.pick("0.125", "-2.500", "0.000001", "123456789.654321", "decimal(3)")
+            case "datetime":
+                return self.pick("now", "datetime('2032-02-29 23:59:59')", "datetime('0987-12-31T00:05')")
             case "date":
                 return self.pick("today", "date('2032-02-29')", "date('1969-12-31')")
             case "time":
@@ -205,6 +211,12 @@ class Writer:
                     lambda: f"{e()} + {e()}",
                     lambda: f"{e()}.{pick('lower', 'upper', 'strip')}()",
                     lambda: f"{e()}[{self.bounds(e)}]",
+                    lambda: f"{e()}.{pick('removeprefix', 'removesuffix')}({e()})",
+                    lambda: f"{e()}.replace({e()} or 'a', {e()})",
+                    lambda: (
+                        f"'/'.join({e()}.split({pick('', f'{e()} or str(1)', f'{e()} or str(1), {self.small()}')}))"
+                    ),
+                    lambda: f"str({e()}.{pick('find', 'count')}({e()} or 'a'))",
                     lambda: f"({e()} + 'é')[{pick(0, -1, 1)}]",
                     lambda: f"{e()}.join({self.over(e, e)})",
                     lambda: f"str({e(ordered if self.pythonic else any_type)})",
@@ -216,8 +228,30 @@ class Writer:
                     lambda: f"{e()} {pick('*', '//')} ({e('int')} or 7)",
                     lambda: f"sum({self.over(e, e)})",
                 ]
+            case "decimal":
+                options += [
+                    lambda: f"{e()} {pick('+', '-', '%')} {e(pick('decimal', 'money', 'int'))}",
+                    lambda: f"{e()} {pick('*', '/')} {e(pick('decimal', 'int'))}",
+                    lambda: f"{e('int')} / {e(pick('decimal', 'money', 'int'))}",
+                    lambda: f"round({e()}, {self.small()})",
+                    lambda: f"decimal({pick('int', 'money', 'round', 'str')}({e()}))",
+                    lambda: f"decimal({e('text')} + str({e(pick('decimal', 'int'))}), default=7)",
+                ]
+            case "datetime":
+                form = pick("%d/%m/%Y %-I:%M %p", "%a, %-d %b %Y %H:%M:%S", "%Y%m%d%H%M", "%A %B %-d %Y %I.%M%p")
+                options += [
+                    lambda: f"{e()} {pick('+', '-')} {pick('seconds', 'minutes', 'hours', 'weeks')}({e('int')})",
+                    lambda: f"{e()} + ({e()} - {e()}) // 7",
+                    lambda: f"datetime({e('date')}, {e('time')})",
+                    lambda: f"datetime({e()}.strftime('{form}'), '{form}')",
+                    lambda: f"datetime(str({e()})[{self.bounds(e)}], default=now)",
+                ]
             case "date" | "time":
-                options.append(lambda: f"{e()} {pick('+', '-')} {e('int')} * {pick(1, 40)}")
+                options += [
+                    lambda: f"{e()} {pick('+', '-')} {e('int')} * {pick(1, 40)}",
+                    lambda: f"{e('datetime')}.{type_}()",
+                    lambda: f"{type_}(str({e()}))",
+                ]
         return options
 
     def interpolation(self, e, type_):

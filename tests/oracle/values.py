@@ -2,12 +2,49 @@
 
 import datetime
 import json
+import re
 from decimal import Decimal
 
 from paracosm.grammar import types
-from paracosm.grammar.types import BOOL, DATE, JSON, MONEY, TIME
+from paracosm.grammar.types import BOOL, DATE, DATETIME, DECIMAL, JSON, MONEY, TIME
 
 EPOCH = datetime.date(1970, 1, 1)
+START = datetime.datetime(1970, 1, 1)
+UNITS = {DATE: "days", TIME: "minutes", DATETIME: "seconds"}
+COUNTS = {"epoch seconds": 1, "epoch milliseconds": 1000}
+
+
+def strftime(value, type_, form):
+    moment = START + datetime.timedelta(**{UNITS[types.plain(type_)]: value})
+
+    def code(match):
+        """Not every system pads a year, or knows `%-d`."""
+        text = moment.strftime(match[0].replace("-", ""))
+        return text.zfill(4) if match[0] == "%Y" else str(int(text)) if "-" in match[0] else text
+
+    return re.sub("%-?.", code, form)
+
+
+def strptime(text, type_, form):
+    """Python's own takes other spaces, other digits and fewer of them."""
+    shapes = {"%Y": "[0-9]{4}", **dict.fromkeys(["%B", "%b", "%A", "%a", "%p"], "[A-Za-z]+")}
+    shape = "".join(
+        shapes.get(each, "[0-9]{1,2}" if "-" in each else "[0-9]{2}") if each[0] == "%" else re.escape(each)
+        for each in re.findall("%-?.|.", form)
+    )
+    if not re.fullmatch(shape, text):
+        return None
+    try:
+        moment = datetime.datetime.strptime(text, form.replace("%-", "%"))
+    except ValueError:
+        return None
+    moment = moment.replace(1970) if types.plain(type_) == TIME else moment
+    value, rest = divmod(moment - START, datetime.timedelta(**{UNITS[types.plain(type_)]: 1}))
+    return None if rest else value
+
+
+def form_of(type_):
+    return getattr(type_, "form", "%Y-%m-%dT%H:%M:%S")
 
 
 def read(value, type_, find):
@@ -26,6 +63,11 @@ def read(value, type_, find):
             return find(type_, [read(part, key.type, find) for part, key in zip(parts, keys, strict=True)])
         case types.Enum(labels=labels):
             return labels.index(value)
+        case types.Formatted() | types.DATETIME:
+            form = form_of(type_)
+            return value // COUNTS[form] if form in COUNTS else strptime(value, type_, form)
+    if type_ == DECIMAL:
+        return int(Decimal(str(value)) * 10**6)
     if type_ == MONEY:
         return int(Decimal(str(value)) * 100)
     if type_ == DATE:
@@ -44,6 +86,8 @@ def plain(value, type_, keys_of):
             return [plain(item, element, keys_of) for item in value]
         case types.Dict(key, item):
             spell = (lambda k: json.dumps(bool(k))) if key == BOOL else (lambda k: words(k, key, keys_of))
+            if types.plain(key) in UNITS:
+                return {str(plain(k, key, keys_of)): plain(v, item, keys_of) for k, v in value.items()}
             return {spell(k): plain(v, item, keys_of) for k, v in value.items()}
         case types.Struct(members, names):
             items = [plain(*pair, keys_of) for pair in zip(value, members, strict=True)]
@@ -53,6 +97,11 @@ def plain(value, type_, keys_of):
             return keys[0] if len(keys) == 1 else keys or value
         case types.Enum():
             return type_.labels[value]
+        case types.Formatted() | types.DATETIME:
+            form = form_of(type_)
+            return value * COUNTS[form] if form in COUNTS else strftime(value, type_, form)
+    if type_ == DECIMAL:
+        return json.loads(words(value, type_, keys_of), parse_float=Decimal)
     if type_ == MONEY:
         return Decimal(value).scaleb(-2)
     if type_ in (DATE, TIME):
@@ -72,6 +121,12 @@ def words(value, type_, keys_of):
             return ", ".join(words(*pair, keys_of) for pair in zip(value, members, strict=True))
         case types.Entity():
             return " / ".join(words(*pair, keys_of) for pair in keys_of(type_, value))
+        case types.Formatted(base=base):
+            return words(value, base, keys_of)
+    if type_ == DATETIME:
+        return str(START + datetime.timedelta(seconds=value))
+    if type_ == DECIMAL:
+        return f"{Decimal(value).scaleb(-6).normalize():f}"
     if type_ == DATE:
         return (EPOCH + datetime.timedelta(value)).isoformat()
     if type_ == TIME:

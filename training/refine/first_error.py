@@ -93,7 +93,7 @@ def _difference(type_: types.Type, given: Any, right: Any) -> str | None:
         return f"{_shown(given)} in place of {_shown(right)}"
     if given is None or right is None:
         return "nothing" if given is None else "a value where none is wanted"
-    if type_ in (types.INT, types.MONEY):
+    if type_ in types.PLACES:
         return f"a value that is off by {given - right:+}"
     if type_ == types.DATE:
         days = (datetime.date.fromisoformat(given) - datetime.date.fromisoformat(right)).days

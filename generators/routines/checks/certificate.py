@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import reject, require, seed_random, set_message, write, writing
-from paracosm.engine.routines.world_access import today, write_words
+from paracosm.engine.routines.world_access import layout, now, today, write_words
 from paracosm.engine.scoring import shared_writes
 from paracosm.engine.scoring.forbidden_part import forbidden_calls
 from paracosm.engine.scoring.goals import footprint, missed_goals, state_is_right
@@ -24,7 +24,7 @@ from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import solver
 from paracosm.grammar.program import Intent
 from paracosm.grammar.solve_shapes import has_separate_parts, may_do_nothing
-from paracosm.grammar.types import DATE
+from paracosm.grammar.types import DATE, DATETIME
 
 
 @routine
@@ -69,6 +69,9 @@ def tell(*texts: str) -> None:
             write(f"{text}\n")
         write_words(today(), DATE)
         write("\n")
+        if layout.program.reads_now:
+            write_words(now(), DATETIME)
+            write("\n")
         write_words(context.users, analysis.users)
     context.told = told
 

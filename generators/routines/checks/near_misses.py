@@ -11,12 +11,12 @@ from paracosm.engine.routines.world_access import is_none, layout, position_of, 
 from paracosm.engine.vm.structs import NONE, ROW_BITS
 from paracosm.generators.routines.context import context
 from paracosm.grammar import types
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, DATETIME, PLACES, TEXT, TIME, Entity, Type
 
 _RANDOM_ROWS = 3
 _LARGEST = 2**61
 # Whole steps of what a tool or a goal may round to: packs, weeks, years, hours.
-_STRIDES = {DATE: (7, 365), TIME: (60,)}
+_STRIDES: dict[Type, tuple[int, ...]] = {DATE: (7, 365), TIME: (60,), DATETIME: (60, 3_600, 86_400, 7 * 86_400)}
 
 
 @inline
@@ -27,9 +27,14 @@ def near_misses(value: Value, type_: Type, is_chosen: bool) -> list[Value]:
     return found
 
 
+def _least_step(type_: Type) -> int:
+    return 60 if types.drops_seconds(type_) else 1
+
+
 def has_far_misses(type_: Type) -> bool:
     return any(
-        part in (INT, MONEY, DATE, TIME, TEXT) or isinstance(part, types.Collection) for part in types.parts(type_)
+        types.plain(part) in (*PLACES, *_STRIDES, TEXT) or isinstance(part, types.Collection)
+        for part in types.parts(type_)
     )
 
 
@@ -54,15 +59,15 @@ def add_far_misses(type_: Type, found: list[Value], value: Value) -> None:
     elif type_ == TEXT:
         if len(cast(str, value)) > 0:
             found.append(cast(Value, ""))
-    elif type_ in _STRIDES:
-        for stride in _STRIDES[type_]:
-            found.append(value + stride if type_ == DATE else (value + stride) % (24 * 60))
-    elif type_ in (INT, MONEY) and -_LARGEST < value < _LARGEST:
+    elif types.plain(type_) in _STRIDES:
+        for stride in _STRIDES[types.plain(type_)]:
+            found.append((value + stride) % (24 * 60) if types.plain(type_) == TIME else value + stride)
+    elif type_ in PLACES and -_LARGEST < value < _LARGEST:
         if value:
             found.append(0)
             found.append(-value)
             found.append(2 * value)
-        found.append(value + (100 if type_ == INT else 100_00))
+        found.append(value + 100 * 10 ** PLACES[type_])
 
 
 @inline
@@ -89,8 +94,8 @@ def _add_near(found: list[Value], value: Value, type_: Type, is_chosen: bool) ->
     elif type_ == TEXT:
         found.append(cast(Value, f"{cast(str, value)}x"))
     else:
-        found.append(value + 1)
-        found.append(value - 1)
+        found.append(value + _least_step(type_))
+        found.append(value - _least_step(type_))
 
 
 @inline
@@ -118,7 +123,7 @@ def _add_any(found: list[Value], type_: Type) -> None:
     if isinstance(type_, Entity):
         found.append(random_row(type_))
     elif types.is_scalar(type_):
-        found.append(cast(Value, "x") if type_ == TEXT else 0 if isinstance(type_, types.Enum) else 1)
+        found.append(cast(Value, "x") if type_ == TEXT else 0 if isinstance(type_, types.Enum) else _least_step(type_))
 
 
 @inline

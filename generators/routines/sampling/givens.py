@@ -29,7 +29,7 @@ from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
-from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity
+from paracosm.grammar.types import MOMENTS, PLACES, Entity, plain
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
@@ -214,7 +214,7 @@ def _draw_same_each_time(intent: Intent, position: int, givens: Givens) -> Value
 def _take_from_earlier_step(intent: Intent, position: int, givens: Givens) -> None:
     given, value = intent.givens[position], context.step.value
     givens[position] = value
-    if given.value and given.variable.type in (INT, MONEY, DATE, TIME):
+    if given.value and plain(given.variable.type) in (*PLACES, *MOMENTS):
         # It must be one that the author might have drawn: no past deadline, no absurd sum.
         require(any(value <= draw_given(intent, position, givens) for _ in count_to(_BLIND_TRIES)), Reject.NO_GIVEN)
         require(any(draw_given(intent, position, givens) <= value for _ in count_to(_BLIND_TRIES)), Reject.NO_GIVEN)

@@ -20,11 +20,13 @@ from paracosm.generators.routines.tracing.values_in_words import is_in_words, is
 from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
-from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import DATE, DATETIME, DECIMAL, INT, MONEY, TEXT, TIME, Entity, Type
 
 CALL_MADE = Note.FIRST_FREE
 # Bools and enum members are left out, since a tool's schema lists them all.
-_SEEN: dict[Type, int] = {type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME))}
+_SEEN: dict[Type, int] = {
+    type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME, DECIMAL, DATETIME))
+}
 _WORKED_OUT = max(_SEEN.values()) + 1
 _SOUGHT = _WORKED_OUT + 1
 IN_RESULT = _SOUGHT + 1
@@ -32,11 +34,11 @@ _FIRST_FACT = IN_RESULT + 1
 
 
 def _is_nameable(type_: Type) -> bool:
-    return type_ in _SEEN or (isinstance(type_, Entity) and bool(type_.keys))
+    return types.plain(type_) in _SEEN or (isinstance(type_, Entity) and bool(type_.keys))
 
 
 def _is_worth_noting(analysis: WorldAnalysis, type_: Type) -> bool:
-    return _is_nameable(type_) and (type_ in analysis.sought or isinstance(type_, Entity))
+    return _is_nameable(type_) and (types.plain(type_) in analysis.sought or isinstance(type_, Entity))
 
 
 @inline
@@ -50,8 +52,8 @@ def _names_of(value: Value, type_: Type) -> Iterator[tuple[Value, Type]]:
     if isinstance(type_, Entity):
         for key in type_.keys:
             yield from _names_of(read(value, key), key.type)
-    elif type_ in _SEEN:
-        yield value, type_
+    elif types.plain(type_) in _SEEN:
+        yield value, types.plain(type_)
 
 
 @inline
@@ -112,7 +114,7 @@ def require_available(value: Value, type_: Type, must_be_told: bool = False) -> 
 
 @inline
 def _tagged(value: Value, type_: Type) -> int:
-    kind = types.required(type_)
+    kind = types.plain(types.required(type_))
     return mix(_subject(value, kind), zlib.crc32(str(kind).encode()))
 
 

@@ -8,6 +8,7 @@ from functools import cache
 import pytest
 
 import paracosm
+from paracosm.grammar.checker import conversions, text_methods
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.draws import FAMILIES
 from paracosm.grammar.diagnostics import WorldError
@@ -154,4 +155,9 @@ def test_draws_stay_in_their_ranges():
 def test_the_reference_lists_every_built_in():
     reference = (ROOT / "docs/reference/language.md").read_text(encoding="utf-8")
     code = " ".join(re.findall(r"`([^`\n]+)`", reference))
-    assert {*FUNCTIONS, *(name for family in FAMILIES.values() for name in family)} <= set(re.findall(r"\w+", code))
+    assert {
+        *FUNCTIONS,
+        *conversions.FUNCTIONS,
+        *text_methods.METHODS,
+        *(name for family in FAMILIES.values() for name in family),
+    } <= set(re.findall(r"\w+", code))
