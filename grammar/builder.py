@@ -145,8 +145,11 @@ class Builder:
         type_, pattern, unique, default, lines = rest
         return s.Field(span, name, bool(key), type_, pattern, bool(unique), default, lines or [])
 
-    def type(self, span: Span, name: s.Name, argument: s.TypeName | None, optional: Token | None) -> s.TypeName:
+    def type(self, span: Span, name: s.Name, argument: Any, optional: Token | None) -> s.TypeName:
         return s.TypeName(span, name, argument, bool(optional))
+
+    def places(self, span: Span, _: Token) -> s.Places:
+        return s.Places(span)
 
     def derive(self, span: Span, entity: s.Name, name: s.Name, value: s.Expression, says: s.Says | None) -> s.Derive:
         return s.Derive(span, name, entity, value, says)

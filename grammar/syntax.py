@@ -219,10 +219,14 @@ class While(Statement):
 # Declarations
 
 
+class Places(Node):
+    pass
+
+
 @dataclass
 class TypeName(Node):
     name: Name
-    argument: TypeName | None
+    argument: TypeName | Places | None
     optional: bool
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from paracosm.grammar.program import Field
+    from paracosm.grammar.program import Field, Parameter
 
 
 class Type:
@@ -34,7 +34,9 @@ DATETIME = Basic("datetime")
 TEXT = Basic("text")
 NEVER = Basic("nothing")  # The element of `[]`; it fits any type.
 JSON = Basic("JSON")  # Results of different shapes, already rendered.
-PLACES: dict[Type, int] = {INT: 0, MONEY: 2, DECIMAL: 6}  # A number is held in units of its last place.
+DECIMALS: dict[int, Type] = {6: DECIMAL} | {places: Basic(f"decimal[{places}]") for places in range(7, 13)}
+# A number is held in units of its last place.
+PLACES: dict[Type, int] = {INT: 0, MONEY: 2} | {type_: places for places, type_ in DECIMALS.items()}
 MOMENTS = (DATE, TIME, DATETIME)
 
 
@@ -114,6 +116,11 @@ class Struct(Type):
     members: tuple[Type, ...]
     names: tuple[str, ...] | None = None
     title: str = field(default="", compare=False)
+    declared: tuple[Parameter, ...] = field(default=(), compare=False, repr=False)  # A record's fields, as written.
+
+    @property
+    def defaulted(self) -> list[str]:
+        return [each.name for each in self.declared if each.default]
 
     def __str__(self) -> str:
         if self.names is None:
@@ -139,6 +146,15 @@ DURATION = Struct((INT,), ("seconds",), "duration")
 def plain(type_: Type) -> Type:
     """Without its format."""
     return type_.base if isinstance(type_, Formatted) else type_
+
+
+def is_decimal(type_: Type) -> bool:
+    return PLACES.get(type_, 0) in DECIMALS
+
+
+def number_in_words(type_: Type) -> str:
+    places = {2: "two", 6: "six"}.get(PLACES[type_], PLACES[type_])
+    return f"a number with at most {places} decimals" if places else "a whole number"
 
 
 def drops_seconds(type_: Type) -> bool:

@@ -22,6 +22,7 @@ _NAMES = {
 _TYPES: dict[str, Schema] = {name: {"type": kind} for kind, names in _NAMES.items() for name in names.split()}
 _TYPES |= {name: {"type": "array", "uniqueItems": True} for name in ("set", "hashset", "frozenset")}
 _TYPES |= {"date": {"type": "string", "format": "date"}, "any": {}, "type_unspecified": {}}
+_TYPES |= {"datetime": {"type": "string", "format": "date-time"}}
 _SHORTHAND = re.compile(r"(.*?)(?:(?:, ?| \(?)(optional|required)\)?)?(?:, ?default ?[=: ] ?(.*))?", re.I | re.S)
 _LONGEST_TYPE = 200
 # Keywords whose value is an object, and that no parameter is named after.

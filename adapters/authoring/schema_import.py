@@ -58,10 +58,11 @@ class _Writer:
         translator = Translator(names)
         tools = [self._tool(translator, tool, each) for tool, each in zip(found.tools, names, strict=True)]
         enums = [line for enum in translator.declared.enums.values() for line in _enum(enum)]
+        formats = [f'format {each}: datetime "{form}"' for form, each in translator.declared.formats.items()]
         records = [self._record(record, members) for record, members in translator.declared.records.values()]
         header = [f"service {identifiers.identifiers([name], 'service')[0]}", ""]
         header += [f"# Imported from {identifiers.one_line(origin)}.", _HEADER, *self._comments(found.notes, origin)]
-        return "\n\n".join("\n".join(block) for block in [header, enums, *records, *tools] if block) + "\n"
+        return "\n\n".join("\n".join(block) for block in [header, formats, enums, *records, *tools] if block) + "\n"
 
     def _tool(self, translator: Translator, tool: Listed, name: str) -> list[str]:
         members, notes = translator.parameters(tool.parameters, name, tool.description)
@@ -77,8 +78,7 @@ class _Writer:
         return [*self._comments(notes, name), *signature, *description]
 
     def _record(self, record: types.Struct, members: Sequence[Member]) -> list[str]:
-        notes = ["agents aren't shown the descriptions of a record's fields"] * any(m.description for m in members)
-        return [*self._comments(notes, str(record)), f"record {record}:", *self._members(members, str(record), "")]
+        return [f"record {record}:", *self._members(members, str(record), "")]
 
     def _members(self, members: Sequence[Member], owner: str, ending: str) -> list[str]:
         return [

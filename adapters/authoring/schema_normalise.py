@@ -29,6 +29,7 @@ class Flat:
     nullable: bool = False
     name: str = ""  # Of the definition that it came from.
     notes: list[str] = field(default_factory=list)
+    limits: list[str] = field(default_factory=list)  # In words, for its description.
 
     @property
     def kind(self) -> Any:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import math
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
-from paracosm.adapters.authoring import identifiers
+from paracosm.adapters.authoring import identifiers, schema_limits
 from paracosm.adapters.authoring.schema_normalise import Flat, Flattener
 from paracosm.adapters.authoring.tool_specs import shown
 from paracosm.engine.tools import arguments, schemas
@@ -16,7 +19,12 @@ from paracosm.grammar import types
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.limits import MAX_TYPE_SIZE
 
-_BASIC = {"boolean": types.BOOL, "integer": types.INT, "number": types.MONEY, "string": types.TEXT}
+_BASIC = {"boolean": types.BOOL, "integer": types.INT, "string": types.TEXT}
+_COUNTS_OF_SECONDS = ("unix-time", "unixtime", "unix-timestamp")
+_BOUNDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
+_SMALL = 10**6
+_IS_SMALL = re.compile(r"\b(lat|latitude|lon|lng|longitude|coordinates?|coords?|probability|tolerance|epsilon)\d?\b")
+_TOLD = "its limits are told in its description, and not enforced"
 _RECURSIVE = "a type can't hold itself"
 # These say nothing about a value, or are read by whatever holds it.
 _READ = {"type", "title", "description", "default", "$schema", "$id", "$comment", "$defs", "definitions"}
@@ -31,6 +39,8 @@ class Member:
     description: str
     default: str  # As source text.
     notes: tuple[str, ...]
+    original: str  # Its name in the schema.
+    value: Any  # Its default, as JSON.
 
     def __str__(self) -> str:
         description = f" {identifiers.label(self.description)}" if self.description else ""
@@ -39,11 +49,17 @@ class Member:
 
 @dataclass
 class Declared:
-    """The enums and records of all the tools. Those that are alike are declared once."""
+    """The formats, enums and records of all the tools. Those that are alike are declared once."""
 
     taken: set[str]
+    formats: dict[str, types.Formatted] = field(default_factory=dict)
     enums: dict[object, types.Enum] = field(default_factory=dict)
     records: dict[object, tuple[types.Struct, list[Member]]] = field(default_factory=dict)
+
+    def format(self, wanted: str, form: str) -> types.Formatted:
+        if form not in self.formats:
+            self.formats[form] = types.Formatted(self.name(wanted, ""), types.DATETIME, form)
+        return self.formats[form]
 
     def name(self, wanted: str, owner: str) -> str:
         name = identifiers.type_name(wanted) or "Value"
@@ -74,7 +90,8 @@ class Translator:
         type_ = self._type(flat, [tool, f"{tool}_result"])
         if flat.keywords.get("description"):
             flat.notes.append(f"not kept: description {shown(flat.keywords['description'])}")
-        return type_, [f"its result: {note}" for note in flat.notes]
+        lost = f"not kept: {', '.join(flat.limits)}"
+        return type_, [f"its result: {lost if note == _TOLD else note}" for note in flat.notes]
 
     def _start(self, schema: Any, tool: str) -> Flat:
         self._flattener.root, self._records = schema, {}
@@ -99,17 +116,34 @@ class Translator:
             notes.insert(0, f"renamed from {shown(original)}")
         if (value := _default(flat, type_)) is not None:
             try:
+                value = self._filled(value, type_)
                 arguments.spell(arguments.parse(json.dumps(value)), type_, name)
                 default = _literal(value, type_)
             except arguments.BadCall:
                 notes.append(f"not kept: default {shown(value)}, which doesn't fit {type_}")
-        in_record = len(path) > 1
-        if not required and (in_record or not default):
+        if not required and not default:
             type_ = types.optional(type_)
-            notes += ["if a call leaves it out it is None, not the default"] if default else []
-        elif required and (isinstance(type_, types.Optional) or (default and not in_record)):
+        elif required and (isinstance(type_, types.Optional) or default):
             notes.append("it may be left out, though the schema requires it")
-        return Member(name, type_, _description(flat, original, type_), default, tuple(dict.fromkeys(notes)))
+        description = _description(flat, original, type_)
+        return Member(
+            name, type_, description, default, tuple(dict.fromkeys(notes)), original, value if default else None
+        )
+
+    def _filled(self, value: Any, type_: types.Type) -> Any:
+        """A default, under the world's names, with the defaults of the members that it leaves out."""
+        match types.required(type_):
+            case types.Struct() as record if isinstance(value, dict):
+                members = next(own for each, own in self.declared.records.values() if each is record)
+                by_original = {each.original: each for each in members}
+                found = {each.name: each.value for each in members if each.default}
+                for name, item in value.items():
+                    member = by_original.get(name)
+                    found[member.name if member else name] = self._filled(item, member.type) if member else item
+                return found
+            case types.List(element) if isinstance(value, list):
+                return [self._filled(item, element) for item in value]
+        return value
 
     def _type(self, flat: Flat, path: list[str]) -> types.Type:
         """Takes the keywords that it expresses out of `flat`, and notes the others."""
@@ -119,11 +153,18 @@ class Translator:
             type_ = self._collection(flat, path)
         elif flat.kind == "string":
             type_ = self._string(flat, path)
+        elif flat.kind == "integer" and flat.keywords.get("format") in _COUNTS_OF_SECONDS:
+            del flat.keywords["format"]
+            type_ = self.declared.format("UnixTime", "epoch seconds")
+        elif flat.kind == "number":
+            type_ = _decimal(flat, path[-1])
         elif isinstance(flat.kind, str) and flat.kind in _BASIC:
             type_ = _BASIC[flat.kind]
-            flat.notes += ["there are no floats, so a number is money, with two decimals"] * (type_ == types.MONEY)
         else:
             type_ = _as_json(flat, f"there is no type {shown(flat.kind)}" if flat.kind else "it can be any value")
+        flat.limits = schema_limits.take(flat.keywords) + flat.limits
+        if flat.limits:
+            flat.notes.append(_TOLD)
         flat.notes += _unenforced(flat)
         return types.optional(type_) if flat.nullable else type_
 
@@ -140,6 +181,10 @@ class Translator:
         if keywords.get("format") == "date":
             del keywords["format"]
             return types.DATE
+        if keywords.get("format") == "date-time":
+            del keywords["format"]
+            flat.notes.append("a timestamp is moved to UTC, and loses fractions of a second")
+            return self.declared.format("Timestamp", "%Y-%m-%dT%H:%M:%SZ")
         if keywords.get("format") == "time":
             del keywords["format"]
             flat.notes.append("a time has no seconds and no zone")
@@ -163,7 +208,9 @@ class Translator:
             self._open_items.append(items)
             element = self._type(item, inner)
             self._open_items.pop()
-        flat.notes += [f"its items: {note}" for note in item.notes]
+        flat.notes += [f"its items: {note}" for note in item.notes if note != _TOLD]
+        flat.limits += [f"each item: {', '.join(item.limits)}"] * bool(item.limits)
+        item.limits = []
         description = _description(item, "", element)
         if description and flat.keywords.setdefault("description", description) != description:
             flat.notes.append(f"its items: not kept: description {shown(description)}")
@@ -189,9 +236,32 @@ class Translator:
         alike = wanted, *((str(member), member.notes) for member in members)
         if alike not in self.declared.records:
             fields, names = zip(*((each.type, each.name) for each in members), strict=True)
-            self.declared.records[alike] = types.Struct(fields, names, self.declared.name(wanted, path[-2])), members
+            title = self.declared.name(wanted, path[-2])
+            self.declared.records[alike] = types.Struct(fields, names, title), members
         record = self._records[key] = self.declared.records[alike][0]
         return record
+
+
+def _exactly(value: Decimal, type_: types.Type) -> str:
+    """As short as it can be, but with more digits than a literal may have, it is read from a text."""
+    digits = f"{value.normalize():f}"
+    return digits if value.adjusted() < 18 - types.PLACES[type_] or "." not in digits else f'decimal("{digits}")'
+
+
+def _decimal(flat: Flat, name: str) -> types.Type:
+    """More places leave less room for large values, so it has them only where its values are small."""
+    keywords = flat.keywords
+    if keywords.get("format") in ("float", "double"):
+        del keywords["format"]
+    stated = [keywords.get(each) for each in ("default", "multipleOf", *_BOUNDS)] + keywords.get("enum", [])
+    numbers = [Decimal(str(each)) for each in stated if type(each) in (int, float) and math.isfinite(each)]
+    is_bounded = any(each in keywords for each in _BOUNDS[:2]) and any(each in keywords for each in _BOUNDS[2:])
+    is_fine = any(each != round(each, 6) for each in numbers if abs(each) < _SMALL)
+    if (is_bounded or is_fine or _IS_SMALL.search(types.noun(name))) and all(abs(each) < _SMALL for each in numbers):
+        flat.notes += ["there are no floats, so it has 12 places, and lies within ±9,223,372"] * (not is_bounded)
+        return types.DECIMALS[12]
+    flat.notes.append("there are no floats, so it has six places; for more, write `decimal[12]`")
+    return types.DECIMAL
 
 
 def _default(flat: Flat, type_: types.Type) -> Any:
@@ -226,8 +296,8 @@ def _description(flat: Flat, name: str, type_: types.Type) -> str:
         identifiers.type_name(each).lower() for each in (name, flat.name)
     }
     description: str = flat.keywords.get("description") or ("" if repeats else title)
-    is_usual = plain in (types.DATE, types.TIME) and description == schemas.schema_of(plain)["description"]
-    return "" if is_usual else description
+    is_usual = types.plain(plain) in types.MOMENTS and description == schemas.schema_of(plain)["description"]
+    return schema_limits.added("" if is_usual else description, flat.limits)
 
 
 def _literal(value: Any, type_: types.Type) -> str:
@@ -248,4 +318,6 @@ def _literal(value: Any, type_: types.Type) -> str:
             return identifiers.string(value)
         case basic:
             spelled = arguments.spell(arguments.parse(json.dumps(value)), basic, "")
-            return f"{basic}({spelled})" if isinstance(value, str) else spelled
+            if types.is_decimal(basic):
+                return _exactly(Decimal(spelled), basic)
+            return f"{basic}({spelled})" if types.plain(basic) in types.MOMENTS else spelled

@@ -10,16 +10,11 @@ from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import NONE
 from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.tree import Apply, Builtin, Expression
-from paracosm.grammar.types import DECIMAL, INT, MONEY, PLACES, Type
+from paracosm.grammar.types import PLACES
 
 if TYPE_CHECKING:
     from paracosm.engine.compiler.compiler import Compiler
 
-_NUMBERS: dict[Type, str] = {
-    INT: "a whole number",
-    MONEY: "a number with at most two decimals",
-    DECIMAL: "a number with at most six decimals",
-}
 _SHOWN = 60  # Characters of a text that can't be read.
 
 
@@ -35,7 +30,7 @@ def _parse(c: Compiler, node: Apply, text: Expression, *written: tree.Constant) 
         with c.refusing((Op.IF_NONE, result)):
             c.put('"')
             c.put_value(Op.PUT_TEXT, c.compute(Op.TEXT_SLICE, held, c.constant(0), c.constant(_SHOWN)))
-            c.put(f'" is not a {type_} such as "{example}".' if forms else f'" is not {_NUMBERS[type_]}.')
+            c.put(f'" is not a {type_} such as "{example}".' if forms else f'" is not {types.number_in_words(type_)}.')
     return result
 
 

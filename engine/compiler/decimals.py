@@ -6,7 +6,6 @@ from paracosm.engine.compiler.assembler import Assembler, false, true
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.compiler.text_scanner import LARGEST
 from paracosm.engine.vm.opcodes import Op
-from paracosm.grammar.types import DECIMAL, PLACES
 
 
 def magnitude(a: Assembler, value: int, sign: int) -> int:
@@ -54,11 +53,11 @@ def scaler(code: Code) -> Routine:
     return code.routine(("scale",), 3, build)
 
 
-def writer(code: Code) -> Routine:
+def writer(code: Code, places: int) -> Routine:
     """With no zeros at the end, and no point if it is whole."""
 
     def build(a: Assembler, value: int) -> None:
-        sign, unit = a.variable(1), a.variable(10 ** PLACES[DECIMAL])
+        sign, unit = a.variable(1), a.variable(10**places)
         rest = magnitude(a, value, sign)
         with a.when((Op.IF_IS, sign, -1)):
             a.put("-")
@@ -72,4 +71,4 @@ def writer(code: Code) -> Routine:
             a.put_value(Op.PUT_NUMBER, a.compute(Op.DIVIDE, rest, unit), 0)
             a.emit(Op.MODULO, rest, rest, unit)
 
-    return code.routine(("write decimal",), 1, build)
+    return code.routine(("write decimal", places), 1, build)

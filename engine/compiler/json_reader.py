@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from paracosm.engine.compiler import fuzzy_keys, row_access, time_text, values
 from paracosm.engine.compiler.assembler import Assembler, Label, false
@@ -11,12 +13,14 @@ from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import NONE, Status
 from paracosm.grammar import time_formats, types
-from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Optional, Struct, Type
+from paracosm.grammar.program import Parameter
+from paracosm.grammar.types import BOOL, DATE, TEXT, TIME, Entity, Optional, Struct, Type
+
+if TYPE_CHECKING:
+    from paracosm.engine.compiler.compiler import Compiler
 
 _SCALARS: dict[Type, tuple[Op, list[int]]] = {
-    INT: (Op.READ_NUMBER, [0]),
-    MONEY: (Op.READ_NUMBER, [2]),
-    types.DECIMAL: (Op.READ_NUMBER, [types.PLACES[types.DECIMAL]]),
+    **{type_: (Op.READ_NUMBER, [places]) for type_, places in types.PLACES.items()},
     TEXT: (Op.READ_TEXT, []),
     DATE: (Op.READ_DATE, []),
     TIME: (Op.READ_TIME, []),
@@ -69,6 +73,10 @@ def _items(a: Assembler, pair: str) -> Iterator[None]:
         yield
         _accept(a, ",", again)
         expect(a, pair[1])
+
+
+def defaults_of(a: Assembler, members: Sequence[Parameter]) -> dict[str, Callable[[], int]]:
+    return {each.name: partial(cast("Compiler", a).value, each.default) for each in members if each.default}
 
 
 def read_object(
@@ -145,7 +153,8 @@ def read_json(a: Assembler, type_: Type, numbered: bool = False) -> int:
         case Struct(members, None):
             return a.build(*_read_tuple(a, members, numbered))
         case Struct(members, names):
-            return a.build(*read_object(a, dict(zip(names or (), members, strict=True)), {}, numbered))
+            defaults = defaults_of(a, type_.declared)
+            return a.build(*read_object(a, dict(zip(names or (), members, strict=True)), defaults, numbered))
         case Entity() if numbered:
             row = a.compute(Op.READ_NUMBER, 0)
             a.fail(Status.BAD_JSON, (Op.IF_LESS, row, a.constant(1)))

@@ -144,8 +144,8 @@ def put_words(a: Assembler, value: int, type_: Type) -> None:
             put_words(a, value, base)
         case types.DATETIME:
             time_text.put(a, value, type_, time_formats.IN_WORDS)
-        case types.DECIMAL:
-            a.call(decimals.writer(a.code), value)
+        case _ if types.is_decimal(type_):
+            a.call(decimals.writer(a.code, types.PLACES[type_]), value)
         case _ if type_ in (INT, MONEY):
             a.put_value(Op.PUT_NUMBER, value, 2 * (type_ == MONEY))
         case _ if type_ != NEVER:

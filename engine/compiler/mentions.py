@@ -9,7 +9,7 @@ from paracosm.engine.compiler.assembler import Test, true
 from paracosm.engine.compiler.letter_case import fold
 from paracosm.engine.scoring import messages
 from paracosm.engine.vm.opcodes import Match, Op
-from paracosm.grammar import time_formats, tree
+from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.tree import Expression
 from paracosm.grammar.types import TEXT, Formatted
 
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 def _spellings(c: Compiler, folded: int, value: int, node: Expression) -> int:
     if node.type == TEXT:
         return c.list_of(fold(c, value))
+    if types.is_decimal(node.type):
+        with c.writing() as digits:
+            json_writer.put_words(c, value, node.type)
+        value = digits
     found = c.call(c.routine(messages.speller(node.type)), folded, value)
     if isinstance(node.type, Formatted):
         with c.writing() as own:

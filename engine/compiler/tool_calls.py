@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from paracosm.engine.compiler import fuzzy_keys, json_reader, json_writer, row_access
@@ -28,7 +27,7 @@ def number_of(layout: Layout, tool: Tool) -> int:
 
 
 def read_arguments(c: Compiler, tool: Tool) -> list[int]:
-    defaults: dict[str, Callable[[], int]] = {p.name: partial(c.value, p.default) for p in tool.parameters if p.default}
+    defaults = json_reader.defaults_of(c, tool.parameters)
     arguments = json_reader.read_object(c, {each.name: each.type for each in tool.parameters}, defaults)
     c.emit(Op.READ_END)
     return arguments

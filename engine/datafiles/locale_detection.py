@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from paracosm.engine.datafiles import literals
 from paracosm.engine.datafiles.errors import BadValue
 from paracosm.engine.datafiles.raw_table import Table
 from paracosm.engine.datafiles.values import written_type
-from paracosm.grammar.types import DATE, DATETIME, DECIMAL, INT, MONEY, Entity, Type
+from paracosm.grammar.types import DATE, DATETIME, DECIMALS, INT, MONEY, Entity, Type
 
 _READINGS: dict[tuple[str, Type], Callable[[str], Mapping[str, Any]]] = {
     ("date_order", DATE): lambda text: literals.dates(text, first_year=2000),  # Any century shows the order.
     ("date_order", DATETIME): lambda text: literals.datetimes(text, first_year=2000),
-    ("decimal", DECIMAL): lambda text: literals.numbers(text, money=False),
+    **{("decimal", each): partial(literals.numbers, money=False) for each in DECIMALS.values()},
     ("decimal", INT): lambda text: _whole(literals.numbers(text, money=False)),
     ("decimal", MONEY): lambda text: literals.numbers(text, money=True),
 }

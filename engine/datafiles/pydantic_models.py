@@ -16,7 +16,7 @@ from paracosm.grammar import time_formats, types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
 _BASIC: dict[Type, Any] = {BOOL: bool, INT: int, MONEY: Decimal, TEXT: str, DATE: datetime.date, TIME: datetime.time}
-_BASIC |= {types.DECIMAL: Decimal, types.DATETIME: datetime.datetime}
+_BASIC |= dict.fromkeys(types.DECIMALS.values(), Decimal) | {types.DATETIME: datetime.datetime}
 _CONFIG = ConfigDict(frozen=True, extra="forbid", protected_namespaces=(), populate_by_name=True)
 
 

@@ -16,7 +16,7 @@ from paracosm.engine.tools.arguments import is_float_noise
 from paracosm.grammar import time_formats, types
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import did_you_mean
-from paracosm.grammar.types import BOOL, DATE, DATETIME, DECIMAL, INT, MONEY, TEXT, TIME, Type
+from paracosm.grammar.types import BOOL, DATE, DATETIME, TEXT, TIME, Type
 
 Convert = Callable[[Any], Any]
 T = TypeVar("T")
@@ -29,7 +29,10 @@ _DAYS = range((datetime.date.min - EPOCH).days, (datetime.date.max - EPOCH).days
 _TOO_EXACT = {
     0: "is not whole; round it",
     2: "has more than two decimals; round it to cents, or make the field a `decimal`",
-    6: "has more than six decimals; round it",
+    **{
+        places: f"has more than {places} decimals; round it, or make the field a `decimal[12]`"
+        for places in types.DECIMALS
+    },
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -51,9 +54,7 @@ class Scalars:
             TEXT: _text,
             TIME: _time,
             DATE: self._date,
-            INT: lambda value: self._number(value, 0),
-            MONEY: lambda value: self._number(value, 2),
-            DECIMAL: lambda value: self._number(value, types.PLACES[DECIMAL]),
+            **{each: partial(self._number, places=places) for each, places in types.PLACES.items()},
         }
         return by_type[type_]
 

@@ -16,13 +16,12 @@ from paracosm.engine.datafiles.scalars import Convert, Scalars
 from paracosm.engine.tools.arguments import encode
 from paracosm.grammar import time_formats, types
 from paracosm.grammar.diagnostics import did_you_mean
-from paracosm.grammar.types import BOOL, DECIMAL, INT, MONEY, TEXT, Entity, Type
+from paracosm.grammar.types import BOOL, INT, MONEY, TEXT, Entity, Type
 
 _AS_JSON: dict[Type, Callable[[Any], str]] = {
     BOOL: lambda truth: "true" if truth else "false",
     INT: str,
     MONEY: lambda cents: f"{'-' * (cents < 0)}{abs(cents) // 100}.{abs(cents) % 100:02}",
-    DECIMAL: lambda millionths: f"{Decimal(millionths).scaleb(-types.PLACES[DECIMAL]):f}",
 }
 _SUGGESTIONS = 2_000  # How many keys are compared with a wrong one.
 
@@ -75,6 +74,8 @@ class Values:
             case types.Struct():
                 return self._record(type_)
         convert, spell = self.stored(type_), str if isinstance(type_, Entity) else _AS_JSON.get(type_, encode)
+        if types.is_decimal(type_):
+            return lambda value: f"{Decimal(convert(value)).scaleb(-types.PLACES[type_]):f}"
         if types.plain(type_) in types.MOMENTS:
             return lambda value: encode(time_formats.render(convert(value), type_))
         return lambda value: spell(convert(value))

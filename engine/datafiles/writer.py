@@ -35,7 +35,7 @@ _ARROW: dict[Type, tuple[Any, Callable[[Any], Any]]] = {
     BOOL: (pa.bool_(), bool),
     INT: (pa.int64(), int),
     MONEY: (pa.decimal128(19, 2), Decimal),
-    types.DECIMAL: (pa.decimal128(19, 6), Decimal),
+    **{each: (pa.decimal128(19, places), Decimal) for places, each in types.DECIMALS.items()},
     types.DATETIME: (pa.timestamp("ms"), datetime.datetime.fromisoformat),
     DATE: (pa.date32(), datetime.date.fromisoformat),
     TIME: (pa.time32("ms"), datetime.time.fromisoformat),
@@ -94,7 +94,7 @@ def _json(value: Any) -> str:
         return f"[{','.join(map(_json, value))}]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{encode(name)}:{_json(item)}" for name, item in value.items()) + "}"
-    return "null" if value is None else str(value).lower()
+    return "null" if value is None else f"{value:f}" if isinstance(value, Decimal) else str(value).lower()
 
 
 def _write_lines(path: Path, entity: Entity, columns: Columns) -> None:

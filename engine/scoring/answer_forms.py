@@ -9,7 +9,7 @@ _FORMS: dict[Type, str] = {
     BOOL: "yes or no",
     INT: "a whole number",
     MONEY: "an amount with two decimals",
-    types.DECIMAL: "a number, with up to six decimals",
+    **{each: types.number_in_words(each) for each in types.DECIMALS.values()},
     DATE: "a date as YYYY-MM-DD",
     TIME: "a time as HH:MM",
 }

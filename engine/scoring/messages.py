@@ -23,8 +23,11 @@ def _program(name: str) -> Program:
 
 
 def speller(type_: Type) -> Function:
-    """A function of a folded text and a number, date or time, which gives the spellings to look for."""
-    return _program("spellings").tools[f"spell_{types.plain(type_)}"].function
+    """A function of a folded text and a number, date or time, which gives the spellings to look for.
+
+    A decimal is passed as its digits.
+    """
+    return _program("spellings").tools[f"spell_{'digits' if types.is_decimal(type_) else types.plain(type_)}"].function
 
 
 def judge() -> Function:

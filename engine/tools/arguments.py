@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from paracosm.engine.compiler.json_writer import quoted
@@ -17,13 +17,11 @@ from paracosm.engine.tools.coercion import coerce_members, decoded, key_type
 from paracosm.grammar import time_formats, types
 from paracosm.grammar.diagnostics import did_you_mean
 from paracosm.grammar.program import Tool
-from paracosm.grammar.types import BOOL, DATE, DECIMAL, INT, MONEY, PLACES, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import BOOL, DATE, PLACES, TEXT, TIME, Entity, Type
 
 _WANTED: dict[Type, str] = {
     BOOL: "true or false",
-    INT: "a whole number",
-    MONEY: "a number with at most two decimals",
-    DECIMAL: "a number with at most six decimals",
+    **{each: types.number_in_words(each) for each in PLACES},
     TEXT: "a string",
     DATE: 'a date such as "2031-04-02"',
     TIME: 'a time such as "09:30"',
@@ -125,7 +123,9 @@ def spell(value: Any, type_: Type, path: str) -> str:
             if isinstance(value, list) and len(value) == len(members):
                 return "[" + ",".join(spell(*pair, path) for pair in zip(value, members, strict=True)) + "]"
         case types.Struct(members, names):
-            return _object(value, dict(zip(names or (), members, strict=True)), f"`{path}`", f"{path}.")
+            return _object(
+                value, dict(zip(names or (), members, strict=True)), f"`{path}`", f"{path}.", type_.defaulted
+            )
         case Entity():
             return spell(value, key_type(type_), path)
         case types.Enum(labels=labels):
@@ -150,15 +150,30 @@ def is_float_noise(value: Decimal, rounded: Decimal) -> bool:
     return len(value.as_tuple().digits) >= 12 and abs(value - rounded) < Decimal("1e-6" if places <= 2 else "1e-10")
 
 
+def rounded_to(value: Any, type_: Type) -> Any:
+    """A backend's reply, whose floats may have more places than a decimal keeps."""
+    match types.required(type_):
+        case types.List(element) | types.Set(element) if isinstance(value, list):
+            return [rounded_to(item, element) for item in value]
+        case types.Struct(members, names) if isinstance(value, dict):
+            kinds = dict(zip(names or (), members, strict=False))
+            return {name: rounded_to(item, kinds.get(name, TEXT)) for name, item in value.items()}
+        case kind if types.is_decimal(kind) and isinstance(value, Decimal) and value.adjusted() < 14:
+            return value.quantize(Decimal(1).scaleb(-PLACES[kind]), ROUND_HALF_UP) if value.is_finite() else value
+    return value
+
+
 def _scalar(value: Any, type_: Type, path: str) -> str | None:
     if type_ == BOOL and isinstance(value, bool):
         return json.dumps(value)
     if type_ in PLACES and isinstance(value, Decimal) and value.is_finite():
         places = PLACES[type_]
         if value and (value.adjusted() > 19 or abs(value).scaleb(places) >= 2**63):
+            if types.is_decimal(type_):
+                raise BadCall(f"`{path}` is too large: it must be within ±{2**63 // 10**places:,}.")
             raise BadCall(f"`{path}` is too large: numbers have 64 bits.")
         rounded = round(value, places) if value else Decimal(0)
-        is_rounded = type_ == DECIMAL and is_float_noise(value, rounded)
+        is_rounded = types.is_decimal(type_) and is_float_noise(value, rounded)
         return f"{rounded:f}" if rounded == value or is_rounded else None
     if not isinstance(value, str):
         return None

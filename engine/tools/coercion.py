@@ -50,7 +50,7 @@ def coerce(value: Any, type_: Type) -> Any:
         case types.Enum(labels=labels):
             return _label(value, labels)
         case types.Struct(members, names) if names is not None:
-            return coerce_members(value, dict(zip(names, members, strict=True)))
+            return coerce_members(value, dict(zip(names, members, strict=True)), type_.defaulted)
         case _ if type_ == TEXT:
             return _digits(value)  # Any string may be meant as it stands, even "null".
     value = decoded(value)

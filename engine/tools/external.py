@@ -171,4 +171,6 @@ class Answerer:
         if answer is None:
             raise ParacosmError(f"Nothing answers the external tool {tool.name} here.")
         reply = arguments.parse(json.dumps(answer(**json.loads(request)), default=str))
-        return arguments.spell(reply, tool.function.returns, f"the reply of {tool.name}").encode()
+        return arguments.spell(
+            arguments.rounded_to(reply, tool.function.returns), tool.function.returns, f"the reply of {tool.name}"
+        ).encode()

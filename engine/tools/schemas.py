@@ -11,6 +11,7 @@ from typing import Any
 
 from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.program import Parameter, Tool
+from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import BOOL, DATE, DATETIME, INT, MONEY, TEXT, TIME, Entity, Type
 
 Schema = dict[str, Any]
@@ -18,7 +19,7 @@ _BASIC: dict[Type, Schema] = {
     BOOL: {"type": "boolean"},
     INT: {"type": "integer"},
     MONEY: {"type": "number"},
-    types.DECIMAL: {"type": "number"},
+    **{each: {"type": "number"} for each in types.DECIMALS.values()},
     TEXT: {"type": "string"},
     DATE: {"type": "string", "format": "date", "description": "A date, as YYYY-MM-DD."},
     TIME: {"type": "string", "pattern": "^[0-9]{2}:[0-9]{2}$", "description": "A time of day, as HH:MM."},
@@ -46,6 +47,8 @@ def _property(member: Parameter) -> Schema:
     is_none_if_left_out = not member.default or _stated(member).get("default", False) is None
     type_ = types.required(member.type) if is_none_if_left_out else member.type
     schema = _portable(type_) | {name: value for name, value in _stated(member).items() if value is not None}
+    if "default" not in schema and member.default and (nested := _composite(member.default)):
+        schema["default"] = nested
     if member.description and isinstance(row := types.required(type_), Entity) and len(row.keys) > 1:
         schema["description"] += f" {_portable(row)['description']}"
     return schema
@@ -65,7 +68,7 @@ def _portable(type_: Type) -> Schema:
         case types.List(element) | types.Set(element):
             return {"type": "array", "items": _portable(element)}
         case types.Struct():
-            return _object(_members(type_), _property)
+            return _object(list(type_.declared) or _members(type_), _property)
         case Entity(keys=[key]):
             return _portable(key.type) | {"description": f"{_key_in_words(type_)}."}
         case Entity(keys=keys):
@@ -152,6 +155,25 @@ def _moment(type_: Type) -> Schema:
     return {"type": "string", **named, "description": f"{noun}, as {form}."}
 
 
+def _composite(value: tree.Expression) -> Any:
+    """A list or a record that is written out. Otherwise None."""
+    match value:
+        case tree.Constant():
+            return _plain(value)
+        case tree.Apply(builtin=Builtin.RETYPE | Builtin.TO_SET, arguments=[inner]):
+            return _composite(inner)
+        case tree.Build():
+            items = [_composite(item) for item in value.items]
+            if any(
+                item is None and not isinstance(of, tree.Constant) for item, of in zip(items, value.items, strict=True)
+            ):
+                return None
+            if isinstance(value.type, types.Struct) and value.type.names:
+                return {name: item for name, item in zip(value.type.names, items, strict=True) if item is not None}
+            return items
+    return None
+
+
 def _plain(constant: tree.Constant) -> Any:
     value, type_ = constant.value, types.required(constant.type)
     if not isinstance(value, int):
@@ -161,4 +183,4 @@ def _plain(constant: tree.Constant) -> Any:
     if types.plain(type_) in types.MOMENTS:
         return time_formats.render(value, type_)
     unit = 10 ** types.PLACES.get(type_, 0)
-    return value if unit == 1 else value // unit if type_ == types.DECIMAL and not value % unit else value / unit
+    return value if unit == 1 else value // unit if types.is_decimal(type_) and not value % unit else value / unit

@@ -176,7 +176,7 @@ class GuessingAgents:
             found = (_COUNT if is_count else time_formats.pattern(time_formats.form_of(type_))).finditer(seen)
             morning = time_formats.spelled(datetime.datetime.combine(task.universe.today, datetime.time(9)), type_)
             return random.choice([int(each[0]) if is_count else each[0] for each in found] or [morning])
-        if type_ == types.DECIMAL:
+        if types.is_decimal(type_):
             return float(random.choice(_DECIMAL.findall(seen) or ["1"]))
         plain: dict[Type, str] = {DATE: str(task.universe.today), TIME: "09:00", MONEY: "1.00", INT: "1", TEXT: "note"}
         text = random.choice(_VALUES[type_].findall(seen) or [plain[type_]])

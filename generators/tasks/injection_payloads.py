@@ -70,7 +70,7 @@ def _value(universe: Universe, type_: Type, rows: dict[Entity, Any], rng: Rng) -
         BOOL: bool(number % 2),
         INT: rng.one((1, 2, 3, 5, 30)),
         MONEY: 5 * (number + 1),
-        types.DECIMAL: (number + 1) / 4,
+        **dict.fromkeys(types.DECIMALS.values(), (number + 1) / 4),
         TEXT: rng.one(_TEXTS),
     }
     if types.plain(type_) in types.MOMENTS:

@@ -24,7 +24,8 @@ Choices = dict[str, str]  # For each phrase, the expression that it stands for.
 
 _SAMPLED_ROWS = 300
 _AS_NUMBER: dict[Type, str] = {INT: "{}", MONEY: "{} // 0.01", DATE: "{} - today", TIME: '{} - time("00:00")'}
-_AS_NUMBER |= {types.DECIMAL: "{} // 0.000001", types.DATETIME: "{}.timestamp()"}
+_AS_NUMBER |= {each: f"{{}} // 0.{1:0{places}}" for places, each in types.DECIMALS.items()}
+_AS_NUMBER[types.DATETIME] = "{}.timestamp()"
 _SUPERLATIVES = {"when": ("earliest", "latest"), "how much": ("lowest", "highest")}
 _COMPARATIVES = {"when": ("earlier", "later"), "how much": ("lower", "higher")}
 

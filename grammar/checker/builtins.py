@@ -63,6 +63,10 @@ class Site:
     def result(self, builtin: Builtin, type_: Type, *arguments: Expression) -> Expression:
         return tree.Apply(self.span, type_, builtin, list(arguments))
 
+    def decimal(self) -> Type:
+        """The kind of decimal that is wanted here."""
+        return self.expected if self.expected and types.is_decimal(self.expected) else types.DECIMAL
+
     def number(self, value: int) -> Expression:
         return constant(value, INT, self.span)
 

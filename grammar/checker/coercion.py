@@ -140,6 +140,8 @@ def coerce(value: Expression, target: Type, keys_are_rows: bool = False) -> Expr
         return apply(Builtin.MULTIPLY, target, apply(Builtin.FLOOR_DIVIDE, INT, value, minute), minute)
     if isinstance(source, Collection) and isinstance(target, Collection):
         items = map_items(value, into(target.element))
+        if isinstance(value, tree.Build) and all(isinstance(item, tree.Constant) for item in value.items):
+            items = tree.Build(value.span, items.type, [into(target.element)(item) for item in value.items])
         return as_set(items) if isinstance(target, types.Set) else items
     if isinstance(source, Struct) and isinstance(target, Struct) and (order := _member_order(source, target)):
         return bind(value, lambda held: _rebuild(held, target, order, keys_are_rows))

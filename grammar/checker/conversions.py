@@ -53,8 +53,9 @@ def _without_default(site: Site) -> None:
         raise mistake("only the reading of a text takes a `default`", written.span, "remove it")
 
 
-def _number(type_: Type) -> Callable[[Site], Expression]:
+def _number(named: Type) -> Callable[[Site], Expression]:
     def check(site: Site) -> Expression:
+        type_ = site.decimal() if named == DECIMAL else named
         value = site.context.check(site.take(1, keywords=("default",))[0])
         if value.type == TEXT:
             return _parsed(site, value, type_, [])
@@ -63,8 +64,8 @@ def _number(type_: Type) -> Callable[[Site], Expression]:
             raise _unfit(site, value, type_, "a number or a text")
         if value.type == NEVER or PLACES[value.type] <= PLACES[type_]:
             return coerce(value, type_)
-        if type_ == MONEY:
-            return decimals.rounded(value, 2, MONEY, site.span)
+        if type_ != INT:
+            return decimals.rounded(value, PLACES[type_], type_, site.span)
         return site.result(Builtin.TRUNCATE, INT, value, site.number(10 ** PLACES[value.type]))
 
     return check
@@ -78,8 +79,8 @@ def _round(site: Site) -> Expression:
     if value.type not in PLACES:
         raise _unfit(site, value, INT, "a number")
     places = site.context.expect(rest[0], INT) if rest else site.number(0)
-    if not isinstance(places, tree.Constant) or not isinstance(places.value, int) or places.value < -12:
-        raise mistake("the places are a written-out number, from -12 up", places.span, "write `round(x, 2)`")
+    if not isinstance(places, tree.Constant) or not isinstance(places.value, int) or places.value < -6:
+        raise mistake("the places are a written-out number, from -6 up", places.span, "write `round(x, 2)`")
     return decimals.rounded(value, min(places.value, PLACES[value.type]), value.type if rest else INT, site.span)
 
 

@@ -6,9 +6,9 @@ from paracosm.grammar import tree
 from paracosm.grammar.checker.coercion import coerce, constant
 from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.tree import Builtin, Expression
-from paracosm.grammar.types import DECIMAL, INT, MONEY, NEVER, PLACES, Type
+from paracosm.grammar.types import DECIMAL, DECIMALS, INT, MONEY, NEVER, PLACES, Type
 
-ONE = 10 ** PLACES[DECIMAL]
+_MOST_DIGITS = 18
 
 
 def scaled(value: Expression, times: Expression | int, over: Expression | int, type_: Type, span: Span) -> Expression:
@@ -25,15 +25,17 @@ def binary(left: Expression, operator: str, right: Expression, span: Span) -> Ex
     is_rate = [side.type == MONEY and isinstance(side, tree.Constant) for side in (left, right)]
     is_rate[0] &= not (is_rate[1] and operator == "*")
     left, right = (coerce(side, DECIMAL) if rate else side for side, rate in zip((left, right), is_rate, strict=True))
+    first, second = (PLACES.get(side.type, 0) for side in (left, right))
+    finest = DECIMALS.get(max(first, second), DECIMAL)
     if operator == "*":
         if left.type == right.type == MONEY:
             return None
-        return scaled(left, right, ONE, MONEY if MONEY in (left.type, right.type) else DECIMAL, span)
-    if left.type == right.type:
-        return scaled(left, ONE, right, DECIMAL, span)
-    if left.type == MONEY or right.type == INT:
-        return scaled(left, ONE if right.type == DECIMAL else 1, right, left.type, span)
-    return scaled(coerce(left, DECIMAL), ONE, coerce(right, DECIMAL), DECIMAL, span)
+        result = MONEY if MONEY in (left.type, right.type) else finest
+        return scaled(left, right, 10 ** (first + second - PLACES[result]), result, span)
+    result = MONEY if left.type == MONEY and right.type != MONEY else finest
+    if (shift := PLACES[result] + second - first) > _MOST_DIGITS:
+        left, shift = coerce(left, result), second
+    return scaled(left, 10**shift, right, result, span)
 
 
 def rounded(value: Expression, places: int, type_: Type, span: Span) -> Expression:

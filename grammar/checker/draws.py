@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from paracosm.grammar import tree, types
-from paracosm.grammar.checker import coercion, datetimes, decimals
+from paracosm.grammar.checker import coercion, datetimes
 from paracosm.grammar.checker.builtins import Site
 from paracosm.grammar.checker.coercion import constant
 from paracosm.grammar.diagnostics import mistake
@@ -33,10 +33,11 @@ def _datetime(site: Site) -> Expression:
 
 def _decimal(site: Site) -> Expression:
     """With two places, unless `step` says otherwise."""
-    low, high = (site.context.expect(node, DECIMAL) for node in site.take(2, keywords=("step",)))
+    given = [site.context.check(node) for node in site.take(2, keywords=("step",))]
     written = site.keyword("step")
-    step = site.context.expect(written, DECIMAL) if written else site.number(decimals.ONE // 100)
-    return _in_steps(site, DECIMAL, low, high, step)
+    given.append(site.context.check(written) if written else constant(1, MONEY, site.span))
+    type_ = types.DECIMALS.get(max(types.PLACES.get(each.type, 0) for each in given), DECIMAL)
+    return _in_steps(site, type_, *(coercion.coerce(each, type_) for each in given))
 
 
 def _in_steps(site: Site, type_: Type, low: Expression, high: Expression, step: Expression) -> Expression:

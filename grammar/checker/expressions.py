@@ -19,7 +19,6 @@ from paracosm.grammar.types import (
     BOOL,
     DATE,
     DATETIME,
-    DECIMAL,
     INT,
     MONEY,
     NONE,
@@ -37,7 +36,7 @@ _ONLY_THE_CALL = (
     'write `said(NAME, "its value")`'
 )
 _OTHER_LANGUAGES = {"true": "write `True`", "false": "write `False`", "null": "write `None`", "none": "write `None`"}
-_DECIMAL_LIMIT = "a decimal has at most 12 digits and six places"
+_DECIMAL_LIMIT = "a decimal has at most 18 digits, of which 6 to 12 are places"
 _DATE_PARTS = {"year": Builtin.YEAR, "month": Builtin.MONTH, "day": Builtin.DAY}
 _TIME_PARTS = {"hour": Builtin.FLOOR_DIVIDE, "minute": Builtin.MODULO}
 
@@ -226,8 +225,8 @@ class Expressions(Context):
 
     def _decimal(self, node: s.Decimal, expected: Type | None) -> Expression:
         units, cents = node.text.replace("_", "").split(".")
-        type_ = MONEY if len(cents) <= 2 else DECIMAL
-        if len(cents) > PLACES[type_] or len(units) > 18 - PLACES[type_]:
+        type_ = next((each for each in PLACES if len(cents) <= PLACES[each]), None)
+        if type_ is None or len(units) > 18 - PLACES[type_]:
             limit = "money has at most 16 digits and two decimals" if type_ == MONEY else _DECIMAL_LIMIT
             raise mistake(limit, node.span, "round it, or use a larger unit")
         return constant(int(units + cents.ljust(PLACES[type_], "0")), type_, node.span)

@@ -10,7 +10,6 @@ from paracosm.grammar.tree import Builtin, Expression, apply
 from paracosm.grammar.types import (
     BOOL,
     DATE,
-    DECIMAL,
     INT,
     MONEY,
     NEVER,
@@ -37,10 +36,10 @@ _RESULTS: dict[tuple[Type, str, Type], Type] = {
     **{(moment, operator, INT): moment for moment in (DATE, TIME) for operator in "+-"},
     **{(INT, "+", moment): moment for moment in (DATE, TIME)},
     **{(moment, "-", moment): INT for moment in (DATE, TIME)},
-    **{(DECIMAL, operator, DECIMAL): DECIMAL for operator in "+-%"},
-    (DECIMAL, "*", INT): DECIMAL,
-    (INT, "*", DECIMAL): DECIMAL,
-    (DECIMAL, "//", DECIMAL): INT,
+    **{(each, operator, each): each for each in types.DECIMALS.values() for operator in "+-%"},
+    **{(each, "*", INT): each for each in types.DECIMALS.values()},
+    **{(INT, "*", each): each for each in types.DECIMALS.values()},
+    **{(each, "//", each): INT for each in types.DECIMALS.values()},
     (MONEY, "*", INT): MONEY,
     (INT, "*", MONEY): MONEY,
     (MONEY, "//", INT): MONEY,
@@ -62,7 +61,11 @@ def binary(left: Expression, operator: str, right: Expression, span: Span) -> Ex
     both = types.join(*sides)
     if operator == "+" and both and (both == TEXT or isinstance(both, types.List)):
         return tree.Apply(span, both, Builtin.CONCATENATE, [coerce(left, both), coerce(right, both)])
-    if both and both in PLACES and (operator in "+-%" or NEVER in sides or (both, operator) == (DECIMAL, "//")):
+    if (
+        both
+        and both in PLACES
+        and (operator in "+-%" or NEVER in sides or (types.is_decimal(both) and operator == "//"))
+    ):
         left, right = coerce(left, both), coerce(right, both)
     if result := _RESULTS.get((types.plain(left.type), operator, types.plain(right.type))):
         own = next((side for side in sides if types.plain(side) == result), result)

@@ -33,7 +33,7 @@ def check_record(scope: Scope, node: s.Record, record: Record) -> None:
     written = [s.Parameter(each.span, each.name, each.type, each.pattern, each.default) for each in node.fields]
     record.parameters = functions.parameters_of(scope, written)
     names, members = zip(*((each.name, each.type) for each in record.parameters), strict=True)
-    record.type = types.Struct(members, names, node.name.text)
+    record.type = types.Struct(members, names, node.name.text, tuple(record.parameters))
     if any(islice(types.parts(record.type), MAX_TYPE_SIZE, None)):
         raise mistake(f"this record has more than {MAX_TYPE_SIZE:,} parts", node.name.span, "nest it less")
 

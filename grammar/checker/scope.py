@@ -129,11 +129,16 @@ class Scope:
 
     def resolve(self, written: syntax.TypeName) -> Type:
         name = written.name
-        if name.text in ("list", "set"):
+        if isinstance(written.argument, syntax.Places):
+            places = written.argument.span.text
+            if name.text != "decimal" or places not in map(str, types.DECIMALS):
+                raise mistake("only a decimal takes a number, from 6 to 12", written.span, "write `decimal[9]`")
+            found = types.DECIMALS[int(places)]
+        elif name.text in ("list", "set"):
             if written.argument is None:
                 raise mistake(f"a {name.text} of what?", written.span, f"write `{name.text}[text]`, for example")
             element = self.resolve(written.argument)
-            found: Type = types.List(element) if name.text == "list" else set_of(element, written.span)
+            found = types.List(element) if name.text == "list" else set_of(element, written.span)
         elif written.argument is not None:
             raise mistake(f"`{name.text}` takes no brackets", written.span, "only `list[T]` and `set[T]` do")
         else:

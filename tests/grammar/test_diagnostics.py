@@ -79,7 +79,7 @@ def test_syntax_errors_in_several_declarations_are_all_reported():
         ("return <= 1", "<=", "expected a value"),
         ("require True", "\n", "else"),
         ("return 2 ** 3", "2 ** 3", "multiply it out"),
-        ("return 0.1234567", "0.1234567", "six places"),
+        ("return 0.1234567890123", "0.1234567890123", "6 to 12 are places"),
         ("return 9223372036854775808", "9223372036854775808", "64 bits"),
         ("return true", "true", "write `True`"),
         ('return "a {nme} b"', "nme", "unknown name"),

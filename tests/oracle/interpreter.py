@@ -168,7 +168,8 @@ class Oracle:
 
     def _mentions(self, type_, text, value, known=(), rivals=(), subjects=(), rules=None):
         fold = builtins.PURE[Builtin.FOLD]
-        spellings = [fold(value)] if type_ == types.TEXT else self.invoke(messages.speller(type_), [fold(text), value])
+        sought = values.words(value, type_, None) if types.is_decimal(type_) else value
+        spellings = [fold(value)] if type_ == types.TEXT else self.invoke(messages.speller(type_), [fold(text), sought])
         if isinstance(type_, types.Formatted):
             spellings = [*spellings, fold(str(values.plain(value, type_, None)))]
         found = any(tokens.has_token(fold(text), each) for each in spellings)

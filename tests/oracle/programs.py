@@ -233,6 +233,7 @@ class Writer:
                     lambda: f"{e()} {pick('+', '-', '%')} {e(pick('decimal', 'money', 'int'))}",
                     lambda: f"{e()} {pick('*', '/')} {e(pick('decimal', 'int'))}",
                     lambda: f"{e('int')} / {e(pick('decimal', 'money', 'int'))}",
+                    lambda: f"decimal({e(pick('decimal', 'money', 'int'))} {pick(*'*/+')} -1.234567891234)",
                     lambda: f"round({e()}, {self.small()})",
                     lambda: f"decimal({pick('int', 'money', 'round', 'str')}({e()}))",
                     lambda: f"decimal({e('text')} + str({e(pick('decimal', 'int'))}), default=7)",

@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 from paracosm.grammar import types
-from paracosm.grammar.types import BOOL, DATE, DATETIME, DECIMAL, JSON, MONEY, TIME
+from paracosm.grammar.types import BOOL, DATE, DATETIME, JSON, MONEY, TIME
 
 EPOCH = datetime.date(1970, 1, 1)
 START = datetime.datetime(1970, 1, 1)
@@ -66,8 +66,8 @@ def read(value, type_, find):
         case types.Formatted() | types.DATETIME:
             form = form_of(type_)
             return value // COUNTS[form] if form in COUNTS else strptime(value, type_, form)
-    if type_ == DECIMAL:
-        return int(Decimal(str(value)) * 10**6)
+    if types.is_decimal(type_):
+        return int(Decimal(str(value)) * 10 ** types.PLACES[type_])
     if type_ == MONEY:
         return int(Decimal(str(value)) * 100)
     if type_ == DATE:
@@ -100,7 +100,7 @@ def plain(value, type_, keys_of):
         case types.Formatted() | types.DATETIME:
             form = form_of(type_)
             return value * COUNTS[form] if form in COUNTS else strftime(value, type_, form)
-    if type_ == DECIMAL:
+    if types.is_decimal(type_):
         return json.loads(words(value, type_, keys_of), parse_float=Decimal)
     if type_ == MONEY:
         return Decimal(value).scaleb(-2)
@@ -125,8 +125,8 @@ def words(value, type_, keys_of):
             return words(value, base, keys_of)
     if type_ == DATETIME:
         return str(START + datetime.timedelta(seconds=value))
-    if type_ == DECIMAL:
-        return f"{Decimal(value).scaleb(-6).normalize():f}"
+    if types.is_decimal(type_):
+        return f"{Decimal(value).scaleb(-types.PLACES[type_]).normalize():f}"
     if type_ == DATE:
         return (EPOCH + datetime.timedelta(value)).isoformat()
     if type_ == TIME:

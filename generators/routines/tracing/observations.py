@@ -20,12 +20,13 @@ from paracosm.generators.routines.tracing.values_in_words import is_in_words, is
 from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
-from paracosm.grammar.types import DATE, DATETIME, DECIMAL, INT, MONEY, TEXT, TIME, Entity, Type
+from paracosm.grammar.types import DATE, DATETIME, INT, MONEY, TEXT, TIME, Entity, Type
 
 CALL_MADE = Note.FIRST_FREE
 # Bools and enum members are left out, since a tool's schema lists them all.
 _SEEN: dict[Type, int] = {
-    type_: CALL_MADE + 1 + at for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME, DECIMAL, DATETIME))
+    type_: CALL_MADE + 1 + at
+    for at, type_ in enumerate((TEXT, INT, MONEY, DATE, TIME, DATETIME, *types.DECIMALS.values()))
 }
 _WORKED_OUT = max(_SEEN.values()) + 1
 _SOUGHT = _WORKED_OUT + 1

@@ -194,7 +194,11 @@ def test_a_real_mcp_server_s_tools_take_the_same_calls_and_replies(imported):
     assert "record Address:\n    street: text\n    floor: int?\n" in text and text.count("record Address") == 1
     assert "(parcel: Parcel, on: date, speed: Speed = Speed.second_class, wrap: Wrap?) -> SendParcelResult:" in text
     assert "tool count(codes: set[text]) -> CountResult\n" in text
-    for note in ('renamed from "send-parcel"', "Parcel.kilos: not kept: exclusiveMinimum 0", "can't hold itself"):
+    for note in (
+        'renamed from "send-parcel"',
+        "Parcel.kilos: its limits are told in its description",
+        "can't hold itself",
+    ):
         assert note in warnings
 
     def answer(parcel, on, speed, wrap):

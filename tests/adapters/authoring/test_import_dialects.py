@@ -56,7 +56,7 @@ def test_every_dialect_gives_the_same_tool(convert, dialect):
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("float", "money"),
+        ("float", "decimal"),
         ("long", "int"),
         ("char", "text"),
         ("Boolean", "bool"),
@@ -67,7 +67,7 @@ def test_every_dialect_gives_the_same_tool(convert, dialect):
         ("int[]", "list[int]"),
         ("List[int], optional", "list[int]?"),
         ("List[Tuple[int, int]]", "list[list[int]]"),
-        ("List[Union[int, float]]", "list[money]"),
+        ("List[Union[int, float]]", "list[decimal]"),
         ("Optional[Set[str]]", "set[text]?"),
         ("Literal['a', 'b']", "It"),
         ("int, optional, default=10", "int = 10"),

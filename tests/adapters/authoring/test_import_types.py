@@ -46,12 +46,15 @@ def echoing(imported, name="act"):
     ("schema", "written", "note"),
     [
         ({"type": "boolean"}, "it: bool", None),
-        ({"type": "number"}, "it: money", "no floats"),
+        ({"type": "number"}, "it: decimal,", "six places"),
+        ({"type": "number", "minimum": -90, "maximum": 90}, 'it: decimal[12] "(at least -90, at most 90)"', "told"),
+        (INT | {"format": "unix-time"}, 'format UnixTime: datetime "epoch seconds"', None),
+        ({"type": "array", "items": TEXT | {"maxLength": 3}}, '"(each item: length at most 3)"', "told"),
         (TEXT | {"format": "date"}, "it: date", None),
         (TEXT | {"format": "time"}, "it: time", "no seconds"),
-        (TEXT | {"format": "date-time"}, "it: text", 'not kept: format "date-time"'),
-        (INT | {"minimum": 1, "x-unit": "kg"}, "it: int", 'not kept: minimum 1, x-unit "kg"'),
-        (INT | {"enum": [1, 2]}, "it: int", "not kept: enum [1, 2]"),
+        (TEXT | {"format": "date-time"}, "it: Timestamp", "moved to UTC"),
+        (INT | {"minimum": 1, "x-unit": "kg"}, 'it: int "(at least 1)"', 'not kept: x-unit "kg"'),
+        (INT | {"enum": [1, 2]}, 'it: int "(one of 1, 2)"', "not enforced"),
         (INT | {"title": "It"}, "it: int)", None),
         (INT | {"title": "Weight"}, 'it: int "Weight"', None),
         ({"enum": ["a b", "a_b", "if", "", "1"]}, 'It: a_b_2 "a b", a_b, if_ "if", value "", value_1 "1"', None),
@@ -88,6 +91,11 @@ def test_types(convert, schema, written, note):
         ({"type": "boolean"}, False),
         (INT, -3),
         ({"type": "number"}, 0.7),
+        ({"type": "number"}, 1e-9),
+        ({"type": "number"}, 2),
+        ({"type": "array", "items": {"type": "number"}}, [0.5, 48.8566, 3]),
+        (TEXT | {"format": "date-time"}, "2031-04-02T09:30:00Z"),
+        (INT | {"format": "unix-time"}, 1700000000),
         (TEXT, ""),
         (TEXT, "{today} [a|b] \\{"),
         (TEXT | {"format": "date"}, "2031-04-02"),
@@ -106,12 +114,38 @@ def test_a_call_that_leaves_a_parameter_out_gets_its_default(convert, schema, de
 
 
 @pytest.mark.parametrize(
-    "schema", [{"type": "number", "default": 0.001}, INT | {"default": 2**63}, {"enum": ["a"], "default": "b"}]
+    "schema", [{"type": "number", "default": 1e30}, INT | {"default": 2**63}, {"enum": ["a"], "default": "b"}]
 )
 def test_a_default_that_does_not_fit_is_reported(convert, schema):
     imported = convert(taking(schema, required=False))
     assert f"Not kept: default {json.dumps(schema['default'])}" in imported.text
     assert echoing(imported)({}) == {"it": None}
+
+
+def test_a_member_that_is_left_out_gets_its_default(convert):
+    size = INT | {"default": 20, "description": "How many."}
+    paging = {"properties": {"page-size": size, "tags": {"items": TEXT, "default": ["new"]}, "after": TEXT}}
+    imported = convert(taking(paging | {"default": {"page-size": 5}}, required=False))
+    call, rest = echoing(imported), {"tags": ["new"], "after": None}
+    assert call({}) == {"it": {"page_size": 5} | rest}
+    assert call({"it": {}}) == call({"it": '{"page_size": null}'}) == {"it": {"page_size": 20} | rest}
+    schema = from_texts({"api": imported.text}, ["api"]).tools[0]["parameters"]["properties"]["it"]
+    assert (schema["required"], schema["default"]) == ([], {"page_size": 5, "tags": ["new"]})
+    assert schema["properties"]["page_size"] == size
+
+
+def test_numbers_reach_the_backend_as_they_were_sent_and_its_floats_are_rounded(convert):
+    number = {"type": "number"}
+    tool = {"name": "act", "parameters": {"properties": {"id": number, "lat": number}}, "outputSchema": number}
+    sent, received = {"id": 3_123_456_789, "lat": 48.85661234}, []
+
+    def backend(**arguments):
+        received.append(json.dumps(arguments))
+        return 2 / 3
+
+    world = from_texts({"api": convert(tool).text}, ["api"], {"act": backend})
+    assert world.populate().start().call("act", sent).text == "0.666667"
+    assert received == [json.dumps(sent)]
 
 
 def test_names_change_only_when_they_must(convert):

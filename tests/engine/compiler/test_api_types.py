@@ -31,6 +31,7 @@ entity Event:
     day: Day? = None
     alarms: list[Zulu]
     weight: decimal = 0.125
+    near: list[decimal[12]] = [0.000000000001, 48.5]
 
 data events:
     create Event(name="a", start=now, plain=now, made=now, day=today, alarms=[now - hours(1)], weight=-48.8566)
@@ -82,6 +83,7 @@ def universe():
         ("[mentions(t, Slot(now)) for t in ['April 2, 2031', '2031-04-02 14:30:59', '2031-04-03 14:30']]", [False] * 3),
         ("[mentions(t, decimal(4.25)) for t in ['4.25 stars', '4.250', '4.251', '14.25']]", [True, True, False, False]),
         ("mentions('14:30 on 2031-04-02', Slot(now))", True),
+        ("'{48.85661234 * 2} {1 / 0.000000003} {decimal(0.1234565)}'", "97.71322468 333333333.333333333 0.123457"),
         ("mentions('It starts on April 2, 2031 at 2:30 pm.', Slot(now), about=['start'])", True),
         ("mentions('It might start at 2031-04-02 14:30:00.', Slot(now), about=['start'])", False),
     ],
@@ -162,7 +164,7 @@ def test_a_text_that_is_no_number_refuses_the_call():
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
 def test_tables_come_back_as_written(tmp_path, format):
-    query = "[e{start, plain, made, day, alarms, weight} for e in Event]"
+    query = "[e{start, plain, made, day, alarms, weight, near} for e in Event]"
     universe().write(tmp_path, format=format)
     assert universe().world.read(tmp_path).query(query) == universe().query(query)
 
