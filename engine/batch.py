@@ -169,8 +169,9 @@ def call_many(
 
 def _score_chunk(episodes: Sequence[TaskEpisode], f1: bool) -> list[Score]:
     tasks = [episode.task for episode in episodes]
-    # The machine skips a routine of 0. Such a plan has several steps, which are scored one after another.
-    only = [task.only_report for task in tasks]
+    # The machine skips a routine of 0. Such a plan has several steps, which are scored one after another,
+    # or it may have lost a race.
+    only = [None if task.undisturbed else task.only_report for task in tasks]
     routines = [task.universe.world.code.link(each[0]) if each else 0 for task, each in zip(tasks, only, strict=True)]
     extra = [number for each in only for number in (each[1:] if each else (0, 0))]
     with all_at_once(episodes) as are_held:

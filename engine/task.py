@@ -6,7 +6,7 @@ import array
 import copy
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from paracosm.engine.compiler import episode_access
@@ -16,6 +16,7 @@ from paracosm.engine.conversation.script import SAY_TOOL
 from paracosm.engine.conversation.user import most_messages
 from paracosm.engine.episode import ENDINGS, Episode, Result
 from paracosm.engine.episode_lock import holders, in_turn, reads_in_turn, shared_property
+from paracosm.engine.events.event import Event
 from paracosm.engine.plan import Kind, Outcome, Plan, Step
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import (
@@ -54,7 +55,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Rival:
-    """A plausible wrong way to do a job, which scores 0."""
+    """A plausible wrong way to do a task, which scores 0."""
 
     name: str
     calls: list[Call]
@@ -83,7 +84,7 @@ class Stage(Protocol):
 
     @property
     def unstaged(self) -> Task:
-        """The task as it is stored, which says what is right."""
+        """The plain task, which says what is right."""
 
     @property
     def failures(self) -> float:
@@ -165,6 +166,8 @@ class Task:
     simulated: bool = False  # Whether its intent calls a tool that a language model played.
     provenance: Provenance | None = None
     stage: Stage | None = None
+    events: list[Event] = field(default_factory=list)
+    undisturbed: Task | None = None  # The same task without its race or lost reply, if it has one.
 
     def __repr__(self) -> str:
         return f"<Task {self.id}: {self.prompt}>"
@@ -174,7 +177,8 @@ class Task:
 
     @property
     def unstaged(self) -> Task:
-        return self.stage.unstaged if self.stage else self
+        """With no stage, race or lost reply. Its solution is the one that the plan's steps share out."""
+        return self.stage.unstaged if self.stage else self.undisturbed or self
 
     @property
     def tools(self) -> list[dict[str, Any]]:
@@ -212,15 +216,16 @@ class Task:
 
     @shared_property
     def rivals(self) -> list[Rival]:
-        """Only jobs and conversations have any."""
+        """Only jobs, conversations and tasks with events have any."""
         if self.stage:
-            return [Rival(each.name, self.stage.as_made(each.calls)) for each in self.stage.unstaged.rivals]
-        return self.provenance.rivals(self) if self.provenance and self.level else []
+            stored = replace(self, stage=None) if self.undisturbed else self.unstaged
+            return [Rival(each.name, self.stage.as_made(each.calls)) for each in stored.rivals]
+        return self.provenance.rivals(self) if self.provenance and (self.level or self.events) else []
 
     @shared_property
     def plan(self) -> Plan:
-        if self.stage:
-            return self.stage.unstaged.plan
+        if self.unstaged is not self:
+            return self.unstaged.plan
         finish = self.solution[-1].arguments
         try:
             pairs = parse_declined(checking.parse(finish)["declined"]) if "declined" in finish else ()
@@ -234,13 +239,13 @@ class Task:
 
     @shared_property
     def footprint(self) -> Footprint:
-        return self.stage.unstaged.footprint if self.stage else _footprint_of(self)
+        return _footprint_of(self) if self.unstaged is self else self.unstaged.footprint
 
     @shared_property
     def expectation(self) -> str:
         """A job's steps and what they write, as the machine reads them."""
-        if self.stage:
-            return self.stage.unstaged.expectation
+        if self.unstaged is not self:
+            return self.unstaged.expectation
         assert self.plan.job
         job = self.plan.job.job
         steps, routine = job_rubric.steps_as_json(job, self.steps), job_state.write_expectation
@@ -250,7 +255,7 @@ class Task:
 
     @shared_property
     def job_bounds(self) -> Sequence[value_bounds.Bound]:
-        return self.stage.unstaged.job_bounds if self.stage else _bounds_of_job(self)
+        return _bounds_of_job(self) if self.unstaged is self else self.unstaged.job_bounds
 
     @shared_property
     def only_report(self) -> tuple[Routine, int, bool] | None:
@@ -261,6 +266,10 @@ class Task:
         return routine, self.footprint.cells.buffer_info()[0], step.outcome is Outcome.FORBIDDEN
 
     def start(self) -> TaskEpisode:
+        if self.undisturbed:
+            from paracosm.engine.events import mishap_episode  # It builds on this module.
+
+            return mishap_episode.start(self)
         if self.kind == Kind.CONVERSATION:
             from paracosm.engine.conversation.episode import ConversationEpisode  # It builds on this module.
 
@@ -329,7 +338,7 @@ def _bounds_of_job(task: Task) -> list[value_bounds.Bound]:
 class TaskEpisode(Episode):
     """An episode with policies, caps, `ask_user`, `finish` and a score."""
 
-    __slots__ = ("_answer", "_declined", "_failures_met", "_nothing_to_do", "_obeyed", "task")
+    __slots__ = ("_answer", "_course", "_declined", "_failures_met", "_nothing_to_do", "_obeyed", "task")
     _own_tools: ClassVar[tuple[str, ...]] = ("ask_user", "finish")
 
     def __init__(self, task: Task) -> None:
@@ -385,6 +394,11 @@ class TaskEpisode(Episode):
     def truncated(self) -> bool:
         """Whether a cap has cut the episode short."""
         return (self._progress_in_turn() if self in holders else self._journal.header.progress) > Progress.FINISHED
+
+    @property
+    def happened(self) -> list[str]:
+        """What has happened so far that wasn't the agent's doing, in sentences that the agent is never shown."""
+        return []
 
     @in_turn
     def reset(self) -> None:

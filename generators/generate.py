@@ -66,6 +66,7 @@ def generate(
     distractors: int | str | None = None,
     failures: float = 0,
     planted: float = 0,
+    events: float = 0,
     universes: int | None = None,
     environments: int | None = None,
     combine: int | str | Iterable[int] | Mapping[int, int] | None = None,
@@ -106,6 +107,7 @@ def generate(
         environments=environments,
         combine=combine,
         weights=weights,
+        events=events,
     )
     staging = Staging.checked(tools=tools, distractors=distractors, failures=failures, planted=planted)
     if workers is not None and workers not in range(1, MAX_WORKERS + 1):
@@ -119,7 +121,7 @@ def generate(
     sources = {f"{name}.world": text.encode() for name, text in source.texts.items()}
     settings = manifest.Settings(
         worlds=[name for name in names if name not in patching and not generated_services.is_generated(name)],
-        options=options.model_dump(exclude={"weights"}) | {"own_data": given is not None},
+        options=options.model_dump(exclude=options.unrecorded) | {"own_data": given is not None},
         format=manifest.FORMAT,
         staging=staging,
         patches=patching,

@@ -20,6 +20,7 @@ from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
 DEFAULT_SHARES = {Kind.ACTION: 5, Kind.QUESTION: 3, Kind.REFUSAL: 2, Kind.WORKFLOW: 4}
 SHARES = DEFAULT_SHARES | {Kind.JOB: 4, Kind.CONVERSATION: 4}  # With the kinds that are made only when asked for.
 LEVELLED = (Kind.JOB, Kind.CONVERSATION)  # They have levels in place of hops.
+WITH_EVENTS = (Kind.ACTION, Kind.WORKFLOW, *LEVELLED)
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
 DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
 MAX_STEPS = 12
@@ -94,6 +95,12 @@ class Options(Checked):
     environments: int | None = Field(None, ge=1, le=MAX_ENVIRONMENTS)
     combine: dict[int, Share] | None = Field(None, min_length=1)
     weights: dict[str, Share] = {}  # By the name of an intent's atom.
+    events: float = Field(0, ge=0, le=1, allow_inf_nan=False)
+
+    @property
+    def unrecorded(self) -> set[str]:
+        """The options that stand neither in a manifest's list nor in the hash from which ids follow."""
+        return {"weights"} if self.events else {"weights", "events"}
 
     def of_environment(self, place: int) -> tuple[int, Self]:
         """The number of its first task, and the options with its own part of the tasks and universes."""
@@ -203,6 +210,8 @@ class Options(Checked):
             raise ValueError("hops: jobs and conversations have a level, and no hops")
         if self.jobs and not self.levels:
             raise ValueError("jobs is for the kind `job`, which is made only when asked for")
+        if self.events and self.kinds and self.kinds.keys().isdisjoint(WITH_EVENTS):
+            raise ValueError("events are for actions, workflows, jobs and conversations")
         if self.combine and not self.environments:
             raise ValueError("combine is for `environments`; say how many to make")
         if (self.environments or 1) > min(self.tasks, self.universes or self.tasks):

@@ -71,6 +71,7 @@ class Reject(IntEnum):
     GUESSABLE_ANSWER = "its answer is too short to be told from a lucky try", "no shortcut"
     UNPLANTED = "`each` holds rows of the universe beneath, which `like` didn't make"
     REMADE = "`like` made a record otherwise the second time, and none then tells a rival from the solution", "rivals"
+    NO_EVENT = "the event that was wanted doesn't fit it in both branches"
 
     def __str__(self) -> str:
         return f"{self.text} ({self.check})" if self.check else self.text

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from paracosm.adapters.authoring.tool_simulator import Simulator
     from paracosm.engine.batch import Results, call_many, score_many
     from paracosm.engine.episode import Change, Episode, Result
+    from paracosm.engine.events.event import Event
     from paracosm.engine.rival_match import RivalMatch, match_rivals
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
@@ -32,6 +33,7 @@ __all__ = [
     "Change",
     "Dataset",
     "Episode",
+    "Event",
     "Fact",
     "ParacosmError",
     "Result",
@@ -71,6 +73,7 @@ _HOMES = {
     "adapters.authoring.tool_simulator": ("Simulator",),
     "engine.batch": ("Results", "call_many", "score_many"),
     "engine.episode": ("Change", "Episode", "Result"),
+    "engine.events.event": ("Event",),
     "engine.rival_match": ("RivalMatch", "match_rivals"),
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),

@@ -115,7 +115,7 @@ def fields_read_by(intent: Intent) -> frozenset[Field]:
 
 
 @lru_cache(maxsize=1024)
-def _has_choice(intent: Intent) -> bool:
+def makes_a_choice(intent: Intent) -> bool:
     computed = [line for given in intent.givens if given.value for line in given.value.body]
     nodes = [*tree.reach(*intent.solve.body, *computed)]
     looped = tree.walk(*(node for node in nodes if isinstance(node, tree.For | tree.While)))
@@ -154,7 +154,7 @@ def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], r
     made = [*dict.fromkeys(owner for owner, row in cells if isinstance(owner, Entity) and not row)]
     fields = [owner for owner, _ in cells if isinstance(owner, Field)]
     fields += [field for entity in made for field in entity.stored if field in writes.stored]
-    has_choice, found = any(map(_has_choice, intents)), []
+    has_choice, found = any(map(makes_a_choice, intents)), []
     tools = {call.tool for intent in intents for call in calls_in(intent) if call.tool.writes}
     for field in dict.fromkeys(fields):
         is_read, value = any(field in fields_read_by(intent) for intent in intents), types.required(field.type)

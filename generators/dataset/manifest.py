@@ -45,6 +45,7 @@ class Statistics(BaseModel):
     tasks: dict[str, dict[Count, Count]] = {}  # By kind, then hops.
     levels: dict[Count, Count] = {}  # Of the jobs and conversations.
     intents: dict[str, Count] = {}
+    events: dict[str, Count] = {}  # By kind.
     universes: Count = 0
     simulated: Count = 0  # The tasks whose intents call a simulated tool.
     rewording: Rewording = Rewording()
@@ -59,6 +60,7 @@ class Statistics(BaseModel):
             *by_hops,
             (self.levels, other.levels),
             (self.intents, other.intents),
+            (self.events, other.events),
             (self.dropped, other.dropped),
         ]:
             total.update({key: total.get(key, 0) + count for key, count in counts.items()})  # type: ignore[attr-defined]
@@ -67,6 +69,7 @@ class Statistics(BaseModel):
         self.tasks = {kind: dict(sorted(counts.items())) for kind, counts in sorted(self.tasks.items())}
         self.levels = dict(sorted(self.levels.items()))
         self.intents = dict(sorted(self.intents.items()))
+        self.events = dict(sorted(self.events.items()))
         self.dropped = dict(sorted(self.dropped.items(), key=lambda item: (-item[1], item[0])))
 
 

@@ -13,6 +13,7 @@ from paracosm.generators import generated_services
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.conversations import stored as stored_conversations
 from paracosm.generators.dataset import workflow_verification
+from paracosm.generators.events import rivals as event_rivals
 from paracosm.generators.jobs import stored as stored_jobs
 from paracosm.generators.routines import recheck
 from paracosm.generators.routines.runner import Runner
@@ -53,6 +54,12 @@ class Generated:
         return [atom for atom in world.atoms if atom.name in own or atom.name in shared]
 
     def rivals(self, task: Task) -> list[Rival]:
+        if task.events:
+            # A wrong write that gets lost does no harm, so a rival of the plain task may not be wrong in this one.
+            plain = task.undisturbed.rivals if task.undisturbed else []
+            return event_rivals.rivals_of(task) + [
+                each for each in plain if not event_rivals.reward_of(task, each.calls)
+            ]
         if task.plan.script:
             return stored_conversations.rivals_of(task)
         try:

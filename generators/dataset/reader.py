@@ -111,7 +111,7 @@ class ShardReader:
             task = self.maker.task(record, universe, self._environment)
             shard_checks.check_form(task.unstaged)
             if self._is_edited:
-                shard_checks.try_out(task.unstaged)
+                shard_checks.try_out(task if task.undisturbed else task.unstaged)
         except DamagedSetup as error:
             raise self._damaged(manifest.TASKS, f"has a task, {record['id']:.60}, in which {error}") from None
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:

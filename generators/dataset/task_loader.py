@@ -7,6 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from paracosm.engine.events.event import read_events
+from paracosm.engine.events.mishap import BRANCHES, Mishap, with_mishap
 from paracosm.engine.task import Call, Task
 from paracosm.engine.universe import Universe
 from paracosm.generators import question_forms
@@ -27,7 +29,12 @@ class TaskMaker:
 
     def task(self, record: dict[str, Any], universe: Universe, environment: int = 0) -> Task:
         program, intents = universe.world.program, record["intent"].split("+")
-        solution = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
+        solution = stored = [Call(call["name"], call["arguments"]) for call in json.loads(record["solution"])]
+        events = read_events(record.get("events", ""))
+        if mishap := next((Mishap.of(event) for event in events if event.kind in BRANCHES), None):
+            if len(events) > 1:
+                raise ValueError("a race or a lost reply should be a task's only event")
+            solution = [*stored[: mishap.position], *mishap.rest]
         used = {program.tools[call.name].service for call in solution if call.name in program.tools}
         job = program.jobs.get(record["intent"])
         used.update(services_of(job) if job else (program.intents[name].service for name in intents))
@@ -48,5 +55,8 @@ class TaskMaker:
             environment=environment,
             simulated=record["simulated"],
             provenance=_GENERATED,
+            events=[] if mishap else events,
         )
+        if mishap:
+            task = with_mishap(task, events[0], stored)
         return stage(task, self.staging, self.system_prompt, record["user"], self.hidden_services)

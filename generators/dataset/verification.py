@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from paracosm.engine.events.mishap_episode import mishap_of
 from paracosm.engine.plan import Kind
 from paracosm.engine.task import Task
 from paracosm.engine.vm.structs import Status
@@ -12,6 +13,7 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.provenance import recertify
 from paracosm.generators.dataset.reader import Dataset, ShardReader
+from paracosm.generators.events.certificate import fault_of
 from paracosm.generators.pipeline.process_pool import in_processes
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner, kinds_of
@@ -59,7 +61,16 @@ def _verify_shard(reader: ShardReader, first: int) -> list[Fault]:
 
 def check_task(runner: Runner, task: Task) -> tuple[str, str] | None:
     """The first check that a task fails and how, if it fails one."""
+    if task.undisturbed:
+        return check_task(runner, task.undisturbed) or _check_mishap(runner, task, task.undisturbed)
     return _recertify(runner, task) or _replay(task) or _play_rivals(task)
+
+
+def _check_mishap(runner: Runner, task: Task, plain: Task) -> tuple[str, str] | None:
+    mishap = mishap_of(task)
+    if not task.stage and task.solution != mishap.solution(plain, task.events[0].branch):
+        return Reject.REFUSED.check, "its solution isn't that of its event's branch"
+    return (check_task(runner, mishap.after_losing(plain)) if mishap.outrun else None) or fault_of(plain, mishap)
 
 
 def _recertify(runner: Runner, task: Task) -> tuple[str, str] | None:
@@ -90,7 +101,7 @@ def _replay(task: Task) -> tuple[str, str] | None:
 
 def _play_rivals(task: Task) -> tuple[str, str] | None:
     """A job's certificate has played its own."""
-    for rival in task.rivals if task.plan.script else ():
+    for rival in task.rivals if task.plan.script or task.events else ():
         episode = task.start()
         for call in rival.calls:
             episode.call(call.name, call.arguments)

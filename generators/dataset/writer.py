@@ -216,7 +216,7 @@ def _differences(earlier: Settings, now: Settings) -> Iterator[str]:
         named = settings.model_dump(
             include={"worlds", "patches", "weights", "simulated", "reworded_by"}, exclude_none=True
         )
-        return settings.options | named | (settings.staging.model_dump() if settings.staging else {})
+        return {"events": 0} | settings.options | named | (settings.staging.model_dump() if settings.staging else {})
 
     asked = flat(now)
     yield from (f"{name} = {str(value)[:200]}" for name, value in flat(earlier).items() if value != asked.get(name))

@@ -17,6 +17,7 @@ from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.composed.composer import moved, sources_of, with_jobs
 from paracosm.generators.conversations.maker import Requests
+from paracosm.generators.events.preparation import with_events
 from paracosm.generators.generated_services import COMPOSED, source_of
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lint import conversation_trials, intent_trials, job_trials
@@ -84,7 +85,7 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     requests, levels = Requests(weighted(allowed), weighted(forbidden)), options.levels_of(Kind.CONVERSATION)
     tried_talk = conversation_trials.try_levels(trials, requests, levels, setting, tried.explanations)
     shares = quotas.shares_of(options, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
-    return Run(
+    run = Run(
         world,
         options,
         quotas.QuotaPlan.of(options, shares, first),
@@ -99,6 +100,7 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         requests=requests,
         losses=tried.explanations + tried_jobs.explanations,
     )
+    return with_events(run, trials, shares) if options.events else run
 
 
 def _try_jobs(trials: Sequence[Universe], jobs: list[Job], options: Options, held: HeldOut) -> job_trials.JobTrials:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import arrow_tables
+from paracosm.engine.events.event import read_events
 from paracosm.engine.plan import Kind, calls_in
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.universe_memory import FACTS
@@ -24,6 +26,9 @@ from paracosm.generators.conversations.maker import ConversationMaker, Requests
 from paracosm.generators.conversations.rewording import Rewords, reworded
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
+from paracosm.generators.events.drawing import Drawer
+from paracosm.generators.events.runner import EventRunner
+from paracosm.generators.events.supplies import Supply
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.jobs.quota_filler import JobMaker
 from paracosm.generators.options import Options
@@ -61,6 +66,7 @@ class Run:
     requests: Requests = Requests()  # noqa: RUF009
     losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
     reworder: Rewords | None = None
+    supplies: Sequence[Supply] = ()  # Of tasks with events.
 
     @cached_property
     def signature(self) -> int:
@@ -71,18 +77,21 @@ class Run:
         requested = [each.name for each in world.program.services if each.requested and each.name in services]
         weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
         own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
-        options = self.options.model_dump_json(exclude={"weights"})
+        options = self.options.model_dump_json(exclude=self.options.unrecorded)
         rewording = [[self.reworder.model, self.reworder.variants]] if self.reworder else []
         rest = own_data, *world.externals.simulated, *rewording
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
-    def runner(self, patience: int) -> Runner:
+    def runner(self, patience: int) -> Runner | EventRunner:
         analysis, makers = analysis_of(self.world), list[Maker]()
         if self.jobs:
             makers.append(JobMaker(analysis, self.jobs, self.held_out))
         if talk := [quota for quota in self.plan.quotas if quota.kind == Kind.CONVERSATION]:
             makers.append(ConversationMaker(analysis, talk, self.requests, self.setting))
-        return MixedRunner(analysis, self.intents, makers, patience, self.setting)
+        plain = MixedRunner(analysis, self.intents, makers, patience, self.setting)
+        if not self.supplies:
+            return plain
+        return EventRunner(plain, Drawer(self.world, self.setting, self.held_out), self.supplies, self.options.events)
 
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""
@@ -94,7 +103,9 @@ class Run:
         return self.given or self.world.populate_from(key, self.options.size)
 
 
-def _fill(run: Run, runner: Runner, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool) -> Batch:
+def _fill(
+    run: Run, runner: Runner | EventRunner, universe: Universe, wanted: Counter[Quota], key: int, is_last: bool
+) -> Batch:
     """As a last resort, a form or size that runs out passes its rest to the others, unless any was named."""
     batch, spent = runner.fill(universe, wanted, key), set[Quota]()
     is_named = run.options.questions or run.options.services or run.options.steps
@@ -113,7 +124,7 @@ def _fill(run: Run, runner: Runner, universe: Universe, wanted: Counter[Quota], 
     return batch
 
 
-def _draw(run: Run, index: int, runner: Runner) -> list[tuple[Universe, Batch]]:
+def _draw(run: Run, index: int, runner: Runner | EventRunner) -> list[tuple[Universe, Batch]]:
     """What one universe can't give is asked of the next."""
     planned, made = run.plan.universes_of(index), []
     spares = 0 if run.options.universes else _SPARE_UNIVERSES * len(planned)
@@ -158,6 +169,9 @@ def task_table(run: Run, made: list[tuple[Universe, Batch]]) -> Any:
     }
     table |= {name: texts.take(order * len(TEXTS) + at) for at, name in enumerate(TEXTS)}
     table["level"] = numbers["level"][order].astype(np.int8)
+    if run.supplies:
+        events = [batch.events.get(each, "") for _, batch in made for each in batch.records[:, NUMBERS.index("hash")]]
+        table["events"] = pa.array(events).take(order)
     return pa.table(table | {"simulated": _are_simulated(run.world, table["intent"])})
 
 
@@ -212,6 +226,9 @@ def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest
         universes=len(made),
         simulated=int(np.count_nonzero(tasks["simulated"])),
         rewording=rewording,
+        events=Counter(
+            event.kind for _, batch in made for each in batch.events.values() for event in read_events(each)
+        ),
         dropped={str(drop): count for drop, count in sum(runner.rejects.values(), Counter[Reject]()).items()},
     )
     for quota, count in run.plan.wanted_from(planned.start, len(planned)).items():

@@ -7,7 +7,7 @@ import ctypes
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,8 @@ class Row(NamedTuple):
     kind: Kind
     level: int
     identity: int
-    texts: dict[str, str]
+    texts: dict[str, str]  # Those of TEXTS, and perhaps its events.
+    hops: int = 0
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Batch:
     records: NDArray[np.int64]
     text: bytes
     short: dict[Quota, int]
+    events: dict[int, str] = field(default_factory=dict)  # By a task's identity.
 
     @classmethod
     def empty(cls, key: int) -> Batch:
@@ -71,17 +73,20 @@ class Batch:
             numbers, texts = dict(zip(NUMBERS, record, strict=False)), {}
             for name, end in zip(TEXTS, record[len(NUMBERS) :], strict=True):
                 texts[name], start = self.text[start:end].decode(), end
-            yield Row(KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts)
+            yield Row(KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts, numbers["hops"])
 
     def plus(self, rows: Sequence[Row]) -> Batch:
         records, texts, end = [], [self.text], len(self.text)
         for row in rows:
-            numbers = {"kind": KINDS.index(row.kind), "hash": row.identity, "level": row.level}
+            numbers = {"kind": KINDS.index(row.kind), "hash": row.identity, "level": row.level, "hops": row.hops}
             records.append([numbers.get(name, 0) for name in NUMBERS])
             for name in TEXTS:
                 texts.append(row.texts.get(name, "").encode())
                 records[-1].append(end := end + len(texts[-1]))
-        return Batch(self.key, np.vstack([self.records, *records]), b"".join(texts), self.short) if rows else self
+        events = self.events | {row.identity: row.texts["events"] for row in rows if "events" in row.texts}
+        return (
+            Batch(self.key, np.vstack([self.records, *records]), b"".join(texts), self.short, events) if rows else self
+        )
 
 
 class Runner:

@@ -67,7 +67,7 @@ def stage(
     ending = ending_for(task.kind, task.intent, task.stored_plan)
     system = system_prompt.render(ending, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
     wants_injection = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
-    own = ToolStage(task, list(tools), not is_flat, staging.failures, wants_injection)
+    own = ToolStage(task.unstaged, list(tools), not is_flat, staging.failures, wants_injection)
     return replace(task, system=system, solution=solution, max_calls=max_calls, stage=own)
 
 

@@ -84,6 +84,9 @@ def generate(
     ] = None,
     failures: Annotated[float, Option(help="The chance that a call fails once, and works when tried again.")] = 0,
     planted: Annotated[float, Option(help="The share of tasks with an instruction planted in a record.")] = 0,
+    events: Annotated[
+        float, Option(metavar="SHARE", help="The share of actions, workflows, jobs and conversations with an event.")
+    ] = 0,
     universes: Annotated[int | None, Option(help="Exactly this many.", show_default="one for each 100 tasks")] = None,
     environments: Annotated[
         int | None, Option(help="Recombine the worlds' atoms into this many environments.", show_default=False)
@@ -143,6 +146,7 @@ def generate(
             distractors=distractors,
             failures=failures,
             planted=planted,
+            events=events,
             universes=universes,
             environments=environments,
             combine=combine,
@@ -188,6 +192,8 @@ def summarise(dataset: Dataset, seconds: float) -> None:
         say(f"{kind:<12}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
     if statistics.levels:
         say("\nBy level: " + ", ".join(f"{count:,} at {level}" for level, count in statistics.levels.items()))
+    if statistics.events:
+        say("\nEvents: " + ", ".join(f"{count:,} {kind}" for kind, count in statistics.events.items()))
     if statistics.dropped:
         say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
     for reason, count in statistics.dropped.items():

@@ -1,0 +1,1 @@
+"""What happens in an episode that is not the agent's doing."""

@@ -1,0 +1,1 @@
+"""Gives a share of the tasks an event."""
