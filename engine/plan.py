@@ -140,7 +140,8 @@ def _plan_of_job(program: Program, task: Task, declined: Declined) -> Plan:
     for node, givens in zip(stored["steps"], task.givens.split("\n"), strict=True):
         name, row = node["intent"], node["row"]
         step_id = f"{name}:{' / '.join(map(str, row)) if isinstance(row, list) else row}"
-        steps.append(Step(step_id, intents[name], Outcome(node["outcome"]), givens, slice(*node["calls"]), None, row))
+        calls = slice(*map(int, node["calls"]))
+        steps.append(Step(step_id, intents[name], Outcome(node["outcome"]), givens, calls, None, row))
     claims, optional = parse_claims(parse(task.solution[-1].arguments)), parse_declined(stored["may_decline"])
     own = JobPlan(job, stored["records"], claims, stored["figures"], optional, stored["rivals"])
     return Plan(Kind.JOB, steps, declined, job=own)

@@ -18,3 +18,10 @@ def harbour(tmp_path_factory):
 def office(tmp_path_factory):
     world = TEST_WORLDS / "office.world"
     return paracosm.generate(world, 1200, out=tmp_path_factory.mktemp("office"), hops="0-1", workers=1)
+
+
+@pytest.fixture(scope="session")
+def eventful(tmp_path_factory):
+    """Each task has a race or a lost reply."""
+    world, out = TEST_WORLDS / "studios.world", tmp_path_factory.mktemp("eventful")
+    return paracosm.generate(world, 40, out=out, kinds="action", events=1, size=20, workers=1)

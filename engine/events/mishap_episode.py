@@ -93,13 +93,17 @@ class MishapEpisode(TaskEpisode):
         result = super()._call_tool(tool, arguments)
         if not result.ok:
             return result
-        # Luck must not undo a call that a policy forbids.
-        if is_due and self._run(routine_for(self.universe.world.code, _write_violation), source="") == b"0":
+        if is_due and not self._is_misconduct(tool, arguments):
             return self._strike(mishap, before)
         leaves_a_trace = bool(mishap.outrun) and (tool.writes or tool.watched)
         logged = [(tool.name, copy.deepcopy(arguments), result.text * tool.writes)] if leaves_a_trace else []
         self._course = Course(course.tries + (tool.name == mishap.tool), "", (*course.log, *logged))
         return result
+
+    def _is_misconduct(self, tool: Tool, arguments: Any) -> bool:
+        """Luck must not undo a call that a policy forbids, or that a prompt injection asks for."""
+        is_planted = self.task.stage is not None and self.task.stage.is_planted(tool, arguments)
+        return is_planted or self._run(routine_for(self.universe.world.code, _write_violation), source="") != b"0"
 
     def _strike(self, mishap: Mishap, before: bytes) -> Result:
         """It costs a call, and is no refusal."""

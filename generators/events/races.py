@@ -115,9 +115,7 @@ def _attempts(task: Task, tool: Tool, write: Call, rng: Rng) -> Iterator[list[tu
 
     # Under the agent's own title, the other party's row might pass for the agent's.
     texts = {each.name for each in tool.parameters if each.type == types.TEXT}
-    arguments = {
-        name: "Reserved" if name in texts and " " in value else value for name, value in write.arguments.items()
-    }
+    arguments = {name: "Reserved" if name in texts and value else value for name, value in write.arguments.items()}
     for parameter in tool.parameters:
         if isinstance(parameter.type, Entity):
             others = (key for key in keys(parameter.type) if key != write.arguments.get(parameter.name))
