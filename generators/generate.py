@@ -68,6 +68,7 @@ def generate(
     planted: float = 0,
     events: float = 0,
     universes: int | None = None,
+    resample: bool = False,
     environments: int | None = None,
     combine: int | str | Iterable[int] | Mapping[int, int] | None = None,
     patches: Name | Sequence[Name] = (),
@@ -81,12 +82,15 @@ def generate(
 ) -> Dataset:
     """Write a dataset of checked tasks, and open it.
 
-    Given a universe, all tasks come from that one. Without `out`, the folder lasts as long as the dataset object.
+    Given a universe, all tasks come from that one or, with `resample`, from fresh ones that are shaped like it.
+    Without `out`, the folder lasts as long as the dataset object.
     `progress` is called with the number of tasks in each finished shard.
     """
     given = arrow_tables.flattened(world) if isinstance(world, Universe) else None
-    if given and universes not in (None, 1):
-        raise ParacosmError("your own data is one universe, so leave `universes` out")
+    if resample and not given:
+        raise ParacosmError("resample needs your own tables: pass --data DIR or, in Python, `world.read(DIR)`")
+    if given and not resample and universes not in (None, 1):
+        raise ParacosmError("your own data is one universe, so leave `universes` out, or ask to resample it")
     options = Options.checked(
         tasks=tasks,
         seed=seed,
@@ -103,7 +107,7 @@ def generate(
         hold_out_shapes=hold_out_shapes,
         hold_out_phrasings=hold_out_phrasings,
         held_out=held_out,
-        universes=1 if given else universes,
+        universes=1 if given and not resample else universes,
         environments=environments,
         combine=combine,
         weights=weights,
@@ -119,9 +123,10 @@ def generate(
     patching = [path.stem for path in locate(_listed(patches))]
     names = source.members if isinstance(source, Pool) else source.requested
     sources = {f"{name}.world": text.encode() for name, text in source.texts.items()}
+    origin = {"own_data": given is not None} | ({"resample": True} if resample else {})
     settings = manifest.Settings(
         worlds=[name for name in names if name not in patching and not generated_services.is_generated(name)],
-        options=options.model_dump(exclude=options.unrecorded) | {"own_data": given is not None},
+        options=options.model_dump(exclude=options.unrecorded) | origin,
         format=manifest.FORMAT,
         staging=staging,
         patches=patching,
@@ -141,7 +146,7 @@ def generate(
             run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
-            prepared = replace(prepare(source, options, given), reworder=reworder)
+            prepared = replace(prepare(source, options, given, resample), reworder=reworder)
             for loss in () if given else prepared.losses:  # A user's own rows needn't suit every intent.
                 warnings.warn(loss, stacklevel=1)
             output.require_same_run(prepared.signature)
@@ -197,7 +202,8 @@ def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) 
     """The machine and Arrow both run without the GIL, so threads use every core."""
     indexes = range(prepared.plan.shards)
     if ray:
-        pickled = cloudpickle.dumps((prepared.world, prepared.options, prepared.given, prepared.reworder))
+        asked = prepared.world, prepared.options, prepared.given, bool(prepared.resampler)
+        pickled = cloudpickle.dumps((*asked, prepared.reworder))
         yield from ray_pool.on_ray(ray, _write_on_ray, (pickled, output), indexes)
         return
     pool = ThreadPoolExecutor(affordable_threads(workers))

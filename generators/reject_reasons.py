@@ -29,6 +29,7 @@ class Reject(IntEnum):
     COMMA = "the answer has a comma, on which some trainers split"
     HELD_OUT = "it is on the other side of what is held out"
     OTHER_SPLIT = "it belongs to another split of the same tables"
+    SOURCE_NAME = "by chance, it holds a name or a key of the resampled tables"
     ONE_BRANCH = "its stated values lead to only one branch of an `if`"
     NO_LINK = "no step could follow"
     LARGE_SETUP = "its setups write too much text"

@@ -7,7 +7,9 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.task import Task
+from paracosm.engine.universe import Universe
 from paracosm.engine.world import Name, World, load
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.options import MAX_TASKS, Options
@@ -22,15 +24,20 @@ _SETTINGS = [name for name in [*Options.model_fields, *Staging.model_fields] if 
 _FRUITLESS_UNIVERSES = 20
 
 
-def stream(world: World | Name | Sequence[Name], **options: Any) -> Stream:
+def stream(world: World | Universe | Name | Sequence[Name], *, resample: bool = False, **options: Any) -> Stream:
     """An endless iterator of checked tasks. It takes `generate`'s options that say what the tasks are like."""
+    if isinstance(world, Universe) != bool(resample):
+        raise ParacosmError("a stream takes your own tables only to resample them: `world.read(DIR), resample=True`")
+    if isinstance(world, Universe):
+        return Stream(world.world, options, arrow_tables.flattened(world))
     return Stream(world if isinstance(world, World) else load(world), options)
 
 
 class Stream(Iterator[Task]):
     """Made by `stream`. Threads may share it."""
 
-    def __init__(self, world: World, options: dict[str, Any]) -> None:
+    def __init__(self, world: World, options: dict[str, Any], source: Universe | None = None) -> None:
+        self._source = source
         self._world, self._lock, self._universes = world, threading.Lock(), 0
         self._given: dict[str, Any] = {}
         self._waiting: deque[Task] = deque()
@@ -45,7 +52,7 @@ class Stream(Iterator[Task]):
             given = self._given | options
             staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
-            run = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), None)
+            run = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), self._source, resample=True)
             program = run.world.program
             self._maker = TaskMaker(
                 system_prompt_for(run.world, [*program.intents, *program.jobs]), staging, run.options.hidden

@@ -96,8 +96,13 @@ def _unescaped(match: re.Match[str]) -> str:
     return str(json.loads('"' + re.sub(r"\\+", r"\\", match[1]) + '"')) if match[1] else " "
 
 
+def unescaped(text: str) -> str:
+    """Without JSON's escapes, which would hide a word or join it to a letter."""
+    return _ESCAPE.sub(_unescaped, text) if "\\" in text else text
+
+
 def _plain(text: str) -> str:
-    text = _COLOUR.sub("", _ESCAPE.sub(_unescaped, text) if "\\" in text else text)
+    text = _COLOUR.sub("", unescaped(text))
     if text.isascii():
         return text
     return UNSPACED.sub(r" \g<0> ", _OTHER_MARKS.sub(" ", unicodedata.normalize("NFKC", text).casefold()))

@@ -6,20 +6,23 @@ import dataclasses
 import math
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paracosm.generators.audit import corpus_scan
+from paracosm.engine.universe import Universe
+from paracosm.generators.audit import corpus_scan, source_audit
 from paracosm.generators.audit.hashing import NAMES, Flags, Hashes, Numbers, find, spelled
 from paracosm.generators.audit.index import Index
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.folder import Folder
 from paracosm.generators.dataset.reader import Dataset
+from paracosm.generators.resampling.identifiers import Sort
 from paracosm.grammar.diagnostics import ParacosmError
 
-Source = Dataset | str | os.PathLike[str]
+Source = Dataset | Universe | str | os.PathLike[str]
 
 _EXAMPLES = 5
 _FALSE_ALARMS = 1e-6  # The chance that a test accuses unrelated universes.
@@ -39,13 +42,14 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Audit:
-    """Against a corpus, `universes` and `shapes` are None; between datasets, `canary` is."""
+    """A sort that doesn't apply is None. Against a user's tables, only `names` and `keys` do."""
 
     universes: Overlap | None
     names: Overlap
-    prompts: Overlap
+    prompts: Overlap | None
     shapes: Overlap | None
     canary: Overlap | None
+    keys: Overlap | None = None
 
     @property
     def clean(self) -> bool:
@@ -59,23 +63,44 @@ class Audit:
 class _Corpus:
     system: Any
     files: list[str]
+    place: str
 
 
 def audit(a: Source, b: Source) -> Audit:
-    """Each is a dataset, or its folder or URI. One of them may be a file or folder of text."""
+    """Each is a dataset, or its folder or URI. One may be a file or folder of text, or a user's tables."""
     match _opened(a), _opened(b):
         case Dataset() as first, Dataset() as second:
             return _between(Index(first), Index(second))
-        case Dataset() as dataset, _Corpus() as corpus:
-            return _against(Index(dataset), corpus)
-        case _Corpus() as corpus, Dataset() as dataset:
-            found = vars(_against(Index(dataset), corpus))
+        case Dataset() as dataset, (_Corpus() | Universe()) as other:
+            return _against_other(dataset, other)
+        case (_Corpus() | Universe()) as other, Dataset() as dataset:
+            found = vars(_against_other(dataset, other))
             return Audit(**{sort: o and dataclasses.replace(o, a=o.b, b=o.a) for sort, o in found.items()})
     raise ParacosmError("neither of the two is a dataset's folder, and an audit needs at least one")
 
 
-def _opened(source: Source) -> Dataset | _Corpus:
-    if isinstance(source, Dataset):
+def _against_other(dataset: Dataset, other: _Corpus | Universe) -> Audit:
+    if isinstance(other, Universe):
+        return _against_tables(dataset, other)
+    tables = source_audit.tables_in(Path(other.place), dataset)
+    return _against_tables(dataset, tables) if tables else _against(Index(dataset), other)
+
+
+def _against_tables(dataset: Dataset, tables: Universe) -> Audit:
+    """Even one is a leak, since resampling leaves nothing to chance."""
+    sought, found = source_audit.search(dataset, tables)
+
+    def overlap(*sorts: Sort) -> Overlap:
+        shared = [f"{each.text} (in {file})" for each, file in found.items() if each.sort in sorts]
+        count = sum(each.sort in sorts for each in sought)
+        return Overlap(None, count, len(shared), 0.0, bool(shared), shared[:_EXAMPLES])
+
+    names = overlap(Sort.PERSON, Sort.NAME, Sort.EMAIL, Sort.ADDRESS)
+    return Audit(None, names, None, None, None, overlap(Sort.KEY, Sort.CODE))
+
+
+def _opened(source: Source) -> Dataset | Universe | _Corpus:
+    if isinstance(source, Dataset | Universe):
         return source
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise ParacosmError(f"an audit takes datasets, paths and URIs, not {source!r:.60}")
@@ -85,7 +110,7 @@ def _opened(source: Source) -> Dataset | _Corpus:
             raise ParacosmError(f"there is no file or folder {folder}")
         # Any two are enough, so that an unfinished or damaged dataset is refused and not read as text.
         if sum(map(folder.exists, (manifest.MANIFEST, manifest.SHARDS, manifest.WORLD, manifest.UNFINISHED))) < 2:
-            return _Corpus(folder.system, corpus_scan.files_in(folder.system, folder.path_of("")))
+            return _Corpus(folder.system, corpus_scan.files_in(folder.system, folder.path_of("")), os.fspath(source))
     except (OSError, ValueError) as error:
         raise ParacosmError(f"{folder} can't be read: {error}") from None
     return Dataset(folder, None)

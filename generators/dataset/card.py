@@ -9,6 +9,10 @@ from paracosm.engine.plan import Kind
 from paracosm.generators.dataset import manifest
 
 _NAMES_SHOWN = 30
+RESAMPLED = (
+    "The rows were resampled from a user's tables, with new names, keys and dates. This is no guarantee of privacy:"
+    " amounts, categories and prose are the source's own."
+)
 
 
 def kinds_table(statistics: manifest.Statistics) -> list[list[str]]:
@@ -45,7 +49,9 @@ def card_of(described: manifest.Manifest) -> str:
     settings = [f"    {name}: {json.dumps(value)}" for name, value in made_with.items() if value or name == "seed"]
     played = ", ".join(f"`{tool}`" for tool in described.simulated)
     origin = (
-        "The rows are its maker's own tables, which may be about real people."
+        RESAMPLED
+        if described.options.get("resample")
+        else "The rows are its maker's own tables, which may be about real people."
         if described.options["own_data"]
         else "The rows come from the worlds' `data`, run on a seed."
     )

@@ -12,7 +12,7 @@ from paracosm.engine.compiler.linker import LOCK
 from paracosm.engine.conversation.routines import said_givens
 from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
-from paracosm.engine.world import World
+from paracosm.engine.world import World, stream_key
 from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.composed.composer import moved, sources_of, with_jobs
@@ -26,6 +26,7 @@ from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Run
 from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
+from paracosm.generators.resampling.resampler import Resampler
 from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
 from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import with_questions
@@ -36,8 +37,12 @@ from paracosm.grammar.solve_shapes import may_do_nothing
 Source = TypeVar("Source", Intent, Job)
 
 
-def prepare(world: World, options: Options, given: Universe | None) -> Run:
-    trials = [given] if given else intent_trials.trial_universes(world, options.size)
+def prepare(world: World, options: Options, given: Universe | None, resample: bool = False) -> Run:
+    resampler = Resampler(given) if given and resample else None
+    if resampler:
+        trials = [resampler.universe(stream_key("trial", at)) for at in range(intent_trials.THOROUGH.universes)]
+    else:
+        trials = [given] if given else intent_trials.trial_universes(world, options.size)
     world = with_questions(trials[0], options.forms)
     world = with_jobs([moved(trial, world) for trial in trials], options)
     known = [world.omittable[intent] for intent in world.program.intents.values()]
@@ -47,6 +52,8 @@ def prepare(world: World, options: Options, given: Universe | None) -> Run:
         raise ParacosmError(f"weights: this world has no intent `{name}`; {hint}")
     trials = [moved(trial, world) for trial in trials]
     run = _run(trials, options, intent_trials.THOROUGH)
+    if resampler:
+        return replace(run, given=given, resampler=resampler, plan=run.plan.for_rows(resampler.rows))
     return replace(run, given=trials[0], setting=for_own_tables(run.setting, options.split)) if given else run
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from operator import attrgetter
 from typing import Protocol
@@ -24,6 +24,7 @@ TASKS_IN_UNIVERSE = 100
 _LONGEST_CYCLE, _LONGEST_CYCLE_OF_ENVIRONMENT = 6_000, 500
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
+_ROWS_IN_SHARD = 500_000
 _ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
 _WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
 _LEVEL_ADVICE = {
@@ -168,6 +169,10 @@ class QuotaPlan:
         prefixes = np.zeros((len(cycle) + 1, len(shares)), np.int64)
         prefixes[np.arange(len(cycle)) + 1, cycle] = 1
         return cls(options.tasks, universes, in_shard, list(shares), prefixes.cumsum(0), first)
+
+    def for_rows(self, rows: int) -> QuotaPlan:
+        """With shards that suit universes of this many rows, whatever `size` says."""
+        return replace(self, universes_in_shard=max(1, min(self.universes_in_shard, _ROWS_IN_SHARD // max(rows, 1))))
 
     @property
     def shards(self) -> int:

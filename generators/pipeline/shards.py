@@ -22,6 +22,7 @@ from paracosm.engine.world import World, stream_key
 from paracosm.generators import question_forms
 from paracosm.generators.analysis.job_readings import tools_in
 from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.composed.composer import moved
 from paracosm.generators.conversations.maker import ConversationMaker, Requests
 from paracosm.generators.conversations.rewording import Rewords, reworded
 from paracosm.generators.dataset import manifest
@@ -33,9 +34,11 @@ from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.jobs.quota_filler import JobMaker
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline import quotas
+from paracosm.generators.pipeline.leak_filter import FilteringRunner
 from paracosm.generators.pipeline.mixed_runner import Maker, MixedRunner
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.resampling.resampler import Resampler
 from paracosm.generators.routines.context import KINDS
 from paracosm.generators.routines.records import NUMBERS, TEXTS
 from paracosm.generators.routines.run_settings import RunSettings
@@ -46,6 +49,7 @@ from paracosm.grammar.program import Intent, Job
 _SPARE_UNIVERSES = 20  # For each planned one, when a universe is too small to give its share.
 _FRUITLESS_UNIVERSES = 20
 _RESHARINGS = 8
+_RESAMPLINGS = 12  # Of a universe in which the next ids that a setup makes are keys of the source.
 # The draws that one task may take. An exhausted universe is soon left, if another can make up the rest.
 PATIENCE_WITH_SPARES, _PATIENCE_WITHOUT_SPARES = 150, 50_000
 
@@ -67,6 +71,7 @@ class Run:
     losses: tuple[str, ...] = ()  # Why some intents lose their tasks.
     reworder: Rewords | None = None
     supplies: Sequence[Supply] = ()  # Of tasks with events.
+    resampler: Resampler | None = None  # Draws each universe from `given`.
 
     @cached_property
     def signature(self) -> int:
@@ -79,7 +84,7 @@ class Run:
         own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
         options = self.options.model_dump_json(exclude=self.options.unrecorded)
         rewording = [[self.reworder.model, self.reworder.variants]] if self.reworder else []
-        rest = own_data, *world.externals.simulated, *rewording
+        rest = own_data, *world.externals.simulated, *rewording, *["resampled"] * bool(self.resampler)
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
     def runner(self, patience: int) -> Runner | EventRunner:
@@ -88,10 +93,12 @@ class Run:
             makers.append(JobMaker(analysis, self.jobs, self.held_out))
         if talk := [quota for quota in self.plan.quotas if quota.kind == Kind.CONVERSATION]:
             makers.append(ConversationMaker(analysis, talk, self.requests, self.setting))
-        plain = MixedRunner(analysis, self.intents, makers, patience, self.setting)
+        asked, leaks = (analysis, self.intents, makers, patience, self.setting), self.resampler and self.resampler.leaks
+        plain = FilteringRunner(leaks, *asked) if leaks else MixedRunner(*asked)
         if not self.supplies:
             return plain
-        return EventRunner(plain, Drawer(self.world, self.setting, self.held_out), self.supplies, self.options.events)
+        drawer = Drawer(self.world, self.setting, self.held_out)
+        return EventRunner(plain, drawer, self.supplies, self.options.events, leaks)
 
     def key_of(self, universe: Universe) -> int:
         """Of the random stream from which its tasks are drawn."""
@@ -100,6 +107,8 @@ class Run:
     def universe(self, *index: int) -> Universe:
         owner = "dataset" if self.environment is None else f"environment {self.environment}"
         key = stream_key(owner, str(self.options.seed), self.options.split, *index)
+        if self.resampler:
+            return moved(self.resampler.universe(key), self.world)
         return self.given or self.world.populate_from(key, self.options.size)
 
 
@@ -133,11 +142,15 @@ def _draw(run: Run, index: int, runner: Runner | EventRunner) -> list[tuple[Univ
     for position in range(len(planned) + spares):
         if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
             break
-        universe = run.universe(planned[position]) if position < len(planned) else run.universe(index, position)
+        place = (planned[position],) if position < len(planned) else (index, position)
         if position < len(planned):
             short.update(run.plan.wanted_from(planned[position]))
         runner.context.patience = patience * (1 + fruitless)
-        batch = _fill(run, runner, universe, short, run.key_of(universe), not spares or fruitless > 1)
+        for again in range(_RESAMPLINGS):
+            universe = run.universe(*place, *[-1] * again)
+            batch = _fill(run, runner, universe, short, run.key_of(universe), not spares or fruitless > 1)
+            if not (isinstance(runner, FilteringRunner) and runner.is_blocked):
+                break
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))
     for quota, count in short.items():

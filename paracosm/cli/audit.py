@@ -17,10 +17,10 @@ def _cell(count: float | None) -> str:
 
 def audit(
     a: Annotated[str, typer.Argument(metavar="A", help="A dataset's folder or URI.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Another dataset, or a file or folder of text.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Another dataset, a file or folder of text, or your tables.")],
     as_json: AsJson = False,
 ) -> None:
-    """Find what two datasets, or a dataset and a corpus, share. The exit status is 1 if it is a leak."""
+    """Find what a dataset shares with another, a corpus or your tables. The exit status is 1 if it is a leak."""
     from paracosm.generators.audit import overlap_audit
 
     found = overlap_audit.audit(a, b)

@@ -46,6 +46,10 @@ def generate(
     split: Annotated[str, Option(help="Splits of one seed share no universe.")] = "train",
     size: Size = None,
     data: Data = None,
+    resample: Annotated[
+        bool,
+        Option("--resample", help="Make fresh universes shaped like those tables. This is no guarantee of privacy."),
+    ] = False,
     kinds: Annotated[
         str | None,
         Option(help="Such as job, action,refusal or action=3,question=1.", show_default="all but job and conversation"),
@@ -148,6 +152,7 @@ def generate(
             planted=planted,
             events=events,
             universes=universes,
+            resample=resample,
             environments=environments,
             combine=combine,
             patches=patch or (),
@@ -171,11 +176,13 @@ def _reworder_of(url: str | None, model: str | None, cache: Path | None) -> para
 
 
 def summarise(dataset: Dataset, seconds: float) -> None:
-    from paracosm.generators.dataset.card import kinds_table, rewording_note
+    from paracosm.generators.dataset.card import RESAMPLED, kinds_table, rewording_note
 
     statistics, admission = dataset.described.statistics, dataset.described.admission
     written = f"{counted(len(dataset), 'task')} from {counted(statistics.universes, 'universe')}"
     say(f"Wrote {written} to {dataset.folder} in {seconds:.1f} s.", "green")
+    if dataset.described.options.get("resample"):
+        say(RESAMPLED)
     if dataset.kept:
         say(f"Kept {dataset.kept:,} of {counted(len(dataset.described.shards), 'shard')} from before.")
     if dataset.described.simulated:

@@ -1,0 +1,54 @@
+"""The texts and dates that a world's code spells out, and that its tables must therefore go on holding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+
+from paracosm.grammar import tree, types
+from paracosm.grammar.diagnostics import Span
+from paracosm.grammar.program import Program
+from paracosm.grammar.tree import Builtin
+
+_ON_PARTS = (Builtin.STARTS_WITH, Builtin.ENDS_WITH, Builtin.CONTAINS)
+
+
+@dataclass(frozen=True)
+class Constants:
+    texts: frozenset[str]  # Case-folded, as are the next.
+    parts: frozenset[str]  # Those that are looked for inside another text.
+    date: Span | None  # Where the first one stands.
+
+    @classmethod
+    def of(cls, program: Program) -> Constants:
+        """Neither `data` nor an example ever runs on the user's tables, so theirs don't count."""
+        declared = [getattr(program, each.name) for each in fields(program) if each.name not in ("data", "examples")]
+        nodes = list(tree.reach(*_trees_in(declared, set())))
+        worded = {part for node in nodes if isinstance(node, tree.Format) and node.parts[1:] for part in node.parts}
+        sought = {x for n in nodes if isinstance(n, tree.Apply) and n.builtin in _ON_PARTS for x in n.arguments}
+        constants = [node for node in nodes if isinstance(node, tree.Constant) and node.value is not None]
+        texts = {node: node.value.casefold() for node in constants if isinstance(node.value, str)}
+        dates = [node.span for node in constants if is_dated(node.type)]
+        return cls(
+            frozenset(text for node, text in texts.items() if node not in worded),
+            frozenset(text for node, text in texts.items() if node in sought),
+            min(dates, key=str, default=None),
+        )
+
+
+def is_dated(type_: types.Type) -> bool:
+    return types.required(type_) == types.DATE
+
+
+def _trees_in(value: object, seen: set[int]) -> Iterator[tree.Node]:
+    pending = [value]
+    while pending:
+        if id(value := pending.pop()) in seen or isinstance(value, Span):
+            continue
+        seen.add(id(value))
+        if isinstance(value, tree.Node):
+            yield value
+        elif isinstance(value, dict | list | tuple):
+            pending += value.values() if isinstance(value, dict) else value
+        elif is_dataclass(value):
+            pending += [getattr(value, each.name) for each in fields(value)]
