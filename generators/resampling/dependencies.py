@@ -81,12 +81,17 @@ class Dependencies:
         crossings = {entity: list(self._crossings(entity)) for entity in entities}
         for entity in entities:
             self._group(entity, crossings[entity])
+        for entity in entities:
+            self._keep_descriptions_apart(entity)
         self._settle_formulas()
 
     @property
-    def groups(self) -> Iterator[Group]:
-        for field, joined in self._joined.items():
-            fields = [each for each in field.entity.stored if each in joined]
+    def groups(self) -> list[Group]:
+        return [group for entity in self._tested for group in self._groups_of(entity)]
+
+    def _groups_of(self, entity: Entity) -> Iterator[Group]:
+        for field in entity.stored:
+            fields = [each for each in entity.stored if each in self._joined[field]]
             varies = any(len(set(self._cells[each])) > 1 for each in fields)
             if field is fields[0] and varies and not self._is_pinned(field):
                 gaps = [coded(value in (None, (), "") for value in self._cells[each]) for each in fields]
@@ -311,6 +316,32 @@ class Dependencies:
                 self._join(field, link)
             else:
                 self._likenesses[link].append(self._codes(field))
+
+    def _keep_descriptions_apart(self, entity: Entity) -> None:
+        """If "blue, size M" picks out one of a product's variants, a request may say so, and it must go on doing so."""
+        rng, owner = np.random.RandomState(0), self._families.owners.get(entity)
+        shuffled = Cells()
+        for group in self._groups_of(entity):
+            donors = statistics.shuffle_within(group.strata, rng).tolist()
+            shuffled |= {field: [self._cells[field][donor] for donor in donors] for field in group.fields}
+        plain = [f for f in entity.stored if (f, f.name) not in self._identifiers.sorts and f not in self.formulas]
+        texts = [field for field in plain if types.required(field.type) == types.TEXT]
+        labels = [field for field in plain if isinstance(types.required(field.type), types.Enum)]
+
+        def repeats(fields: list[Field], cells: Cells, of_owners: bool) -> int:
+            """Among the rows of one owner; or among owners that have one owner, each described by its rows."""
+            ancestors = [*self._families.ancestors(entity), *[[0] * len(cells[fields[0]])] * 2]
+            described = list(zip(*(cells[field] for field in fields), strict=True))
+            if not of_owners:
+                return len(described) - len(set(zip(ancestors[0], described, strict=True)))
+            owned: dict[tuple[int, int], set[object]] = {}
+            for own, above, description in zip(ancestors[0], ancestors[1], described, strict=True):
+                owned.setdefault((above, own), set()).add(description)
+            return len(owned) - len({(above, frozenset(each)) for (above, _), each in owned.items()})
+
+        for fields, of_owners in product(filter(None, (texts, texts + labels)), {False, bool(owner)}):
+            if 4 * repeats(fields, self._cells, of_owners) < repeats(fields, self._cells | shuffled, of_owners):
+                self._pinned.update(fields)
 
     def _settle_formulas(self) -> None:
         """Puts them in the order in which to work them out. Where one can't be, what it reads is pinned."""

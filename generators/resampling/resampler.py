@@ -24,7 +24,7 @@ from paracosm.generators.resampling.families import Families, Row
 from paracosm.generators.resampling.finder import Finder
 from paracosm.generators.resampling.identifiers import Identifiers
 from paracosm.generators.resampling.renaming import Renaming, Slot, shifted
-from paracosm.generators.resampling.statistics import Codes
+from paracosm.generators.resampling.statistics import Codes, shuffle_within
 from paracosm.grammar import types
 from paracosm.grammar.checker.builtins import EPOCH
 from paracosm.grammar.diagnostics import ParacosmError
@@ -51,7 +51,7 @@ class Resampler:
         self._renaming, self._families = Renaming(self.identifiers), Families(self._cells, self._counts)
         today = source.store.header.today
         found = Dependencies(program, self._cells, self._families, self.identifiers, self._renaming, today)
-        self.groups, self._followed = list(found.groups), list(found.followed())
+        self.groups, self._followed = found.groups, list(found.followed())
         self._dealers = [_Dealer(group, self._cells, self._families) for group in self.groups]
         self._spare = [] if found.fixes_rows else self._spare_families()
         self._weeks = self._possible_weeks(today)
@@ -195,11 +195,7 @@ class _Dealer:
 
     def donors(self, rng: np.random.RandomState) -> Codes:
         """For each row, the position of the one whose values it takes."""
-        if self._is_shuffled:
-            donors = np.empty_like(self._order)
-            donors[self._order] = np.lexsort((rng.random_sample(len(donors)), self._strata))
-        else:
-            donors = self._any_donors(rng, self._strata)
+        donors = shuffle_within(self._strata, rng) if self._is_shuffled else self._any_donors(rng, self._strata)
         for left in reversed(range(_REDRAWS)):
             rows = [row for column in self._distinct for row in self._repeats(column, donors.tolist())]
             if not rows:

@@ -58,6 +58,13 @@ def dependence(a: Codes, b: Codes) -> int:
     return beyond_chance(lambda codes: concentration(a * (b.max() + 1) + codes), b)
 
 
+def shuffle_within(strata: Codes, rng: np.random.RandomState) -> Codes:
+    """The rows' positions, each swapped with others of its stratum."""
+    positions = np.empty(len(strata), np.int64)
+    positions[np.argsort(strata, kind="stable")] = np.lexsort((rng.random_sample(len(strata)), strata))
+    return positions
+
+
 def elsewhere(values: Sequence[Any]) -> list[Any]:
     """Each row with another row's value, to see what would hold by chance."""
     order = np.random.RandomState(0).permutation(len(values))

@@ -287,6 +287,18 @@ def test_a_prefix_that_tells_the_kind_still_does(tmp_path):
     assert holds([universe], 't.done == t.code.startswith("OLD-") for t in Ticket')
 
 
+def test_rows_that_a_description_tells_apart_stay_apart(tmp_path):
+    world = (
+        "entity Product:\n    key code: text\nentity Variant:\n    product: Product\n    colour: text\n    cut: text\n"
+    )
+    products, rng = [f"P-{n}" for n in range(100, 140)], random.Random(0)
+    looks = [{"colour": colour, "cut": cut} for colour in ("red", "blue", "grey") for cut in ("slim", "wide", "long")]
+    variants = [{"product": product} | look for product in products for look in rng.sample(looks, 3)]
+    source = read(tmp_path, world, {"Product": [{"code": code} for code in products], "Variant": variants})
+    described = Resampler(source).universe(0).query('["{v.product} {v.colour} {v.cut}" for v in Variant]')
+    assert len(set(described)) == len(described) > 60
+
+
 def test_dates_stay_if_the_code_names_one(tmp_path):
     source = read(tmp_path, TICKETS + 'derive Ticket.is_old = self.due < date("2024-01-01")\n', ROWS)
     with pytest.warns(UserWarning, match="names a date"):
@@ -311,4 +323,5 @@ def test_retail_gives_verified_tasks_with_none_of_its_keys():
     assert keys.isdisjoint(re.findall(r"[#\w]+", text))
     universe = dataset[0].universe.bare
     assert holds([universe], "p.amount == p.order.total and p.method.user == p.order.user for p in Payment")
+    assert holds([universe], "len({v.description for v in p.variants}) == len(p.variants) for p in Product")
     assert holds([universe], "f.items == f.order.items for f in Fulfillment")
