@@ -18,7 +18,6 @@ from paracosm.generators.resampling import cells
 from paracosm.generators.resampling.finder import Finder
 from paracosm.generators.resampling.identifiers import Identifier, Identifiers, Sort
 
-_BETWEEN_CELLS = " " * 16
 _ROWS_AT_ONCE = 2048
 _NAMING = (Sort.KEY, Sort.PERSON, Sort.NAME)
 
@@ -46,7 +45,7 @@ def search(dataset: Dataset, source: Universe) -> tuple[list[Identifier], dict[I
     for path in corpus_scan.files_in(dataset.folder.system, top):
         name = path.removeprefix(top).lstrip("/")
         for column, texts in _texts_in(dataset.folder.read(name), name):
-            held = finder.among(_BETWEEN_CELLS.join(text for text in texts if isinstance(text, str)))
+            held = finder.among(*(text for text in texts if isinstance(text, str)))
             if not column:  # The card and the manifest are in Paracosm's own words, and one may be a surname too.
                 held = {each for each in held if not each.text.isalpha()}
             elif (Path(name).stem, column) in naming:

@@ -16,6 +16,7 @@ from paracosm.generators.events.supplies import Supply
 from paracosm.generators.options import WITH_EVENTS
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.resampling.finder import Finder
 from paracosm.generators.rng import Rng
 from paracosm.generators.routines.runner import Batch, Row, Runner
 
@@ -34,7 +35,11 @@ class _Tally:
 class EventRunner:
     """It leaves the tasks without events to a plain runner."""
 
-    def __init__(self, plain: Runner, drawer: Drawer, supplies: Sequence[Supply], share: float) -> None:
+    def __init__(
+        self, plain: Runner, drawer: Drawer, supplies: Sequence[Supply], share: float, leaks: Finder | None = None
+    ) -> None:
+        """No task may hold a name or a key that `leaks` finds."""
+        self._leaks = leaks
         self.context, self._plain, self._drawer, self._share = plain.context, plain, drawer, Fraction(str(share))
         self._supplies: dict[Quota, list[Supply]] = {}
         for supply in supplies:
@@ -64,7 +69,7 @@ class EventRunner:
             supplies = rng.shuffled(self._supplies[quota])
             while supplies and made[quota] < places[quota]:
                 supply = min(supplies, key=lambda each: kinds[each.kind])
-                if row := self._drawer.draw(supply, quota, universe, rng.below(2**62), _TRIES, taken):
+                if row := self._draw(supply, quota, universe, rng, taken):
                     rows.append(row)
                     taken.add(row.identity)
                     kinds[supply.kind] += 1
@@ -76,6 +81,13 @@ class EventRunner:
         batch = batch.plus(rows)
         batch.short = dict(short)
         return batch
+
+    def _draw(self, supply: Supply, quota: Quota, universe: Universe, rng: Rng, taken: set[int]) -> Row | None:
+        for _ in range(_TRIES):
+            row = self._drawer.draw(supply, quota, universe, rng.below(2**62), _TRIES, taken)
+            if not (row and self._leaks and self._leaks.among(*row.texts.values())):
+                return row
+        return None
 
     def _places(self, eligible: Counter[Quota], rng: Rng) -> Counter[Quota]:
         """How many tasks of each quota are to have an event. Each goes to the quota that is furthest behind."""

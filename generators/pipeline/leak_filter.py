@@ -23,7 +23,6 @@ from paracosm.generators.routines.runner import Batch
 
 _FRUITLESS_ROUNDS = 3
 _KIND, _HOPS, _IS_TWIN, _HASH, _LEVEL = map(NUMBERS.index, ("kind", "hops", "is_twin", "hash", "level"))
-_BETWEEN_TEXTS = b" " * 16
 
 
 class _Task(NamedTuple):
@@ -34,8 +33,6 @@ class _Task(NamedTuple):
 
 class FilteringRunner(MixedRunner):
     """Drops each task that holds one, with its twin, and draws another."""
-
-    is_blocked = False  # Whether that left the last universe short.
 
     def __init__(self, leaks: Finder, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -54,7 +51,7 @@ class FilteringRunner(MixedRunner):
             short.update(batch.short)
             made, lacking, before = lacking - Counter(batch.short), Counter(), len(kept)
             for twins in self._with_twins(batch, made):
-                is_leak = any(self._leaks.among(_BETWEEN_TEXTS.join(task.texts).decode()) for task in twins)
+                is_leak = bool(self._leaks.among(*(text.decode() for task in twins for text in task.texts)))
                 self._dropped[twins[0].quota] += is_leak
                 if is_leak or not seen.isdisjoint(task.numbers[_HASH] for task in twins):
                     lacking.update(task.quota for task in twins)
@@ -62,7 +59,6 @@ class FilteringRunner(MixedRunner):
                     kept += twins
             seen.update(task.numbers[_HASH] for task in kept[before:])
             fruitless, own_key = fruitless + (len(kept) == before), stream_key(own_key, "again")
-        self.is_blocked = bool(lacking)
         if not kept:
             return Batch(key, Batch.empty(key).records, b"", dict(short + lacking))
         ends = np.cumsum([len(text) for task in kept for text in task.texts]).reshape(len(kept), -1)

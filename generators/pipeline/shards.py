@@ -93,7 +93,8 @@ class Run:
             makers.append(JobMaker(analysis, self.jobs, self.held_out))
         if talk := [quota for quota in self.plan.quotas if quota.kind == Kind.CONVERSATION]:
             makers.append(ConversationMaker(analysis, talk, self.requests, self.setting))
-        asked, leaks = (analysis, self.intents, makers, patience, self.setting), self.resampler and self.resampler.leaks
+        asked = analysis, self.intents, makers, patience, self.setting
+        leaks = self.resampler.leaks if self.resampler else None
         plain = FilteringRunner(leaks, *asked) if leaks else MixedRunner(*asked)
         if not self.supplies:
             return plain
@@ -133,6 +134,10 @@ def _fill(
     return batch
 
 
+def _leaks_dropped(run: Run, runner: Runner | EventRunner) -> int:
+    return sum(drops[Reject.SOURCE_NAME] for drops in runner.rejects.values()) if run.resampler else 0
+
+
 def _draw(run: Run, index: int, runner: Runner | EventRunner) -> list[tuple[Universe, Batch]]:
     """What one universe can't give is asked of the next."""
     planned, made = run.plan.universes_of(index), []
@@ -147,9 +152,9 @@ def _draw(run: Run, index: int, runner: Runner | EventRunner) -> list[tuple[Univ
             short.update(run.plan.wanted_from(planned[position]))
         runner.context.patience = patience * (1 + fruitless)
         for again in range(_RESAMPLINGS):
-            universe = run.universe(*place, *[-1] * again)
+            universe, leaks = run.universe(*place, *[-1] * again), _leaks_dropped(run, runner)
             batch = _fill(run, runner, universe, short, run.key_of(universe), not spares or fruitless > 1)
-            if not (isinstance(runner, FilteringRunner) and runner.is_blocked):
+            if not batch.short or _leaks_dropped(run, runner) == leaks:
                 break
         short, fruitless = Counter(batch.short), 0 if len(batch.records) else fruitless + 1
         made += [(universe, batch)] * bool(len(batch.records))

@@ -17,6 +17,7 @@ from paracosm.engine.compiler.table_layout import is_packed
 from paracosm.engine.datafiles import arrow_tables
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World
+from paracosm.generators.resampling.moments import kind_of
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import DATE, TEXT, Entity, Type
@@ -38,7 +39,7 @@ def read(universe: Universe) -> tuple[Cells, dict[Entity, int]]:
             elif _is_written(field):
                 cells[field] = column.to_pylist()
             else:
-                column = column.cast(pa.int32()) if types.required(field.type) == DATE else column
+                column = column.cast(pa.int32()) if kind_of(field.type) == DATE else column
                 cells[field] = column.cast(pa.int64()).to_pylist()
     return only_rows(cells, alive), {entity: len(rows) for entity, rows in alive.items()}
 

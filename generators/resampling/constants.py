@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 
-from paracosm.grammar import tree, types
+from paracosm.generators.resampling.moments import is_dated
+from paracosm.grammar import tree
 from paracosm.grammar.diagnostics import Span
 from paracosm.grammar.program import Program
 from paracosm.grammar.tree import Builtin
@@ -34,10 +35,6 @@ class Constants:
             frozenset(text for node, text in texts.items() if node in sought),
             min(dates, key=str, default=None),
         )
-
-
-def is_dated(type_: types.Type) -> bool:
-    return types.required(type_) == types.DATE
 
 
 def _trees_in(value: object, seen: set[int]) -> Iterator[tree.Node]:

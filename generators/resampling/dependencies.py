@@ -19,15 +19,15 @@ import numpy as np
 
 from paracosm.generators.resampling import statistics
 from paracosm.generators.resampling.cells import Cells, leaves, rows_in, target_of
-from paracosm.generators.resampling.constants import is_dated
 from paracosm.generators.resampling.families import Families
 from paracosm.generators.resampling.formulas import Formula, best_formula, candidates, is_amount, links_of
 from paracosm.generators.resampling.identifiers import Identifiers, Sort
+from paracosm.generators.resampling.moments import is_dated, is_timed, kind_of, units_in_a_day
 from paracosm.generators.resampling.renaming import Renaming, Slot
 from paracosm.generators.resampling.statistics import Codes, binned, coded, concentration, dependence, joint
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Program
-from paracosm.grammar.types import Entity, Type
+from paracosm.grammar.types import Entity
 
 _ROWS_TESTED = 3_000
 _MOST_CATEGORIES = 20
@@ -39,10 +39,6 @@ _NAMED = (Sort.PERSON, Sort.NAME)
 class Group:
     fields: list[Field]
     strata: Codes  # A row's donor has the same one.
-
-
-def _is_timed(type_: Type) -> bool:
-    return is_dated(type_) or types.required(type_) == types.TIME
 
 
 def _meet(a: frozenset[object], b: frozenset[object]) -> bool:
@@ -107,7 +103,7 @@ class Dependencies:
             self._cells[field]
         )
         is_owner = self._families.owners.get(field.entity) is field
-        is_fixed = field.key or field.unique or field.pattern or field.entity in parts or any(map(_is_timed, parts))
+        is_fixed = field.key or field.unique or field.pattern or field.entity in parts or any(map(is_timed, parts))
         return bool(is_fixed or is_named or is_owner or is_dated_text)
 
     def _has_date(self, cell: Any) -> bool:
@@ -136,7 +132,7 @@ class Dependencies:
 
     def _codes_of(self, field: Field) -> Codes:
         values = self._cells[field]
-        if is_amount(field.type) or _is_timed(field.type):
+        if is_amount(field.type) or is_timed(field.type):
             return binned(values)
         if field in self._pinned and any(map(self._has_date, values)):
             ranks = {value: rank for rank, value in enumerate(sorted(set(values) - {None}))}
@@ -176,9 +172,7 @@ class Dependencies:
 
     def _are_tied(self, field: Field, other: Field, rows: Sequence[int], theirs: Sequence[Sequence[int]]) -> bool:
         """Whether its cells share names or rows with those of the other in their rows, or keep an order with them."""
-        if types.required(field.type) == types.required(other.type) and (
-            is_amount(field.type) or _is_timed(field.type)
-        ):
+        if kind_of(field.type) == kind_of(other.type) and (is_amount(field.type) or is_timed(field.type)):
             pairs = [(row, at) for row, own in zip(rows, theirs, strict=True) for at in own]
             ours, others = [self._cells[field][row] for row, _ in pairs], [self._cells[other][at] for _, at in pairs]
             if statistics.is_ordered(ours, others):
@@ -229,9 +223,9 @@ class Dependencies:
 
         for first, second in combinations(links_of(entity), 2):
             for (a, ours), (b, theirs) in product(linked(first), linked(second)):
-                if types.required(a.type) != types.required(b.type) or a.key:
+                if kind_of(a.type) != kind_of(b.type) or a.key:
                     continue
-                is_ordered = (is_amount(a.type) or _is_timed(a.type)) and statistics.is_ordered(ours, theirs)
+                is_ordered = (is_amount(a.type) or is_timed(a.type)) and statistics.is_ordered(ours, theirs)
                 if is_ordered or statistics.is_often(operator.eq, ours, theirs, _LEAST_AGREEMENT):
                     self._pinned.update([first, second, a, b])
 
@@ -282,8 +276,9 @@ class Dependencies:
                 yield coded(self.formulas[field][1])
             if field.entity is entity and None in column:
                 yield coded(value is None for value in column)
-            if field.entity is entity and types.required(field.type) == types.DATE:
-                yield coded(day is not None and day < self._today for day in column)
+            if field.entity is entity and is_dated(field.type):
+                start = self._today * units_in_a_day(field.type)
+                yield coded(moment is not None and moment < start for moment in column)
 
     def _wording(self, field: Field) -> Codes:
         """Of texts, less their names and numbers. A key's prefix may tell its row's kind."""

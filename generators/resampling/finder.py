@@ -11,6 +11,7 @@ from paracosm.generators.resampling.identifiers import CHUNK, Identifier, Identi
 
 _SHORT = 6  # With fewer characters, punctuation and letter case must match too: "D-12" isn't in "I'd 12".
 _LONGEST_GAP = 3
+_APART = " " * 16  # So that no match spans two texts.
 
 
 class Found(NamedTuple):
@@ -67,9 +68,9 @@ class Finder:
                     if is_close and _is_written_so(each, text[start:end], chunks):
                         yield Found(start, end, each)
 
-    def among(self, text: str) -> set[Identifier]:
+    def among(self, *texts: str) -> set[Identifier]:
         """For long texts that seldom hold any, and that may be JSON."""
-        text = unescaped(text)
+        text = unescaped(_APART.join(texts))
         present = set(map(str.casefold, set(CHUNK.findall(text))))
         likely = (chunks for rarest in present & self._by_rarest.keys() for chunks in self._by_rarest[rarest])
         return {found.identifier for found in self.find(text)} if any(map(present.issuperset, likely)) else set()

@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.25
 
 
 def is_amount(type_: Type) -> bool:
-    return types.required(type_) in (types.INT, types.MONEY)
+    return types.required(type_) in types.PLACES
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ class Slot(NamedTuple):
 Template = tuple[str | Slot, ...]
 
 
-def shifted(text: str, days: int) -> str:
-    """Of a text that starts with an ISO date. One that is no date, or would leave the calendar, stays."""
+def _shifted(text: str, days: int) -> str:
+    """Of an ISO date. One that is no date, or would leave the calendar, stays."""
     try:
-        return (datetime.date.fromisoformat(text[:10]) + datetime.timedelta(days)).isoformat() + text[10:]
+        return (datetime.date.fromisoformat(text) + datetime.timedelta(days)).isoformat()
     except (ValueError, OverflowError):
         return text
 
@@ -118,7 +118,7 @@ class Renaming:
         words, new = self._draw_words(rng), self._draw_codes(rng)
         for slot in self._slots:
             if slot.kind == "date":
-                new[slot] = shifted(slot.text, days)
+                new[slot] = _shifted(slot.text, days)
             elif slot.kind == "word":
                 word, is_capitals = words[slot.text.casefold()], slot.text.isupper() and len(slot.text) > 1
                 new[slot] = word if slot.text.islower() else word.upper() if is_capitals else word.title()

@@ -18,12 +18,12 @@ from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import stream_key
 from paracosm.generators.resampling import cells
 from paracosm.generators.resampling.cells import Cells, Change, Rows, leaves
-from paracosm.generators.resampling.constants import is_dated
 from paracosm.generators.resampling.dependencies import Dependencies, Group
 from paracosm.generators.resampling.families import Families, Row
 from paracosm.generators.resampling.finder import Finder
 from paracosm.generators.resampling.identifiers import Identifiers
-from paracosm.generators.resampling.renaming import Renaming, Slot, shifted
+from paracosm.generators.resampling.moments import is_dated, moved_by, number_of, units_in_a_day
+from paracosm.generators.resampling.renaming import Renaming, Slot
 from paracosm.generators.resampling.statistics import Codes, shuffle_within
 from paracosm.grammar import types
 from paracosm.grammar.checker.builtins import EPOCH
@@ -102,7 +102,7 @@ class Resampler:
         if is_identifier and type_ == types.INT:
             return lambda number: int(renamed(str(number)))
         if is_dated(type_):
-            return partial(shifted, days=days) if is_packed(field.type) else lambda day: day + days
+            return partial(moved_by, days, type_, is_packed(field.type))
         return None
 
     def _possible_weeks(self, today: int) -> list[int]:
@@ -122,7 +122,7 @@ class Resampler:
         for cell in set(self._cells[field]) if any(map(is_dated, types.parts(field.type))) else ():
             for value, type_, _ in leaves(cell, field.type, field.name):
                 if is_dated(type_):
-                    yield (datetime.date.fromisoformat(value[:10]) - EPOCH).days if isinstance(value, str) else value
+                    yield number_of(value, type_, is_packed(field.type)) // units_in_a_day(type_)
 
     def _spare_families(self) -> list[Row]:
         """Those that nothing outside them refers to, whether by a link, in a text or in the world's code."""

@@ -299,8 +299,42 @@ def test_rows_that_a_description_tells_apart_stay_apart(tmp_path):
     assert len(set(described)) == len(described) > 60
 
 
-def test_dates_stay_if_the_code_names_one(tmp_path):
-    source = read(tmp_path, TICKETS + 'derive Ticket.is_old = self.due < date("2024-01-01")\n', ROWS)
+LOG = """
+now = datetime("2024-05-06 14:30")
+format Stamp: datetime "%d/%m/%Y %H:%M"
+format Epoch: datetime "epoch milliseconds"
+format Day: date "%b %d %Y"
+record Ping:
+    at: Stamp
+    seen: Epoch
+    day: Day
+    level: decimal
+entity Run:
+    key id: int
+    start: datetime
+    end: Stamp?
+    day: Day
+    weight: decimal
+    pings: list[Ping]
+"""
+
+
+def test_datetimes_move_in_any_format_and_decimals_keep_their_places(tmp_path):
+    ping = {"at": "01/05/2024 09:15", "seen": 1_714_554_900_000, "day": "May 01 2024", "level": 0.000125}
+    row = {"start": "2024-05-01T09:15:00", "end": "01/05/2024 10:45", "day": "May 01 2024", "pings": [ping]}
+    source = read(tmp_path, LOG, {"Run": [row | {"id": n, "weight": n / 8} for n in range(1, 10)]})
+    universe = Resampler(source).universe(0)
+    assert universe.today != TODAY and holds([universe], "r.day == today - 5 for r in Run")
+    assert holds([universe], "now - r.start == days(5) + minutes(315) and r.end == r.start + minutes(90) for r in Run")
+    pinged = "p.at == r.start and p.seen == r.start and p.day == r.day and p.level == 0.000125"
+    assert holds([universe], f"{pinged} for r in Run for p in r.pings")
+    weights, before = (each.query("[r.weight for r in Run]") for each in (universe, source))
+    assert weights != before == sorted(weights)
+
+
+@pytest.mark.parametrize("day", ['date("2024-01-01")', 'datetime("2024-01-01 09:00").date()'])
+def test_dates_stay_if_the_code_names_one(tmp_path, day):
+    source = read(tmp_path, TICKETS + f"derive Ticket.is_old = self.due < {day}\n", ROWS)
     with pytest.warns(UserWarning, match="names a date"):
         assert Resampler(source).universe(0).today == TODAY
 
