@@ -38,6 +38,7 @@ def _outcome(episode: TaskEpisode, score: dict[str, Any]) -> dict[str, Any]:
         "finished": episode.finished,
         "truncated": episode.truncated,
         "solution": [asdict(call) for call in episode.task.solution],
+        **({"events": [event.label for event in episode.task.events]} if episode.task.events else {}),
     }
 
 

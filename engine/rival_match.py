@@ -111,7 +111,7 @@ def _conduct(episode: TaskEpisode) -> _Conduct:
     return sorted(rows), set(episode.score().reasons)
 
 
-def _rivals_in_conversation(task: Task, episode: TaskEpisode) -> list[str]:
+def _rivals_by_conduct(task: Task, episode: TaskEpisode) -> list[str]:
     """Those that change the same rows, and fail for the same reasons."""
     if task not in _CONDUCT_OF_RIVALS:
         _CONDUCT_OF_RIVALS[task] = {rival.name: _conduct(_played(task, rival.calls)) for rival in task.rivals}
@@ -119,15 +119,19 @@ def _rivals_in_conversation(task: Task, episode: TaskEpisode) -> list[str]:
     return [name for name, conduct in _CONDUCT_OF_RIVALS[task].items() if conduct == own]
 
 
+def has_met_event(episode: TaskEpisode) -> bool:
+    """Until a race or a lost reply happens, an episode is one of the plain task."""
+    return bool(episode.happened if episode.task.undisturbed else episode.task.events)
+
+
 def match_rivals(episode: TaskEpisode) -> RivalMatch:
     """Compare an episode, as it stands, with its task's rivals and, in a job, with the solution's records."""
     if not isinstance(episode, TaskEpisode):
         raise ParacosmError(f"match_rivals takes an episode from `task.start()`, not a {type(episode).__name__}")
     task = episode.task.unstaged
-    if task.plan.script:
-        return RivalMatch(_rivals_in_conversation(task, episode), [], [])
+    alike = _rivals_by_conduct(episode.task, episode) if has_met_event(episode) else []
     if not task.plan.job:
-        return RivalMatch([], [], [])
+        return RivalMatch(alike or (_rivals_by_conduct(task, episode) if task.plan.script else []), [], [])
     job = task.plan.job.job
     own = _writes_of(job, episode)
     if own.is_empty:  # Giving up follows no procedure, even if a wrong one would leave every record alone too.
@@ -143,4 +147,4 @@ def match_rivals(episode: TaskEpisode) -> RivalMatch:
             missed += [step.row] * (not is_met or key in otherwise)
         elif is_met or key in otherwise or at in with_new_rows or (job.entity.name, key) in own.updates:
             needless.append(step.row)
-    return RivalMatch(names, missed, needless)
+    return RivalMatch(names or alike, missed, needless)

@@ -3,6 +3,7 @@
 import pytest
 
 import paracosm
+from tests.support import trajectories
 from tests.support.paths import TEST_WORLDS
 
 # These take minutes, so they run only when named: `make test-install` and `make test-integrations`.
@@ -21,7 +22,5 @@ def office(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def eventful(tmp_path_factory):
-    """Each task has a race or a lost reply."""
-    world, out = TEST_WORLDS / "studios.world", tmp_path_factory.mktemp("eventful")
-    return paracosm.generate(world, 40, out=out, kinds="action", events=1, size=20, workers=1)
+def eventful():
+    return trajectories.eventful()

@@ -77,6 +77,7 @@ def summarise(records: Collection[Record]) -> dict[str, Any]:
         "hops": _split((record.hops, record) for record in scored if not record.level),
         "level": _split((record.level, record) for record in scored if record.level),
         "service": _split((service, record) for record in scored for service in record.services),
+        "event": _split((event, record) for record in scored for event in record.events),
         "failed": len(failed),
         "reasons": _tally([*endings, *(reason for record in failed for reason in _causes(record))]),
         "rivals": _tally(name for record in failed for name in record.rivals),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -35,6 +35,14 @@ class Played(NamedTuple):
     arguments: Any
     ok: bool
     text: str
+    happened: Sequence[str] = ()  # The events that came with it.
+
+
+def played(episode: TaskEpisode, name: str, arguments: Any) -> Played:
+    """Makes a call."""
+    before = len(episode.happened)
+    result = episode.call(name, arguments)
+    return Played(name, arguments, result.ok, result.text, tuple(episode.happened[before:]))
 
 
 @dataclass(frozen=True)
@@ -114,9 +122,8 @@ class _Recorder:
         return getattr(self.episode, name)
 
     def call(self, name: str, arguments: Any = None) -> Result:
-        result = self.episode.call(name, arguments)
-        self.calls.append(Played(name, arguments, result.ok, result.text))
-        return result
+        self.calls.append(call := played(self.episode, name, arguments))
+        return Result(call.ok, call.text)
 
 
 class _Player:
@@ -164,10 +171,10 @@ class _Player:
         task = self._task(index, json.dumps(line.staging, sort_keys=True))
         if line.id not in (None, task.id):
             raise ParacosmError(f"task {index} has the id {task.id}, not {line.id!r:.80}; is it from another dataset?")
-        played = _with_text(task, line) if is_eval and members["run"]["protocol"] == "text" else _with_tools(task, line)
-        score = played.episode.score()
+        made = _with_text(task, line) if is_eval and members["run"]["protocol"] == "text" else _with_tools(task, line)
+        score = made.episode.score()
         disagrees = isinstance(line.reward, int | float) and (line.reward == 1) != (score.reward == 1)
-        return Attempt(index, task, played.calls, score, played.episode, number, disagrees)
+        return Attempt(index, task, made.calls, score, made.episode, number, disagrees)
 
 
 def _validated(members: dict[str, Any]) -> _Line:

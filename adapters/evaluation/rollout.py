@@ -53,6 +53,7 @@ class Rollout:
             hops=task.hops,
             level=task.level or 0,
             services=task.services,
+            events=[f"{event.kind}:{event.branch}" for event in task.events],
             messages=list(self._history),
         )
 

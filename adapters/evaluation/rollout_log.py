@@ -46,10 +46,11 @@ class Record(BaseModel):
     hops: int
     level: int = 0  # A job's.
     services: list[str]
+    events: list[str] = []  # Each as its kind and branch.
     ending: Ending = "capped"
     reward: FiniteFloat | None = None  # None if the endpoint failed.
     credit: FiniteFloat | None = None
-    rivals: list[str] = []  # Those that a failed episode of a job matches.
+    rivals: list[str] = []  # Those that a failed episode matches.
     rubric: dict[str, bool] = {}
     reasons: list[str] = []
     error: str = ""

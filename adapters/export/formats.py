@@ -110,7 +110,7 @@ def _replaceable(out: Path, form: str, overwrite: bool) -> list[Path]:
 
 def _is_our_file(path: Path) -> bool:
     forms = sft.MEMBERS, preference_pairs.MEMBERS, (*_PLAIN, "tools", "solution")
-    return any(jsonl_rows.holds_only(path, {*members} - {"level"}, ["level"]) for members in forms)
+    return any(jsonl_rows.holds_only(path, {*members} - {"level"}, ["level", "events"]) for members in forms)
 
 
 def _is_our_part(path: Path) -> bool:
@@ -125,6 +125,8 @@ def _plain(dataset: Dataset, lengths: Lengths) -> Iterator[Row]:
         solution = [dataclasses.asdict(call) for call in task.solution]
         # As JSON text, because a table would give every schema and call the members of all the others.
         texts = {"tools": json.dumps(task.tools), "solution": json.dumps(solution)}
+        if dataset.described.statistics.events:
+            texts["events"] = json.dumps([event.label for event in task.events])
         yield {name: getattr(task, name) for name in _PLAIN} | {"level": task.level or 0} | texts
 
 

@@ -1,4 +1,4 @@
-"""The solution of a job or a conversation against each of its rivals, as TRL's DPOTrainer loads preferences."""
+"""The solution of a task against each of its rivals, as TRL's DPOTrainer loads preferences."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def from_rivals(dataset: Dataset, lengths: Lengths, left_out: Counter[str]) -> I
     """The turns that a pair shares are in its prompt, so both sides begin with the call at which they part."""
     for task in dataset:
         if not task.rivals:
-            left_out["aren't jobs or conversations, so they have no rivals"] += 1
+            left_out["aren't jobs or conversations and have no event, so they have no rivals"] += 1
             continue
         right, reward = sft.conversation(task, sft.one_a_turn(task, task.solution))
         tools = json.dumps(functions(task))
@@ -38,5 +38,14 @@ def from_rivals(dataset: Dataset, lengths: Lengths, left_out: Counter[str]) -> I
                 continue  # One side would be empty, as when a rival only falls silent.
             lengths.add(wrong, tools)
             shared = next(at for at, (ours, theirs) in enumerate(zip(right, wrong, strict=False)) if ours != theirs)
-            values = task.id, task.intent, task.level, rival.name, right[:shared], right[shared:], wrong[shared:], tools
+            values = (
+                task.id,
+                task.intent,
+                task.level or 0,
+                rival.name,
+                right[:shared],
+                right[shared:],
+                wrong[shared:],
+                tools,
+            )
             yield dict(zip(MEMBERS, values, strict=True))

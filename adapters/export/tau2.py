@@ -48,12 +48,20 @@ def _rows(tasks: Iterable[Task], bare: Database, left_out: Counter[str]) -> Iter
             left_out[str(misfit)] += 1
 
 
+def _without_events(dataset: Dataset, left_out: Counter[str]) -> Iterator[Task]:
+    for task in dataset:
+        if task.events:
+            left_out["have an event, which tau2-bench's tools can't make happen"] += 1
+        else:
+            yield task.unstaged
+
+
 def write(dataset: Dataset, folder: Path, left_out: Counter[str]) -> int:
     """Its runner has one database, so each universe has a folder. It drops the canary from a record as it loads it."""
     mark = {"canary": dataset.described.canary}
     parts: dict[bytes, Path] = {}
     ids: dict[Path, list[str]] = {}
-    for universe, tasks in groupby((task.unstaged for task in dataset), lambda task: task.universe.bare):
+    for universe, tasks in groupby(_without_events(dataset, left_out), lambda task: task.universe.bare):
         if not tau2_database.fits(universe.world.program):
             left_out["are in a world without the tools of tau2-bench's retail domain, which `retail` has"] += len(
                 [*tasks]

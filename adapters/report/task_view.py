@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from paracosm.adapters.evaluation.replay import Played
+from paracosm.adapters.evaluation.replay import Played, played
 from paracosm.engine.episode import Change
 from paracosm.engine.rival_match import RivalMatch
 from paracosm.engine.scoring.rubric import Score
@@ -71,7 +71,7 @@ class Case:
 def case_of(index: int, record: dict[str, Any], reader: ShardReader, runner: Runner) -> Case:
     try:
         task = reader.task(record)
-        solution, certificate = _solved(task), _certificate(runner, task.unstaged)
+        solution, certificate = _solved(task), _certificate(runner, task if task.undisturbed else task.unstaged)
         facts = task.facts if certificate.verdict == "passed" else []
         return Case(index, record, certificate, task, solution, facts, procedure_of(task), records_of(task))
     except _UNREADABLE as error:
@@ -79,10 +79,8 @@ def case_of(index: int, record: dict[str, Any], reader: ShardReader, runner: Run
 
 
 def _solved(task: Task) -> Run:
-    episode, calls, score = task.start(), [], None
-    for call in task.solution:
-        result = episode.call(call.name, call.arguments)
-        calls.append(Played(call.name, call.arguments, result.ok, result.text))
+    episode, score = task.start(), None
+    calls = [played(episode, call.name, call.arguments) for call in task.solution]
     with suppress(ParacosmError):  # The certificate says why.
         score = episode.score()
     return Run(calls, episode.changes(), score)

@@ -29,10 +29,14 @@ class Event:
     step: str  # The id of the step that it interrupts.
     details: dict[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
+    @property
+    def label(self) -> dict[str, str]:
+        return {"kind": self.kind, "branch": self.branch, "step": self.step}
+
 
 def write_events(events: Iterable[Event]) -> str:
     """As a dataset stores them."""
-    return encode([{"kind": each.kind, "branch": each.branch, "step": each.step} | each.details for each in events])
+    return encode([each.label | each.details for each in events])
 
 
 def read_events(stored: str) -> list[Event]:

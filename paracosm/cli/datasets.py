@@ -237,6 +237,7 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         }
         fields["solution"] = [dataclasses.asdict(call) for call in task.solution]
         fields |= {"level": task.level, "setup": json.loads(task.universe.setup or "{}")}
+        fields["events"] = [event.label for event in task.events]
         fields["procedure"] = [*map(dataclasses.asdict, procedure_of(task))]
         fields["records"] = [*map(dataclasses.asdict, records_of(task))]
         fields["rivals"] = [dataclasses.asdict(rival) | {"credit": _credit(task, rival)} for rival in task.rivals]
@@ -254,12 +255,18 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         say("\nSetup", "bold")
         for name, rows in json.loads(task.universe.setup).items():
             say(f"{name}: {counted(len(rows), 'changed row' if '.' in name else 'new row')}")
+    for event in task.events:
+        say("\nEvent", "bold")
+        say(f"{event.kind}, in the branch `{event.branch}`, at the step {event.step}")
     say("\nSolution", "bold")
-    loop = TurnLoop(episode)
+    loop, shown = TurnLoop(episode), 0
     for turn in as_turns(task, task.solution):
         say(next((f"> {name} {compact(arguments)}" for name, arguments in turn.calls), f"Agent: {turn.text}"), "cyan")
         for response in loop.take(turn):
             say(f"{'User:  ' if response.role == 'user' else '  '}{response.text}")
+        for sentence in episode.happened[shown:]:
+            say(f"Event: {sentence}", "yellow")
+            shown += 1
     show_outcome(episode.changes(), episode.score())
     if records := records_of(task):
         say("\nRecords", "bold")

@@ -92,7 +92,8 @@ def _rate(estimate: dict[str, Any] | None) -> str:
 
 def _show(figures: dict[str, Any], trials: int) -> None:
     rows = {"all": figures["all"]}
-    rows |= {f"{by} {name}": row for by in ("kind", "hops", "level", "service") for name, row in figures[by].items()}
+    for by in ("kind", "hops", "level", "event", "service"):
+        rows |= {f"{by} {name}": row for name, row in figures[by].items()}
     width, columns = max(map(len, rows)), {"1": "success (95%)"}
     columns.setdefault(str(trials), f"pass^{trials} (95%)")
     has_jobs = bool(figures["level"])
@@ -106,7 +107,7 @@ def _show(figures: dict[str, Any], trials: int) -> None:
     if figures["failed"]:
         _list(f"Why {counted(figures['failed'], 'episode')} failed (one may have several reasons):", figures["reasons"])
     if figures["rivals"]:
-        _list("The rivals that failed episodes of jobs match:", figures["rivals"])
+        _list("The rivals that failed episodes match:", figures["rivals"])
     if lost := sum(figures["endpoint_failures"].values()):
         title = f"The endpoint failed {counted(lost, 'episode')}, left out above. Run the same command to try again:"
         _list(title, figures["endpoint_failures"])

@@ -47,9 +47,12 @@ def play(
     ending = _TALKING if is_talk else _ENDING_OF_A_JOB if task.plan.job else _ENDING
     guide = f"{_CALLING}\n{ending}\nAlso: :tools  :reset  :solution  :quit"
 
+    timeline: list[str] = []  # It is kept for the end, since it tells the branch.
+
     def take(turn: Turn) -> None:
         for response in loop.take(turn):
             say(f"User: {response.text}" if response.role == "user" else response.text, None if response.ok else "red")
+        timeline.extend(f"At turn {loop.turns}: {sentence}" for sentence in episode.happened[len(timeline) :])
 
     notes: dict[str, list[dict[str, str]]] = {}
     show_request(task, index)
@@ -65,6 +68,7 @@ def play(
             episode.reset()
             loop = TurnLoop(episode)
             notes.clear()
+            timeline.clear()
             say("Back at the start.")
         elif name == ":solution":
             for turn in as_turns(task, task.solution):
@@ -84,6 +88,9 @@ def play(
                 take(Turn(calls=[(name, _arguments(rest.strip(), tools[name]) if name in tools else None)]))
             except ValueError as error:
                 say(f"{error}.\n{guide}", "red")
+    if timeline:
+        say("\nEvents", "bold")
+        say("\n".join(timeline))
     show_outcome(episode.changes(), episode.score())
     match = paracosm.match_rivals(episode)
     for title, found in (

@@ -153,3 +153,14 @@ def test_a_job_matches_the_plain_api(credit):
         steps = [env.step(action(call)) for call in expected.calls]
         assert [step[0] for step in steps] == expected.observations and steps[-1][4]["credit"] == expected.credit
         assert steps[-1][1] == (expected.credit if credit else expected.reward)
+
+
+@pytest.mark.parametrize("branch", ["applied", "taken"])
+def test_an_event_matches_the_plain_api(branch):
+    index, *both = trajectories.event_trajectories(branch)
+    env = gymnasium.make(ID, tasks=trajectories.eventful().path)
+    for expected in both:
+        assert "events" not in env.reset(options={"task": index})[1]
+        steps = [env.step(action(call)) for call in expected.calls]
+        assert ([step[0] for step in steps], steps[-1][1]) == (expected.observations, expected.reward)
+        assert steps[-1][4]["events"][0]["branch"] == branch

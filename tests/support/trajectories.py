@@ -109,6 +109,21 @@ def conversations():
     return paracosm.generate("harbour", 3, kinds=kinds, level=3, hops=0, seed=1, workers=1)
 
 
+@cache
+def eventful():
+    """Each task has a race or a lost reply."""
+    return paracosm.generate(TEST_WORLDS / "studios.world", 40, kinds="action", events=1, size=20, workers=1)
+
+
+@cache
+def event_trajectories(branch):
+    """The index of a task of this branch, its solution, and its first rival."""
+    at, task = next((at, each) for at, each in enumerate(eventful()) if each.events[0].branch == branch)
+    both = play(task, task.solution), play(task, task.rivals[0].calls)
+    assert [each.reward for each in both] == [1, 0]
+    return at, *both
+
+
 def conversation_index():
     return next(at for at, each in enumerate(conversations()) if each.kind == "conversation")
 

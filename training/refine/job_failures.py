@@ -35,7 +35,7 @@ def _mistake(attempt: Attempt, match: RivalMatch) -> str:
         return "ran into a cap"
     if not attempt.changes:
         return "changed nothing"
-    if attempt.task.plan.script:
+    if not attempt.task.plan.job:
         return "went wrong as no rival does"
     if match.missed or match.needless:
         return "got some records wrong, as no rival does"
@@ -43,7 +43,7 @@ def _mistake(attempt: Attempt, match: RivalMatch) -> str:
 
 
 def trace(attempt: Attempt) -> Trace:
-    """A job is made so that agents misread it in these ways, so no failure is evidence against the world."""
+    """Jobs and events are made so that agents go wrong in these ways, so no failure is evidence against the world."""
     match = match_rivals(attempt.episode)
     differing = [(match.missed, "missed"), (match.needless, "wrongly acted on")]
     detail = "; ".join(f"{verb} {_listed(rows)}" for rows, verb in differing if rows) or attempt.score.reasons[0]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from paracosm.adapters.evaluation.replay import Attempt
+from paracosm.engine.rival_match import has_met_event
 from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.grammar.atoms import Atom
@@ -84,7 +85,8 @@ def tally(attempts: Iterable[Attempt]) -> list[TaskStats]:
             )
         tallies[index].rollouts += 1
         if attempt.score.reward < 1:
+            has_rivals = task.level or has_met_event(attempt.episode)
             tallies[index].traces.append(
-                job_failures.trace(attempt) if task.level else trace(outline_of(task), attempt)
+                job_failures.trace(attempt) if has_rivals else trace(outline_of(task), attempt)
             )
     return [tallies[index] for index in sorted(tallies)]

@@ -403,3 +403,15 @@ def test_jobs_among_other_kinds_are_logged_with_their_level_credit_and_rival(eva
     assert f"1  {name}\n" in printed and "\nlevel 5 " in printed
     OUT.unlink()
     assert "no task fits" in evaluate("--protocol", "text", folder=tasks.path, status=1)
+
+
+def test_success_is_given_for_each_branch_of_an_event(evaluate, endpoint):
+    tasks = trajectories.eventful()
+    endpoint.tasks = list(tasks)
+    endpoint.behave = lambda task, turn: (
+        calling(task.rivals[0].calls[turn]) if task.events[0].branch == "applied" else solving(task, turn)
+    )
+    figures = evaluate(folder=tasks.path)
+    rates = {name: row["success"]["value"] for name, row in figures["event"].items()}
+    assert rates == {"lost_reply:applied": 0, "lost_reply:dropped": 1, "race:released": 1, "race:taken": 1}
+    assert figures["rivals"] == {"blind retry": figures["failed"]}

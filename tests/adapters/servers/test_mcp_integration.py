@@ -369,3 +369,16 @@ def test_a_job_matches_the_plain_api_over_stdio_and_http(tmp_path):
         asyncio.run(check(Client(stdio_client(StdioServerParameters(command=sys.executable, args=command))), expected))
         score = json.loads((tmp_path / "score").read_text())
         assert (score["reward"], score["credit"]) == (expected.reward, expected.credit)
+
+
+def test_events_match_the_plain_api():
+    async def check(client, expected):
+        async with client:
+            assert await play(client, expected.calls) == (expected.observations, expected.oks)
+
+    with launching.server("--http", folder=trajectories.eventful().path) as address, harness_of(address) as harness:
+        for index, *both in map(trajectories.event_trajectories, ["applied", "taken"]):
+            for expected in both:
+                episode = start(harness, index)
+                asyncio.run(check(Client(episode["url"]), expected))
+                assert end(harness, episode)["reward"] == expected.reward
