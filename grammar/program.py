@@ -327,6 +327,7 @@ class Program:
     today: int | None = None
     time_of_day: int | None = None  # Of `now`, in seconds, if the world fixes it.
     reads_now: bool = False
+    zone: str = ""  # Such as `UTC+01:00`, if a format names one.
     warnings: list[Diagnostic] = field(default_factory=list)
 
     @property

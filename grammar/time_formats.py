@@ -20,7 +20,7 @@ _USUAL: dict[Type, str] = {DATE: "%Y-%m-%d", TIME: "%H:%M", DATETIME: "%Y-%m-%dT
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
 _EXAMPLE = datetime.datetime(2031, 4, 22, 15, 30)
-_ZONE = re.compile(r"(?:(?<!%)Z|UTC|GMT|([-+])([0-9]{2}):?([0-9]{2}))$")
+_ZONE = re.compile(r"(?:(?<!%)Z|UTC|GMT|([-+])([01][0-9]):?([0-5][0-9]))$")
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,12 @@ def described(type_: Type) -> str:
     if form in EPOCHS:
         return f"{form.split()[1]} since 1970-01-01 00:00:00 UTC"
     return "".join(piece if isinstance(piece, str) else piece.shown for piece in pieces(form))
+
+
+def date_order(form: str) -> str | None:
+    """`dmy` or `mdy`, if the format starts with a day and a month in digits."""
+    codes = [] if form in EPOCHS else [each for each in pieces(form) if isinstance(each, Code) and not each.words]
+    return {"day month": "dmy", "month day": "mdy"}.get(" ".join(code.part for code in codes[:2]))
 
 
 def offset_of(type_: Type) -> datetime.timedelta | None:

@@ -11,7 +11,7 @@ from paracosm.engine.datafiles import literals
 from paracosm.engine.datafiles.errors import BadValue
 from paracosm.engine.datafiles.raw_table import Table
 from paracosm.engine.datafiles.values import written_type
-from paracosm.grammar.types import DATE, DATETIME, DECIMALS, INT, MONEY, Entity, Type
+from paracosm.grammar.types import DATE, DATETIME, DECIMALS, INT, MONEY, Entity, Type, plain
 
 _READINGS: dict[tuple[str, Type], Callable[[str], Mapping[str, Any]]] = {
     ("date_order", DATE): lambda text: literals.dates(text, first_year=2000),  # Any century shows the order.
@@ -32,7 +32,7 @@ class Evidence:
 
     def __init__(self, table: Table, entity: Entity) -> None:
         self._table = table
-        self._types = {field.name: written_type(field.type) for field in entity.stored}
+        self._types = {field.name: plain(written_type(field.type)) for field in entity.stored}
         self._found: dict[tuple[str, str], set[str]] = {}
 
     def choices(self, column: str, option: str) -> set[str]:

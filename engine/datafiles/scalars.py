@@ -127,10 +127,12 @@ class Scalars:
     def _moment(self, type_: Type, value: Any) -> int:
         """In the type's own format, or else as any other of its kind."""
         base, form = types.plain(type_), time_formats.form_of(type_)
-        own = None
+        own, order = None, time_formats.date_order(form)
+        if order and not self.options.get("date_order"):  # One cell mustn't be read day first and the next month first.
+            return Scalars({**self.options, "date_order": order})._moment(type_, value)
         if form in time_formats.EPOCHS:
             own = literals.counted(value, form)
-        elif isinstance(value, str | int):
+        elif isinstance(value, str | int) and order in (None, self.options.get("date_order")):
             own = time_formats.read(str(value).strip(), form)
         if not own and base != DATETIME:
             return int(self.converter(base)(value))

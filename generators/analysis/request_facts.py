@@ -10,7 +10,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Intent, Program, Wording
 from paracosm.grammar.solve_shapes import may_do_nothing
-from paracosm.grammar.types import DATE, INT, MONEY, TEXT, TIME, Entity
+from paracosm.grammar.types import DATE, INT, MOMENTS, MONEY, TEXT, TIME, Entity, plain
 
 _ANNOUNCING = re.compile(r"\bask me\b|\bask if\b|\bask for\b|\bI(?:'ll| will| can) (?:tell|give)\b", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ def vague_values(intent: Intent, ask: Wording) -> list[int]:
     return [
         at
         for at, given in enumerate(intent.givens)
-        if given.variable in stated & used and given.variable.type in (MONEY, DATE, TIME)
+        if given.variable in stated & used and plain(given.variable.type) in (MONEY, *MOMENTS)
         if argument_roles.is_drawn(given) and not given.withheld
     ]
 

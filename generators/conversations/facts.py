@@ -16,11 +16,13 @@ from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity, Type
 
 Say = Callable[..., str]  # Gives one of the user's lines, by its name.
 
-_NOUNS: dict[Type, str] = {MONEY: "amount", DATE: "date", TIME: "time"}
+_NOUNS: dict[Type, str] = {MONEY: "amount", DATE: "date", TIME: "time", types.DATETIME: "date and time"}
 _CUES: dict[Type, list[str]] = {
     MONEY: ["how much", "amount", "sum", "price", "figure", "value"],
     DATE: ["when", "date", "day"],
     TIME: ["when", "time"],
+    types.DATETIME: ["when", "date", "day", "time"],
+    **{each: ["how much", "number", "figure", "value"] for each in types.DECIMALS.values()},
     INT: ["how many", "how long", "how much", "number", "quantity"],
 }
 _JOINING = re.compile(r"[\w\"'#-]")
@@ -70,7 +72,7 @@ def authored(intent: Intent, draft: Draft) -> list[HeldFact]:
 
 @lru_cache(maxsize=1024)
 def _cues_of(given: Given) -> list[str]:
-    type_, name = types.required(given.variable.type), given.variable.name
+    type_, name = types.plain(types.required(given.variable.type)), given.variable.name
     of_type = _CUES.get(type_, ["which", *_words(type_.name)] if isinstance(type_, Entity | types.Enum) else [])
     return [*dict.fromkeys([types.noun(name), *given.cues, *_words(name), *of_type, *["why"] * ("reason" in name)])]
 
@@ -120,7 +122,7 @@ def without_row(
 def without_value(intent: Intent, draft: Draft, text: str, say: Say) -> tuple[str, HeldFact] | None:
     for position in request_facts.vague_values(intent, intent.wordings[draft.wording]):
         given, value = intent.givens[position], draft.givens[position]
-        noun = _NOUNS[given.variable.type]
+        noun = _NOUNS[types.plain(given.variable.type)]
         if vague := _replace_once(text, value, f"a certain {noun}"):
             return vague, HeldFact(
                 f"the {noun}", [noun, *_cues_of(given)], say("value", noun=noun, value=value), Need.GUESS, position

@@ -56,6 +56,7 @@ class SystemPrompt(BaseModel):
     opening: str = "You carry out a user's request with the tools provided."
     descriptions: dict[str, str]  # By service.
     time_of_day: str = ""  # Told only where the world reads `now`.
+    zone: str = ""
     rules: str
     catalogue: str = (
         "The services' tools are in a catalogue: find them with list_services and list_tools, "
@@ -99,6 +100,7 @@ class SystemPrompt(BaseModel):
         facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + f" The time is {self.time_of_day}." * bool(
             self.time_of_day
         )
+        facts += f" All times are in {self.zone}." * bool(self.zone)
         facts += f" The user is {user}." * bool(user and not talks)
         opening, rules = (_OPENING_OF_A_CONVERSATION, self.talking) if talks else (self.opening, self.rules)
         paragraphs = [" ".join([opening, *about, facts]), f"{self.catalogue} " * catalogue + rules]
@@ -129,6 +131,7 @@ def system_prompt_for(world: World, names: Collection[str]) -> SystemPrompt:
         talking=f"The user sees only your messages. If you need something from them, ask; never guess. {rules}",
         policies=[_stated(program, policy) for policy in program.policies if world.has(policy)],
         time_of_day=str(time_formats.render(program.seconds_into_day, _CLOCK)) * program.reads_now,
+        zone=program.zone,
         blocked=_BLOCKED,
         jobs=[name for name in program.jobs if name in names],
         endings={name: _ending(intent) for name, intent in program.intents.items() if name in names}

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _SPELLINGS: dict[Type, list[str]] = {
     DATE: ["%Y-%m-%d"],
     TIME: ["%-H:%M", "%-H:%M:00"],
-    DATETIME: [f"%Y-%m-%d{rest}" for rest in ("T%H:%M:%S", " %H:%M:%S", "T%H:%M:%SZ", "T%H:%M", " %H:%M", "")],
+    DATETIME: [f"%Y-%m-%d{rest}" for rest in ("T%H:%M:%S", " %H:%M:%S", "T%H:%M", " %H:%M", "")]
+    + [f"%Y-%m-%dT%H:%M:%S{rest}" for rest in ("Z", ".000Z", ".000", "+00:00")],
 }
 _EXAMPLES: dict[Type, str] = {DATE: "2031-04-02", TIME: "09:30", DATETIME: "2031-04-02 09:30:00"}
 

@@ -123,7 +123,7 @@ class WorldChecker:
             case s.Enum():
                 return types.Enum(name)
             case s.Format():
-                return formats.declared(node, name)
+                return formats.declared(self.program, node, name)
             case s.Record():
                 return Record()
             case s.Phrases():

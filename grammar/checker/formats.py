@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import datetime
 from itertools import pairwise
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, time_formats, types
 from paracosm.grammar.diagnostics import Span, mistake
+from paracosm.grammar.program import Program
 from paracosm.grammar.types import DATE, DATETIME, TIME, Type
 
 _DAY, _CLOCK = {"year": "%Y", "month": "%m", "day": "%d"}, {"hour": "%H", "minute": "%M"}
@@ -21,7 +23,18 @@ _INSTEAD = {
 _LONGEST = 100
 
 
-def declared(node: s.Format, name: str) -> types.Formatted:
+def declared(program: Program, node: s.Format, name: str) -> types.Formatted:
+    type_ = _type_of(node, name)
+    if (offset := time_formats.offset_of(type_)) is not None:
+        zone = str(datetime.timezone(offset))
+        if program.zone not in ("", zone):
+            fix = "a world has one clock, so give its formats one zone"
+            raise mistake(f"this format is in {zone}, but another is in {program.zone}", node.form.span, fix)
+        program.zone = zone
+    return type_
+
+
+def _type_of(node: s.Format, name: str) -> types.Formatted:
     base = next((each for each in _NEEDED if str(each) == node.base.text), None)
     if base is None:
         fix = 'write `format Timestamp: datetime "%Y-%m-%d %H:%M:%S"`'

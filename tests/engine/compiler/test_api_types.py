@@ -1,13 +1,16 @@
 """Datetimes, formats, decimals and the reading of text, from a tool's arguments to tables and answers."""
 
+import datetime
 import json
 from decimal import Decimal
 from functools import cache
 
 import pytest
 
+import paracosm
 from paracosm import ParacosmError
 from paracosm.engine.scoring.answers import is_right
+from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import WorldError
 from tests.support.worlds import world_of
@@ -16,7 +19,6 @@ SOURCE = """
 now = datetime("2031-04-02 14:30:15")
 format Stamp: datetime "%Y-%m-%d %H:%M:%S"
 format Zulu: datetime "%Y-%m-%dT%H:%M:%S.000Z"
-format Paris: datetime "%Y-%m-%dT%H:%M:%S+01:00"
 format Unix: datetime "epoch seconds"
 format Millis: datetime "epoch milliseconds"
 format Slot: datetime "%d/%m/%Y %-I:%M %p"
@@ -36,7 +38,7 @@ entity Event:
 data events:
     create Event(name="a", start=now, plain=now, made=now, day=today, alarms=[now - hours(1)], weight=-48.8566)
 """
-TYPES = ["datetime", "Stamp", "Zulu", "Paris", "Unix", "Millis", "Slot", "Day", "Clock", "decimal"]
+TYPES = ["datetime", "Stamp", "Zulu", "Unix", "Millis", "Slot", "Day", "Clock", "decimal"]
 
 
 @cache
@@ -99,7 +101,6 @@ def test_values(expression, value):
         ("Stamp", "2031-04-02 15:00:07", "2031-04-02 15:00:07"),
         ("Stamp", "2031-04-02T23:59:59.999Z", "2031-04-02 23:59:59"),
         ("Zulu", "2031-04-02T00:30:00+02:00", "2031-04-01T22:30:00.000Z"),
-        ("Paris", "2031-04-02T12:00:00Z", "2031-04-02T13:00:00+01:00"),
         ("Unix", "1932906615", 1932906615),
         ("Unix", "1970-01-01T01:00:00Z", 3600),
         ("Millis", 1932906615999, 1932906615000),
@@ -142,6 +143,7 @@ def test_other_arguments_are_refused_with_the_format(type_, sent, words):
         ('format F: datetime "YYYY-MM-DD"', "%Y"),
         ('format F: datetime "%Y-%m-%dT%H:%M%z"', "write the zone out"),
         ('format F: date "%Y-%m-%d %H"', "has no hour"),
+        ('format F: datetime "epoch seconds"\nformat G: datetime "%Y-%m-%d %H:%M+01:00"', "one clock"),
         ('format F: text "%Y"', "only a date"),
         ('today = date("2031-04-03")\nnow = datetime("2031-04-02 10:00")', "another day"),
     ],
@@ -150,6 +152,58 @@ def test_mistakes_name_the_cure(source, words):
     with pytest.raises(WorldError) as error:
         world_of(source + "\n")
     assert words in str(error.value)
+
+
+def test_an_offset_is_moved_to_the_formats_zone_and_the_agent_is_told_the_zone_and_the_time():
+    world = world_of('format Local: datetime "%Y-%m-%dT%H:%M:%S+01:00"\ntool f(v: Local):\n    return [v, now][0]\n')
+    assert world.populate().start().call("f", {"v": "2031-04-02T12:00:00Z"}).text == '"2031-04-02T13:00:00+01:00"'
+    told = system_prompt_for(world, []).render("a conversation", datetime.date(2031, 4, 2), "")
+    assert "2031-04-02. The time is 09:00:00. All times are in UTC+01:00." in told
+
+
+def test_a_column_is_read_in_one_order_of_day_and_month(tmp_path):
+    world = world_of('format Day: date "%d/%m/%Y"\nentity Event:\n    day: Day\n')
+    (tmp_path / "event.csv").write_text("day\n04/02/2031\n04/25/2031\n")
+    with pytest.raises(ParacosmError, match="date_order"):
+        world.read(tmp_path)
+    assert world.read(tmp_path, date_order="mdy").query("[e.day for e in Event]") == ["02/04/2031", "25/04/2031"]
+
+
+def test_rows_fit_their_pydantic_models():
+    (row,) = universe().query("[e{name, start, plain, made, day, alarms, weight, near} for e in Event]")
+    event = universe().world.models["Event"].model_validate(row)
+    assert event.start == event.plain == event.made == datetime.datetime(2031, 4, 2, 14, 30, 15)
+    assert (event.day, event.weight) == (datetime.date(2031, 4, 2), Decimal("-48.8566"))
+
+
+def test_tasks_are_made_and_verified_with_timestamps_and_decimals(tmp_path):
+    intents = """
+tool get(event: Event):
+    return event{start, weight}
+
+tool change(event: Event, start: Unix, weight: decimal):
+    event.start, event.weight = start, weight
+
+intent delay:
+    given event: Event
+    given delay = draw.int(2, 90)
+    given weight = draw.decimal(1, 5, step=0.125)
+    ask "Put {event} back by {delay} minutes, and set its weight to {weight}."
+    solve:
+        change(event, event.start + minutes(delay), weight)
+    goal later: event.start == old(event.start) + minutes(delay)
+    goal weighed: event.weight == weight
+"""
+    paracosm.generate(world_of(SOURCE + intents), tasks=4, out=tmp_path / "d", kinds="action", hops="0", workers=1)
+    for task in paracosm.open_dataset(tmp_path / "d"):
+        look, change, _ = task.solution
+        moment = datetime.datetime.fromtimestamp(change.arguments["start"], datetime.UTC)
+        for start, reward in ((moment.isoformat(), 1), (change.arguments["start"] + 1, 0)):
+            episode = task.start()
+            episode.call(look.name, look.arguments)
+            episode.call(change.name, change.arguments | {"start": start})
+            episode.call("finish", {})
+            assert episode.score().reward == reward
 
 
 def test_a_worlds_own_names_win():
