@@ -69,6 +69,7 @@ class Builtin(Enum):
     FOLD = auto()  # As LOWER, and typographic hyphens, apostrophes and spaces become plain.
     UPPER = auto()
     CAPITALISE = auto()  # Raises the first letter and leaves the rest.
+    PLAIN_SPACES = auto()  # Each character of white space becomes a space.
     STRIP = auto()
     STARTS_WITH = auto()
     ENDS_WITH = auto()

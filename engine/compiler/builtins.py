@@ -16,7 +16,7 @@ from paracosm.engine.compiler import (
     values,
 )
 from paracosm.engine.compiler.assembler import Assembler, Test, false, true
-from paracosm.engine.compiler.letter_case import change_case, fold
+from paracosm.engine.compiler.letter_case import change_case, fold, plain_spaces
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Match, Merge, Op
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status
@@ -313,6 +313,7 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.LOWER: lambda c, node, text: change_case(c, c.value(text), str.lower),
     Builtin.FOLD: lambda c, node, text: fold(c, c.value(text)),
     Builtin.UPPER: lambda c, node, text: change_case(c, c.value(text), str.upper),
+    Builtin.PLAIN_SPACES: lambda c, node, text: change_case(c, c.value(text), plain_spaces),
     Builtin.CAPITALISE: _direct(Op.CAPITALISE),
     Builtin.STRIP: _direct(Op.STRIP),
     Builtin.JOIN: _join,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -30,6 +31,10 @@ def _case_table(convert: Callable[[str], str]) -> array.array[int]:
 
 def _folded(letter: str) -> str:
     return letter.lower().translate(PLAIN)
+
+
+def plain_spaces(text: str) -> str:
+    return re.sub(r"\s", " ", text)
 
 
 def change_case(a: Assembler, text: int, convert: Callable[[str], str]) -> int:

@@ -37,7 +37,7 @@ def _split(site: Site, text: Expression) -> Expression:
     if written := site.take(0, 2):
         most = site.context.expect(written[1], INT) if len(written) > 1 else None
         return _pieces(site, text, site.context.expect(written[0], TEXT), most)
-    spaced = reduce(lambda each, space: _replaced(site, each, _text(site, space), _text(site, " ")), "\t\n\r", text)
+    spaced = site.result(Builtin.PLAIN_SPACES, TEXT, text)
     word = tree.local(tree.Variable("", TEXT), site.span)
     clause = tree.Clause(site.span, word.variable, _pieces(site, spaced, _text(site, " ")), [], [truth(word)])
     return tree.Comprehension(site.span, _TEXTS, word, [clause])

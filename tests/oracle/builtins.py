@@ -94,6 +94,7 @@ PURE = {
     Builtin.LOWER: _by_letter(str.lower),
     Builtin.FOLD: _by_letter(lambda letter: letter.lower().translate(PLAIN)),
     Builtin.UPPER: _by_letter(str.upper),
+    Builtin.PLAIN_SPACES: _by_letter(lambda letter: " " if letter.isspace() else letter),
     Builtin.STRIP: str.strip,
     Builtin.STARTS_WITH: str.startswith,
     Builtin.ENDS_WITH: str.endswith,
