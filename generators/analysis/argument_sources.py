@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from paracosm.engine.plan import calls_in
@@ -153,6 +153,8 @@ class Roles:
             return isinstance(options, tree.Build) and all(
                 each.type == types.TEXT and self._is_in_schema(each, tool, parameter) for each in options.items
             )
+        if isinstance(value, tree.Constant) and value.value is not None:
+            value = replace(value, type=types.required(value.type))
         if isinstance(value, tree.Constant) and _gives_number(self._told_policies, value):
             return True
         if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):

@@ -11,6 +11,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.routines import records
 from paracosm.generators.routines.context import Context, analysis, clear_episode, context, enter, hear, restart
 from paracosm.generators.routines.tracing import instrument
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Entity
@@ -43,6 +44,6 @@ def replan(intent: Intent, state: Context) -> None:
     records.write_givens(intent, givens)
     write("\n")
     instrument.begin(may_look_up=True)
-    evaluate(instrument.inquiring(analysis, intent.solve), givens)
+    evaluate(reading(analysis, intent, intent.solve), givens)
     records.write_solution(context.calls, "{}")
     clear_episode()

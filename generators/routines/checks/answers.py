@@ -16,7 +16,8 @@ from paracosm.generators.analysis.value_flow import results_of
 from paracosm.generators.analysis.visibility import fields_behind
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
-from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.tracing import observations
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.generators.routines.tracing.values_in_words import is_in_words
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
@@ -57,7 +58,7 @@ def _facts_in(answer: Function) -> tuple[Function, ...]:
 def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> Value:
     type_ = fact.returns
     element = types.innermost(type_)
-    answer = evaluate(instrument.inquiring(analysis, fact), givens)
+    answer = evaluate(reading(analysis, intent, fact), givens)
     require(not context.needs_unknown or _came_from_a_tool(intent, fact, answer), Reject.HIDDEN_FACT)
     if isinstance(element, Entity):
         observations.require_available(answer, type_)
@@ -68,7 +69,8 @@ def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> 
     if not _compares(intent, element) and (not isinstance(element, types.Enum) or hops):
         for item, kind in parts(answer, type_, _could_be_told):
             require(not observations.is_told(item, kind), Reject.TARGET_IN_PROMPT)
-            if kind in (types.DATE, types.TIME) and not context.is_stored:  # Older datasets were not held to this.
+            # Older datasets were not held to this.
+            if types.plain(kind) in (types.DATE, types.TIME) and not context.is_stored:
                 require(not is_in_words(kind, item), Reject.TARGET_IN_PROMPT)
     return answer
 

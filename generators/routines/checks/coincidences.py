@@ -13,6 +13,7 @@ from paracosm.generators.routines.checks.answers import tools_read_all_behind
 from paracosm.generators.routines.context import analysis, restart
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
 from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Entity
@@ -51,7 +52,7 @@ def _is_shown_for_others(intent: Intent, givens: Givens) -> bool:
     assert intent.answer
     other = _redrawn(intent, givens)
     instrument.begin(may_look_up=True)
-    evaluate(instrument.inquiring(analysis, intent.solve), other)
+    evaluate(reading(analysis, intent, intent.solve), other)
     return observations.was_worked_out(evaluate(intent.answer, other), intent.answer.returns)
 
 

@@ -19,6 +19,7 @@ from paracosm.generators.routines.sampling import prompts
 from paracosm.generators.routines.sampling.givens import alternatives, draw_given, spread, with_given
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import instrument
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.grammar.program import Intent, Wording
 
 _DRAWS_FOR_A_LOOK_ALIKE = 8
@@ -113,7 +114,7 @@ def _try_look_alike(
     elif argument_roles.can_be_refused(intent) and is_refusal:
         instrument.begin(may_look_up=True)
         with suppress(Fault, Rejection):
-            evaluate(instrument.inquiring(analysis, intent.solve), other)
+            evaluate(reading(analysis, intent, intent.solve), other)
         require(declining() != candidate.finish, Reject.LOOK_ALIKE_SCORES)
     else:
         require(not _scores(intent, candidate.givens, other, allowed), Reject.LOOK_ALIKE_SCORES)

@@ -9,7 +9,8 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.discoverability import replay_solution
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import Candidate
-from paracosm.generators.routines.tracing import instrument, observations, solver
+from paracosm.generators.routines.tracing import observations, solver
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 
@@ -41,7 +42,7 @@ def _require_enough(intent: Intent, candidate: Candidate, told: str) -> None:
 @inline
 def _require_answer_known(intent: Intent, candidate: Candidate) -> None:
     if intent.answer:
-        answer = evaluate(instrument.inquiring(analysis, intent.answer), candidate.givens)
+        answer = evaluate(reading(analysis, intent, intent.answer), candidate.givens)
         require(not context.needs_unknown, Reject.HIDDEN_FACT)
         if any(isinstance(part, types.Entity) for part in types.parts(intent.answer.returns)):
             require(observations.was_seen(answer, intent.answer.returns), Reject.HIDDEN_FACT)

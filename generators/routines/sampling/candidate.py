@@ -26,6 +26,7 @@ from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.sampling.verdicts import draw_for_verdict
 from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.solve_shapes import branches, has_separate_parts
@@ -195,7 +196,7 @@ def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> No
     else:
         require(not context.declined, Reject.FORBIDDEN)
         if intent.answer:
-            evaluate(instrument.inquiring(analysis, intent.answer), candidate.givens)
+            evaluate(reading(analysis, intent, intent.answer), candidate.givens)
     instrument.doubt_fetches()
     candidate.calls, candidate.doubted = context.calls, context.doubted
 

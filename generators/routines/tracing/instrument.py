@@ -66,21 +66,22 @@ def begin(may_look_up: bool) -> None:
 
 
 def inquiring(analysis: WorldAnalysis, function: Function) -> Function:
-    def change(_: tree.Node, node: tree.Node) -> tree.Node:
-        match node:
-            case tree.Get():
-                return in_place_of(node, emitter(_learn_and_read, node.field), node.row)
-            case tree.Rows():
-                return in_place_of(node, emitter(_learn_and_list, node.entity))
-            case tree.Find() if node.type is not node.entity:
-                return in_place_of(node, emitter(_learn_and_find, node.entity), *node.keys)
-            case tree.Call(function=callee):
-                return in_place_of(node, emitter(_run_inquiring, callee), *node.arguments)
-            case tree.CallTool(tool=tool):
-                return in_place_of(node, emitter(planned_call, tool), *node.arguments)
-        return node
+    return analysis.variant("inquiring", function, inquire)
 
-    return analysis.variant("inquiring", function, change)
+
+def inquire(_: tree.Node, node: tree.Node) -> tree.Node:
+    match node:
+        case tree.Get():
+            return in_place_of(node, emitter(_learn_and_read, node.field), node.row)
+        case tree.Rows():
+            return in_place_of(node, emitter(_learn_and_list, node.entity))
+        case tree.Find() if node.type is not node.entity:
+            return in_place_of(node, emitter(_learn_and_find, node.entity), *node.keys)
+        case tree.Call(function=callee):
+            return in_place_of(node, emitter(_run_inquiring, callee), *node.arguments)
+        case tree.CallTool(tool=tool):
+            return in_place_of(node, emitter(planned_call, tool), *node.arguments)
+    return node
 
 
 @inline
@@ -102,7 +103,7 @@ def _learn_and_find(entity: Entity, *keys: Value) -> Value:
     if context.is_stored and not context.may_look_up:  # Older datasets were not held to this.
         return row
     if not observations.is_known_whether(entity, row, keys) and not _find_out_whether(entity, row, keys):
-        _lack(entity, 0)
+        lack(entity, 0)
     return row
 
 
@@ -190,7 +191,7 @@ def _is_told_by_an_error(entity: Entity, keys: Sequence[Value]) -> bool:
 
 
 @inline
-def _lack(fact: Field | Entity, row: int) -> None:
+def lack(fact: Field | Entity, row: int) -> None:
     mark("unshown", fact, row, fact.entity if isinstance(fact, Field) else None)
     context.needs_unknown = True
     if not context.may_look_up or context.is_trial:
@@ -223,7 +224,7 @@ def _find_out(fact: Field | Entity, row: int) -> None:
         if not context.needs_unknown and context.facts is None and not may_have_changes() and not is_at_start():
             observations.mark_known(fact, row)
     else:
-        _lack(fact, row)
+        lack(fact, row)
 
 
 @inline

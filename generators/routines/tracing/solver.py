@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 from paracosm.engine.routines.definitions import Value, inline, routine
@@ -10,15 +11,23 @@ from paracosm.engine.routines.loops import switch
 from paracosm.engine.routines.world_access import as_words, evaluate, read
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.hop_graph import Hop
+from paracosm.generators.analysis.request_reading import (
+    chain_of,
+    needs_recognising,
+    scans_in,
+    searched_facts,
+    searches_by_name,
+)
 from paracosm.generators.analysis.visibility import needed
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.paths import select
 from paracosm.generators.routines.structs import Candidate, Path
 from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.tracing.reading import reading
 from paracosm.generators.routines.trail import mark
 from paracosm.grammar import tree, types
-from paracosm.grammar.program import Effect, Function, Intent, Wording
+from paracosm.grammar.program import Effect, Function, Given, Intent, Wording
 
 
 @routine
@@ -77,11 +86,40 @@ def solve(intent: Intent, candidate: Candidate) -> None:
     if any(argument_roles.described(intent, ask) for ask in intent.wordings):
         for ask in switch(candidate.wording, intent.wordings):
             for position in argument_roles.described(intent, ask):
-                evaluate(_recognising(analysis, intent, ask, position), givens)
-    for given in argument_roles.to_work_out(intent):
-        assert given.value
-        evaluate(instrument.inquiring(analysis, given.value), givens)
-    evaluate(instrument.inquiring(analysis, intent.solve), givens)
+                if needs_recognising(intent, position):
+                    evaluate(_recognising(analysis, intent, ask, position), givens)
+    evaluate(_solving(analysis, intent), givens)
+
+
+def _solving(analysis: WorldAnalysis, intent: Intent) -> Function:
+    """A given that rests on a search is worked out when `solve` has made the look-ups that come before its use."""
+    if ("solving", intent.solve) not in analysis.variants:
+        searched, lines = searched_facts(analysis.visibility, intent), intent.solve.body
+        parameters, places = intent.solve.parameters, dict[tree.Variable, int]()
+        before: list[list[tree.Statement]] = [[] for _ in range(len(lines) + 1)]
+        for given in argument_roles.to_work_out(intent):
+            assert given.value
+            place = max((places.get(each, 0) for each in tree.variables(*given.value.body)), default=0)
+            if any(scans_in(line, searched) for line in given.value.body):
+                place = max(place, next((at for at, line in enumerate(lines) if _needs(line, given)), len(lines)))
+            places[given.variable], function = place, reading(analysis, intent, given.value)
+            arguments: list[tree.Expression] = [tree.local(each, given.span) for each in parameters]
+            before[place].append(
+                tree.Evaluate(given.span, tree.Call(given.span, function.returns, function, arguments))
+            )
+        own = reading(analysis, intent, intent.solve)
+        body = [each for first, line in zip(before, own.body, strict=False) for each in (*first, line)] + before[-1]
+        analysis.variants["solving", intent.solve] = replace(own, body=body) if places else own
+    return analysis.variants["solving", intent.solve]
+
+
+def _needs(line: tree.Statement, given: Given) -> bool:
+    """Or changes what it was worked out from, or may be the last to run."""
+    acts = (
+        isinstance(node, tree.Return) or (isinstance(node, tree.CallTool) and node.tool.writes)
+        for node in tree.walk(line)
+    )
+    return given.variable in tree.variables(line) or any(acts)
 
 
 def _recognising(analysis: WorldAnalysis, intent: Intent, ask: Wording, position: int) -> Function:
@@ -91,10 +129,14 @@ def _recognising(analysis: WorldAnalysis, intent: Intent, ask: Wording, position
     sentences = [ask.function, *given.withheld, *(intent.givens[at].value for at in ask.referenced if at > position)]
     parts = [part for function in sentences if function for part in _stated_in(function)]
     holes = [part for part in parts if given.variable in tree.variables(part) and tree.variables(part) <= known]
+    by_name = {chain_of(name) for name in searches_by_name(analysis.visibility, intent).values()}
+    holes = [hole for hole in holes if by_name.isdisjoint(map(chain_of, tree.walk(hole)))]
     body: list[tree.Statement] = [tree.Evaluate(hole.span, hole) for hole in holes]
-    if source := argument_roles.drawn_from(given):
+    # What would take a whole table that no tool lists only narrows the draw. The words fit no other row of it.
+    searched = searched_facts(analysis.visibility, intent)
+    if (source := argument_roles.drawn_from(given)) and not scans_in(source, searched):
         body = [tree.For(given.span, given.variable, source, body)]
-    elif given.condition:
+    elif given.condition and not any(scans_in(line, searched) for line in given.condition.body):
         body += given.condition.body
     function = Function(f"recognise {given.variable.name}", given.span, intent.solve.parameters, types.NONE, body)
     return instrument.inquiring(analysis, function)

@@ -13,7 +13,9 @@ from paracosm.generators.routines.context import analysis, context
 from paracosm.grammar.checker.declarations import WorldChecker
 from paracosm.grammar.loader import load_files
 from paracosm.grammar.program import Function, Program
-from paracosm.grammar.types import Basic, Type
+from paracosm.grammar.types import DATE, DATETIME, TIME, Basic, Type, plain
+
+_DAY = 24 * 60 * 60
 
 
 @cache
@@ -23,11 +25,11 @@ def _rules() -> dict[str, Function]:
 
 
 def _rule_for(type_: Type) -> Function | None:
-    return _rules().get(f"told_{type_}") if isinstance(type_, Basic) else None
+    return _rules().get(f"told_{plain(type_)}") if isinstance(type_, Basic) else None
 
 
 def _terms_for(program: Program, type_: Type) -> list[Function]:
-    return [term for term in program.terms if term.parameters[0].type == type_]
+    return [term for term in program.terms if plain(term.parameters[0].type) == plain(type_)]
 
 
 @inline
@@ -44,6 +46,9 @@ def is_in_words(type_: Type, value: Value) -> bool:
     rule = _rule_for(type_)
     if rule and run(rule, lower_case(context.told), value):
         return True
+    if plain(type_) == DATETIME and value % 60 == 0 and is_in_words(DATE, value // _DAY):  # noqa: SIM102
+        if value % _DAY == 0 or is_in_words(TIME, value % _DAY // 60):
+            return True
     return is_meant_by_a_term(value, type_)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import paracosm
 from paracosm.generators.routines.tracing import values_in_words
-from tests.support.tasks import sent
+from tests.support.tasks import faults_in, sent
 from tests.support.worlds import world_of
 
 KENNEL = """
@@ -35,7 +35,7 @@ tool move(walk: Walk, day: date):
 
 def tasks_of(more, count=8):
     try:
-        return list(paracosm.generate(world_of(KENNEL + dedent(more)), count, hops=0, workers=1, kinds=["action"]))
+        return paracosm.generate(world_of(KENNEL + dedent(more)), count, hops=0, workers=1, kinds=["action"])
     except paracosm.ParacosmError as error:
         assert not isinstance(error, paracosm.WorldError), error
         return []
@@ -236,3 +236,83 @@ def test_a_table_is_not_listed_for_what_the_solution_finds_anyway():
     assert {len(task.solution) for task in tasks_of(search + LATEST)} == {3}
     unnamed = tasks_of(search + LATEST.replace(", one of {w.dog}'s,", "").replace("        search(w.dog)\n", ""))
     assert {tuple(call.name for call in task.solution) for task in unnamed} == {("search", "move", "finish")}
+
+
+DIARY = """
+entity Keeper:
+    key email: text
+    name: text
+data keepers:
+    for _ in range(12):
+        name = invent.word()
+        create Keeper(email="{name.lower()}@example.com", name=name)
+tool find_email(name: text):
+    return [k.email for k in Keeper if name.lower() in k.email]
+tool search(day: date, kind: text? "Long or short."):
+    return [w{code, dog, day} for w in sorted(Walk, key=lambda w: w.code) if w.day == day][:2]
+"""
+ON_A_DAY = """
+intent drop:
+    given day = today + draw.int(-10, 20)
+    given w = PICK([w for w in Walk if w.day == day], key=lambda w: w.code)
+    ask "Cancel the walk with the PICK code on {day.strftime('%B %-d')}."
+    solve:
+        search(day, "short")
+        cancel(w)
+    goal g: w not in Walk
+"""
+
+
+def test_a_given_may_be_worked_out_from_the_rows_that_a_search_finds():
+    tasks = tasks_of(DIARY + ON_A_DAY.replace("PICK", "max"), 20)
+    assert len(tasks) == 20 and not faults_in(tasks)
+    for task in tasks:
+        assert [call.name for call in task.solution] == ["search", "cancel", "finish"]
+        assert sent(task, "cancel")["walk"] in task.start().call("search", sent(task, "search")).text
+
+
+def test_an_answer_is_not_counted_from_a_search_that_was_cut_short():
+    source = """
+        intent count:
+            given day = today + draw.int(-10, 20)
+            ask "How many walks are there on {day}?"
+            solve: search(day)
+            answer len([w for w in Walk if w.day == day])
+        """
+    world = world_of(KENNEL + DIARY + dedent(source))
+    tasks = paracosm.generate(world, 60, hops=0, workers=1, kinds=["question"])
+    assert {sent(task, "finish")["answer"] for task in tasks if task.intent == "count"} == {0, 1, 2}
+
+
+@pytest.mark.parametrize(("query", "is_fair"), [("k.name", True), ("k.name[:0]", False)])
+def test_a_search_by_a_stated_name_tells_who_is_meant_if_it_finds_one(query, is_fair):
+    tasks = tasks_of(
+        DIARY
+        + f"""
+intent assign:
+    given k: Keeper
+    given w: Walk
+    ask "Put {{k.name}}'s address in the note of {{w}}."
+    solve:
+        find_email({query})
+        annotate(w, k.email)
+    goal g: w.note == k.email
+"""
+    )
+    assert bool(tasks) == is_fair
+
+
+def test_a_timestamp_may_be_told_as_a_day_and_an_hour():
+    source = """
+        entity Visit:
+            key code: id "V-{4}"
+            start: datetime
+        tool book(start: datetime):
+            create Visit(start=start)
+        intent visit:
+            given at = datetime(today + draw.int(1, 6), time(draw.int(13, 17), 0))
+            ask "Book a visit on {at.strftime('%A')} at {at.strftime('%-I %p')}."
+            solve: book(at + hours(SHIFT))
+            goal g: only(created(Visit)).start == at + hours(SHIFT)
+        """
+    assert len(tasks_of(source.replace("SHIFT", "0"))) == len(tasks_of(source.replace("SHIFT", "1"))) == 8
