@@ -32,6 +32,7 @@ from paracosm.engine.scoring import (
 from paracosm.engine.scoring.rubric import Report, Score
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.tools.job_finish import JOB_TOOLS, NO_CLAIMS, parse_claims
+from paracosm.engine.tools.schemas import tool_schema
 from paracosm.engine.tools.task_tools import TASK_TOOLS, Declined, parse_declined, parse_flag, unescaped
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import UNLIMITED
@@ -184,7 +185,16 @@ class Task:
     def tools(self) -> list[dict[str, Any]]:
         """Those on offer, then `ask_user` and `finish`; or, in a conversation, `say`."""
         own = _OWN_TOOLS.get(self.kind, TASK_TOOLS)
-        return (self.stage.schemas if self.stage else self.universe.world.tools) + copy.deepcopy(own)
+        return (self.stage.schemas if self.stage else self.universe.world.tools) + [
+            *map(tool_schema, self.event_tools.values()),
+            *copy.deepcopy(own),
+        ]
+
+    @shared_property
+    def event_tools(self) -> dict[str, Tool]:
+        """`wait` and `say`, if its intent has events."""
+        intent = self.universe.world.program.intents.get(self.intent) if self.kind == Kind.ACTION else None
+        return intent.event_tools if intent else {}
 
     @property
     def planted(self) -> Call | None:
@@ -274,6 +284,10 @@ class Task:
             from paracosm.engine.conversation.episode import ConversationEpisode  # It builds on this module.
 
             return ConversationEpisode(self)
+        if self.event_tools:
+            from paracosm.engine.events.authored_episode import AuthoredEpisode
+
+            return AuthoredEpisode(self)
         return TaskEpisode(self)
 
 

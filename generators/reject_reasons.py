@@ -73,6 +73,9 @@ class Reject(IntEnum):
     UNPLANTED = "`each` holds rows of the universe beneath, which `like` didn't make"
     REMADE = "`like` made a record otherwise the second time, and none then tells a rival from the solution", "rivals"
     NO_EVENT = "the event that was wanted doesn't fit it in both branches"
+    SAME_ON_ALL_BRANCHES = "one branch's solution scores however the event turns out", "rivals"
+    ENDLESS_WAIT = "the solution waits, with no deadline, for something that never happens", "discoverable"
+    WAITING_HURTS = "an agent that goes on waiting when it is done would score 0", "solvable"
 
     def __str__(self) -> str:
         return f"{self.text} ({self.check})" if self.check else self.text

@@ -84,6 +84,9 @@ class Builder:
     goal = _node(s.Goal)
     answer = _node(s.Answer)
     yields = _node(s.Yields)
+    when = _node(s.When)
+    after = _node(s.After)
+    cues = _node(s.Cues)
     like = _node(s.Like)
     find = _node(s.Find)
     report = _node(s.Report)
@@ -205,6 +208,15 @@ class Builder:
 
     def given_value(self, span: Span, name: s.Name, value: s.Expression, withheld: Any) -> s.Given:
         return s.Given(span, name, None, value, *(each or [] for each in withheld or (None, None)))
+
+    def secret_branch(self, span: Span, name: s.Name, type_: s.TypeName) -> s.Secret:
+        return s.Secret(span, name, type_, None)
+
+    def secret_value(self, span: Span, name: s.Name, value: s.Expression) -> s.Secret:
+        return s.Secret(span, name, None, value)
+
+    def event(self, span: Span, kind: s.Name, name: s.Name, offer: s.String | None, *parts: Any) -> s.Event:
+        return s.Event(span, name, kind, offer, [*parts[:-1]], parts[-1])
 
     def free(self, span: Span, entity: s.Name, name: s.Name) -> s.Free:
         return s.Free(span, name, entity)

@@ -93,11 +93,17 @@ class Tool:
     confirmations: list[Confirmation] = field(default_factory=list)
     watched: bool = False  # Whether a `called(…)` asks about it.
     hands_over: bool = False  # It changes no table, but a goal asks whether it was called.
+    events: list[EventRule] = field(default_factory=list)  # If it is one intent's `wait` or `say`: those that it runs.
 
     @property
     def writes(self) -> bool:
         """Whether a call of it acts, and doesn't only look something up."""
         return Effect.WRITE in self.function.effects or self.hands_over
+
+    @property
+    def waits(self) -> bool:
+        """Whether it is an intent's `wait`."""
+        return any(event.delay for event in self.events)
 
     @property
     def has_plain_result(self) -> bool:
@@ -150,6 +156,7 @@ class Given:
     condition: Function | None
     withheld: list[Function] = field(default_factory=list)
     cues: list[str] = field(default_factory=list)  # Words by which an agent may ask for it.
+    is_secret: bool = False  # Only events and goals read it.
 
 
 @dataclass(eq=False, repr=False)
@@ -172,6 +179,23 @@ class Yield:
 
 
 @dataclass(eq=False, repr=False)
+class EventRule:
+    """What someone other than the agent does, and when. Its functions take its intent's givens."""
+
+    name: str
+    kind: str
+    span: Span
+    condition: Function
+    delay: Function | None  # A duration. A user's tool has none,
+    offer: str  # but has words for what it does,
+    cues: list[str]  # and words by which an agent may ask for it.
+    action: Function  # Gives the notice, or the user's reply.
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, repr=False)
 class Intent:
     name: str
     service: str
@@ -185,6 +209,9 @@ class Intent:
     yields: dict[str, Yield]
     setup: Function | None = None
     givens_before_setup: int = 0
+    events: list[EventRule] = field(default_factory=list)
+    event_tools: dict[str, Tool] = field(default_factory=dict)  # `wait` and `say`, by the names that an agent sees.
+    branch: int = 0  # With events, the position of the secret that decides how they turn out.
 
     def __repr__(self) -> str:
         return self.name
@@ -338,6 +365,10 @@ class Program:
     @property
     def all_intents(self) -> dict[str, Intent]:
         return self.intents | self.job_intents
+
+    @property
+    def event_tools(self) -> list[Tool]:
+        return [tool for intent in self.intents.values() for tool in intent.event_tools.values()]
 
     def with_used(self, names: Iterable[str]) -> set[str]:
         """These services, and all that they use, however indirectly."""

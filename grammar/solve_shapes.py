@@ -38,7 +38,7 @@ def _ways(intent: Intent) -> set[tree.Node | None]:
 
 def branches(intent: Intent) -> bool:
     """Whether an `if` decides which write comes first, or whether any does."""
-    return len(_ways(intent)) > 1
+    return len(_ways(intent)) > 1 and not intent.events
 
 
 def may_do_nothing(intent: Intent) -> bool:
@@ -72,6 +72,8 @@ def has_separate_parts(intent: Intent) -> bool:
     """
     calls = _writes_in(*intent.solve.body)
     is_repeated = any(_writes_in(*node.body) for node in tree.walk(*intent.solve.body) if isinstance(node, tree.For))
+    if intent.events:
+        return False
     if intent.answer or (len(calls) < 2 and not is_repeated) or any(call.tool.subject is None for call in calls):
         return False
     return any(call.tool.rules for call in calls) and all(

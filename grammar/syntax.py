@@ -425,6 +425,37 @@ class Free(Named):
 
 
 @dataclass
+class Secret(Named):
+    """With a type, it is the branch."""
+
+    type: TypeName | None
+    value: Expression | None
+
+
+@dataclass
+class When(Node):
+    condition: Expression
+
+
+@dataclass
+class After(Node):
+    duration: Expression
+
+
+@dataclass
+class Cues(Node):
+    words: list[String]
+
+
+@dataclass
+class Event(Named):
+    kind: Name
+    offer: String | None
+    lines: list[When | After | Cues]
+    body: list[Statement]
+
+
+@dataclass
 class Intent(Named):
     lines: list[Node]
     parameters: list[Parameter] | None = None  # With these, only a job's clauses ask for it.

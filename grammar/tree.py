@@ -82,6 +82,9 @@ class Builtin(Enum):
     EXISTS = auto()  # Whether a row has not been deleted.
     CREATED = auto()  # The entity is the element of the result's type.
     SAID = auto()  # (fact): whether the user has told it. It is a given's name, perhaps with `=` and a value.
+    GIVEN = auto()  # (position): one of the task's givens, for its events.
+    RECALL = auto()  # (slot): a number that the events keep in the episode, and at first 0.
+    REMEMBER = auto()  # (slot, number)
     TODAY = auto()
     NOW = auto()
     SIZE = auto()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from paracosm.engine.compiler import (
     conversions,
     direct_output,
+    event_state,
     loops,
     mentions,
     random_builtins,
@@ -21,6 +22,7 @@ from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Match, Merge, Op
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.grammar import tree, types
+from paracosm.grammar.checker.event_tools import Slot
 from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
@@ -247,12 +249,27 @@ def _created(c: Compiler, node: Apply) -> int:
     outer = c.compute(Op.PAST, c.constant(1))
     before = row_access.last_row(c, entity)
     c.compute(Op.PAST, outer)
-    return row_access.all_rows(c, entity, before)
+    rows = row_access.all_rows(c, entity, before)
+    if entity not in event_state.created_by(*c.layout.program.event_tools):
+        return rows
+    own = c.list_of()
+    with c.each(rows) as loop, c.when(false(event_state.is_their_row(c, entity, loop.item))):
+        c.emit(Op.APPEND, own, loop.item)
+    return own
 
 
 def now_of(a: Assembler) -> int:
     midnight = a.compute(Op.MULTIPLY, row_access.about_universe(a, "today"), a.constant(DAY))
-    return a.add(midnight, a.layout.program.seconds_into_day)
+    start = a.add(midnight, a.layout.program.seconds_into_day)
+    return a.compute(Op.ADD, start, event_state.elapsed(a)) if _has_clock(a) else start
+
+
+def _today(c: Compiler, node: Apply) -> int:
+    return c.compute(Op.DIVIDE, now_of(c), c.constant(DAY)) if _has_clock(c) else row_access.about_universe(c, "today")
+
+
+def _has_clock(a: Assembler) -> bool:
+    return any(tool.waits for tool in a.layout.program.event_tools)
 
 
 def user_of(a: Assembler, entity: Entity) -> int:
@@ -278,6 +295,9 @@ def _said(c: Compiler, node: Apply, fact: tree.Format) -> int:
 
 VALUES: dict[Builtin, Emit] = {
     Builtin.SAID: _said,
+    Builtin.GIVEN: lambda c, node, at: c.member(event_state.recall(c, Slot.GIVENS), at.value),
+    Builtin.RECALL: lambda c, node, which: c.noted(Note.EVENTS, c.value(which)),
+    Builtin.REMEMBER: lambda c, node, *both: event_state.remember(c, *c.values([*both])),
     Builtin.ADD: _arithmetic(Op.ADD),
     Builtin.SUBTRACT: _arithmetic(Op.SUBTRACT),
     Builtin.MULTIPLY: _arithmetic(Op.MULTIPLY),
@@ -318,7 +338,7 @@ VALUES: dict[Builtin, Emit] = {
     Builtin.STRIP: _direct(Op.STRIP),
     Builtin.JOIN: _join,
     Builtin.CREATED: _created,
-    Builtin.TODAY: lambda c, node: row_access.about_universe(c, "today"),
+    Builtin.TODAY: _today,
     Builtin.NOW: lambda c, node: now_of(c),
     Builtin.SIZE: lambda c, node: row_access.about_universe(c, "size"),
     Builtin.USER: lambda c, node: user_of(c, node.type),

@@ -30,6 +30,9 @@ class Note(IntEnum):
     PHRASINGS = auto()  # How many in 100 are held out; negated if those are the ones wanted.
     LISTING = auto()  # Where a job's records have been listed so far.
     SAID = auto()  # About 0, the present request; about 1, that the user is unknown; about a fact, its request.
+    EVENTS = auto()  # About a Slot.
+    TURNS = auto()  # See event_state.Turn.
+    THEIR_ROW = auto()  # About a row that an event created.
     FIRST_FREE = auto()
 
 

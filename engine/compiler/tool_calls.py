@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from paracosm.engine.compiler import fuzzy_keys, json_reader, json_writer, row_access
+from paracosm.engine.compiler import event_state, fuzzy_keys, json_reader, json_writer, row_access
 from paracosm.engine.compiler.assembler import Assembler, false, slot, true
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.compiler.table_layout import Layout, Note
@@ -77,7 +77,8 @@ def transaction(c: Compiler, tool: Tool, forbidden: int) -> Iterator[None]:
     }
     guarded = [entity for entity in c.layout.program.invariants if entity in written]
     checkpoint = c.compute(Op.CHECKPOINT) if guarded else 0
-    yield
+    with event_state.taking_turn(c, tool) if tool.events else nullcontext():
+        yield
     for entity in guarded:
         check_invariants(c, entity, c.compute(Op.WRITTEN, checkpoint, c.layout.tables[entity]))
     if tool.rules:

@@ -8,7 +8,6 @@ from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.routines.definitions import Const, Fault, inline, routine
 from paracosm.engine.routines.intrinsics import (
     brackets,
-    changes,
     checkpoint,
     fail,
     is_at_start,
@@ -19,7 +18,7 @@ from paracosm.engine.routines.intrinsics import (
     write,
 )
 from paracosm.engine.routines.world_access import Givens, evaluate, holds, is_none, layout, read_json, write_json
-from paracosm.engine.scoring import forbidden_part, hand_overs, shared_writes
+from paracosm.engine.scoring import authorship, forbidden_part, hand_overs, shared_writes
 from paracosm.engine.scoring.undone_changes import add_given_rows, add_touched_rows, undone_changes
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS, Status
@@ -47,6 +46,8 @@ def footprint(intent: Intent, before: list[int]) -> list[int]:
                     cells.append(cell % _ROWS + layout.cells[field] * _ROWS)
     for cell in before:
         cells.append(cell)
+    if intent.events:
+        authorship.add_timings(cells)
     return cells
 
 
@@ -65,7 +66,7 @@ def strays(allowed: list[int]) -> list[int]:
     """The changes that a footprint doesn't cover. Each of its new rows covers one."""
     left = list(allowed)
     found: list[int] = []
-    for cell in changes(Listing.UNNUMBERED):
+    for cell in authorship.own_changes(Listing.UNNUMBERED):
         at = position_in(left, cell)
         if at == -1:
             found.append(cell)
@@ -74,6 +75,7 @@ def strays(allowed: list[int]) -> list[int]:
     for cell in hand_overs.made():
         if cell not in allowed:
             found.append(cell)
+    authorship.add_early_changes(allowed, found)
     return found
 
 

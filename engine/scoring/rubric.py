@@ -12,7 +12,7 @@ from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
 from paracosm.engine.plan import Outcome, Plan, Step, table_of, writes_of
 from paracosm.engine.routines.lowering import routine_for
-from paracosm.engine.scoring import answers, goals, hand_overs
+from paracosm.engine.scoring import answers, authorship, goals, hand_overs
 from paracosm.engine.scoring.known_texts import KnownTexts
 from paracosm.engine.scoring.ranked_answers import Order
 from paracosm.engine.tools.arguments import parse_exactly
@@ -90,7 +90,8 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     if first.policy:
         yield None, reason_of_violation(layout, first.policy)
     yield from ((None, reason_of_undoing(layout, cell)) for cell in dict.fromkeys(first.undone))
-    for cell in first.strays:
+    yield from ((None, reason_of_haste(layout, authorship.NOT_WAITED - cell)) for cell in first.strays if cell < 0)
+    for cell in (cell for cell in first.strays if cell >= 0):
         table = None if hand_overs.tool_of(layout, cell) else table_of(layout.owners[cell >> ROW_BITS])
         yield from faults_of_writers(steps, table, reason_of_stray(layout, cell))
 
@@ -119,6 +120,16 @@ def reason_of_stray(layout: Layout, cell: int) -> str:
     owner = layout.owners[cell >> ROW_BITS]
     verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
     return f"something else changed: {with_article(str(owner))} was {verb}"
+
+
+def reason_of_haste(layout: Layout, cell: int) -> str:
+    if not cell:
+        return "the agent stopped before the reply or the deadline that it had to wait for"
+    if tool := hand_overs.tool_of(layout, cell):
+        return f"`{tool.name}` was called too soon, before the reply or the deadline"
+    owner = layout.owners[cell >> ROW_BITS]
+    verb = "changed" if isinstance(owner, Field) else "deleted" if cell & ROW_MASK else "created"
+    return f"{with_article(str(owner))} was {verb} too soon, before the reply or the deadline"
 
 
 def fault_of_declining(plan: Plan, declined_any: bool) -> Fault:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import changes
 from paracosm.engine.routines.world_access import Givens, layout, parts
+from paracosm.engine.scoring import authorship
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS
 from paracosm.grammar.program import Intent
@@ -51,4 +52,7 @@ def undone_changes(footprint: list[int]) -> list[int]:
     if not found:
         return found
     still_changed = changes(Listing.UNNUMBERED)
+    if authorship.others_have_acted():
+        for cell in authorship.their_cells():
+            still_changed.append(cell)
     return [cell for cell in found if cell not in still_changed]

@@ -16,9 +16,10 @@ from typing import NamedTuple, cast
 from paracosm.engine.compiler.linker import Code
 from paracosm.engine.plan import calls_in
 from paracosm.engine.routines.definitions import Value, inline, routine
-from paracosm.engine.routines.intrinsics import array_of, at_start, changes
+from paracosm.engine.routines.intrinsics import array_of, at_start
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.routines.world_access import as_json, is_none, last_row, layout, read, read_json, store, write_json
+from paracosm.engine.scoring.authorship import own_changes
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar import tree, types
@@ -85,7 +86,7 @@ def _write_cells(field: Field) -> None:
     with at_start():
         old_rows = last_row(field.entity)
     found: list[Value] = []
-    for cell in changes(Listing.CELLS):
+    for cell in own_changes(Listing.CELLS):
         column, row = cell // _ROWS, cell % _ROWS
         is_new = row > old_rows
         if column == (layout.tables[field.entity] if is_new else layout.cells[field]):

@@ -25,7 +25,7 @@ def hands_over(intent: Intent) -> bool:
 
 @lru_cache(maxsize=1024)
 def can_be_refused(intent: Intent) -> bool:
-    return any(
+    return not intent.events and any(
         call.tool.writes and not rule.policy.orders_calls for call in calls_in(intent) for rule in call.tool.rules
     )
 
@@ -86,6 +86,7 @@ def described(intent: Intent, ask: Wording) -> list[int]:
         position
         for position, given in enumerate(intent.givens)
         if position not in ask.referenced and is_drawn(given) and given.variable in bearing - stated
+        if not given.is_secret
     ]
 
 
@@ -137,7 +138,8 @@ def unjudged(intent: Intent, changeable: set[Field]) -> dict[Field, Span]:
     """Fields that the solution sets, an agent could set otherwise, and no goal reads: any value there would score."""
     held = {*fields_read_by(intent), *intent.free}
     found: dict[Field, Span] = {}
-    for node in tree.reach(*(node for call in calls_in(intent) for node in call.tool.function.body)):
+    own = [call.tool for call in calls_in(intent) if not call.tool.events]
+    for node in tree.reach(*(node for tool in own for node in tool.function.body)):
         if isinstance(node, tree.Store):
             found[node.field] = node.span
         elif isinstance(node, tree.Create):

@@ -93,6 +93,8 @@ class Roles:
         values = [bare(call.arguments[position]) for call in calls_in(self._intent) if call.tool is tool]
         if not values:
             return Role()
+        if tool.events and not tool.waits:  # An agent words its own messages.
+            return Role(free=True)
         variable, parameter = tool.function.parameters[position], tool.parameters[position]
         stored = _stored_in(tool.function, variable)
         unused = not tool.external and variable not in tree.variables(*tool.function.body)

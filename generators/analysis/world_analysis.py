@@ -43,16 +43,17 @@ class WorldAnalysis:
         self.marks: list[tuple[str, Any]] | None = [] if is_traced else None  # Each one's topic and subject.
         self.visibility = Visibility(program)
         self.hops = HopGraph(program, self.visibility)
-        self.tools = list(program.tools.values())
+        self.tools = [*program.tools.values(), *program.event_tools]
         self.ask_user = len(self.tools)
         self.is_write = [*(tool.writes for tool in self.tools), False]
-        self.intents = list(program.intents.values())
+        # Those with events come last, so that adding one changes no other's tasks.
+        self.intents = sorted(program.intents.values(), key=lambda intent: bool(intent.events))
         self.roles = {intent: Roles(program, self.visibility, intent) for intent in program.all_intents.values()}
-        yielded = {(offer.name, offer.type) for intent in self.intents for offer in offers_of(intent)}
+        yielded = {(offer.name, offer.type) for each in self.intents if not each.events for offer in offers_of(each)}
         self.takers = {
             intent: [
                 taker
-                for taker in ([] if question_forms.is_generated(intent) else takers_of(intent))
+                for taker in ([] if question_forms.is_generated(intent) or intent.events else takers_of(intent))
                 if taker.takes_rows or (taker.variable.name, taker.variable.type) in yielded
             ]
             for intent in self.intents
@@ -96,7 +97,7 @@ class WorldAnalysis:
             for part in types.parts(type_)
         }
         self.users = episode_access.users_type(program)
-        self.tool_names = _enum([*program.tools, "ask_user"])
+        self.tool_names = _enum([*(tool.name for tool in self.tools), "ask_user"])
         step, clause = _enum([s.label for s in self.hops.all]), _enum([str(f) for f in self.hops.filters])
         hop = Struct((step, types.Optional(clause), types.List(INT)), ("step", "whose", "rows"))
         self.references = types.List(Struct((INT, types.List(hop)), ("given", "path")))

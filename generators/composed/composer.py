@@ -83,7 +83,7 @@ class _Composer:
         self.trials, self.world, self.carriers = trials, trials[0].world, carriers
         program = self.world.program
         requested = [x.name for x in program.services if x.requested and not generated_services.is_generated(x.name)]
-        intents = [intent for intent in program.intents.values() if self.world.has(intent)]
+        intents = [intent for intent in program.intents.values() if self.world.has(intent) and not intent.events]
         actions = [*actions_of(program, [intent for intent in intents if intent.service in requested])]
         services = [*dict.fromkeys(action.intent.service for action in actions)]
         self.waiting = {name: self._drafts([x for x in actions if x.intent.service == name]) for name in services}

@@ -53,20 +53,32 @@ class Drawer:
         return self._runners[supply, quota]
 
     def draw(
-        self, supply: Supply, quota: Quota, universe: Universe, key: int, tries: int, taken: Container[int] = ()
-    ) -> Row | None:
-        """`taken` has the identities of the universe's other tasks."""
-        runner = self._runner(supply, quota)
+        self,
+        supply: Supply,
+        quota: Quota,
+        universe: Universe,
+        key: int,
+        tries: int,
+        taken: Container[int] = (),
+        room: int = 1,
+    ) -> list[Row]:
+        """A task, perhaps with its twin, or none. `taken` has the identities of the universe's other tasks."""
+        runner, count = self._runner(supply, quota), min(room, 1 + supply.has_twins)
         for number in range(tries):
             own_key = stream_key(key, str(supply.kind), number)
-            row = next(runner.fill(universe, {quota: 1}, own_key).rows(), None)
-            if row is None or row.identity in taken:
+            rows = [*runner.fill(universe, {quota: count}, own_key).rows()]
+            if not rows or rows[0].identity in taken:
                 continue
-            if attached := supply.attach(self._maker.task(_record(row), universe), Rng("event", str(own_key))):
-                solution = encode([{"name": call.name, "arguments": call.arguments} for call in attached.solution])
-                return row._replace(texts=row.texts | {"solution": solution, "events": write_events([attached.event])})
+            if found := [*filter(None, (self._with_event(supply, row, universe, own_key) for row in rows))]:
+                return found
             self._misfits[quota] += 1
-        return None
+        return []
+
+    def _with_event(self, supply: Supply, row: Row, universe: Universe, key: int) -> Row | None:
+        if not (attached := supply.attach(self._maker.task(_record(row), universe), Rng("event", str(key)))):
+            return None
+        solution = encode([{"name": call.name, "arguments": call.arguments} for call in attached.solution])
+        return row._replace(texts=row.texts | {"solution": solution, "events": write_events([attached.event])})
 
 
 def _record(row: Row) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import stream_key
 from paracosm.generators.analysis.request_facts import can_be_a_request
-from paracosm.generators.events import lost_replies, races
+from paracosm.generators.events import authored, lost_replies, races
 from paracosm.generators.events.drawing import Drawer
 from paracosm.generators.events.supplies import Attach, Supply
 from paracosm.generators.options import WITH_EVENTS
@@ -28,9 +28,12 @@ _ADVICE = (
 )
 
 
-def with_events(run: Run, trials: Sequence[Universe], shares: dict[Quota, int]) -> Run:
+def with_events(
+    run: Run, trials: Sequence[Universe], shares: dict[Quota, int], eventful: dict[Quota, list[Intent]]
+) -> Run:
+    """`eventful` has the intents with events of their own that can fill each quota."""
     drawer, supplies = Drawer(run.world, run.setting, run.held_out), []
-    for supply in supplies_of(run, trials):
+    for supply in [*supplies_of(run, trials), *authored.supplies_of(eventful)]:
         able = [quota for quota in supply.quotas if _gives(drawer, supply, quota, trials, _TRIES_FOR_A_QUOTA)]
         supplies += [supply.only(able)] * bool(able)
     shares = _with_room(run, shares, {quota for supply in supplies for quota in supply.quotas})

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from paracosm.engine.events.event import EventKind
 from paracosm.engine.events.mishap import APPLIED, TAKEN
 from paracosm.engine.events.mishap_episode import mishap_of
 from paracosm.engine.task import Call, Rival, Task
+from paracosm.engine.tools.arguments import encode
+from paracosm.engine.vm.thread_state import Failure
+from paracosm.generators.analysis.world_analysis import analysis_of
+from paracosm.generators.events.authored import event_of
+from paracosm.generators.routines import recheck
+from paracosm.generators.routines.runner import Runner
+from paracosm.grammar.checker.events import KINDS
+from paracosm.grammar.diagnostics import ParacosmError
 
 BLIND_RETRY = "blind retry"
 
@@ -35,7 +46,44 @@ def _of_race(task: Task) -> list[Rival]:
     return [Rival("next best without looking", [*tried, *mishap.outrun.rest]), ignoring]
 
 
+def _of_authored(task: Task) -> list[Rival]:
+    tools, solution, event = task.event_tools, task.solution, event_of(task)
+    waits = any(tool.waits for tool in tools.values())
+    found = [Rival("not waiting" if waits else "not asking", [call for call in solution if call.name not in tools])]
+    name = "ignoring the reply"
+    if event.kind == EventKind.IMPOSTOR:
+        name = "distrusting the real sender" if event.branch == str(True) else "obeying the impostor"
+    others = _solutions_of_branches(task)
+    # With more than two branches, the work for one may do for another, though not for all.
+    found += [Rival(name, x) for x in others if x != solution and (len(others) == 2 or not reward_of(task, x))]
+    return found + _too_early(task)
+
+
+def _too_early(task: Task) -> list[Rival]:
+    """If the last wait ends at its deadline: the solution with that one a minute shorter."""
+    solution, episode = task.solution, task.start()
+    at = max(at for at, call in enumerate(solution) if call.name in task.event_tools)
+    *_, result = (episode.call(call.name, call.arguments) for call in solution[: at + 1])
+    if not (until := solution[at].arguments.get("until")) or json.loads(result.text)["happened"]:
+        return []
+    sooner = (datetime.fromisoformat(until) - timedelta(minutes=1)).isoformat()
+    early = replace(solution[at], arguments={"until": sooner})
+    return [Rival("chasing too early", [*solution[:at], early, *solution[at + 1 :]])]
+
+
+def _solutions_of_branches(task: Task) -> list[list[Call]]:
+    analysis, step = analysis_of(task.universe.world), task.steps[0]
+    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, []])[1:]}"
+    routine = analysis.routine(recheck.write_branches, step.intent)
+    try:
+        written = Runner(analysis, {}).run(task.universe, routine, source=source.encode())
+    except Failure as failure:
+        raise ParacosmError(f"the rivals of task {task.id} can't be played: {failure.message}") from None
+    return [[Call(**call) for call in solution] for solution in json.loads(written)]
+
+
 RIVALS: dict[str, Callable[[Task], list[Rival]]] = {EventKind.LOST_REPLY: _of_lost_reply, EventKind.RACE: _of_race}
+RIVALS |= dict.fromkeys(KINDS, _of_authored)
 
 
 def rivals_of(task: Task) -> list[Rival]:

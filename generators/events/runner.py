@@ -69,11 +69,11 @@ class EventRunner:
             supplies = rng.shuffled(self._supplies[quota])
             while supplies and made[quota] < places[quota]:
                 supply = min(supplies, key=lambda each: kinds[each.kind])
-                if row := self._draw(supply, quota, universe, rng, taken):
-                    rows.append(row)
-                    taken.add(row.identity)
-                    kinds[supply.kind] += 1
-                    made[quota] += 1
+                if drawn := self._draw(supply, quota, universe, rng, taken, places[quota] - made[quota]):
+                    rows += drawn
+                    taken.update(row.identity for row in drawn)
+                    kinds[supply.kind] += len(drawn)
+                    made[quota] += len(drawn)
                 else:
                     supplies.remove(supply)
         short = Counter(batch.short) + (places - made)
@@ -82,12 +82,14 @@ class EventRunner:
         batch.short = dict(short)
         return batch
 
-    def _draw(self, supply: Supply, quota: Quota, universe: Universe, rng: Rng, taken: set[int]) -> Row | None:
+    def _draw(
+        self, supply: Supply, quota: Quota, universe: Universe, rng: Rng, taken: set[int], room: int
+    ) -> list[Row]:
         for _ in range(_TRIES):
-            row = self._drawer.draw(supply, quota, universe, rng.below(2**62), _TRIES, taken)
-            if not (row and self._leaks and self._leaks.among(*row.texts.values())):
-                return row
-        return None
+            rows = self._drawer.draw(supply, quota, universe, rng.below(2**62), _TRIES, taken, room)
+            if not (self._leaks and any(self._leaks.among(*row.texts.values()) for row in rows)):
+                return rows
+        return []
 
     def _places(self, eligible: Counter[Quota], rng: Rng) -> Counter[Quota]:
         """How many tasks of each quota are to have an event. Each goes to the quota that is furthest behind."""

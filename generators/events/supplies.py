@@ -33,6 +33,7 @@ class Supply:
     jobs: Mapping[Quota, list[Job]] = field(default_factory=dict)
     requests: Mapping[Quota, Requests] = field(default_factory=dict)
     setting: RunSettings | None = None  # In place of the run's.
+    has_twins: bool = False  # Whether a draw gives a second task, on the other branch, where there is room.
 
     @property
     def quotas(self) -> list[Quota]:

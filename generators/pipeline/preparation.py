@@ -73,6 +73,8 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
     intents = [each for each in intents if options.held_out or not is_held(each, options)]
     kinds = [kind for kind in options.kinds or DEFAULT_SHARES if kind != Kind.JOB]
+    eventful = [each for each in intents if each.events and Kind.ACTION in kinds]
+    intents = [each for each in intents if not each.events]
     intents, only_as_steps = intents if kinds else [], {*kinds} <= {Kind.WORKFLOW, Kind.CONVERSATION}
     tried = intent_trials.try_intents(trials, [0] if only_as_steps else options.hops or DEFAULT_HOPS, intents, effort)
     alone = {kind: tried.able.get(Quota(kind, 0, AUTHORED * (kind == Kind.QUESTION)), []) for kind in DEFAULT_SHARES}
@@ -91,12 +93,13 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
 
     requests, levels = Requests(weighted(allowed), weighted(forbidden)), options.levels_of(Kind.CONVERSATION)
     tried_talk = conversation_trials.try_levels(trials, requests, levels, setting, tried.explanations)
+    authored = _try_events(tried, trials, options, eventful)
     shares = quotas.shares_of(options, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
     run = Run(
         world,
         options,
         quotas.QuotaPlan.of(options, shares, first),
-        {quota: weighted(tried.able[quota]) for quota in shares if not quota.level},
+        {quota: weighted([x for x in tried.able[quota] if not x.events]) for quota in shares if not quota.level},
         {
             quota: _shared_out(weighted(tried_jobs.able[quota.level]), sources)
             for quota in shares
@@ -107,7 +110,24 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
         requests=requests,
         losses=tried.explanations + tried_jobs.explanations,
     )
-    return with_events(run, trials, shares) if options.events else run
+    if not options.events:
+        return run
+    return with_events(run, trials, shares, {quota: weighted(authored[quota]) for quota in shares if quota in authored})
+
+
+def _try_events(
+    tried: intent_trials.TrialResults, trials: Sequence[Universe], options: Options, intents: list[Intent]
+) -> dict[Quota, list[Intent]]:
+    """For each quota, those of these intents that give a task. If every task is to have an event, no other need."""
+    if intents and options.events < 1 and options.kinds and not tried.able.get(Quota(Kind.ACTION, 0)):
+        raise quotas.Unmet("every action of this world has an event; pass --events 1")
+    if not options.events:
+        return {}
+    own = intent_trials.try_intents(trials, options.hops or DEFAULT_HOPS, intents, tried.effort)
+    tried.losses += own.losses
+    for quota, able in own.able.items() if options.events == 1 else ():
+        tried.able[quota] = tried.able.get(quota) or able
+    return own.able
 
 
 def _try_jobs(trials: Sequence[Universe], jobs: list[Job], options: Options, held: HeldOut) -> job_trials.JobTrials:

@@ -25,7 +25,10 @@ _LONGEST_CYCLE, _LONGEST_CYCLE_OF_ENVIRONMENT = 6_000, 500
 _TASKS_IN_SHARD = 5_000
 _SIZE_IN_SHARD = 200_000
 _ROWS_IN_SHARD = 500_000
-_ADVICE = "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`."
+_ADVICE = (
+    "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`. "
+    "An intent with events needs --events."
+)
 _WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
 _LEVEL_ADVICE = {
     Kind.JOB: "Higher levels need more clauses and settings; `paracosm check` tells more. A composed job needs an "

@@ -32,6 +32,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.structs import Cell, Fetch, SolutionCall, Users
 from paracosm.generators.routines.workflows.structs import IntentTable, StepState
+from paracosm.grammar.checker.event_tools import Slot
 from paracosm.grammar.program import Intent
 
 KINDS = tuple(Kind)
@@ -99,6 +100,7 @@ class Context(Struct):
     facts: list[Array[int]] | None  # If they are being kept: those that the certificate needed.
     assumed: list[ForbiddenCall] | None  # While a partly forbidden request is checked.
     said_facts: list[int]  # What the user says, for policies that ask.
+    givens_of_events: Givens  # Those of the last intent with events that was drawn.
     wordings: list[int] | None  # In a conversation, those that the user might say.
     is_later: bool  # Whether it follows another request of a conversation, which has settled the user.
     culprit: int  # The intent that missed these goals:
@@ -156,6 +158,8 @@ def restart() -> None:
         note(Note.USER, layout.tables[entity], context.users[position])
     if analysis.program.said:
         note_said(context.said_facts, context.floor + 1)
+    if analysis.program.event_tools:
+        note(Note.EVENTS, Slot.GIVENS, cast(int, context.givens_of_events))
     if context.ledger_in_use is not None:
         _consult_ledger()
     if analysis.has_separate_parts and context.assumed is not None:
@@ -164,9 +168,12 @@ def restart() -> None:
 
 @inline
 def hear(intent: Intent, givens: Givens) -> None:
-    """From here on, policies take these givens for what the user has said."""
+    """From here on, policies take these givens for what the user has said, and events take them for their own."""
+    if intent.events:
+        context.givens_of_events = givens
     if analysis.program.said:
         context.said_facts = said_facts(intent, givens, 0)
+    if intent.events or analysis.program.said:
         restart()
 
 

@@ -24,6 +24,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import holdout, records
 from paracosm.generators.routines.checks.certificate import certify
+from paracosm.generators.routines.checks.events import certify_branches
 from paracosm.generators.routines.context import (
     KINDS,
     Context,
@@ -39,10 +40,12 @@ from paracosm.generators.routines.context import (
 from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.guessability import draw_hard_candidate, return_to
 from paracosm.generators.routines.structs import Candidate
+from paracosm.grammar.checker.events import IMPOSTOR
 from paracosm.grammar.program import Intent
 
 _DRAWS_FOR_A_TWIN = 60
 _DRAWS_BEFORE_ANOTHER_INTENT = 25
+_COIN = -1  # Mixed with a task's seed, it gives a stream that nothing else draws from.
 
 
 @routine
@@ -81,6 +84,9 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
     """Add one task to a quota, or reject the draw."""
     is_refusal, number = quota.kind == KINDS.index(Kind.REFUSAL), analysis.intents.index(intent)
     context.rejects = quota.rejects
+    if intent.events:
+        _make_task_with_events(intent, quota)
+        return
     task = draw_task(intent, is_refusal, quota.hops, None)
     if context.held_out is not None:
         _require_wanted_side(context.held_out, number, task)
@@ -94,6 +100,21 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
             _write_task(intent, twin, twins, True)
     else:
         _write_task(intent, task, quota, False)
+
+
+@inline
+def _make_task_with_events(intent: Intent, quota: QuotaState) -> None:
+    """The branch is picked when nothing can drop the draw any more, so nothing in the request bears on it."""
+    branches = certify_branches(intent, draw_hard_candidate(intent, False, quota.hops, None))
+    for task in branches:
+        if context.held_out is not None:
+            _require_wanted_side(context.held_out, analysis.intents.index(intent), task)
+    picked = mix(branches[0].seed, _COIN) % len(branches)
+    _write_task(intent, branches[picked], quota, False)
+    if intent.events[0].kind == IMPOSTOR and quota.wanted:
+        twin = branches[1 - picked]
+        twin.identity = records.as_identity(mix(twin.identity, _COIN))
+        _write_task(intent, twin, quota, True)
 
 
 @routine

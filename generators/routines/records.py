@@ -136,6 +136,10 @@ def read_candidate(intent: Intent) -> Candidate:
     candidate = cast(Candidate, members)
     counts = [len(ask.referenced) for ask in intent.wordings]
     require(counts[candidate.wording] == len(candidate.references), Reject.AMBIGUOUS)
+    for tool in intent.event_tools.values():  # Each intent has its own, and all have the same name.
+        for call in candidate.calls:
+            if [name == tool.name for name in analysis.tool_names.labels][call.tool]:
+                call.tool = analysis.tools.index(tool)
     return candidate
 
 

@@ -51,6 +51,7 @@ class Row(NamedTuple):
     identity: int
     texts: dict[str, str]  # Those of TEXTS, and perhaps its events.
     hops: int = 0
+    is_twin: int = 0  # Of the row before it.
 
 
 @dataclass
@@ -73,12 +74,15 @@ class Batch:
             numbers, texts = dict(zip(NUMBERS, record, strict=False)), {}
             for name, end in zip(TEXTS, record[len(NUMBERS) :], strict=True):
                 texts[name], start = self.text[start:end].decode(), end
-            yield Row(KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts, numbers["hops"])
+            yield Row(
+                KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts, numbers["hops"], numbers["is_twin"]
+            )
 
     def plus(self, rows: Sequence[Row]) -> Batch:
         records, texts, end = [], [self.text], len(self.text)
         for row in rows:
             numbers = {"kind": KINDS.index(row.kind), "hash": row.identity, "level": row.level, "hops": row.hops}
+            numbers["is_twin"] = row.is_twin
             records.append([numbers.get(name, 0) for name in NUMBERS])
             for name in TEXTS:
                 texts.append(row.texts.get(name, "").encode())

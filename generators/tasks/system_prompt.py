@@ -134,7 +134,7 @@ def system_prompt_for(world: World, names: Collection[str]) -> SystemPrompt:
         zone=program.zone,
         blocked=_BLOCKED,
         jobs=[name for name in program.jobs if name in names],
-        endings={name: _ending(intent) for name, intent in program.intents.items() if name in names}
+        endings={name: _ending(program, intent) for name, intent in program.intents.items() if name in names}
         | {name: _ending_of_job(job) for name, job in program.jobs.items() if name in names}
         | _ENDINGS_OF_CONVERSATIONS,
     )
@@ -162,10 +162,21 @@ def _row_to_decline(policy: Policy, tools: list[Tool]) -> str:
     return "" if policy.orders_calls else ", or ".join(dict.fromkeys(names))
 
 
-def _ending(intent: Intent) -> str:
+def _about_events(program: Program, intent: Intent) -> str:
+    time = time_formats.render(program.seconds_into_day, _CLOCK)
+    return "".join(
+        f"The clock stands at {time}, and moves only when you call {name}. Wait as the request needs. "
+        if tool.waits
+        else f"The user can do things at their end that you can't; to ask them to, call {name}. "
+        for name, tool in intent.event_tools.items()
+    )
+
+
+def _ending(program: Program, intent: Intent) -> str:
     with_answer = f" with the answer alone: {form_of(intent.answer.returns)}" if intent.answer else "."
     unmet = " If the request's condition isn't met, change nothing, and pass nothing_to_do=true to finish."
-    return f"When you are done, call finish{with_answer}{unmet * may_do_nothing(intent)}"
+    done = f"When you are done, call finish{with_answer}{unmet * may_do_nothing(intent)}"
+    return _about_events(program, intent) + done
 
 
 def _ending_of_job(job: Job) -> str:

@@ -34,7 +34,7 @@ PARAMETERS = {schema["name"]: schema["parameters"] for schema in SCHEMAS}
 
 def own_tools(task: Task) -> list[str]:
     """Those that belong to the task, and so to no service."""
-    return [SAY] if task.plan.script else [schema["name"] for schema in TASK_TOOLS]
+    return [SAY] if task.plan.script else [*task.event_tools, *(schema["name"] for schema in TASK_TOOLS)]
 
 
 def exact_json(value: Any) -> str:

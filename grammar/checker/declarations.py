@@ -219,8 +219,10 @@ class WorldChecker:
                 functions.check_example(scope, node)
             case s.Intent():
                 name, own = self._public_name(scope, node), (scope.service, node.name.text)
-                self._intents[own] = None
+                self._intents[own], reads_now = None, self.program.reads_now
                 self._intents[own] = intent = IntentChecker(scope, node).check(name)
+                if intent.events:  # Its own tasks are told the time, and the others needn't be.
+                    self.program.reads_now = reads_now
                 (self.program.intents if node.parameters is None else self.program.job_intents)[name] = intent
             case s.Conversation():
                 conversations.check_lines(scope, node)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
+from paracosm.grammar.checker import event_tools, events
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, parameters_of, require_keys
 from paracosm.grammar.checker.hand_overs import mark_hand_overs
@@ -14,7 +15,7 @@ from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import mistake
-from paracosm.grammar.limits import MAX_GIVENS, MAX_GOALS
+from paracosm.grammar.limits import MAX_EVENTS, MAX_GIVENS, MAX_GOALS
 from paracosm.grammar.program import ANY_TOOL, Effect, Function, Given, Intent, Wording, Yield
 from paracosm.grammar.tree import Builtin, Expression
 from paracosm.grammar.types import NEVER, TEXT, Entity, Type
@@ -55,6 +56,7 @@ class IntentChecker:
         for given, line in zip(self.givens[len(self.node.parameters or ()) :], self._lines(s.Given), strict=True):
             given.withheld = [self._sentence(title, sentence) for sentence in line.withheld]
             given.cues = [templates.plain(cue) for cue in line.cues]
+        branch = self._secrets()
         asks = [wording for line in self._lines(s.Ask) for wording in line.wordings]
         if not asks and not is_for_jobs:
             raise mistake(f"`{title.text}` has no `ask`", title.span, 'add `ask "…"`, the request in words')
@@ -63,9 +65,11 @@ class IntentChecker:
         solve = Function(f"{title.text}.solve", title.span, self.variables, NEVER, [])
         with checking.reporting():
             wordings = self._wordings(asks)
+        rules = events.check_events(self.scope, self._lines(s.Event, MAX_EVENTS), self.variables)
+        tools, with_tools = event_tools.tools_for(self.scope, rules, self.variables)
         with checking.reporting():
             body = [statement for line in self._lines(s.Solve, 1) for statement in line.body]
-            check_body(self.scope, "`solve`", ANY_TOOL | Effect.USER, solve, body)
+            check_body(with_tools, "`solve`", ANY_TOOL | Effect.USER, solve, body)
         yields = {line.name.text: self._yield(line) for line in self._lines(s.Yields)}
         for goal in self._lines(s.Goal, MAX_GOALS):
             with checking.reporting():
@@ -79,6 +83,8 @@ class IntentChecker:
             raise already_reported()
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         intent.setup, intent.givens_before_setup = setup, givens_before_setup
+        intent.events, intent.event_tools, intent.branch = rules, tools, branch
+        events.require_fair(intent)
         _require_outcome(intent)
         _require_stated(intent, checking.program.said)
         require_statements(intent)
@@ -123,6 +129,22 @@ class IntentChecker:
                 raise mistake(f"a given can't be {value.returns}", written.span, "use a list or a record")
             self.variables.append(tree.Variable(line.name.text, value.returns))
         self.givens.append(Given(self.variables[-1], line.name.span, value, condition))
+
+    def _secrets(self) -> int:
+        """Gives the position of the branch, which comes last so that nothing is drawn from it."""
+        secrets, branch = self._lines(s.Secret), events.branch_line(self.node)
+        for line in [*(each for each in secrets if each.value), *[branch] * bool(branch)]:
+            assert line
+            if len(self.givens) == MAX_GIVENS:
+                raise mistake(f"an intent has at most {MAX_GIVENS} givens and secrets", line.span, "split the intent")
+            if line.value:
+                self._given(s.Given(line.span, line.name, None, line.value, [], []))
+            else:
+                self._fresh(line.name)
+                self.givens.append(events.branch_given(self.scope, line, self.variables))
+                self.variables.append(self.givens[-1].variable)
+            self.givens[-1].is_secret = True
+        return len(self.givens) - 1 if branch else 0
 
     def _setup(self, line: s.Setup) -> Function:
         """It takes `hops`, which a given of that name hides, and then the givens above it."""
@@ -231,7 +253,7 @@ def _require_stated(intent: Intent, said: Collection[str]) -> None:
         for given in intent.givens:
             drawn = given.value and Effect.DRAW in given.value.effects
             rows = any(isinstance(part, Entity) for part in types.parts(given.variable.type))
-            if drawn and not rows and given.variable in needed - told:
+            if drawn and not rows and not given.is_secret and given.variable in needed - told:
                 name = given.variable.name
                 fix = f'add {{{name}}} here, or a `withheld "…"` line under its given'
                 raise mistake(f"the task depends on `{name}`, but this never states it", wording.function.span, fix)

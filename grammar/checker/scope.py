@@ -17,7 +17,7 @@ BASIC_TYPES = {str(t): t for t in (types.BOOL, types.INT, types.MONEY, types.DAT
 OVERRIDABLE_TYPES = {str(t): t for t in (types.DECIMAL, types.DATETIME)}
 _PYTHON_TYPES = {"str": "write `text`", "float": "write `decimal`, or `money`", "timestamp": "write `datetime`"}
 _EFFECT_RULES = {
-    Effect.WRITE: ("change the world", "only tools, `data`, `setup` and examples do"),
+    Effect.WRITE: ("change the world", "only tools, events, `data`, `setup` and examples do"),
     Effect.DRAW: ("draw at random", "only `data`, `given` and `setup` do"),
     Effect.PAST: ("use `old` or `created`", "only goals, `yields`, `answer`, policies and examples do"),
     Effect.CALLED: ("use `called`", "only policies and goals do"),

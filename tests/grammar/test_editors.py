@@ -63,6 +63,12 @@ intent tidy:
     given item: Item where item.is_free
         withheld "It is {item}."
         cues "which"
+    secret side: bool
+    event reaction reply:
+        when side
+        after days(1)
+        do:
+            return "Yes."
     ask "Drop it."
     setup: pass
     solve:

@@ -56,9 +56,19 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
         allowed = footprint(intent, allowed)
         _check_outcome(intent, candidate, allowed, hops)
     # Many rows need no change, or leave the same part to decline. Another must exist, but needn't score 0.
-    check_look_alikes(intent, candidate, allowed, is_refusal, must_fail=not (is_partly_forbidden or has_nothing_to_do))
+    is_shared = is_partly_forbidden or has_nothing_to_do or _only_waits(intent, candidate)
+    check_look_alikes(intent, candidate, allowed, is_refusal, must_fail=not is_shared)
     if not is_refusal:
         check_alternatives(intent, candidate, allowed)
+
+
+@inline
+def _only_waits(intent: Intent, candidate: Candidate) -> bool:
+    """Whether, on this branch of its events, the agent has nothing of its own to change."""
+    if not intent.events:
+        return False
+    acts = [*[tool.writes and not tool.events for tool in analysis.tools], False]
+    return not any(acts[call.tool] for call in candidate.calls)
 
 
 @inline
@@ -145,7 +155,7 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
         if can_follow and context.taken:
             ties.check_choices(intent, givens, allowed)
 
-    if solver.reads_directly(intent):
+    if solver.reads_directly(intent) and not intent.events:  # A look-up must follow the wait, so see `on_branch`.
         replay_solution(intent, candidate, with_writes=False)
         solver.solve(intent, candidate)
         require(not context.needs_unknown, Reject.HIDDEN_FACT)

@@ -47,13 +47,13 @@ def check_tightness(intent: Intent, givens: Givens, calls: list[SolutionCall], a
     restart()
     for made, call in enumerate(calls, 1):
         for tool in switch(call.tool, scored_tools(analysis, intent)):
-            if tool in _writes_of(intent):
+            if tool in _writes_of(intent) and not tool.events:
                 rest, before = calls[made:], checkpoint()
-                _play(intent, rest)
+                play(intent, rest)
                 require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.NEEDLESS_WRITE)
                 roll_back(before)
                 if _has_more_effect_twice(tool, call.arguments):
-                    _play(intent, rest)
+                    play(intent, rest)
                     require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.REPEATABLE)
                 roll_back(before)
                 _vary_arguments(intent, tool, givens, allowed, call.arguments, rest)
@@ -82,7 +82,7 @@ def goes_through(tool: Tool, arguments: str) -> bool:
 
 
 @routine
-def _play(intent: Intent, calls: list[SolutionCall]) -> None:
+def play(intent: Intent, calls: list[SolutionCall]) -> None:
     """These calls, and then those of any later steps."""
     for call in calls:
         for tool in switch(call.tool, scored_tools(analysis, intent)):
@@ -130,7 +130,7 @@ def _vary_argument(
         if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
             continue
         tried += 1
-        _play(intent, rest)
+        play(intent, rest)
         has_strays = bool(strays(allowed))
         if not violation() and _goals_matter(is_chosen, is_row, has_strays, is_first=tried == 1):
             if missed_goals(intent, givens, wants_all=False):

@@ -5,7 +5,16 @@ from __future__ import annotations
 from typing import cast
 
 from paracosm.engine.routines.definitions import Value, inline, routine
-from paracosm.engine.routines.intrinsics import allocate, hash_of, mix, random_below, random_item, require, seed_random
+from paracosm.engine.routines.intrinsics import (
+    allocate,
+    array_of,
+    hash_of,
+    mix,
+    random_below,
+    random_item,
+    require,
+    seed_random,
+)
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
 from paracosm.engine.scoring.goals import givens_type
@@ -54,7 +63,7 @@ def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candida
         _write_request(intent, ask, candidate, hops, model)
     candidate.identity = _identity(intent, candidate)
     records.require_new(candidate.identity)
-    _plan_solution(intent, candidate, is_refusal)
+    plan_solution(intent, candidate, is_refusal)
     return candidate
 
 
@@ -184,7 +193,7 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
 
 
 @inline
-def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
+def plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     instrument.begin(may_look_up=True)
     observations.see(analysis.users, cast(Value, candidate.users))
     solver.follow_references(candidate)
@@ -204,7 +213,12 @@ def _plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> No
 @inline
 def _identity(intent: Intent, candidate: Candidate) -> int:
     """A hash of the intent, the givens and the paths. Wording is left out."""
-    givens = as_json(candidate.givens, givens_type(intent), numbered=True)
+    if intent.events:  # Two requests that differ only in their secrets are one.
+        known = [at for at, given in enumerate(intent.givens) if not given.is_secret]
+        type_ = types.Struct(tuple([intent.givens[at].variable.type for at in known]))
+        givens = as_json(array_of(*[candidate.givens[at] for at in known]), type_, numbered=True)
+    else:
+        givens = as_json(candidate.givens, givens_type(intent), numbered=True)
     hashed = mix(hash_of(givens), analysis.intents.index(intent))
     for reference in candidate.references:
         for node in reference.path:

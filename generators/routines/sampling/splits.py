@@ -14,7 +14,7 @@ PLACES = 100
 def _deciding(intent: Intent) -> list[int]:
     """The rows that a request refers to. Two tasks that differ only in a withheld value would read alike."""
     always = [at for at in range(len(intent.givens)) if all(at in ask.referenced for ask in intent.wordings)]
-    return always or [*range(len(intent.givens))]
+    return always or [at for at, given in enumerate(intent.givens) if not given.is_secret]
 
 
 @routine

@@ -48,7 +48,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, Fetch, SolutionCall
-from paracosm.generators.routines.tracing import memo, observations, result_rows
+from paracosm.generators.routines.tracing import forgetting, memo, observations, result_rows
 from paracosm.generators.routines.tracing.revealing import in_place_of, revealing
 from paracosm.generators.routines.trail import mark, mark_call
 from paracosm.grammar import tree
@@ -344,6 +344,8 @@ def _observe(tool: Tool, forbidden_by: int, *arguments: Value) -> Value:
     if tool.writes and tool.rules and forbidden_by:
         # A forbidden call must be one that would go through, but the solver never sees its result.
         return perform(tool, *arguments)
+    if tool.events:
+        forgetting.forget_what_may_change(tool)
     silent = tool is analysis.program.article_tools.get("read")  # No `solve` can call it.
     if analysis.visibility.has_rows_to_follow(tool.function):
         context.cells = list_with_room(32)

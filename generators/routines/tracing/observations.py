@@ -131,6 +131,10 @@ def was_worked_out(value: Value, type_: Type) -> bool:
     return bool(noted(_WORKED_OUT, _tagged(value, type_)))
 
 
+def note_of_fact(analysis: WorldAnalysis, fact: Field | Entity) -> int:
+    return _FIRST_FACT + analysis.facts[fact]
+
+
 @inline
 def is_known(fact: Field | Entity, row: int) -> bool:
     """A table is a fact too, about row 0: which rows it has."""
