@@ -13,7 +13,7 @@ from paracosm.engine.compiler.table_layout import Layout, Note
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import ROW_BITS, Episode
 from paracosm.grammar import tree
-from paracosm.grammar.program import Function, Tool
+from paracosm.grammar.program import Function, Parameter, Tool
 from paracosm.grammar.types import Entity, Type, required
 
 if TYPE_CHECKING:
@@ -38,6 +38,25 @@ def put_arguments(a: Assembler, tool: Tool, arguments: list[int]) -> None:
     json_writer.put_members(
         a, names, len(names), lambda at: json_writer.put_json(a, arguments[at], tool.parameters[at].type)
     )
+
+
+def put_arguments_as_agent(a: Assembler, tool: Tool, arguments: list[int]) -> None:
+    """An optional one that is None is left out, since its schema doesn't allow null."""
+    if not any(map(_is_none_if_left_out, tool.parameters)):
+        put_arguments(a, tool, arguments)
+        return
+    with json_writer.brackets(a, "{}"):
+        for parameter, value in zip(tool.parameters, arguments, strict=True):
+            with a.when(*[(Op.IF_SOME, value)] * _is_none_if_left_out(parameter)):
+                a.put(f"{json_writer.quoted(parameter.name)}:")
+                json_writer.put_json(a, value, parameter.type)
+                a.put(",")
+
+
+def _is_none_if_left_out(parameter: Parameter) -> bool:
+    default = parameter.default
+    is_none = default is None or (isinstance(default, tree.Constant) and default.value is None)
+    return is_none and parameter.type != required(parameter.type)
 
 
 def forbidden_by(

@@ -93,7 +93,7 @@ def read_arguments(c: Compiler, tool: Tool, text: str) -> Sequence[Value]:
 @intrinsic
 def arguments_as_json(c: Compiler, tool: Tool, arguments: Sequence[Value]) -> str:
     with c.writing() as text:
-        tool_calls.put_arguments(c, tool, [*arguments])
+        tool_calls.put_arguments_as_agent(c, tool, [*arguments])
     return text
 
 

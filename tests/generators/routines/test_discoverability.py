@@ -271,6 +271,11 @@ def test_a_given_may_be_worked_out_from_the_rows_that_a_search_finds():
         assert sent(task, "cancel")["walk"] in task.start().call("search", sent(task, "search")).text
 
 
+def test_a_solution_leaves_out_an_optional_argument_in_place_of_sending_null():
+    tasks = tasks_of(DIARY + ON_A_DAY.replace("PICK", "min").replace('day, "short"', "day"))
+    assert {tuple(sent(task, "search")) for task in tasks} == {("day",)}
+
+
 def test_an_answer_is_not_counted_from_a_search_that_was_cut_short():
     source = """
         intent count:
