@@ -147,7 +147,7 @@ def generate(
             fill_environments(order, partial(run, admit, order), collected)
         else:
             prepared = replace(prepare(source, options, given, resample), reworder=reworder)
-            for loss in () if given else prepared.losses:  # A user's own rows needn't suit every intent.
+            for loss in prepared.losses:
                 warnings.warn(loss, stacklevel=1)
             output.require_same_run(prepared.signature)
             source, combination = prepared.world, collected.add_world(prepared.world.texts, prepared.world.requested)

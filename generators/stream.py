@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -53,6 +54,8 @@ class Stream(Iterator[Task]):
             staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
             run = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), self._source, resample=True)
+            for loss in run.losses:
+                warnings.warn(loss, stacklevel=1)
             program = run.world.program
             self._maker = TaskMaker(
                 system_prompt_for(run.world, [*program.intents, *program.jobs]), staging, run.options.hidden

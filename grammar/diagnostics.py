@@ -65,11 +65,13 @@ class Diagnostic:
     message: str
     span: Span
     fix: str = ""
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "dropped"] = "error"  # The last is a draw that `explain` shows.
+    notes: tuple[str, ...] = ()  # Lines of evidence, which follow the fix.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "message", shortened(self.message))
         object.__setattr__(self, "fix", shortened(self.fix))
+        object.__setattr__(self, "notes", tuple(map(shortened, self.notes)))
 
     @property
     def source_line(self) -> str:
@@ -97,7 +99,7 @@ class Diagnostic:
             f"{margin} |\n"
             f"{number} | {line.expandtabs(4)}\n"
             f"{margin} | {' ' * indent}{'^' * width} {self.fix}"
-        ).rstrip()
+        ).rstrip() + "".join(f"\n{margin} = {note}" for note in self.notes)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -109,7 +111,7 @@ class Diagnostic:
             "end_column": self.span.column + self.width,
             "source": self.source_line,
             "fix": self.fix or None,
-        }
+        } | ({"notes": list(self.notes)} if self.notes else {})
 
 
 class WorldError(ParacosmError):

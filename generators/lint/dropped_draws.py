@@ -1,26 +1,30 @@
-"""Tells an author why an intent's draws were dropped, and what would cure it."""
+"""Tells an author that an intent loses its tasks, or their variety, and why. Every command uses these words."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from paracosm.engine.universe import Universe
-from paracosm.engine.vm.structs import Status
-from paracosm.engine.vm.thread_state import Failure
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
+from paracosm.generators.lint import collapse
+from paracosm.generators.lint.cures import CURES
+from paracosm.generators.lint.draw_survey import Draw, Survey, calls_externals, most_telling, survey
+from paracosm.generators.lint.draw_trace import trace
+from paracosm.generators.lint.drop_causes import cause_of, span_of_open_choice
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines import quota_loop
-from paracosm.generators.routines.runner import Runner
-from paracosm.grammar import tree
-from paracosm.grammar.diagnostics import Diagnostic
-from paracosm.grammar.program import Field, Intent
-from paracosm.grammar.types import Entity
+from paracosm.grammar.diagnostics import Diagnostic, WorldError
+from paracosm.grammar.program import Intent
 
 NARROW = (Reject.ONE_ORDER, Reject.ONE_PICK)
+
+_TASKS_FOR_EACH_DROP = 4  # With more, too little is dropped for anything to collapse.
+_DRAWS_FOR_A_CAUSE = 400
+_REASONS_SHOWN = 3
 
 
 def narrow_goals(
@@ -28,68 +32,68 @@ def narrow_goals(
 ) -> Iterator[Diagnostic]:
     severity: Literal["error", "warning"] = "warning" if gives_tasks else "error"
     outcome = "so such draws are dropped" if gives_tasks else "so it gives no task"
-    found = [analysis.open_choices(intent, ask) for ask in intent.wordings]
-    if drops[Reject.ONE_ORDER]:
-        tools = {tool for each in found for tool in (*each.swappable, *(tool for tool, _ in each.reversible))}
-        call = next(call for call in argument_roles.calls_in(intent) if call.tool in tools)
-        message = f"`{intent.name}` scores only one order of a list, which its request doesn't fix, {outcome}"
-        fix = 'make the field a set, compare `set(…)` in the goal, or add words such as "in that order" to `ask`'
-        yield Diagnostic(message, call.span, fix, severity)
-    if drops[Reject.ONE_PICK]:
-        pick = min((pick.span for each in found for pick in each.picks), key=lambda span: span.start)
-        message = f"`{intent.name}` scores only one of several picks that its request allows, {outcome}"
-        fix = (
-            'accept each with `in` in the goal, or add words such as "the first listed" to `ask`; '
-            "if the picks change different rows, or are the answer, name the one that is meant"
-        )
-        yield Diagnostic(message, pick, fix, severity)
+    faults = {
+        Reject.ONE_ORDER: "one order of a list, which its request doesn't fix",
+        Reject.ONE_PICK: "one of several picks that its request allows",
+    }
+    for reason, fault in faults.items():
+        if drops[reason]:
+            span = span_of_open_choice(analysis, intent, reason)
+            yield Diagnostic(f"`{intent.name}` scores only {fault}, {outcome}", span, CURES[reason], severity)
 
 
-def never_gives_a_task(universe: Universe, intent: Intent, runner: Runner, quota: Quota) -> Diagnostic:
-    analysis, drops = runner.analysis, runner.rejects[quota].most_common()
-    # A policy or a given may turn most draws away, but it is a check that drops all the rest.
-    reason = next((each for each, _ in drops if each.check), drops[0][0])
-    message = f"`{intent.name}` never gives a task"
+def cause(drawn: Survey, draw: Draw) -> Diagnostic:
+    assert draw.reason is not None
+    traced = trace(drawn, draw)
+    return cause_of(traced) if traced else Diagnostic(draw.reason.text, drawn.intent.span, CURES[draw.reason])
+
+
+def never_gives_a_task(universes: Sequence[Universe], intent: Intent, quota: Quota) -> Diagnostic:
+    headline = f"`{intent.name}` never gives a task"
     for call in argument_roles.calls_in(intent):
-        if call.tool in universe.world.externals.unanswered:
+        if call.tool in universes[0].world.externals.unanswered:
             fix = "give it a body, a model with --simulate, or a callable in Python"
-            return Diagnostic(f"{message}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
-    if reason in (Reject.HIDDEN_ARGUMENT, Reject.HIDDEN_FACT, Reject.AMBIGUOUS):
-        for given in (intent.givens[at] for ask in intent.wordings for at in argument_roles.described(intent, ask)):
-            if argument_roles.holds_rows(given):
-                fix = f"put the row itself in `ask`, as {{{given.variable.name}}}, and not only its fields"
-                return Diagnostic(f"{message}, mostly because {reason}", given.span, fix, "warning")
-    if reason is Reject.HIDDEN_FACT and runner.unshown.any():
-        return _unshown_fact(analysis, intent, list(analysis.facts)[runner.unshown.argmax()], message)
+            return Diagnostic(f"{headline}: nothing answers `{call.tool.name}`", call.span, fix, "warning")
+    drawn = survey(universes, intent, quota, _DRAWS_FOR_A_CAUSE)
+    if drawn.survivors:
+        headline = f"`{intent.name}` gives too few tasks to be used"
+    example = most_telling(drawn.draws)
+    return _with_cause(headline, drawn, example) if example else Diagnostic(headline, intent.span)
+
+
+def collapses(
+    universes: Sequence[Universe], intent: Intent, quota: Quota, tasks: int, drops: Counter[Reject]
+) -> list[Diagnostic]:
+    """`tasks` and `drops` are a trial's, from which most intents can be seen to need no survey."""
+    lost = drops.total() - drops[Reject.FORBIDDEN]
+    if _TASKS_FOR_EACH_DROP * lost < tasks or calls_externals(intent):
+        return []
+    drawn, found = survey(universes, intent, quota), dict[object, Diagnostic]()
+    for each in collapse.collapses(drawn):
+        loss = _with_cause(f"`{intent.name}` collapses: {each.words}", drawn, each.example, "; for example, ")
+        found.setdefault((loss.span, loss.fix), loss)  # Givens that hang together collapse together.
+    return [*found.values()]
+
+
+def _with_cause(headline: str, drawn: Survey, example: Draw, joint: str = ": ") -> Diagnostic:
+    found, reasons = cause(drawn, example), drawn.reasons.most_common(_REASONS_SHOWN)
+    shares = "; ".join(f"{count / len(drawn.draws):.0%} because {reason.text}" for reason, count in reasons)
+    notes = (*found.notes, *[f"dropped: {shares}"] * (len(reasons) > 1))
+    return replace(found, message=f"{headline}{joint}{found.message}", notes=notes)
+
+
+def with_example(found: Diagnostic, universes: Sequence[Universe], intent: Intent, quota: Quota) -> Diagnostic:
+    """Adds a draw that shows it to an error about a missed goal, or about an argument that no goal holds."""
+    is_missed = any(found.span == goal.span for goal in intent.goals)
     try:
-        Runner(analysis, {quota: [intent]}).fill(
-            universe, {quota: 1}, 0, analysis.routine(quota_loop.make_once, intent)
-        )
-    except Failure as failure:
-        if failure.status != Status.STOPPED and reason in (Reject.REFUSED, Reject.FAULT):
-            found = failure.diagnostic(message, intent.span)
-            return Diagnostic(found.message, found.span, found.fix, "warning")
-    which = "most draws" if reason is drops[0][0] else "the draws that get as far as the checks"
-    return Diagnostic(message, intent.span, f"{which} are dropped because {reason}", "warning")
-
-
-def _unshown_fact(analysis: WorldAnalysis, intent: Intent, fact: Field | Entity, message: str) -> Diagnostic:
-    calls = argument_roles.calls_in(intent)
-    functions = [intent.solve, intent.answer, *(given.value for given in intent.givens)]
-    functions += [rule.condition for call in calls for rule in call.tool.rules]
-    reads = (
-        node
-        for function in filter(None, functions)
-        for node in tree.reach(*function.body)
-        if (isinstance(node, tree.Get) and node.field is fact)
-        or (isinstance(node, tree.Rows | tree.Find) and node.entity is fact)
-    )
-    showing = [
-        tool for tool in analysis.tools if not tool.writes and fact in analysis.visibility.revealed(tool.function)
-    ]
-    name = str(fact) if isinstance(fact, Field) else f"which rows {fact} has"
-    fix = "return it from a tool that takes its row" if isinstance(fact, Field) else "add a tool that lists them"
-    if showing:
-        fix = f"call `{showing[0].name}` in `solve`, for each row that matters and before any write; or {fix}"
-    span = next((node.span for node in reads), intent.span)
-    return Diagnostic(f"{message}: no look-up in its solution shows {name}", span, fix, "warning")
+        drawn = survey(universes, intent, quota, _DRAWS_FOR_A_CAUSE)
+    except WorldError:
+        return found
+    reason = Reject.MISSED_GOAL if is_missed else Reject.LOOSE_ARGUMENT
+    example = next((draw for draw in drawn.draws if draw.reason is reason), None)
+    traced = cause(drawn, example) if example else None
+    if traced is None or traced.span != found.span:
+        return found
+    if is_missed:
+        return replace(found, fix=traced.fix, notes=traced.notes)
+    return replace(found, fix=traced.fix, notes=(*traced.notes, traced.message))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from paracosm.engine.plan import Kind
 from paracosm.engine.search import corpus
@@ -16,6 +16,8 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.step_interfaces import Offer, offers_of
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint import dropped_draws
+from paracosm.generators.lint.draw_survey import calls_externals
+from paracosm.generators.lint.drop_causes import span_of_argument
 from paracosm.generators.options import LARGEST_TRIAL
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
@@ -23,7 +25,7 @@ from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
-from paracosm.grammar.program import Field, Intent, Program
+from paracosm.grammar.program import Intent, Program
 from paracosm.grammar.rankings import ranking_of, sorted_facts
 from paracosm.grammar.solve_shapes import branches
 
@@ -55,11 +57,16 @@ class TrialResults:
     rejects: dict[Quota, Counter[Reject]] = field(default_factory=dict)
     hidden_yields: set[Offer] = field(default_factory=set)
     warnings: list[Diagnostic] = field(default_factory=list)  # None stops generation, though some fail `check`.
-    losses: list[Diagnostic] = field(default_factory=list)  # Those of them that say why an intent loses its tasks.
+    losses: list[Diagnostic] = field(default_factory=list)  # They say why an intent loses its tasks.
+    poor_yields: list[Diagnostic] = field(default_factory=list)  # Those about no tasks, or tasks that are all alike.
 
     @property
     def explanations(self) -> tuple[str, ...]:
-        return tuple(f"{each.span}: {each.message}; {each.fix}." for each in self.losses)
+        return in_sentences(self.losses)
+
+
+def in_sentences(found: Iterable[Diagnostic]) -> tuple[str, ...]:
+    return tuple(f"{each.span}: {each.message}; {each.fix}." for each in found)
 
 
 def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[Universe]:
@@ -75,7 +82,6 @@ def try_intents(
     for universe in universes if effort.reviews else ():
         deque(corpus.chunks(analysis.code, universe.store), 0)  # One article that can't be written fails every search.
     problems: list[Diagnostic] = []
-    changeable = argument_roles.changeable_fields(analysis.program) if effort.reviews else set()
     for intent in intents:
         # An author's intent is always tried at no hops, where its bugs show soonest.
         authored, form = not question_forms.is_generated(intent), question_forms.form_of(intent)
@@ -85,19 +91,19 @@ def try_intents(
             for kind in kinds_of(intent)
             for length in lengths
         ]
-        refusals = [quota for quota in quotas if quota.kind == Kind.REFUSAL]
+        plain, refusals = quotas[0], [quota for quota in quotas if quota.kind == Kind.REFUSAL]
         patience = min(effort.patience, _PATIENCE_WITH_A_SETUP) if intent.setup else effort.patience
         runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience)
         made: Counter[Quota] = Counter()
         try:
             for universe in universes:
-                wanted = {q: effort.tasks if authored and q == quotas[0] else int(not made[q]) for q in quotas}
+                wanted = {q: effort.tasks if authored and q == plain else int(not made[q]) for q in quotas}
                 # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
                 if universe is not universes[0] and not any(made[quota] for quota in refusals):
                     wanted |= {quota: 0 for quota in refusals if quota.hops > 0}
                 made += Counter(wanted) - Counter(runner.fill(universe, wanted, universe.store.header.key).short)
         except WorldError as error:
-            problems += error.diagnostics
+            problems += [dropped_draws.with_example(each, universes, intent, plain) for each in error.diagnostics]
             continue
         all_drops = sum(runner.rejects.values(), Counter[Reject]())
         if branches(intent) and _LOPSIDED * sum(all_drops[each] for each in dropped_draws.NARROW) > made.total():
@@ -108,18 +114,56 @@ def try_intents(
         hidden = hidden_yields(universes[0], intent) if made else []
         found.hidden_yields.update(hidden)
         if effort.reviews:
-            problems += missing_goals(intent, runner)
-            found.warnings += _warnings(intent, changeable, hidden)
+            problems += [
+                dropped_draws.with_example(each, universes, intent, plain) for each in missing_goals(intent, runner)
+            ]
+            found.warnings += _warnings(intent, hidden)
             losses = list(dropped_draws.narrow_goals(analysis, intent, all_drops, gives_tasks=bool(made)))
-            if authored and not made and not losses:
-                losses.append(dropped_draws.never_gives_a_task(universes[0], intent, runner, quotas[0]))
             found.warnings += losses
             found.losses += losses
+            if authored and not losses and not problems:
+                _look_for_losses(found, universes, intent, made, runner.rejects[plain], plain)
     if problems:
         raise WorldError(problems)
     if effort.reviews:
         found.warnings += _policies_without_refusals(analysis.program, found)
     return found
+
+
+def _look_for_losses(
+    found: TrialResults,
+    universes: Sequence[Universe],
+    intent: Intent,
+    made: Counter[Quota],
+    drops: Counter[Reject],
+    plain: Quota,
+) -> None:
+    """`drops` are of the `plain` quota, which has no hops."""
+    if made[plain]:
+        losses = dropped_draws.collapses(universes, intent, plain, made[plain], drops)
+    elif made:
+        return
+    elif longer := _length_that_gives(universes[0], intent, plain):
+        message = f"`{intent.name}` gives no task at these hops"
+        return found.losses.append(Diagnostic(message, intent.span, f"it does at {longer}", "warning"))
+    else:
+        losses = [dropped_draws.never_gives_a_task(universes, intent, plain)]
+    # A service that is only used gives no tasks here, so none is lost.
+    if not any(each.requested and each.name == intent.service for each in universes[0].world.program.services):
+        losses = [replace(each, severity="warning") for each in losses]
+    found.warnings += losses
+    found.losses += losses
+    found.poor_yields += losses
+
+
+def _length_that_gives(universe: Universe, intent: Intent, plain: Quota) -> int | None:
+    """A row's key may give the answer away, where a reference to that row doesn't."""
+    if calls_externals(intent) or not any(ask.referenced for ask in intent.wordings):
+        return None
+    quotas = [plain._replace(hops=length) for length in (1, 2)]
+    runner = Runner(analysis_of(universe.world), dict.fromkeys(quotas, (intent,)), True, _PATIENCE_WITH_A_SETUP)
+    short = runner.fill(universe, dict.fromkeys(quotas, 1), universe.store.header.key).short
+    return next((quota.hops for quota in quotas if quota not in short), None)
 
 
 def _policies_without_refusals(program: Program, found: TrialResults) -> Iterator[Diagnostic]:
@@ -141,12 +185,7 @@ def _policies_without_refusals(program: Program, found: TrialResults) -> Iterato
             yield Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
 
 
-def _warnings(intent: Intent, changeable: set[Field], hidden: Iterable[Offer]) -> Iterator[Diagnostic]:
-    for written, span in (
-        () if question_forms.is_generated(intent) else argument_roles.unjudged(intent, changeable).items()
-    ):
-        message = f"`{intent.name}` may change {written}, but none of its goals reads it"
-        yield Diagnostic(message, span, f"any value here would score; add a goal, or `free {written}`", "warning")
+def _warnings(intent: Intent, hidden: Iterable[Offer]) -> Iterator[Diagnostic]:
     if intent.answer and any(sorted_facts(intent)) and not ranking_of(intent):
         fix = 'any order will score; ask for one in every wording, as "cheapest first" does, or leave out `sorted`'
         yield Diagnostic("an answer's order is not judged", intent.answer.span, fix, "warning")
@@ -201,8 +240,5 @@ def missing_goals(intent: Intent, runner: Runner) -> list[Diagnostic]:
             fix = "add a goal that holds it, or `free Entity.field` if any value will do"
             if tool.hands_over:
                 fix = f"return it from the tool, and write `called({tool.name}, VALUE)` in a goal"
-            argument = call.arguments[position].span
-            found.append(
-                Diagnostic(message, argument if call.span.start <= argument.start < call.span.end else call.span, fix)
-            )
+            found.append(Diagnostic(message, span_of_argument(call, position), fix))
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import stream_key
@@ -14,7 +15,8 @@ from paracosm.generators.jobs.history import ClauseLimits, Rejected, clause_coun
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.jobs.levels import LEVELS, Level, Source
 from paracosm.generators.jobs.maker import Faulted, make_job
-from paracosm.generators.lint.intent_trials import missing_goals
+from paracosm.generators.lint.cures import CURES_IN_A_JOB
+from paracosm.generators.lint.intent_trials import in_sentences, missing_goals
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
@@ -23,22 +25,6 @@ from paracosm.grammar.types import Entity
 
 _DRAWS = 20
 _OUT_OF_REACH = (Reject.NO_PROCEDURE, Reject.NO_CARRIER)
-_FIXES = {
-    Reject.RECORDS: "`each` must hold just the records that `like` makes: tie them to a given, such as a new queue",
-    Reject.UNPLANTED: "tie `each` to a given, such as a new queue",
-    Reject.REMADE: "have `like` make its draws first, before it invents a name or creates a row that may exist already",
-    Reject.NO_PROCEDURE: "add `maybe` clauses, and `amends` to its settings",
-    Reject.NO_CARRIER: "declare a `carrier`, or load a service that has one",
-    Reject.NO_WORK: "have `like` make more records that reach a `do`, and on which its tools go through",
-    Reject.NO_REST: "have `like` make more records that a clause leaves alone, and on which the tools would go through",
-    Reject.CARELESS_PAYS: "have `like` make more records that a clause leaves alone",
-    Reject.ITEMS_CLASH: "write goals that hold whatever is done for other records, and only once this one is done",
-    Reject.ITEMS_SHIFT: "decide by facts that the job doesn't change, or give each record rows of its own",
-    Reject.HIDDEN_RECORD: "have `find` turn every page; a carrier's must show each message's body, author and day",
-    Reject.REFUSED: "`each` holds a record whose work is refused or done already; leave those with a clause",
-    Reject.TIED: "add a key that breaks the tie, and say so in the clause",
-    Reject.HIDDEN_ARGUMENT: "have a look-up show that row, or name it in the clause",
-}
 
 
 @dataclass
@@ -49,7 +35,7 @@ class JobTrials:
 
     @property
     def explanations(self) -> tuple[str, ...]:
-        return tuple(f"{each.span}: {each.message}; {each.fix}." for each in self.warnings)
+        return in_sentences(self.warnings)
 
 
 def try_jobs(
@@ -75,6 +61,28 @@ def try_jobs(
     return found
 
 
+@dataclass(frozen=True)
+class LevelSurvey:
+    level: int
+    draws: int
+    reasons: Counter[Reject]
+    causes: dict[Reject, Diagnostic]
+
+
+def survey_levels(universes: Sequence[Universe], job: Job) -> Iterator[LevelSurvey]:
+    """Unlike a trial, it goes on after a draw that survives."""
+    held = HeldOut()
+    for level in LEVELS.values():
+        trial = _Trial(universes, job, held)
+        rejects = [*filter(None, trial.outcomes(level, held.limits(job) or ClauseLimits()))]
+        reasons = Counter(each.reason for each in rejects)
+        causes = {
+            reason: trial.explain(f"level {level.number}", [each for each in rejects if each.reason is reason], True)
+            for reason in reasons
+        }
+        yield LevelSurvey(level.number, _DRAWS, reasons, causes)
+
+
 class _Trial:
     def __init__(self, universes: Sequence[Universe], job: Job, held: HeldOut) -> None:
         self.universes, self.job, self.held = universes, job, held
@@ -95,24 +103,26 @@ class _Trial:
                 found.able[level].append(job)
         rejects = [each for own in failures.values() for each in own] or unreached * each_clause
         if len(failures) == len(levels) and rejects:
-            yield self._explain(f"`{job.name}` can't be planted", rejects, is_error=True)
+            yield self.explain(f"`{job.name}` can't be planted", rejects, is_error=True)
         elif each_clause:
             failing = {level: rejects for level, rejects in failures.items() if rejects}
-            yield from (self._explain(f"`{job.name}` gives no level {at}", own, False) for at, own in failing.items())
+            yield from (self.explain(f"`{job.name}` gives no level {at}", own, False) for at, own in failing.items())
             yield from self._try_clauses()
 
     def _draw(self, level: Level, limits: ClauseLimits) -> list[Rejected]:
         """Why each draw failed, if all did."""
-        rejects = []
+        rejects = [*takewhile(lambda each: each is not None, self.outcomes(level, limits))]
+        return [*filter(None, rejects)] if len(rejects) == _DRAWS else []
+
+    def outcomes(self, level: Level, limits: ClauseLimits) -> Iterator[Rejected | None]:
         for draw in range(_DRAWS):
             universe, seed = self.universes[draw % len(self.universes)], stream_key(level.number, draw) % 2**62
             try:
                 make_job(self.runner, universe, self.job, level, self.held, limits, seed)
             except Rejected as rejected:
-                rejects.append(rejected)
+                yield rejected
             else:
-                return []
-        return rejects
+                yield None
 
     def _try_clauses(self) -> Iterator[Diagnostic]:
         """Each optional clause is tried in the simplest procedure that can have it, with room for its records."""
@@ -123,9 +133,9 @@ class _Trial:
             limits = ClauseLimits(one_of=[at])
             if clause.is_optional and clause_counts(self.program, self.job, level, limits):  # noqa: SIM102
                 if rejects := self._draw(level, limits):
-                    yield self._explain(f"`{self.job.name}` gives no task with `{clause.name}`", rejects, is_error=True)
+                    yield self.explain(f"`{self.job.name}` gives no task with `{clause.name}`", rejects, is_error=True)
 
-    def _explain(self, what: str, rejects: list[Rejected], is_error: bool) -> Diagnostic:
+    def explain(self, what: str, rejects: list[Rejected], is_error: bool) -> Diagnostic:
         common = Counter((each.reason, each.subject) for each in rejects).most_common(1)[0][0]
         found = self._cause(what, next(each for each in rejects if (each.reason, each.subject) == common))
         return found if is_error else replace(found, severity="warning")
@@ -138,7 +148,7 @@ class _Trial:
             return self._undecided(what, rejected.subject)
         if reason is Reject.UNTOLD_TEXT:
             message = f'{what}: a clause or its intent uses the text "{rejected.subject}", which the agent isn\'t told'
-            return Diagnostic(message, span, "put it in the clause's sentence, or make its field `free`")
+            return Diagnostic(message, span, CURES_IN_A_JOB[reason])
         if reason is Reject.LOOSE_ARGUMENT:
             intent, tool, position = list(self.runner.analysis.arguments)[int(self.runner.tallies[:, 1].argmax())]
             message = f"{what}: no goal of `{intent.name}` notices a wrong `{tool.parameters[position].name}`"
@@ -150,7 +160,7 @@ class _Trial:
                 return Diagnostic(f"{what}: no look-up shows which rows {fact} has, which it rests on", span, fix)
             fix = "show it in a tool that takes the row, or decide by another fact"
             return Diagnostic(f"{what}: no look-up shows {fact}, which it rests on", span, fix)
-        return Diagnostic(f"{what}: {reason.text}", span, _FIXES.get(reason, "see the checks on a job"))
+        return Diagnostic(f"{what}: {reason.text}", span, CURES_IN_A_JOB[reason])
 
     def _undecided(self, what: str, rival: str) -> Diagnostic:
         slip, name, number = [*rival.split(":"), "", ""][:3]

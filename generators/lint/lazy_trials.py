@@ -90,7 +90,9 @@ def try_lazy_agents(universes: Sequence[Universe], intents: Collection[Intent]) 
     return LazyFindings([*worst.values()], {each.agent: scores[each.agent] for each in loopholes}, _branches_of(tasks))
 
 
-def sample_tasks(universes: Sequence[Universe], intents: Collection[Intent]) -> list[Task]:
+def sample_tasks(
+    universes: Sequence[Universe], intents: Collection[Intent], count: int = _TASKS_OF_AN_INTENT
+) -> list[Task]:
     """At one and two hops or, for an intent that gives no such task, at none."""
     world = universes[0].world
     analysis, options = analysis_of(world), Options.checked(tasks=1)
@@ -100,7 +102,7 @@ def sample_tasks(universes: Sequence[Universe], intents: Collection[Intent]) -> 
     for intent in intents:
         for lengths in (1, 2), (0,):
             quotas = [Quota(kind, hops) for kind in kinds_of(intent) for hops in lengths]
-            wanted = dict.fromkeys(quotas, -(-_TASKS_OF_AN_INTENT // (len(lengths) * len(universes))))
+            wanted = dict.fromkeys(quotas, -(-count // (len(lengths) * len(universes))))
             wanted |= {quota: wanted[quota] // 2 for quota in quotas if quota.kind == Kind.REFUSAL}
             runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), patience=_PATIENCE)
             batches = [(each, runner.fill(each, wanted, run.key_of(each))) for each in universes]

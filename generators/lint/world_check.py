@@ -19,6 +19,7 @@ from paracosm.generators.lint import (
     lazy_trials,
     mutation_testing,
     tool_fuzzer,
+    unjudged_fields,
 )
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Function
@@ -30,6 +31,7 @@ class Findings:
     mutants: dict[str, mutation_testing.Tally] = field(default_factory=dict)  # By service, if bugs were planted.
     survivors: list[Diagnostic] = field(default_factory=list)  # They are among the diagnostics too.
     lazy: lazy_trials.LazyFindings = field(default_factory=lazy_trials.LazyFindings)
+    poor_yields: list[Diagnostic] = field(default_factory=list)  # Among the diagnostics too. Other intents are sound.
 
     @property
     def ok(self) -> bool:
@@ -48,24 +50,25 @@ def check(
     If all that passes, `play` looks for tools and fields that are no use to an agent.
     `lazy` measures what agents that skip the work would score. `mutate` then plants bugs.
     """
-    found = list(world.program.warnings)
+    found, poor = list(world.program.warnings), list[Diagnostic]()
     try:
         universes = universes or intent_trials.trial_universes(world, DEFAULT_SIZE)
         tried = intent_trials.try_intents(universes, [0], world.program.intents.values())
-        found += tried.warnings
+        able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
+        found += [*tried.warnings, *unjudged_fields.warnings(universes, able)]
+        poor = tried.poor_yields
         found += job_trials.try_jobs(universes, world.program.jobs.values(), LEVELS, HeldOut(), True).warnings
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():
         found += _run(example, universes or ())
-    if not (universes and Findings(found).ok):
-        return Findings(found)
-    able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
+    if not (universes and Findings([each for each in found if each not in poor]).ok):
+        return Findings(found, poor_yields=poor)
     if play:
         found += [*tool_fuzzer.fuzz(universes[0], able), *hidden_fields.warnings(world.program)]
     cheap = lazy_trials.try_lazy_agents(universes, able) if lazy else lazy_trials.LazyFindings()
     survivors, tallies = mutation_testing.mutate(universes, able) if mutate else ([], {})
-    return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap)
+    return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap, poor)
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -78,8 +79,11 @@ def _checked(order: Order, names: Sequence[str]) -> World:
     worlds = order.pool.patched(names)
     world = from_texts(order.pool.texts_of(worlds), worlds)
     trials = intent_trials.trial_universes(world, order.options.size)
-    if errors := [each for each in world_check.check(world, trials).diagnostics if each.severity == "error"]:
+    found = world_check.check(world, trials)
+    if errors := [each for each in found.diagnostics if each.severity == "error" and each not in found.poor_yields]:
         raise WorldError(errors)
+    for loss in intent_trials.in_sentences(each for each in found.poor_yields if each.severity == "error"):
+        warnings.warn(loss, stacklevel=1)
     world = with_questions(trials[0], order.options.forms)
     return with_jobs([moved(trial, world) for trial in trials], order.options)
 

@@ -221,7 +221,12 @@ _REASONS = [Reject.REFUSED if each is Status.REFUSED else Reject.FAULT for each 
 
 
 @inline
+def reason_for(failure: Fault | Rejection) -> int:
+    status = status_of(failure)
+    return last_reason() if status == Status.STOPPED else _REASONS[status]
+
+
+@inline
 def count_reject(counters: Array[int], failure: Fault | Rejection) -> None:
     stop_if_author_erred(failure)
-    status = status_of(failure)
-    counters[last_reason() if status == Status.STOPPED else _REASONS[status]] += 1
+    counters[reason_for(failure)] += 1

@@ -91,7 +91,7 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
     if context.held_out is not None:
         _require_wanted_side(context.held_out, number, task)
     if argument_roles.can_be_refused(intent) and is_refusal:
-        twin = _draw_twin(intent, task, quota.hops)
+        twin = draw_twin(intent, task, quota.hops)
         return_to(intent, task)
         _write_task(intent, task, quota, False)
         twins = quota.twins
@@ -125,7 +125,7 @@ def draw_task(intent: Intent, is_refusal: bool, hops: int, twin_of: Candidate | 
 
 
 @inline
-def _draw_twin(intent: Intent, refusal: Candidate, hops: int) -> Candidate:
+def draw_twin(intent: Intent, refusal: Candidate, hops: int) -> Candidate:
     """An allowed task that reads like a refusal."""
     for draw in count_to(_DRAWS_FOR_A_TWIN):
         start_draw(mix(refusal.seed, draw + 1))
@@ -181,11 +181,3 @@ def _write(
     records.end_text("evidence")
     records.end_text("graph")
     records.end_text("plan")
-
-
-@routine
-def make_once(intent: Intent, state: Context) -> None:
-    """One draw for the first quota, with nothing caught, so that Python can tell where it failed."""
-    enter(state)
-    seed_random(context.key)
-    make_task(intent, context.quotas[0])

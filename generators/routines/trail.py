@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from paracosm.engine.routines.definitions import Value, Word, inline
-from paracosm.engine.routines.intrinsics import write, writing
+from paracosm.engine.routines.intrinsics import array_of, digest_of_changes, write, writing
 from paracosm.engine.routines.world_access import Givens, arguments_as_json, write_json
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.context import analysis, context
+from paracosm.generators.routines.structs import Candidate
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Tool
-from paracosm.grammar.types import JSON, Entity, Type
+from paracosm.grammar.types import INT, JSON, TEXT, Entity, Type
 
 
 def _number_of(analysis: WorldAnalysis, topic: str, subject: object) -> int:
@@ -70,3 +71,25 @@ def mark_givens(topic: str, intent: Intent, givens: Givens, count: int | None = 
 def mark_call(topic: str, tool: Tool, arguments: Sequence[Value]) -> None:
     if analysis.marks is not None:
         mark(topic, tool, arguments_as_json(tool, arguments), JSON)
+
+
+@inline
+def mark_request(candidate: Candidate) -> None:
+    if analysis.marks is not None:
+        mark("request", None, array_of(candidate.prompt, candidate.withheld), types.Struct((TEXT, TEXT)))
+
+
+@inline
+def mark_candidate(intent: Intent, candidate: Candidate) -> None:
+    """The one that is checked, of the several that may have been drawn."""
+    if analysis.marks is not None:
+        mark_givens("givens", intent, candidate.givens)
+        mark_request(candidate)
+        mark("solution", None, candidate.calls, analysis.calls)
+
+
+@inline
+def mark_state(topic: str) -> None:
+    """Equal states leave equal marks."""
+    if analysis.marks is not None:
+        mark(topic, None, digest_of_changes(), INT)

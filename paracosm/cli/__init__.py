@@ -25,6 +25,7 @@ from paracosm.cli import (
     datasets,
     draft,
     evaluate,
+    explain,
     export,
     import_tools,
     invent,
@@ -67,7 +68,7 @@ class _Commands(TyperGroup):
 
 app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(worlds.worlds, check.check, datasets.generate, datasets.verify, datasets.show, play.play),
+    *(worlds.worlds, check.check, explain.explain, datasets.generate, datasets.verify, datasets.show, play.play),
     *(universes.query, universes.replay, serve.serve, export.export),
     *(report.report, draft.draft),
     *(atoms.atoms, invent.invent, audit.audit, refine.refine, transfer.transfer),
@@ -97,6 +98,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and frees few, so the usual frequent collections only cost time.
     gc.set_threshold(100_000)
+    warnings.showwarning = output.show_warning
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -34,6 +34,11 @@ def report(error: ParacosmError) -> None:
     say(str(error) if isinstance(error, WorldError) else f"error: {error}", stderr=True)
 
 
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Without the line of Python that gave it."""
+    say(f"warning: {message}", "yellow", stderr=True)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -19,6 +19,7 @@ from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.tracing import observations
 from paracosm.generators.routines.tracing.reading import reading
 from paracosm.generators.routines.tracing.values_in_words import is_in_words
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
 from paracosm.grammar.types import BOOL, Entity, Type
@@ -60,6 +61,7 @@ def _checked_fact(intent: Intent, fact: Function, givens: Givens, hops: int) -> 
     element = types.innermost(type_)
     answer = evaluate(reading(analysis, intent, fact), givens)
     require(not context.needs_unknown or _came_from_a_tool(intent, fact, answer), Reject.HIDDEN_FACT)
+    mark("answer", None, answer, type_)
     if isinstance(element, Entity):
         observations.require_available(answer, type_)
     if question_forms.is_generated(intent):

@@ -22,6 +22,7 @@ from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.context import analysis, context, floor, hear, restart
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import solver
+from paracosm.generators.routines.trail import mark_candidate, mark_state
 from paracosm.grammar.program import Intent
 from paracosm.grammar.solve_shapes import has_separate_parts, may_do_nothing
 from paracosm.grammar.types import DATE, DATETIME
@@ -34,6 +35,7 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     seed_random(candidate.seed)
     restart()
     hear(intent, candidate.givens)
+    mark_candidate(intent, candidate)
     tell(candidate.prompt, context.said, context.lent)
     if not context.is_stored and candidate.doubted:
         drop_needless_calls(intent, candidate)
@@ -43,6 +45,7 @@ def certify(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     check_described_givens(intent, candidate)
 
     replay_solution(intent, candidate, with_writes=True)
+    mark_state("solved")
     allowed = context.allowed  # What earlier steps changed, if this is a step of a workflow.
     is_partly_forbidden = has_separate_parts(intent) and is_refusal and context.writes > 0
     has_nothing_to_do = may_do_nothing(intent) and not is_refusal and not context.writes

@@ -14,6 +14,7 @@ from paracosm.generators.routines.context import analysis, restart
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
 from paracosm.generators.routines.tracing import instrument, observations
 from paracosm.generators.routines.tracing.reading import reading
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import Entity
@@ -43,6 +44,7 @@ def check_no_coincidence(intent: Intent, givens: Givens) -> None:
         except (Fault, Rejection):
             continue
         misses += not is_shown
+        mark("coincidence")
         require(misses <= _MOST_MISSES, Reject.HIDDEN_FACT)
     restart()
 

@@ -20,6 +20,7 @@ from paracosm.generators.routines.sampling.givens import alternatives, draw_give
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.tracing import instrument
 from paracosm.generators.routines.tracing.reading import reading
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar.program import Intent, Wording
 
 _DRAWS_FOR_A_LOOK_ALIKE = 8
@@ -49,6 +50,7 @@ def _require_only_one_described(intent: Intent, ask: Wording, position: Const[in
             would_be_said = _all_that_is_said(intent, ask, changed)
         except Fault:
             continue
+        mark("other", position, other, intent.givens[position].variable.type)
         require(would_be_said != said, Reject.AMBIGUOUS)
 
 
@@ -106,6 +108,7 @@ def _try_look_alike(
 ) -> None:
     restart()
     other = _draw_look_alike(intent, position, candidate.givens)
+    mark("given", position)
     if other is None:
         # With no other candidate, an agent could find the row without following the reference.
         require(not must_exist, Reject.NO_LOOK_ALIKE)
@@ -133,6 +136,7 @@ def _draw_look_alike(intent: Intent, position: int, givens: Givens) -> Givens | 
             changed = with_given(intent, position, True, givens, drawn)
         except (Fault, Rejection):
             continue
+        mark("look-alike", position, drawn, intent.givens[position].variable.type)
         return changed
     return None
 

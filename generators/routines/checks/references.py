@@ -20,6 +20,7 @@ from paracosm.generators.routines.paths import (
 )
 from paracosm.generators.routines.structs import Candidate, Path, PathNode
 from paracosm.generators.routines.tracing.observations import is_told
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Intent
 from paracosm.grammar.types import Entity
@@ -42,11 +43,13 @@ def _computed_before_setup(intent: Intent) -> list[int]:
 def check_references(intent: Intent, candidate: Candidate) -> int:
     """Gives the number of hops in all the references."""
     givens = candidate.givens
-    for given in intent.givens:
+    for at, given in enumerate(intent.givens):
+        mark("given", at)
         require(not given.condition or evaluate(given.condition, givens), Reject.NO_GIVEN)
     for position in _computed_before_setup(intent):
         computed = intent.givens[position]
         assert computed.value
+        mark("given", position)
         require(equal(evaluate(computed.value, givens), givens[position], computed.variable.type), Reject.STALE_GIVEN)
     total = 0
     for reference in candidate.references:
@@ -54,6 +57,7 @@ def check_references(intent: Intent, candidate: Candidate) -> int:
             type_ = intent.givens[position].variable.type
             entity, rows = types.innermost(type_), as_rows(givens[position], type_)
             assert isinstance(entity, Entity)
+            mark("given", position)
             check_path(reference.path, analysis.hops.number_of(entity), rows)
             hops = hops_in(reference.path)
             require(not hops or not any(is_told(row, entity) for row in rows), Reject.TARGET_IN_PROMPT)

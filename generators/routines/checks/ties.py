@@ -13,6 +13,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.answers import same_answer
 from paracosm.generators.routines.context import analysis, restart
 from paracosm.generators.routines.tracing.revealing import in_place_of
+from paracosm.generators.routines.trail import mark
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Function, Intent
 from paracosm.grammar.tree import Builtin
@@ -24,6 +25,7 @@ def check_givens(intent: Intent, givens: Givens) -> None:
     for given in argument_roles.to_work_out(intent):
         if given.value and may_tie(given.value):
             other = evaluate(ties_reversed(analysis, given.value), givens)
+            mark("tie", given.value, other, given.variable.type)
             require(equal(other, givens[intent.givens.index(given)], given.variable.type), Reject.TIED)
 
 
@@ -31,9 +33,11 @@ def check_givens(intent: Intent, givens: Givens) -> None:
 def check_outcome(intent: Intent, givens: Givens) -> None:
     """After the solution."""
     for goal in intent.goals:
+        mark("tie", goal)
         require(not may_tie(goal) or holds(ties_reversed(analysis, goal), givens), Reject.TIED)
     if intent.answer and may_tie(intent.answer):
         one, other = evaluate(intent.answer, givens), evaluate(ties_reversed(analysis, intent.answer), givens)
+        mark("tie", intent.answer, other, intent.answer.returns)
         require(same_answer(one, other, intent.answer.returns), Reject.TIED)
 
 

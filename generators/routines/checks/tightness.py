@@ -29,8 +29,9 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.near_misses import add_far_misses, has_far_misses, near_misses
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import SolutionCall
+from paracosm.generators.routines.trail import mark, mark_state
 from paracosm.grammar.program import Intent, Tool
-from paracosm.grammar.types import Entity
+from paracosm.grammar.types import JSON, Entity
 
 
 def _writes_of(intent: Intent) -> list[Tool]:
@@ -48,6 +49,7 @@ def check_tightness(intent: Intent, givens: Givens, calls: list[SolutionCall], a
     for made, call in enumerate(calls, 1):
         for tool in switch(call.tool, scored_tools(analysis, intent)):
             if tool in _writes_of(intent) and not tool.events:
+                mark("write", tool, call.arguments, JSON)
                 rest, before = calls[made:], checkpoint()
                 play(intent, rest)
                 require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.NEEDLESS_WRITE)
@@ -136,6 +138,9 @@ def _vary_argument(
             if missed_goals(intent, givens, wants_all=False):
                 some_miss_goals = True
             else:
+                if analysis.marks is not None and (has_strays or not is_chosen):
+                    mark("varied", position, other, type_)
+                    mark_state("varied state")
                 some_meet_goals, some_tie_elsewhere = True, some_tie_elsewhere or has_strays
                 if context.play_later_steps is not None:
                     context.check_later_steps()

@@ -36,6 +36,7 @@ from paracosm.generators.routines.sampling.verdicts import draw_for_verdict
 from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
 from paracosm.generators.routines.tracing.reading import reading
+from paracosm.generators.routines.trail import mark, mark_givens, mark_request
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.solve_shapes import branches, has_separate_parts
@@ -54,6 +55,7 @@ def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candida
         _draw_generic_question(intent, candidate, hops)
     else:
         candidate.givens = _draw_fitting_givens(intent, is_refusal, model)
+    mark_givens("givens", intent, candidate.givens)
     candidate.users, candidate.seed = context.users, random_below(2**53)
     if model is None:
         candidate.wording = _draw_wording(intent, hops)
@@ -61,6 +63,7 @@ def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candida
         candidate.wording, candidate.seed = model.wording, model.seed
     for ask in switch(candidate.wording, intent.wordings):
         _write_request(intent, ask, candidate, hops, model)
+    mark_request(candidate)
     candidate.identity = _identity(intent, candidate)
     records.require_new(candidate.identity)
     plan_solution(intent, candidate, is_refusal)
@@ -148,6 +151,7 @@ def _find_references(
         type_ = intent.givens[position].variable.type
         entity = types.innermost(type_)
         assert isinstance(entity, Entity)
+        mark("given", position)
         number, rows = analysis.hops.number_of(entity), as_rows(givens[position], type_)
         if is_taken(intent, position):
             path = cast(Path, context.step.path)

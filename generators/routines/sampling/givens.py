@@ -27,6 +27,7 @@ from paracosm.generators.routines.paths import as_rows, narrow
 from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.tracing.memo import read_memoised
+from paracosm.generators.routines.trail import mark_givens
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import MOMENTS, PLACES, Entity, plain
@@ -65,6 +66,7 @@ def _satisfying_rows(intent: Intent, position: int, others: Sequence[Value]) -> 
 @routine
 def draw_given(intent: Intent, position: Const[int], givens: Givens) -> Value:
     given = intent.givens[position]
+    mark_givens("drawing", intent, givens, position)
     if given.value:
         return evaluate(given.value, givens)
     entity, others = types.innermost(given.variable.type), spread(intent, givens)
@@ -180,6 +182,7 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
     _plant_if_due(intent, len(intent.givens), givens)
     users.make_owner_the_user(intent, givens)
     hear(intent, givens)
+    mark_givens("drawn", intent, givens)
     return givens
 
 

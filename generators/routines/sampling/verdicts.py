@@ -72,7 +72,7 @@ def _draw_forbidden(intent: Intent, most: int) -> Givens | None:
     """Few requests are forbidden, so they are drawn in a tight loop of their own."""
     for draw in count_to(most):
         givens = draw_givens(intent)
-        if _is_forbidden(intent, givens):
+        if is_forbidden(intent, givens):
             restart()
             return givens
         context.rejects[Reject.ALLOWED] += draw < most
@@ -83,7 +83,7 @@ def _draw_forbidden(intent: Intent, most: int) -> Givens | None:
 def _draw_allowed_like(intent: Intent, model: Givens) -> Givens:
     for _ in count_to(_DRAWS_OF_THE_SAME_SIZE if _sets(intent) else _DRAWS_WITH_THE_SAME_VALUES):
         givens = draw_givens_like(intent, tuple(argument_roles.stated_for_policies(intent)), model)
-        if _reads_alike(intent, givens, model) and not _is_forbidden(intent, givens):
+        if _reads_alike(intent, givens, model) and not is_forbidden(intent, givens):
             restart()
             return givens
     require(bool(argument_roles.drawn_for_policies(intent)), Reject.NO_TWIN)
@@ -99,7 +99,7 @@ def _reads_alike(intent: Intent, one: Givens, other: Givens) -> bool:
 
 
 @inline
-def _is_forbidden(intent: Intent, givens: Givens) -> bool:
+def is_forbidden(intent: Intent, givens: Givens) -> bool:
     """If it has parts, any of them may be, or the first would always be the one to decline."""
     if has_separate_parts(intent) and not is_in_workflow():
         return bool(forbidden_calls(intent, givens))

@@ -34,6 +34,12 @@ def warnings(source, before=SAFES, **others):
     return findings.diagnostics
 
 
+def the_error(source):
+    (found,) = world_check.check(world_of(SAFES + source), play=True).diagnostics
+    assert found.severity == "error"
+    return found
+
+
 def test_a_tool_that_never_succeeds_is_shown_at_the_check_that_no_call_passes():
     (found,) = warnings(NEVER)
     assert found.message == "no random call of `rob` succeeds; those that get furthest are mostly told: Too little."
@@ -128,7 +134,7 @@ def test_fields_that_no_tool_reveals(field, rest, message):
 @pytest.mark.parametrize(
     ("given", "solve", "last", "reason"),
     [
-        ("Safe where safe.cash > 90", "look(safe)", "answer safe.cash", "most draws are dropped"),
+        ("Safe where safe.cash > 90", "look(safe)", "answer safe.cash", "satisfies the `where`"),
         ("Safe", "look(safe)", "answer safe.pin", "shows Safe.pin"),
         ("Safe", 'unlock(safe, "1")', "goal g: safe.is_open", "Wrong."),
         ("Safe", "look(safe)", "answer safe.cash // 0", "division by zero"),
@@ -138,7 +144,7 @@ def test_an_intent_that_never_gives_a_task(given, solve, last, reason):
     lines = (
         f'intent try:\n    given safe: {given}\n    ask "Do 1 to {{safe}}."\n    solve:\n        {solve}\n    {last}\n'
     )
-    (found,) = warnings(lines)
+    found = the_error(lines)
     assert "`try` never gives a task" in found.message and reason in found.render()
 
 
@@ -147,7 +153,7 @@ SHUT += "    solve:\n        shut(safe)\n    goal g: safe.cash == 0\n"
 
 
 def test_a_row_that_the_request_shows_only_by_its_fields():
-    (found,) = warnings(SHUT.replace("{safe}", "{safe.pin}"))
+    found = the_error(SHUT.replace("{safe}", "{safe.pin}"))
     assert "never gives a task" in found.message and "as {safe}" in found.fix
 
 

@@ -193,12 +193,6 @@ def test_a_tied_answer_is_dropped():
     assert drawn(intent(SEVERAL, 'ask "The heaviest of {keeper}?"', *TIES["answer"]), "question")[1][Reject.TIED]
 
 
-def test_check_warns_of_a_written_field_that_no_goal_reads():
-    source = intent(ANY_BOX, ASK, solve("pay(box)"), "goal g: box.done")
-    world = boxes("tool pay(box: Box):\n    box.done = True\n    box.count = 10\n" + source)
-    assert ["Box.count" in each.message for each in world_check.check(world).diagnostics] == [True]
-
-
 @pytest.fixture(scope="module")
 def stored(harbour):
     """Gives a stored task, and a function that checks it again with changes."""
@@ -329,23 +323,6 @@ def test_a_value_that_is_only_hinted_at_is_ambiguous():
     made, drops = drawn(intent(*lines, 'ask "Add about {n // 10} tens to the weight of {box}."'), "question")
     assert made < 10 * drops[Reject.AMBIGUOUS] / 100
     assert drawn(intent(*lines, 'ask "Add {n} to the weight of {box}."'), "question")[0] == 10
-
-
-def test_a_new_rows_field_that_no_goal_reads_is_warned_of():
-    tools = """
-entity Tag:
-    key code: id "T-{4}"
-    box: Box
-    live: bool
-tool tag(box: Box):
-    return create Tag(box=box, live=True)
-tool void(tag: Tag):
-    tag.live = False
-"""
-    for goal, warnings in (("", 1), (" and only(created(Tag)).live", 0)):
-        source = intent(ANY_BOX, ASK, solve("tag(box)"), f"goal g: only(created(Tag)).box == box{goal}", before=tools)
-        found = world_check.check(boxes(source)).diagnostics
-        assert sum("may change Tag.live" in each.message for each in found) == warnings
 
 
 def test_a_request_that_is_forbidden_in_two_ways_is_dropped():

@@ -119,7 +119,7 @@ def test_the_field_that_no_look_up_shows_is_named_with_the_cure():
     )
     (found,) = world_check.check(boxes(source + MARK)).diagnostics
     assert "Box.secret" in found.message and "call `weigh` in `solve`" in found.fix
-    with pytest.raises(paracosm.ParacosmError, match=r"Box\.secret; call `weigh` in `solve`"):
+    with pytest.raises(paracosm.ParacosmError, match=r"Box\.secret of .*; call `weigh` in `solve`"):
         tasks_of(source + MARK, kinds="action")
     assert tasks_of(
         source + MARK.replace("mark(box)", "weigh(box, 1)\n        mark(box)").replace("Mark {", "On scale 1, mark {"),

@@ -206,7 +206,7 @@ def test_check_passes_it(world):
     ("old", "new", "message"),
     [
         (".fare += 1", ".fare = 0", "A ticket has a fare"),
-        ("    setup:", "    given count = len(rider.tickets)\n    setup:", "the setup changes a given"),
+        ("    setup:", "    given count = len(rider.tickets)\n    setup:", "the setup changes what `count`"),
     ],
 )
 def test_check_says_why_a_setup_gives_no_task(old, new, message):

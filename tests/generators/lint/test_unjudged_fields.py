@@ -1,0 +1,77 @@
+"""`check` says that any value of a field would score just where that is so."""
+
+import pytest
+
+import paracosm
+from paracosm.generators.lint import world_check
+from tests.support.worlds import world_of
+
+WALKS = """
+entity Walk:
+    key code: id "W-{5}"
+    dog: text
+    note: text = ""
+    fee: int = 5
+    updated: text = ""
+data walks:
+    for _ in range(40):
+        create Walk(dog=invent.word())
+tool amend(walk: Walk, note: text? = None, fee: int? = None):
+    if note != None:
+        walk.note = note
+    if fee != None:
+        walk.fee = fee
+intent rename:
+    given w: Walk
+    given name = invent.word()
+    ask "Set the dog of {w} to {name}."
+    solve:
+        update(w, "dog", name)
+    goal renamed: w.dog == name
+tool update(walk: Walk, field: text "dog or note", value: text):
+    require field in ["dog", "note"] else "No such field."
+    if field == "dog":
+        walk.dog = value
+    else:
+        walk.note = value
+"""
+
+
+@pytest.mark.parametrize(
+    ("also", "amendment", "is_open"),
+    [
+        ("pass", {"note": "junk"}, False),
+        ('walk.note = "edited"', {"note": "junk"}, True),
+        ("walk.fee = 7", {"fee": 99}, False),
+    ],
+)
+def test_the_warning_agrees_with_the_reward(also, amendment, is_open):
+    world = world_of(f"{WALKS}    {also}\n")
+    assert ["any value here" in each.fix for each in world_check.check(world).diagnostics] == [True] * is_open
+    task = paracosm.generate(world, 1, kinds="action", workers=1)[0]
+    episode, call = task.start(), task.solution[0]
+    episode.call(call.name, call.arguments)
+    assert episode.call("amend", {"walk": call.arguments["walk"], **amendment}).ok
+    assert episode.score().reward == is_open
+
+
+def test_a_field_that_every_tool_sets_alike_is_not_warned_of():
+    world = world_of(
+        WALKS.replace('    updated: text = ""\n', "    updated: text?\n") + '    walk.updated = "{today}"\n'
+    )
+    assert not world_check.check(world).diagnostics
+
+
+def test_a_new_rows_text_is_warned_of():
+    booking = """
+tool book(dog: text):
+    return create Walk(dog=dog, note="new")
+intent book_walk:
+    given name = invent.word()
+    ask "Book a walk for {name}."
+    solve:
+        book(name)
+    goal booked: only(created(Walk)).dog == name
+"""
+    (found,) = world_check.check(world_of(WALKS + booking)).diagnostics
+    assert found.message == "`book_walk` changes Walk.note, but none of its goals reads it"
