@@ -151,7 +151,7 @@ def _writes_in(program: Program) -> _Writes:
 def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], run: Run) -> list[Bound]:
     """`run` is on an episode that has played the solution."""
     writes, owners = _writes_in(code.layout.program), code.layout.owners
-    cells = [(owners.get(cell >> ROW_BITS), cell & ROW_MASK) for cell in footprint if cell > 0]
+    cells = [(owners.get(cell >> ROW_BITS), cell & ROW_MASK) for cell in footprint if cell >= 0]
     made = [*dict.fromkeys(owner for owner, row in cells if isinstance(owner, Entity) and not row)]
     fields = [owner for owner, _ in cells if isinstance(owner, Field)]
     fields += [field for entity in made for field in entity.stored if field in writes.stored]

@@ -248,23 +248,23 @@ def noted(m: Machine, kind: int, subject: int) -> int:
 
 @helper
 def change_in(m: Machine, number: int, listing: int) -> int:
-    """The cell that a journal entry leaves changed, else 0. A new or deleted row counts once, as its ALIVE cell."""
+    """The cell that a journal entry leaves changed, else -1. A new or deleted row counts once, as its ALIVE cell."""
     episode = episode_at(m.episode)
     entry: Entry = entry_of(episode, number)
     if entry.cell < 0:
-        return 0
+        return -1
     stored, row = column_of(m, entry.cell >> ROW_BITS), entry.cell & ROW_MASK
     if stored.role == Role.HIDDEN or row == 0:
-        return 0
+        return -1
     if listing != Listing.TOUCHED and (
         newest(episode, entry.cell) != number or (stored.role == Role.FIELD and not fetch(m, stored.table, row))
     ):
-        return 0
+        return -1
     if row > at_start(m, stored.table, 0):
         if stored.role == Role.FIELD:
-            return entry.cell if listing == Listing.DIGEST else 0
-        return entry.cell - row * (listing == Listing.UNNUMBERED or listing == Listing.TOUCHED) if entry.value else 0
-    return 0 if same(m, at_start(m, entry.cell >> ROW_BITS, row), entry.value, stored.is_text) else entry.cell
+            return entry.cell if listing == Listing.DIGEST else -1
+        return entry.cell - row * (listing == Listing.UNNUMBERED or listing == Listing.TOUCHED) if entry.value else -1
+    return -1 if same(m, at_start(m, entry.cell >> ROW_BITS, row), entry.value, stored.is_text) else entry.cell
 
 
 @helper

@@ -111,8 +111,8 @@ def _written(m: Machine, checkpoint: int, table: int) -> int:
 def _changes(m: Machine, listing: int) -> int:
     episode, cells, digest = episode_at(m.episode), new_list(m, 8), 0
     for number in range(episode.setup + 1, episode.entries + 1):
-        cell = change_in(m, number, listing)
-        if cell and not m.status:
+        cell = change_in(m, number, listing)  # An unnumbered row of the first table is cell 0.
+        if cell >= 0 and not m.status:
             append(m, cells, cell)
             value = entry_of(episode, number).value
             digest ^= mix(cell, value >> HASH_SHIFT if column_of(m, cell >> ROW_BITS).is_text else value)

@@ -48,7 +48,7 @@ def _can_be_set_otherwise(program: Program, field: Field) -> bool:
 
 def _left_open(task: Task) -> set[Field]:
     owners, footprint, found = task.universe.world.layout.owners, task.footprint, set[Field]()
-    for cell in (each for each in items_of(footprint.cells) if each > 0):
+    for cell in (each for each in items_of(footprint.cells) if each >= 0):
         owner = owners.get(cell >> ROW_BITS)
         if isinstance(owner, Field):
             found.add(owner)
