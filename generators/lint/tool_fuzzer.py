@@ -21,7 +21,7 @@ from paracosm.generators.lint.argument_fuzzer import ArgumentFuzzer, Values
 from paracosm.generators.quota import Quota
 from paracosm.generators.routines.records import NUMBERS, TEXTS
 from paracosm.generators.routines.runner import Runner, kinds_of
-from paracosm.grammar import tree
+from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Diagnostic, Span
 from paracosm.grammar.program import Intent, Program, Tool
 
@@ -93,6 +93,14 @@ def _vouched_for(program: Program) -> set[Tool]:
     nodes = [node for example in program.examples for node in tree.walk(*example.body)]
     doubted = {part for node in nodes if isinstance(node, tree.Refused) for part in tree.walk(node)}
     return {node.tool for node in nodes if isinstance(node, tree.CallTool) and node not in doubted}
+
+
+def _tests_only_the_form_of_texts(tool: Tool, span: Span | None) -> bool:
+    """Random text is no phone number or timestamp, so failing such a line says nothing about the tool."""
+    nodes = list(tree.reach(*(node for node in tree.reach(*tool.function.body) if node.span == span)))
+    reads_tables = any(isinstance(node, tree.Get | tree.Rows | tree.Find) for node in nodes)
+    tested = [node.type for node in nodes if isinstance(node, tree.Local)]
+    return not reads_tables and any(types.TEXT in types.parts(type_) for type_ in tested)
 
 
 def _brief(text: str) -> str:
@@ -220,6 +228,8 @@ class _ToolFuzzer:
         stats = self._stats[tool]
         if stats.refusals:
             span, messages = max(stats.refusals.items(), key=lambda pair: pair[1].total())
+            if _tests_only_the_form_of_texts(tool, span):
+                return None
             commonest = _brief(messages.most_common(1)[0][0])
             message = f"no random call of `{tool.name}` succeeds; those that get furthest are mostly told: {commonest}"
             fix = "change this, or the data; if a call can succeed, show it in an `example`"

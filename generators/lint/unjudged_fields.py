@@ -25,33 +25,44 @@ def warnings(universes: Sequence[Universe], intents: Collection[Intent]) -> Iter
     changeable = argument_roles.changeable_fields(program)
     for intent in intents:
         unread = argument_roles.unjudged(intent, changeable)
-        suspects = {field: span for field, span in unread.items() if _can_be_set_otherwise(program, field)}
+        suspects = [field for field in unread if _can_be_set_otherwise(program, field, is_new=True)]
         if not suspects or calls_externals(intent):
             continue
-        left_open = {field for task in sample_tasks(universes[:1], [intent], _TASKS) for field in _left_open(task)}
-        for field in (each for each in suspects if each in left_open):
-            message = f"`{intent.name}` changes {field}, but none of its goals reads it"
-            fix = f"any value here would score; add a goal, or `free {field}`"
-            yield Diagnostic(message, suspects[field], fix, "warning")
+        left_open = {cell for task in sample_tasks(universes[:1], [intent], _TASKS) for cell in _left_open(task)}
+        for field in suspects:
+            if (field, True) in left_open or ((field, False) in left_open and _can_be_set_otherwise(program, field)):
+                message = f"`{intent.name}` changes {field}, but none of its goals reads it"
+                fix = f"any value here would score; add a goal, or `free {field}`"
+                yield Diagnostic(message, unread[field], fix, "warning")
 
 
-def _can_be_set_otherwise(program: Program, field: Field) -> bool:
-    """Not if every tool gives it the same value, as `row.updated = today` does."""
-    values: list[tree.Expression] = []
+def _can_be_set_otherwise(program: Program, field: Field, is_new: bool = False) -> bool:
+    """Not if tools only stamp it or count in it, as `row.updated = today` and `row.version += 1` do."""
+    stored, first = list[tree.Expression](), list[tree.Expression]()
     for node in tree.reach(*(line for tool in program.tools.values() for line in tool.function.body)):
-        if isinstance(node, tree.Store) and node.field is field:
-            values.append(node.value)
-        elif isinstance(node, tree.Create):
-            values += [value for each, value in zip(node.fields, node.values, strict=True) if each is field]
-    return bool(tree.variables(*values)) or len({value.span.text for value in values}) > 1
+        if isinstance(node, tree.Store) and node.field is field and not _counts(node):
+            stored.append(node.value)
+        elif isinstance(node, tree.Create) and is_new:
+            first += [value for each, value in zip(node.fields, node.values, strict=True) if each is field]
+    spellings = {value.span.text for value in [*stored, *first]}
+    return bool(stored) and (bool(tree.variables(*stored)) or len(spellings) > 1)
 
 
-def _left_open(task: Task) -> set[Field]:
-    owners, footprint, found = task.universe.world.layout.owners, task.footprint, set[Field]()
+def _counts(store: tree.Store) -> bool:
+    match store.value:
+        case tree.Apply(builtin=tree.Builtin.ADD, arguments=[tree.Get(field=field), tree.Constant(value=1)]):
+            return field is store.field
+    return False
+
+
+def _left_open(task: Task) -> set[tuple[Field, bool]]:
+    """Each field, with whether its row is new."""
+    owners, footprint, found = task.universe.world.layout.owners, task.footprint, set[tuple[Field, bool]]()
     for cell in (each for each in items_of(footprint.cells) if each >= 0):
         owner = owners.get(cell >> ROW_BITS)
         if isinstance(owner, Field):
-            found.add(owner)
-        elif isinstance(owner, Entity) and not cell & ROW_MASK:  # A new row.
-            found.update(owner.stored)
-    return found - {bound.field for bound in footprint.bounds}
+            found.add((owner, False))
+        elif isinstance(owner, Entity) and not cell & ROW_MASK:
+            found.update((field, True) for field in owner.stored)
+    bounded = {bound.field for bound in footprint.bounds}
+    return {(field, is_new) for field, is_new in found if field not in bounded}

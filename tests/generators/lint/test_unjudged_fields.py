@@ -13,6 +13,7 @@ entity Walk:
     note: text = ""
     fee: int = 5
     updated: text = ""
+    version: int = 1
 data walks:
     for _ in range(40):
         create Walk(dog=invent.word())
@@ -55,10 +56,9 @@ def test_the_warning_agrees_with_the_reward(also, amendment, is_open):
     assert episode.score().reward == is_open
 
 
-def test_a_field_that_every_tool_sets_alike_is_not_warned_of():
-    world = world_of(
-        WALKS.replace('    updated: text = ""\n', "    updated: text?\n") + '    walk.updated = "{today}"\n'
-    )
+@pytest.mark.parametrize("line", ['walk.updated = "{today}"', "walk.version += 1"])
+def test_a_stamp_or_a_counter_is_not_warned_of(line):
+    world = world_of(f"{WALKS}    {line}\n")
     assert not world_check.check(world).diagnostics
 
 

@@ -109,6 +109,10 @@ def test_a_large_universe_is_not_played_in():
     assert world_check.check(world, [world.populate(size=tool_fuzzer.MAX_ROWS + 1)], play=True).diagnostics == []
 
 
+def test_a_tool_that_only_wants_a_form_of_text_is_not_warned_of():
+    assert not warnings('tool call(phone: text):\n    require len(phone) == 12 and phone[0] == "+" else "Bad."\n')
+
+
 def test_playing_must_be_asked_for():
     assert world_check.check(world_of(SAFES + NEVER)).diagnostics == []
 
