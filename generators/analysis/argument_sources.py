@@ -159,9 +159,10 @@ class Roles:
             value = replace(value, type=types.required(value.type))
         if isinstance(value, tree.Constant) and _gives_number(self._told_policies, value):
             return True
-        if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
+        type_ = types.required(value.type)  # A constant for an optional parameter has the parameter's type.
+        if not isinstance(value, tree.Constant) or value.value is None or type_ not in (types.TEXT, types.INT):
             return False
-        schema = f"{tool.description} {parameter.description} {self._policies * (value.type == types.TEXT)}"
+        schema = f"{tool.description} {parameter.description} {self._policies * (type_ == types.TEXT)}"
         return value.value == "" or stands_in(schema, value)
 
     def _is_chosen(self, value: tree.Expression) -> bool:

@@ -9,6 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from paracosm.engine.compiler.tool_calls import SEVERAL_POLICIES
+from paracosm.engine.scoring.value_bounds import fields_read_by
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.calculations import is_calculation
@@ -217,6 +218,21 @@ def _about_write(sentence: str) -> Callable[[Trace], Diagnostic | None]:
     return describe
 
 
+def _repeatable(trace: Trace) -> Diagnostic | None:
+    found, write = (
+        _about_write("{} has more effect if it is made twice, and that scores too")(trace),
+        trace.last("write"),
+    )
+    for node in tree.reach(*write.subject.function.body) if write else ():
+        if not (found and isinstance(node, tree.Store)) or node.field in fields_read_by(trace.intent):
+            continue
+        if any(isinstance(each, tree.Get) and each.field is node.field for each in tree.walk(node.value)):
+            name = node.field.name
+            fix = f"each call moves {node.field}; hold it with a goal, such as `row.{name} == old(row.{name}) + 1`"
+            return replace(found, fix=fix)
+    return found
+
+
 def _varied(trace: Trace) -> Diagnostic | None:
     write, varied = trace.last("write"), trace.last("varied")
     if not (write and varied):
@@ -409,7 +425,7 @@ _DESCRIBERS: dict[Reject, Callable[[Trace], Diagnostic | None]] = {
     Reject.MISSED_GOAL: _missed_goal,
     Reject.FREE: _free,
     Reject.NEEDLESS_WRITE: _about_write("it scores without {}"),
-    Reject.REPEATABLE: _about_write("{} has more effect if it is made twice, and that scores too"),
+    Reject.REPEATABLE: _repeatable,
     Reject.LOOSE_ARGUMENT: _varied,
     Reject.TIE_ELSEWHERE: _varied,
     Reject.AMBIGUOUS: _ambiguous,

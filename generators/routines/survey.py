@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from paracosm.engine.plan import Kind
 from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
-from paracosm.engine.routines.intrinsics import brackets, free_heap_above, mix, status_of, write, writing
+from paracosm.engine.routines.intrinsics import brackets, free_heap_above, mix, random_item, status_of, write, writing
 from paracosm.engine.routines.loops import count_to
 from paracosm.engine.routines.world_access import Givens, write_json
 from paracosm.engine.setups import drop_setup
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.routines.checks.events import certify_branches
 from paracosm.generators.routines.context import (
     KINDS,
     Context,
@@ -22,7 +23,7 @@ from paracosm.generators.routines.context import (
 from paracosm.generators.routines.quota_loop import draw_task, draw_twin
 from paracosm.generators.routines.sampling.first_write import branch_of
 from paracosm.generators.routines.sampling.givens import draw_givens
-from paracosm.generators.routines.sampling.guessability import return_to
+from paracosm.generators.routines.sampling.guessability import draw_hard_candidate, return_to
 from paracosm.generators.routines.sampling.verdicts import is_forbidden
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.trail import write_givens
@@ -101,6 +102,8 @@ def _wants_a_refusal() -> bool:
 def _draw(intent: Intent) -> Candidate:
     quota = context.quotas[0]
     context.rejects = quota.rejects
+    if intent.events:
+        return random_item(certify_branches(intent, draw_hard_candidate(intent, False, quota.hops, None)))
     task = draw_task(intent, _wants_a_refusal(), quota.hops, None)
     if argument_roles.can_be_refused(intent) and _wants_a_refusal():
         draw_twin(intent, task, quota.hops)

@@ -73,6 +73,17 @@ def paying(*lines):
 LATE = 'policy late "No.":\n    forbid pay where walk.day > today + {}\n'
 CASES = [
     case(
+        Reject.REPEATABLE,
+        "made twice",
+        "settle(w)",
+        "moves Walk.fee",
+        WALK,
+        'ask "Settle {w}."',
+        ">settle(w)",
+        PAID,
+        before="tool settle(walk: Walk):\n    walk.is_paid = True\n    walk.fee += 1\n",
+    ),
+    case(
         Reject.NO_GIVEN,
         "no Walk satisfies the `where` of `w`",
         "w",
@@ -354,3 +365,9 @@ def test_generate_says_what_check_and_explain_say(has_own_data):
     with pytest.warns(UserWarning, match="collapses") as caught:
         paracosm.generate(universes[0] if universes else world, 3, kinds="action", workers=1)
     assert f"{error.span}: {error.message}; {error.fix}." in [str(each.message) for each in caught]
+
+
+def test_describing_an_optional_parameter_cures_its_constant():
+    tool = 'tool flag(walk: Walk, level: text? "P-1 is urgent." = None):\n    walk.note = level or ""\n'
+    world = kennel(WALK, 'ask "Mark {w} as urgent."', '>flag(w, "P-1")', 'goal g: w.note == "P-1"', before=tool)
+    assert world_check.check(world).ok

@@ -7,6 +7,8 @@ from paracosm.generators.lint import world_check
 from tests.support.worlds import world_of
 
 WALKS = """
+entity Change:
+    key code: id "C-{5}"
 entity Walk:
     key code: id "W-{5}"
     dog: text
@@ -56,7 +58,7 @@ def test_the_warning_agrees_with_the_reward(also, amendment, is_open):
     assert episode.score().reward == is_open
 
 
-@pytest.mark.parametrize("line", ['walk.updated = "{today}"', "walk.version += 1"])
+@pytest.mark.parametrize("line", ['walk.updated = "{today}"', "walk.version += 1\n    create Change()"])
 def test_a_stamp_or_a_counter_is_not_warned_of(line):
     world = world_of(f"{WALKS}    {line}\n")
     assert not world_check.check(world).diagnostics
