@@ -63,8 +63,12 @@ def _too_early(task: Task) -> list[Rival]:
     """If the last wait ends at its deadline: the solution with that one a minute shorter."""
     solution, episode = task.solution, task.start()
     at = max(at for at, call in enumerate(solution) if call.name in task.event_tools)
-    *_, result = (episode.call(call.name, call.arguments) for call in solution[: at + 1])
-    if not (until := solution[at].arguments.get("until")) or json.loads(result.text)["happened"]:
+    for call in solution[:at]:
+        episode.call(call.name, call.arguments)
+    until = solution[at].arguments.get("until")
+    if not until or until <= episode.query("now"):
+        return []
+    if json.loads(episode.call(solution[at].name, solution[at].arguments).text)["happened"]:
         return []
     sooner = (datetime.fromisoformat(until) - timedelta(minutes=1)).isoformat()
     early = replace(solution[at], arguments={"until": sooner})
