@@ -32,7 +32,7 @@ _PROMPT = types.Prompt(name="task", description="The instructions, then the user
 def tools_of(task: Task) -> list[types.Tool]:
     """Without annotations, a client takes every tool for destructive."""
     known = task.universe.world.program.tools
-    changing = {"finish", "say", "call_tool", *(name for name, tool in known.items() if tool.writes)}
+    changing = {"finish", "say", "call_tool", *task.event_tools, *(name for name, tool in known.items() if tool.writes)}
     return [_tool(**tool, is_read_only=tool["name"] not in changing) for tool in task.tools]
 
 

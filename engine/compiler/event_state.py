@@ -10,7 +10,7 @@ from paracosm.engine.compiler import row_access
 from paracosm.engine.compiler.assembler import Assembler, false, slot
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.vm.opcodes import Op
-from paracosm.engine.vm.structs import Episode
+from paracosm.engine.vm.structs import Episode, Status
 from paracosm.grammar import tree
 from paracosm.grammar.checker.event_tools import Slot
 from paracosm.grammar.program import Tool
@@ -60,6 +60,7 @@ def _subject(a: Assembler, entity: Entity, row: int) -> int:
 @contextmanager
 def taking_turn(a: Assembler, tool: Tool) -> Iterator[None]:
     """Round the body of `wait` or `say`."""
+    a.fail(Status.IS_NONE, false(recall(a, Slot.GIVENS)))  # Outside its intent's tasks.
     with a.when(false(a.get("dirty"))):  # The memo holds only while this is 0, and a `derive` may read the clock.
         a.set("dirty", a.constant(1))
         a.emit(Op.SET_MEMBER, a.get("episode"), a.constant(1), slot(Episode, "dirty"))

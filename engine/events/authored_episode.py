@@ -26,6 +26,7 @@ def call_with_givens(intent: Intent, tool: Tool) -> None:
     both = read_json(Struct((givens_type(intent), TEXT)))
     note(Note.EVENTS, Slot.GIVENS, both[0])
     call_as_agent(tool, cast(str, both[1]))
+    note(Note.EVENTS, Slot.GIVENS, 0)  # They don't outlast the run.
 
 
 class AuthoredEpisode(TaskEpisode):

@@ -73,7 +73,7 @@ def _needed(program: Program) -> dict[Field, tuple[str, str]]:
 
 def _used(program: Program) -> set[Field]:
     """A password that is only tested, a truth that only a goal knows, or a note that a tool only takes down."""
-    tools = [tool.function for tool in program.tools.values()]
+    tools = [tool.function for tool in [*program.tools.values(), *program.event_tools]]
     functions = [*tools, *program.data, *program.user_conditions]
     functions += [each for checks in program.invariants.values() for each in checks]
     for intent in program.intents.values():

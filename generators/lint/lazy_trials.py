@@ -80,6 +80,7 @@ def try_lazy_agents(universes: Sequence[Universe], intents: Collection[Intent]) 
     if sum(map(universes[0].store.count, world.layout.tables.values())) > MAX_ROWS:
         return LazyFindings()
     intents = [intent for intent in intents if not any(call.tool.external for call in calls_in(intent))]
+    intents = [intent for intent in intents if not intent.events]  # Their certificates have played their rivals.
     tasks = sample_tasks(universes, intents)
     lessons = tasks[::_EVERY_LESSON]
     agents = lazy_agents(Guesser(world), lessons)

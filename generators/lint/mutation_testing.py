@@ -12,7 +12,7 @@ from itertools import islice
 from paracosm.engine.compiler.compiler import new_code, routine_of
 from paracosm.engine.compiler.linker import Code
 from paracosm.engine.routines.definitions import routine
-from paracosm.engine.routines.intrinsics import require, seed_random
+from paracosm.engine.routines.intrinsics import random_below, require, seed_random
 from paracosm.engine.routines.world_access import evaluate
 from paracosm.engine.scoring.goals import missed_goals, violation
 from paracosm.engine.setups import drop_setup
@@ -24,6 +24,7 @@ from paracosm.engine.world import stream_key
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.lint.mutation_operators import Mutant, mutants_of
 from paracosm.generators.reject_reasons import Reject
+from paracosm.generators.routines.checks.events import count_branches
 from paracosm.generators.routines.context import Context, enter
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.routines.sampling.givens import draw_givens
@@ -131,6 +132,8 @@ def _draw_and_solve(intent: Intent, state: Context, seed: int) -> None:
     enter(state)
     seed_random(seed)
     givens = draw_givens(intent)
+    if intent.events:
+        givens[intent.branch] = random_below(count_branches(intent))
     evaluate(intent.solve, givens)
     require(not violation(), Reject.FORBIDDEN)
     require(not missed_goals(intent, givens, wants_all=False), Reject.MISSED_GOAL)

@@ -89,8 +89,9 @@ def _starts(universe: Universe, intents: Iterable[Intent]) -> Iterator[_EpisodeS
 
 
 def _vouched_for(program: Program) -> set[Tool]:
-    """The tools that an example calls without expecting a refusal."""
-    nodes = [node for example in program.examples for node in tree.walk(*example.body)]
+    """The tools that an example calls without expecting a refusal, or that may work only after an event."""
+    functions = [*program.examples, *(intent.solve for intent in program.intents.values() if intent.events)]
+    nodes = [node for function in functions for node in tree.walk(*function.body)]
     doubted = {part for node in nodes if isinstance(node, tree.Refused) for part in tree.walk(node)}
     return {node.tool for node in nodes if isinstance(node, tree.CallTool) and node not in doubted}
 

@@ -132,7 +132,7 @@ def enter(state: Context) -> None:
     """The first thing that a run does. The journal keeps its setup."""
     set_context(state)
     context.heap, context.is_stored = heap_top(), False
-    context.failed_walks = 0
+    context.failed_walks, context.givens_of_events = 0, cast(Givens, 0)
     leave_workflow()
     set_episode("scored", True)
 

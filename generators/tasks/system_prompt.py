@@ -167,7 +167,7 @@ def _about_events(program: Program, intent: Intent) -> str:
     return "".join(
         f"The clock stands at {time}, and moves only when you call {name}. Wait as the request needs. "
         if tool.waits
-        else f"The user can do things at their end that you can't; to ask them to, call {name}. "
+        else f"The user can do and check things that you can't. Ask them with {name}, for one thing at a time. "
         for name, tool in intent.event_tools.items()
     )
 

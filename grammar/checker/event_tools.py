@@ -66,9 +66,10 @@ _RUN = f"""
             remember({Slot.HAPPENED}, recall({Slot.HAPPENED}) + {{bit}})
             happened.append(action{{at}}())
 """
+# Its schema is that of a conversation's `say`, since some trainers know a tool by its name alone.
 _SAY = f"""
-tool say(text: text "Your message."):
-    "Ask the user to do or check something at their end, and get their reply. Ask for one thing at a time."
+tool say(text: text "The message."):
+    "Send a message to the user, and get their reply."
     asked, able = [], []
 {{match}}
     if len(asked) == 1:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import paracosm
+from paracosm.engine.conversation.script import SAY_TOOL
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.verification import check_task
 from paracosm.generators.lint import world_check
@@ -270,6 +271,23 @@ LATE = """\
 def test_an_unfair_intent_gives_no_task(pairs, why):
     (warning,) = world_check.check(world_of(changed(*pairs))).diagnostics
     assert "never gives a task" in warning.message and why in warning.render()
+
+
+def test_check_plays_a_world_with_events_and_plants_bugs_on_every_branch():
+    solve = "if order.is_wanted:\n            keep(order)\n        else:\n            move(order, 2)"
+    source = changed(("move(order, 1 if order.is_wanted else 2)", solve)) + "tool keep(order: Order): order.step = 1\n"
+    found = world_check.check(world_of(source), mutate=True, play=True, lazy=True)
+    assert [each.render() for each in found.diagnostics if "hand_over" not in each.message] == []
+    assert found.mutants["test"].caught > 0
+
+
+def test_say_is_the_tool_that_conversations_have():
+    assert SAY_TOOL in task_on("no_internet", "loose_cable").tools
+
+
+def test_a_world_of_nothing_but_events_asks_for_them():
+    with pytest.raises(paracosm.ParacosmError, match="pass --events 1"):
+        tasks_of(SMALL, 1, events=0.5)
 
 
 def test_a_worlds_own_wait_keeps_its_name():
