@@ -26,6 +26,7 @@ from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import system_prompt_for
 
 _PATIENCE = 150  # The draws that one task may take, before its event is tried.
+_MOST_FAILURES = 4  # In a row, after which the universe is taken to have no more such tasks.
 
 
 class Drawer:
@@ -64,9 +65,12 @@ class Drawer:
     ) -> list[Row]:
         """A task, perhaps with its twin, or none. `taken` has the identities of the universe's other tasks."""
         runner, count = self._runner(supply, quota), min(room, 1 + supply.has_twins)
+        failures = 0
         for number in range(tries):
             own_key = stream_key(key, str(supply.kind), number)
             rows = [*runner.fill(universe, {quota: count}, own_key).rows()]
+            if (failures := 0 if rows else failures + 1) == _MOST_FAILURES:
+                break
             if not rows or rows[0].identity in taken:
                 continue
             if found := [*filter(None, (self._with_event(supply, row, universe, own_key) for row in rows))]:

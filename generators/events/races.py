@@ -85,10 +85,9 @@ def _runner(task: Task) -> Runner:
 
 def _ways_to_lose(task: Task, step: Step, mishap: Mishap, rng: Rng) -> Iterator[Outrun]:
     write, tool = mishap.rest[0], task.universe.world.program.tools[mishap.tool]
+    uncapped = replace(task, max_calls=UNLIMITED, max_refusals=UNLIMITED)
     for attempts in _attempts(task, tool, write, rng):
-        episode, made = task.universe.start(), list[Call]()
-        episode._journal = task.start()._journal  # It knows who the user is.
-        episode._journal.header.calls_left = episode._journal.header.refusals_left = UNLIMITED
+        episode, made = uncapped.start(), list[Call]()
         for user, call in attempts:
             if user is not None:
                 episode.set_user(user)
@@ -152,6 +151,9 @@ def _completed(task: Task, step: Step, mishap: Mishap) -> Mishap | None:
     except Failure:
         return None
     if hops != task.hops or solution[:-1] != after.solution[:-1]:
+        return None
+    # An agent may work out another step's answer before the race, and needn't suspect that it has changed.
+    if solution[-1] != task.solution[-1] and task.plan.question is not step:
         return None
     ours, theirs, again = task.start(), after.start(), []
     for position, call in enumerate(task.solution[: mishap.position]):

@@ -180,3 +180,15 @@ def test_workflows_and_conversations_have_events():
         episode.call(call.name, call.arguments)
     assert episode.finished
     assert episode.score().reward == 1
+
+
+def test_a_race_keeps_the_rows_of_the_task_s_own_setup():
+    source = (TEST_WORLDS / "studios.world").read_text()
+    planting = '    setup:\n        create Studio(name="Pop-up Hall", places=9, price=draw.money(20.00, 30.00))\n'
+    source = source.replace('    ask "Hire the cheapest', planting + '    ask "Hire the cheapest')
+    dataset = paracosm.generate(world_of(source), 12, kinds="action", events=1, size=20, workers=1)
+    task = of_branch(dataset, "taken")
+    episode, _ = played(task, task.solution)
+    assert (episode.query("len(Studio)"), episode.score().reward) == (9, 1)
+    assert [change.entity for change in episode.changes()] == ["Hire"]
+    assert not faults_in(dataset)
