@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
 
@@ -19,6 +20,10 @@ class Constants:
     texts: frozenset[str]  # Case-folded, as are the next.
     parts: frozenset[str]  # Those that are looked for inside another text.
     date: Span | None  # Where the first one stands.
+    told: str  # What an agent reads about the tools and the policies.
+
+    def tells_of(self, name: str) -> bool:
+        return name in self.told and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", self.told))
 
     @classmethod
     def of(cls, program: Program) -> Constants:
@@ -30,10 +35,13 @@ class Constants:
         constants = [node for node in nodes if isinstance(node, tree.Constant) and node.value is not None]
         texts = {node: node.value.casefold() for node in constants if isinstance(node.value, str)}
         dates = [node.span for node in constants if is_dated(node.type)]
+        described = [tool.description for tool in program.tools.values()]
+        described += [each.description for tool in program.tools.values() for each in tool.parameters]
         return cls(
             frozenset(text for node, text in texts.items() if node not in worded),
             frozenset(text for node, text in texts.items() if node in sought),
             min(dates, key=str, default=None),
+            "\n".join([*described, *(policy.text for policy in program.policies)]),
         )
 
 

@@ -28,15 +28,16 @@ _GIVEN_HEADING = re.compile(r"\b(first|given|middle|fore|nick) ?names?\b")
 _FAMILY_HEADING = re.compile(r"\b(last|family|sur|maiden) ?names?\b")
 _PERSON_HEADING = re.compile(r"\b(full|user|display) ?names?\b")
 _PEOPLE = re.compile(r"\b(person|user|employee|patient|student|passenger|guest|member|contact|author|agent|staff)$")
+_CLIENTS = re.compile("customer|client|owner|lead|buyer|seller|supplier|vendor")  # People or firms.
 _NAME_HEADING = re.compile(r"names?$|\b(company|employer|organi[sz]ation|login|handle)$")
 _ADDRESS_HEADING = re.compile(r"\b(address|street)(es|s| line)? ?\d?$")
 _ID_HEADING = re.compile(r"\b(id|uuid|guid)s?$")
 _CODE_HEADING = re.compile(r"\b(zip|post ?code|postal code|phone|mobile|fax|iban|ssn|passport)\b")
 _STREET = re.compile(r"\d+\w? .*\b(Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Way|Court|Place)\b.{0,40}")
-_PLAIN_WORDS = re.compile(
-    "street|st|road|rd|avenue|ave|lane|drive|boulevard|way|court|place|suite|apt|flat|unit|floor|box"
-    "|inc|ltd|llc|gmbh|mr|mrs|ms|dr|the|and|of"
+_STREET_WORDS = re.compile(
+    "street|st|road|rd|avenue|ave|lane|drive|boulevard|way|court|place|suite|apt|flat|unit|floor"
 )
+_PLAIN_WORDS = re.compile("inc|ltd|llc|gmbh|mr|mrs|ms|dr|the|and|of")
 _SEARCHABLE_DIGITS = 7  # A shorter number may be an amount, or any other.
 
 
@@ -170,9 +171,12 @@ class Identifiers:
                     self._add(Identifier(number, Sort.CODE, field))
 
     def _add(self, identifier: Identifier) -> None:
-        """One that the world's code names must stay. Of any other, something must change."""
+        """One that the world names must stay. Of any other, something must change."""
         text = identifier.text
         if text.casefold() in self.constants.texts or not CHUNK.search(text):
+            return
+        is_label = identifier.sort in (Sort.NAME, Sort.KEY) and not any(map(str.isdecimal, text))
+        if is_label and self.constants.tells_of(text):
             return
         if identifier.kept.issuperset(TOKEN.findall(text.casefold())):
             identifier = Identifier(text, identifier.sort, identifier.field)
@@ -184,13 +188,20 @@ class Identifiers:
         found: list[tuple[str, str, Field]] = []
         for (field, name), sort in self.sorts.items():
             is_given, is_family = (each.search(types.noun(name)) for each in (_GIVEN_HEADING, _FAMILY_HEADING))
-            for text in columns[field, name] if sort is Sort.PERSON else ():
+            may_be_people = sort in (Sort.NAME, Sort.KEY) and _CLIENTS.search(f"{field.entity.noun} {name}")
+            for text in columns[field, name]:
+                if sort is not Sort.PERSON and not (may_be_people and _is_full_name(text)):
+                    continue
                 words = [word for word in TOKEN.findall(text) if not word.isdecimal()]
                 for at, word in enumerate(words if text.casefold() not in self.constants.texts else ()):
                     found.append((word, "family" if is_family or (at and not is_given) else "given", field))
+        boxes = {email: words_of(email.partition("@")[0]) for email in emails}
+        pairs = [words for words in boxes.values() if len(words) == 2]
+        # No list has everybody's name, so some known ones speak for the rest.
+        are_pairs_names = 4 * sum(first in given or last in family for first, last in pairs) > len(pairs)
         for email, field in emails.items():
-            words = words_of(email.partition("@")[0])
-            if words and (words[0] in given or (len(words) > 1 and words[-1] in family)):
+            words = boxes[email]
+            if words and (words[0] in given or (len(words) == 2 and (are_pairs_names or words[1] in family))):
                 found += [(word.title(), "family" if at else "given", field) for at, word in enumerate(words)]
         for word, kind, field in found:
             if not _PLAIN_WORDS.fullmatch(word.casefold()):
@@ -209,6 +220,7 @@ class Identifiers:
         real = _known_names()[0] | _known_names()[1]
         kept = {word for word, count in counts.items() if has_prefixes and count >= max(2, len(texts) / 10)} - real
         kept |= {word for word in counts if _PLAIN_WORDS.fullmatch(word)} | self._sought
+        kept |= {word for word in counts if sort is Sort.ADDRESS and _STREET_WORDS.fullmatch(word)}
         kept = {word for word in kept if not word.isdecimal() and word not in self.people}
         kept.update(words_of(f"{field.pattern[0]} {field.pattern[2]}") if field.pattern else ())
         shared = frozenset(kept)
@@ -227,6 +239,11 @@ class Identifiers:
             is_shared = domains[domain] >= max(2, len(emails) / 10)
             kept = {word for word in words if word in self._sought or (is_shared and word not in named)} | {*words[-1:]}
             self._add(Identifier(email, Sort.EMAIL, field, frozenset(kept - {*words_of(local)})))
+            # Either half may stand alone, as in a link.
+            if len(words_of(local)) > 1 and self.people.keys() >= {*words_of(local)}:
+                self._add(Identifier(local, Sort.EMAIL, field))
+            if not kept.issuperset(words):
+                self._add(Identifier(domain, Sort.EMAIL, field, frozenset(kept)))
 
 
 def _emails_in(text: str) -> Iterator[str]:

@@ -60,6 +60,7 @@ entity Order:
 invariant within_quota(customer: Customer):
     require customer.spent <= customer.quota else "Over the quota."
 tool get_order(order: Order):
+    "An Oak Tray is sent apart."
     return order{status, rush, customer}
 tool hurry(order: Order):
     require order.customer.tier != "Barred" and "Gift Wrap" not in order.items.name else "No."
@@ -169,7 +170,7 @@ def test_a_name_is_replaced_alike_wherever_it_stands(universes):
 
 def test_categories_and_what_the_code_names_stay(universes):
     assert holds(universes, 'i.colour in ["brown", "red"] for i in Item')
-    assert all("Gift Wrap" in universe.query("[i.name for i in Item]") for universe in universes)
+    assert all({"Gift Wrap", "Oak Tray"} < {*universe.query("Item.name")} for universe in universes)
     tiers = Counter(tier for universe in universes for tier in universe.query("[c.tier for c in Customer]"))
     assert tiers.keys() == {"Gold", "Plain"} and 0.15 < tiers["Gold"] / tiers.total() < 0.4
 
@@ -275,6 +276,31 @@ def test_a_task_that_makes_a_key_of_the_source_is_dropped(tmp_path):
     assert any("by chance" in reason for reason in dataset.described.statistics.dropped)
 
 
+def test_a_refusal_and_its_twin_are_dropped_together(tmp_path):
+    text = TICKETS.replace("code: text):", "code: text, desk: Desk):").replace("file(code)", "file(code, desk)")
+    text = text.replace('    ask "File {code}."', '    given desk: Desk\n    ask "File {code} at {desk}."')
+    text = text.replace("done=False", "done=False, desk=desk").replace(
+        "    due: date", "    due: date\n    desk: Desk?"
+    )
+    text = text.replace("each.code == code", "each.code == code and each.desk == desk")
+    text += """entity Desk:
+    key name: text
+    shut: bool
+tool get_desk(desk: Desk):
+    return desk{shut}
+policy only_open "File nothing at a desk that is shut.":
+    forbid file where desk.shut
+"""
+    source = read(tmp_path, text, ROWS | {"Desk": [{"name": f"DK-{n}", "shut": n % 2} for n in range(1000, 1020)]})
+    dataset = paracosm.generate(source, 40, resample=True, kinds="action=3,refusal=1", hops=0)
+    rows = {row["id"]: row for row in dataset.reader(0).tasks.to_pylist()}
+    assert Counter(row["kind"] for row in rows.values()) == {"action": 30, "refusal": 10}
+    assert [rows[row["twin"]]["kind"] for row in rows.values() if row["kind"] == "refusal"] == ["action"] * 10
+    assert any("by chance" in reason for reason in dataset.described.statistics.dropped)
+    assert paracosm.audit(dataset, source).clean
+    assert not [fault for _, faults in verification.verify(dataset, 1) for fault in faults]
+
+
 def test_a_rule_that_no_draw_can_keep_is_named(tmp_path):
     rule = 'invariant low(ticket: Ticket):\n    require ticket.code < "TK-200" else "Too high."\n'
     with pytest.raises(paracosm.ParacosmError, match=r"can't be resampled.*`Ticket`.*Too high.*`code`"):
@@ -285,6 +311,16 @@ def test_a_prefix_that_tells_the_kind_still_does(tmp_path):
     rows = [row | {"code": row["code"].replace("TK", "OLD" if row["done"] else "NEW")} for row in ROWS["Ticket"]]
     universe = Resampler(read(tmp_path, TICKETS, {"Ticket": rows})).universe(0)
     assert holds([universe], 't.done == t.code.startswith("OLD-") for t in Ticket')
+
+
+def test_the_halves_of_an_email_address_are_replaced_where_they_stand_alone(tmp_path):
+    row = {"note": "Ask Quennel: https://gorsemill.io/u/quennel.ashgrave", "copy": "ada.smith@example.com"}
+    world = "entity Lead:\n    email: text\n    copy: text\n    note: text\n"
+    source = read(tmp_path, world, {"Lead": [row | {"email": "quennel.ashgrave@gorsemill.io"}]})
+    [(email, note)] = Resampler(source).universe(0).query("[(each.email, each.note) for each in Lead]")
+    local, domain = email.split("@")
+    assert note == f"Ask {local.split('.')[0].title()}: https://{domain}/u/{local}"
+    assert not re.search("quennel|ashgrave|gorsemill", email)
 
 
 def test_rows_that_a_description_tells_apart_stay_apart(tmp_path):
