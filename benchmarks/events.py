@@ -4,7 +4,7 @@
 
 The classifier is naive Bayes on the few features that best tell the branches apart in its training folds. It reads the
 system prompt, the request, the tools' names, and the solution's calls and replies up to the event. As a control, it
-runs again with one more word, which names the right branch four times in five. The exit status is 1 if a solution
+runs again with one more word, which names the right branch nine times in ten. The exit status is 1 if a solution
 fails, a rival scores, the classifier beats chance, or the control doesn't.
 """
 
@@ -13,6 +13,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
@@ -29,7 +30,7 @@ from paracosm.generators.events.rivals import reward_of
 _FOLDS = 10
 _FEATURES_KEPT = 3
 _FEWEST = 4  # The tasks in which a feature must occur.
-_CONTROL_IS_RIGHT = 0.8
+_CONTROL_IS_RIGHT = 0.9
 
 
 class Sample(NamedTuple):
@@ -37,6 +38,7 @@ class Sample(NamedTuple):
     group: str  # Tasks of one group have the same branches to choose among.
     branch: str
     features: Features
+    fold: int  # Twins share one, or each would teach the opposite of the other.
 
 
 def seen_beforehand(task: Task) -> str:
@@ -55,7 +57,8 @@ def seen_beforehand(task: Task) -> str:
 def sample_of(task: Task) -> Sample:
     event = task.events[0]
     features = features_of(seen_beforehand(task), task) | {f"#intent {task.intent}": 1}
-    return Sample(event.kind, event.kind if task.undisturbed else task.intent, event.branch, features)
+    fold = zlib.crc32(task.prompt.encode()) % _FOLDS
+    return Sample(event.kind, event.kind if task.undisturbed else task.intent, event.branch, features, fold)
 
 
 def _matrix(samples: Sequence[Sample]) -> np.ndarray:
@@ -71,7 +74,7 @@ def _matrix(samples: Sequence[Sample]) -> np.ndarray:
 def _guesses(samples: Sequence[Sample], options: dict[str, set[str]]) -> Iterator[bool]:
     """Whether each sample, of one kind of event, is guessed right by a classifier that never saw it."""
     x, branches = _matrix(samples), np.array([each.branch for each in samples])
-    folds = np.arange(len(samples)) % _FOLDS
+    folds = np.array([each.fold for each in samples])
     for at, sample in enumerate(samples):
         names, scores = sorted(options[sample.group]), []
         known = (folds != folds[at]) & np.isin(branches, names)
