@@ -352,6 +352,8 @@ def _loosely(text: str) -> str:
 def _cure_for_argument(intent: Intent, call: tree.CallTool, position: int) -> str:
     argument, name = argument_roles.bare(call.arguments[position]), call.tool.parameters[position].name
     or_a_term = "; or, if `ask` has it in other words, declare them with `term`"
+    if isinstance(argument, tree.Constant) and not call.tool.writes and isinstance(argument.value, int):
+        return f"name this number in the description of `{name}`, as a limit or an example, or write it in `ask`"
     if isinstance(argument, tree.Constant):
         return f"write it in `ask`, or in the description of `{name}`{or_a_term}"
     if isinstance(types.innermost(argument.type), Entity):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
+from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -73,6 +74,13 @@ def collapses(
         loss = _with_cause(f"`{intent.name}` collapses: {each.words}", drawn, each.example, "; for example, ")
         found.setdefault((loss.span, loss.fix), loss)  # Givens that hang together collapse together.
     return [*found.values()]
+
+
+def lost_refusals(universes: Sequence[Universe], intent: Intent, headline: str) -> Diagnostic | None:
+    """Why requests that are forbidden give no task; or None, if none is forbidden."""
+    drawn = survey(universes, intent, Quota(Kind.REFUSAL, 0), _DRAWS_FOR_A_CAUSE)
+    example = most_telling([draw for draw in drawn.draws if draw.drawn and draw.reason is not Reject.ALLOWED])
+    return replace(_with_cause(headline, drawn, example), severity="warning") if example else None
 
 
 def _with_cause(headline: str, drawn: Survey, example: Draw, joint: str = ": ") -> Diagnostic:

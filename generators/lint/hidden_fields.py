@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import fields, is_dataclass
 
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import Diagnostic
@@ -74,16 +75,25 @@ def _needed(program: Program) -> dict[Field, tuple[str, str]]:
 def _used(program: Program) -> set[Field]:
     """A password that is only tested, a truth that only a goal knows, or a note that a tool only takes down."""
     tools = [tool.function for tool in [*program.tools.values(), *program.event_tools]]
-    functions = [*tools, *program.data, *program.user_conditions]
-    functions += [each for checks in program.invariants.values() for each in checks]
-    for intent in program.intents.values():
-        functions += [intent.solve, *intent.goals, *filter(None, [intent.answer, intent.setup])]
-        functions += [each.function for each in intent.wordings] + [each.function for each in intent.yields.values()]
-        functions += [f for given in intent.givens for f in (given.value, given.condition, *given.withheld) if f]
-    found = _read_by(functions)
+    found = _read_by(_all_functions(program))
     for node in tree.reach(*(statement for tool in tools for statement in tool.body)):
         if isinstance(node, tree.Store):
             found.add(node.field)
         elif isinstance(node, tree.Create):
             found.update(node.fields)
     return found
+
+
+def _all_functions(program: Program) -> Iterator[Function]:
+    """Wherever they stand: in derives, intents, jobs, events, examples and the rest."""
+    pending: list[object] = [program]
+    entered: set[int] = set()
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Function):
+            yield part
+        elif isinstance(part, dict | list | tuple):
+            pending += part.values() if isinstance(part, dict) else part
+        elif is_dataclass(part) and id(part) not in entered:
+            entered.add(id(part))
+            pending += [getattr(part, each.name) for each in fields(part)]

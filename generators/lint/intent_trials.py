@@ -25,7 +25,7 @@ from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
-from paracosm.grammar.program import Intent, Program
+from paracosm.grammar.program import Intent
 from paracosm.grammar.rankings import ranking_of, sorted_facts
 from paracosm.grammar.solve_shapes import branches
 
@@ -126,7 +126,7 @@ def try_intents(
     if problems:
         raise WorldError(problems)
     if effort.reviews:
-        found.warnings += _policies_without_refusals(analysis.program, found)
+        found.warnings += _policies_without_refusals(universes, found)
     return found
 
 
@@ -166,8 +166,9 @@ def _length_that_gives(universe: Universe, intent: Intent, plain: Quota) -> int 
     return next((quota.hops for quota in quotas if quota not in short), None)
 
 
-def _policies_without_refusals(program: Program, found: TrialResults) -> Iterator[Diagnostic]:
+def _policies_without_refusals(universes: Sequence[Universe], found: TrialResults) -> Iterator[Diagnostic]:
     """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
+    program = universes[0].world.program
     able = {kind: set(found.able.get(Quota(kind, 0), ())) for kind in (Kind.ACTION, Kind.REFUSAL)}
     for policy in program.policies:
         rules = {
@@ -177,12 +178,13 @@ def _policies_without_refusals(program: Program, found: TrialResults) -> Iterato
             for rule in call.tool.rules
             if rule.policy is policy and call.tool.writes and not policy.orders_calls
         }
-        tried = [intent for intent in rules if intent in able[Kind.ACTION]]
+        tried = [intent for intent in rules if intent in able[Kind.ACTION] and Kind.REFUSAL in kinds_of(intent)]
         guides = any(policy in argument_roles.guiding_policies(program, intent) for intent in tried)
         if tried and not guides and able[Kind.REFUSAL].isdisjoint(rules):
             message = f"the policy `{policy.name}` never gives a refusal of `{tried[0].name}`"
             fix = "mend its condition, or have the data and the givens fall on both sides of it"
-            yield Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
+            lost = dropped_draws.lost_refusals(universes, tried[0], message)
+            yield lost or Diagnostic(message, rules[tried[0]].condition.span, fix, "warning")
 
 
 def _warnings(intent: Intent, hidden: Iterable[Offer]) -> Iterator[Diagnostic]:

@@ -124,6 +124,8 @@ def test_playing_must_be_asked_for():
         ('        says "the age of {}"\n', "", "though it has a `says`"),
         ("", 'derive Safe.twice = 2 * self.age\n    says "twice {}"\n', "though Safe.twice has a `says`"),
         ("", 'policy old "No.":\n    forbid unlock where safe.age > 3\n', "though the policy `old` depends on it"),
+        ("", "derive Safe.twice = 2 * self.age\n", None),
+        ("", 'example "young":\n    expect list(Safe)[0].age == 1\n', None),
         ("", "tool note(safe: Safe, age: int):\n    safe.age = age\n", None),
         ('        says "the age of {}"\n', "tool is_old(safe: Safe):\n    return safe.age > 3\n", None),
         ('        says "the age of {}"\n', "external tool inspect(safe: Safe) -> int\n", None),
@@ -165,6 +167,12 @@ def test_a_row_that_the_request_shows_only_by_its_fields():
 def test_a_policy_that_never_applies(limit, count):
     found = warnings(f'{SHUT}policy rich "No.":\n    forbid shut where safe.cash > {limit}\n')
     assert [each.message for each in found] == ["the policy `rich` never gives a refusal of `empty`"] * count
+
+
+def test_a_policy_that_applies_but_whose_refusals_are_dropped():
+    policies = (f'policy {name} "No.":\n    forbid shut where safe.cash > 50\n' for name in ("rich", "heavy"))
+    found = warnings(SHUT + "".join(policies))
+    assert found and all("and so does another" in each.message and "exclude" in each.fix for each in found)
 
 
 @pytest.mark.parametrize("name", ["harbour", "retail", "bank"])
