@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -91,17 +92,19 @@ class Trace:
         calls, results = self.calls, self._results()
         for name, arguments in calls[:_CALLS_SHOWN]:
             text = call_text(name, arguments)
-            yield f"call: {text}" + (f" -> {brief(results[text])}" if results.get(text) is not None else "")
+            result = results[text].popleft() if results[text] else None
+            yield f"call: {text}" + ("" if result is None else f" -> {brief(result)}")
         if len(calls) > _CALLS_SHOWN:
             yield f"and {len(calls) - _CALLS_SHOWN} more calls"
 
-    def _results(self) -> dict[str, Any]:
-        found, text = dict[str, Any](), ""
+    def _results(self) -> dict[str, deque[Any]]:
+        """Of each call, in the order in which it gave them."""
+        found, text = defaultdict[str, deque[Any]](deque), ""
         for mark in self.marks:
             if mark.topic == "call":
                 text = call_text(mark.subject, mark.value)
             elif mark.topic == "result":
-                found.setdefault(text, mark.value)
+                found[text].append(mark.value)
         return found
 
 

@@ -54,7 +54,7 @@ def check_tightness(intent: Intent, givens: Givens, calls: list[SolutionCall], a
                 play(intent, rest)
                 require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.NEEDLESS_WRITE)
                 roll_back(before)
-                if _has_more_effect_twice(tool, call.arguments):
+                if not _comes_again(call, rest) and _has_more_effect_twice(tool, call.arguments):
                     play(intent, rest)
                     require(not state_is_right(intent, givens, allowed, is_refusal=False), Reject.REPEATABLE)
                 roll_back(before)
@@ -91,6 +91,12 @@ def play(intent: Intent, calls: list[SolutionCall]) -> None:
             _send(tool, call.arguments)
     if context.play_later_steps is not None:
         context.play_later_steps()
+
+
+@inline
+def _comes_again(call: SolutionCall, rest: list[SolutionCall]) -> bool:
+    """Repeating such a call may only be making the later one early, so just the last of them is repeated."""
+    return any(later.tool == call.tool and later.arguments == call.arguments for later in rest)
 
 
 @inline

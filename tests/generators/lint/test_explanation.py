@@ -371,3 +371,18 @@ def test_describing_an_optional_parameter_cures_its_constant():
     tool = 'tool flag(walk: Walk, level: text? "P-1 is urgent." = None):\n    walk.note = level or ""\n'
     world = kennel(WALK, 'ask "Mark {w} as urgent."', '>flag(w, "P-1")', 'goal g: w.note == "P-1"', before=tool)
     assert world_check.check(world).ok
+
+
+def test_a_call_that_the_solution_repeats_is_not_dropped_for_that():
+    tool = 'tool feed(dog: Dog):\n    require dog.weight < 8 else "Full."\n    dog.weight += 1\n'
+    world = kennel(
+        DOG,
+        'ask "Feed {d} until it is full."',
+        ">while d.weight < 8:",
+        ">    feed(d)",
+        "goal g: d.weight == 8",
+        before=tool,
+    )
+    assert (
+        Reject.REPEATABLE not in survey([world.populate()], world.program.intents["it"], Quota(Kind.ACTION, 0)).reasons
+    )
