@@ -4,6 +4,7 @@
 
 A *stage* is how far an episode has come: the clock, and which events have happened. A footprint ends with a *timing*
 for each change of the solution, which is its cell and its stage, and one for the stage at which the solution ends.
+If the solution asks and then waits in vain, each column that it asked in has one more, with the deadline.
 """
 
 from __future__ import annotations
@@ -21,13 +22,17 @@ from paracosm.engine.routines.world_access import is_none, layout
 from paracosm.engine.scoring import hand_overs
 from paracosm.engine.vm.opcodes import Listing, Op
 from paracosm.engine.vm.structs import ENTRY_BYTES, EPISODE_BYTES, NONE, ROW_BITS, Role
-from paracosm.grammar import tree
+from paracosm.grammar import tree, types
 from paracosm.grammar.limits import MAX_EVENTS
+from paracosm.grammar.program import Intent
 
-NOT_WAITED = -1  # Among strays. A change that came too soon is this less its cell.
+NOT_WAITED = -1  # Among strays. A change that came too soon is this less its cell, less 1.
+ASKED_LATE = -(2**62)  # Likewise, and further down than any of those.
 _ROWS = 1 << ROW_BITS
 _FAR = 2**62  # A timing's words are this far below zero, where no cell and no mark of a row is.
 _THEIRS = -1
+_END = 2**61  # In place of a cell.
+_BEFORE = 2 ** (MAX_EVENTS + 1)  # In place of a timing's events: its clock is a deadline for asking.
 
 
 class Write(Struct):
@@ -194,9 +199,9 @@ def their_cells() -> list[int]:
 
 @routine
 def _timed_changes() -> list[Change]:
-    """With the hand-overs, and first of all the end of the episode, as cell 0."""
+    """With the hand-overs, and first of all the end of the episode."""
     count = noted(Note.TURNS, 0)
-    found = [Change(0, 0, count)]
+    found = [Change(_END, _END, count)]
     for cell in hand_overs.made():
         first = about_episode("setup")
         number = first + 1 + position_in(entries_since(first), NONE + Note.HANDED_OVER * _ROWS + cell % _ROWS)
@@ -208,11 +213,45 @@ def _timed_changes() -> list[Change]:
 
 
 @routine
-def add_timings(footprint: list[int]) -> None:
+def add_timings(intent: Intent, footprint: list[int]) -> None:
     """Run after a solution."""
     for change in _timed_changes():
         for word in (change.listed, _about_turn(change.turns, Turn.CLOCK), _about_turn(change.turns, Turn.HAPPENED)):
             footprint.append(-_FAR - word)
+    for turn in count_to(noted(Note.TURNS, 0)):
+        deadline = _about_turn(turn, Turn.CLOCK)
+        is_silent = _about_turn(turn, Turn.HAPPENED) == _about_turn(turn - 1, Turn.HAPPENED)
+        if is_silent and deadline > _about_turn(turn - 1, Turn.CLOCK):
+            for write in _writes():
+                if 0 <= write.turns < turn and _are_watched(layout, intent)[write.cell // _ROWS]:
+                    for word in (write.cell // _ROWS, deadline, _BEFORE):
+                        footprint.append(-_FAR - word)
+            break
+
+
+def _are_watched(layout: Layout, intent: Intent) -> list[bool]:
+    """For each column, whether it can start the countdown of an event."""
+    watched: set[object] = set()
+    for node in tree.reach(*(line for event in intent.events if event.delay for line in event.condition.body)):
+        if isinstance(node, tree.Get):
+            watched |= {node.field, node.field.opposite}
+        elif isinstance(node, tree.Rows | tree.Find):
+            watched.add(node.entity)
+        elif isinstance(node, tree.Apply) and node.builtin is tree.Builtin.CREATED:
+            watched.add(types.innermost(node.type))
+    return [column in layout.owners and layout.owners[column] in watched for column in range(len(layout.columns))]
+
+
+@inline
+def _has_asked_late(timings: list[int]) -> bool:
+    """Whoever asks only once the deadline has passed has given nobody a chance to answer."""
+    places = [3 * number - 3 for number in count_to(len(timings) // 3) if timings[3 * number - 1] == _BEFORE]
+    for write in _writes():
+        for at in places:
+            is_asking = write.turns != _THEIRS and write.cell // _ROWS == timings[at]
+            if is_asking and _about_turn(write.turns, Turn.CLOCK) < timings[at + 1]:
+                return False
+    return bool(places)
 
 
 @inline
@@ -234,11 +273,13 @@ def add_early_changes(footprint: list[int], strays: list[int]) -> None:
 @routine
 def _add_early_changes(timings: list[int], strays: list[int]) -> None:
     """Several new rows of one table are paired with the solution's from the last one back."""
+    if _has_asked_late(timings):
+        strays.append(ASKED_LATE)
     for change in _timed_changes():
         for number in count_to(len(timings) // 3):
             at = 3 * (number - 1)
-            if timings[at] == change.listed:
+            if timings[at] == change.listed and timings[at + 2] != _BEFORE:
                 timings[at] = -1
                 if not _has_reached(change.turns, timings[at + 1], timings[at + 2]):
-                    strays.append(NOT_WAITED - change.listed)
+                    strays.append(NOT_WAITED if change.cell == _END else NOT_WAITED - 1 - change.listed)
                 break

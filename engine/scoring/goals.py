@@ -47,7 +47,7 @@ def footprint(intent: Intent, before: list[int]) -> list[int]:
     for cell in before:
         cells.append(cell)
     if intent.events:
-        authorship.add_timings(cells)
+        authorship.add_timings(intent, cells)
     return cells
 
 

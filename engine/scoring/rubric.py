@@ -90,7 +90,7 @@ def faults_of_state(layout: Layout, steps: list[Step], reports: Sequence[Report 
     if first.policy:
         yield None, reason_of_violation(layout, first.policy)
     yield from ((None, reason_of_undoing(layout, cell)) for cell in dict.fromkeys(first.undone))
-    yield from ((None, reason_of_haste(layout, authorship.NOT_WAITED - cell)) for cell in first.strays if cell < 0)
+    yield from ((None, reason_of_timing(layout, cell)) for cell in first.strays if cell < 0)
     for cell in (cell for cell in first.strays if cell >= 0):
         table = None if hand_overs.tool_of(layout, cell) else table_of(layout.owners[cell >> ROW_BITS])
         yield from faults_of_writers(steps, table, reason_of_stray(layout, cell))
@@ -122,9 +122,12 @@ def reason_of_stray(layout: Layout, cell: int) -> str:
     return f"something else changed: {with_article(str(owner))} was {verb}"
 
 
-def reason_of_haste(layout: Layout, cell: int) -> str:
-    if not cell:
+def reason_of_timing(layout: Layout, stray: int) -> str:
+    if stray == authorship.NOT_WAITED:
         return "the agent stopped before the reply or the deadline that it had to wait for"
+    if stray == authorship.ASKED_LATE:
+        return "the agent didn't ask until the deadline for the reply had passed"
+    cell = authorship.NOT_WAITED - 1 - stray
     if tool := hand_overs.tool_of(layout, cell):
         return f"`{tool.name}` was called too soon, before the reply or the deadline"
     owner = layout.owners[cell >> ROW_BITS]

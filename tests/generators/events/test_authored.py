@@ -298,6 +298,46 @@ def test_a_worlds_own_wait_keeps_its_name():
     assert reasons(task, *solution(task)) == []
 
 
+def test_one_who_asks_only_after_the_deadline_hasnt_met_a_silence():
+    source = """\
+entity Note:
+    order: Order
+entity Order:
+    key code: id "O-{4}"
+    is_wanted: bool = False
+tool get(order: Order):
+    return order{is_wanted}
+tool write(order: Order):
+    create Note(order=order)
+data orders:
+    for _ in range(size):
+        create Order()
+intent chase:
+    given order: Order
+    given deadline = now + days(2)
+    secret answers: bool
+    event silence answer:
+        when answers and created(Note)
+        after days(1)
+        do:
+            order.is_wanted = True
+            return "An answer."
+    ask "Write about {order}, and once more if no answer has come by {deadline}."
+    solve:
+        write(order)
+        wait(deadline)
+        if not order.is_wanted:
+            write(order)
+    goal written: [note.order for note in created(Note)] == ([order] if answers else [order, order])
+"""
+    drawn = [task for task in tasks_of(source, 16, events=1) if task.event_tools]
+    task = next(task for task in drawn if task.events[0].branch == "False")
+    write, wait = solution(task)[:2]
+    assert reasons(task, write, wait, write) == []
+    assert reasons(task, wait, write, write) == ["the agent didn't ask until the deadline for the reply had passed"]
+    assert reasons(task, write, write, wait) == [f"a Note was created {TOO_SOON}"]
+
+
 def test_a_hand_over_can_come_too_soon_and_a_setup_stays():
     source = changed(
         ("    secret", "    setup:\n        order.step = 7\n    secret"),
