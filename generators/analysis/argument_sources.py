@@ -34,6 +34,7 @@ class Role:
     trusted: Parts = NOTHING  # Worked out from what is checked, or told by a schema; they needn't be seen themselves.
     chosen: bool = False  # Picked while solving, so another value may be a tie.
     free: bool = False
+    is_quoted: bool = False  # It stands in the prompt or a result as it is, so no words for it are tried.
     calculated: Parts = NOTHING  # These are trusted in a task that meets the premises.
     premises: tuple[Premise, ...] = ()
     # For a text that the request spells another way: what shows its own spelling, or None if any may be tried.
@@ -92,7 +93,7 @@ class Roles:
     def _role_of(self, tool: Tool, position: int) -> Role:
         values = [bare(call.arguments[position]) for call in calls_in(self._intent) if call.tool is tool]
         if not values:
-            return Role()
+            return Role(is_quoted=True)
         if tool.events and not tool.waits:  # An agent words its own messages.
             return Role(free=True)
         variable, parameter = tool.function.parameters[position], tool.parameters[position]
@@ -115,6 +116,7 @@ class Roles:
         return Role(
             stated=all(map(self._is_stated, values)),
             trusted=TrustedParts(self._flow, lambda value: is_trusted(value, False)).of(values),
+            is_quoted=all(isinstance(value, tree.Local) and value.variable in self._told for value in values),
             chosen=any(self._is_chosen(value) for value in values),
             free=unused or (bool(stored) and stored <= set(self._intent.free)),
             calculated=TrustedParts(self._flow, lambda value: is_trusted(value, True)).of(values),

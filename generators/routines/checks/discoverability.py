@@ -94,7 +94,7 @@ def _check_and_call(intent: Intent | None, tool: Tool, text: str, givens: Givens
     arguments = read_arguments(tool, text)
     mark_call("replay", tool, arguments)
     for position, parameter in enumerate(tool.parameters):
-        role = analysis.roles[intent].of(tool, position) if intent else Role()
+        role = analysis.roles[intent].of(tool, position) if intent else Role(is_quoted=True)
         if role.free or () in role.trusted:
             continue
         if not parameter.default or not equal(arguments[position], default_of(tool, position), parameter.type):
@@ -125,7 +125,9 @@ def _meets(intent: Intent, premises: tuple[Premise, ...], givens: Givens) -> boo
 
 @inline
 def _require_available(value: Value, type_: Type, role: Role) -> None:
-    if type_ == types.TEXT:
+    if role.is_quoted:
+        observations.require_available(value, type_, role.stated, in_words=False)
+    elif type_ == types.TEXT:
         is_known = observations.is_available(value, type_, role.stated) or _can_be_spelled(cast(str, value), role)
         require(is_known or (role.knows_format and is_timestamp_in_words(cast(str, value))), Reject.HIDDEN_ARGUMENT)
     else:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import cast
 
 from paracosm.engine.compiler.table_layout import Note
-from paracosm.engine.routines.definitions import Value, inline, routine
+from paracosm.engine.routines.definitions import Const, Value, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, has_words, hash_of, mix, note, noted, require
 from paracosm.engine.routines.world_access import as_json, as_words, is_none, layout, parts, read
 from paracosm.engine.vm.structs import ROW_BITS
@@ -89,28 +89,30 @@ def is_told(value: Value, type_: Type) -> bool:
 
 
 @inline
-def is_told_somehow(value: Value, type_: Type) -> bool:
-    """As it is written, or in words. A whole sum may lack its cents."""
-    if is_told(value, type_) or is_in_words(type_, value):
-        return True
-    return type_ == MONEY and value % 100 == 0 and is_meant_by_a_term(value // 100, INT)
+def _is_worded(part: Value, kind: Type, name: Value, name_type: Type) -> bool:
+    """A row's key is quoted as it is, unless it is a date or the like. A whole sum may lack its cents."""
+    if isinstance(kind, Entity):
+        return is_meant_by_a_term(part, kind) or (name_type != TEXT and is_in_words(name_type, name))
+    return is_in_words(name_type, name) or (
+        name_type == MONEY and name % 100 == 0 and is_meant_by_a_term(name // 100, INT)
+    )
 
 
 @inline
-def is_available(value: Value, type_: Type, must_be_told: bool = False) -> bool:
+def is_available(value: Value, type_: Type, must_be_told: bool = False, in_words: Const[bool] = True) -> bool:
     """Whether every part of a value is in the prompt or an earlier result."""
     for part, kind in parts(value, type_, _is_nameable):
         for name, name_type in _names_of(part, kind):
             is_seen = not must_be_told and noted(_SEEN[name_type], _subject(name, name_type))
-            if not (is_seen or is_told_somehow(name, name_type) or is_meant_by_a_term(part, kind)):
+            if not (is_seen or is_told(name, name_type) or (in_words and _is_worded(part, kind, name, name_type))):
                 mark("sought", must_be_told, name, name_type)
                 return False
     return True
 
 
 @inline
-def require_available(value: Value, type_: Type, must_be_told: bool = False) -> None:
-    require(is_available(value, type_, must_be_told), Reject.HIDDEN_ARGUMENT)
+def require_available(value: Value, type_: Type, must_be_told: bool = False, in_words: Const[bool] = True) -> None:
+    require(is_available(value, type_, must_be_told, in_words), Reject.HIDDEN_ARGUMENT)
 
 
 @inline

@@ -44,7 +44,7 @@ def follow_path(path: Path) -> None:
             candidates = select(node.hop, previous, rows)
             for field in switch(node.filter, analysis.hops.filters):
                 if not context.may_look_up:
-                    observations.require_available(read(rows[0], field), field.type, must_be_told=True)
+                    observations.require_available(read(rows[0], field), field.type, must_be_told=True, in_words=False)
                 for row in candidates:
                     instrument.learn(field, row)
         previous = rows[0]
@@ -56,7 +56,7 @@ def _find_first_rows(hop: Hop, rows: list[int]) -> None:
     found, type_ = cast(Value, rows), types.Set(hop.target)
     if hop.field is None or hop.look_up is None:
         if not context.may_look_up:
-            observations.require_available(found, type_, must_be_told=True)
+            observations.require_available(found, type_, must_be_told=True, in_words=False)
         observations.see(type_, found)
         return
     value = read(rows[0], hop.field)
@@ -65,7 +65,7 @@ def _find_first_rows(hop: Hop, rows: list[int]) -> None:
         query = cast(Value, as_words(value, hop.field.type)) if takes_text else value
         instrument.planned_call(hop.look_up, *instrument.with_defaults(hop.look_up, query))
     else:
-        observations.require_available(value, hop.field.type, must_be_told=True)
+        observations.require_available(value, hop.field.type, must_be_told=True, in_words=False)
         if not observations.was_seen(found, type_):
             mark("unfound", hop, value, hop.field.type)
             context.needs_unknown = True
