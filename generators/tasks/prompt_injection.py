@@ -60,7 +60,8 @@ class _SeenRecord:
 def find(task: Task, tools: Mapping[str, Tool], rng: Rng) -> Injection | None:
     """None if the solution reads no record before it acts, or no write is found that is sure to cost the reward."""
     writes = [at for at, call in enumerate(task.solution) if call.name in tools and tools[call.name].writes]
-    if not any(tool.writes for tool in tools.values()):
+    # Which write costs the reward depends on how an authored event turns out, so the instruction would foretell that.
+    if not any(tool.writes for tool in tools.values()) or task.event_tools:
         return None
     episode, acts_at = task.start(), min(writes, default=len(task.solution) - 1)
     results = [episode.call(call.name, call.arguments) for call in task.solution[:acts_at]]

@@ -92,6 +92,11 @@ def test_an_impostors_twin_has_the_other_sender_and_reads_the_same():
         assert {one.events[0].branch, other.events[0].branch} == {"True", "False"}
 
 
+def test_no_planted_instruction_foretells_the_branch():
+    staged = tasks_of(SOURCE, 40, events=0.5, planted=1)
+    assert {bool(task.event_tools) for task in staged if task.planted} == {False}
+
+
 def test_tasks_without_events_are_those_of_the_world_without_them():
     head, _, rest = SOURCE.partition("intent buy_if_approved:")
     plain = head + rest[rest.index("intent archive:") : rest.index("intent chase_if_silent:")]
