@@ -17,7 +17,6 @@ from paracosm.cli.parameters import (
     SimulateCache,
     SimulateModel,
     Size,
-    Worlds,
     simulator_of,
     size_option,
 )
@@ -29,8 +28,9 @@ _SHOWN = 40  # Characters of a value.
 
 
 def explain(
-    names: Worlds,
-    intent: Annotated[str, typer.Argument(metavar="INTENT", help="The name of an intent, or of a job.")],
+    arguments: Annotated[
+        list[str], typer.Argument(metavar="WORLD... INTENT", help="Worlds, and then the name of an intent or a job.")
+    ],
     data: Data = None,
     size: Size = None,
     hops: Annotated[int, typer.Option(help="The length of the references to draw.")] = 0,
@@ -44,6 +44,9 @@ def explain(
     from paracosm.generators.lint import explanation, intent_trials
     from paracosm.generators.options import Options
 
+    *names, intent = arguments
+    if not names:
+        raise typer.BadParameter("name a world and then one of its intents, as in `paracosm explain harbour call_off`")
     options = Options.checked(tasks=1, hops=hops, **size_option(size, data))
     world = paracosm.load(names, simulator=simulator_of(simulate, simulate_model, simulate_cache))
     universes = intent_trials.trial_universes(world, options.size) if data is None else [world.read(data)]
