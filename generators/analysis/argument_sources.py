@@ -25,6 +25,7 @@ from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Intent, Parameter, Program, Tool
 
+_PAGING = re.compile(r"limit|page|offset|skip|results|^(?:top|count|size|max|first|n|k)$", re.IGNORECASE)
 _CHANGING_CASE = (tree.Builtin.LOWER, tree.Builtin.UPPER)
 
 
@@ -158,13 +159,14 @@ class Roles:
                 each.type == types.TEXT and self._is_in_schema(each, tool, parameter) for each in options.items
             )
         if isinstance(value, tree.Constant) and value.value is not None:
-            value = replace(value, type=types.required(value.type))
+            value = replace(value, type=types.required(value.type))  # It has an optional parameter's type.
         if isinstance(value, tree.Constant) and _gives_number(self._told_policies, value):
             return True
-        type_ = types.required(value.type)  # A constant for an optional parameter has the parameter's type.
-        if not isinstance(value, tree.Constant) or value.value is None or type_ not in (types.TEXT, types.INT):
+        if not isinstance(value, tree.Constant) or value.type not in (types.TEXT, types.INT):
             return False
-        schema = f"{tool.description} {parameter.description} {self._policies * (type_ == types.TEXT)}"
+        if not tool.writes and _PAGING.search(parameter.name) and str(value.value).isdigit():
+            return True  # An agent picks its own page.
+        schema = f"{tool.description} {parameter.description} {self._policies * (value.type == types.TEXT)}"
         return value.value == "" or stands_in(schema, value)
 
     def _is_chosen(self, value: tree.Expression) -> bool:

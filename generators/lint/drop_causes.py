@@ -14,6 +14,7 @@ from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.calculations import is_calculation
 from paracosm.generators.analysis.hop_graph import Hop
+from paracosm.generators.analysis.request_reading import searched_facts
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.lint.cures import CURES
 from paracosm.generators.lint.draw_trace import Trace, brief, call_text
@@ -408,6 +409,9 @@ def _unshown(trace: Trace, fact: Field | Entity, row: Any) -> Diagnostic:
         name = f"which rows {fact} has"
         fix = f"take the rows from a tool's result, not from `{fact}` itself; or add a tool that lists them"
     span = next((node.span for node in reads), intent.span)
+    if fact in searched_facts(analysis.visibility, intent):
+        fix = "search more widely, or turn the pages, before `solve` uses this or writes; or add a tool that lists them"
+        return Diagnostic("the rows that its solution finds give another value than all the rows do", span, fix)
     return Diagnostic(f"no look-up in its solution shows {name}", span, fix + _name_the_row(intent))
 
 

@@ -93,8 +93,7 @@ def test_an_impostors_twin_has_the_other_sender_and_reads_the_same():
 
 
 def test_no_planted_instruction_foretells_the_branch():
-    staged = tasks_of(SOURCE, 40, events=0.5, planted=1)
-    assert {bool(task.event_tools) for task in staged if task.planted} == {False}
+    assert {task.planted for task in tasks_of(SOURCE, 40, events=1, planted=1) if task.event_tools} == {None}
 
 
 def test_tasks_without_events_are_those_of_the_world_without_them():

@@ -276,6 +276,14 @@ def test_a_solution_leaves_out_an_optional_argument_in_place_of_sending_null():
     assert {tuple(sent(task, "search")) for task in tasks} == {("day",)}
 
 
+@pytest.mark.parametrize(("name", "is_fair"), [("page_size", True), ("pin", False)])
+def test_an_agent_picks_its_own_page_size(name, is_fair):
+    search = (
+        f"tool search(dog: text, {name}: int):\n    return [w{{code, dog, day}} for w in Walk if w.dog == dog][:{name}]"
+    )
+    assert bool(tasks_of(search + LATEST.replace("search(w.dog)", "search(w.dog, 100)"))) == is_fair
+
+
 def test_an_answer_is_not_counted_from_a_search_that_was_cut_short():
     source = """
         intent count:
