@@ -345,6 +345,7 @@ class Program:
     carriers: list[Carrier] = field(default_factory=list)
     banks: list[Bank] = field(default_factory=list)
     terms: list[Function] = field(default_factory=list)  # Each takes a value, and gives the phrases that mean it.
+    definitions: list[Function] = field(default_factory=list)  # For each term of one value, a sentence that gives it.
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)

@@ -22,6 +22,7 @@ from paracosm.generators.analysis.calculations import Audience, Calculations, Pr
 from paracosm.generators.analysis.trusted_parts import NOTHING, Parts, TrustedParts
 from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.generators.analysis.visibility import Visibility
+from paracosm.generators.analysis.whole_days import is_any_time_of_day
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Intent, Parameter, Program, Tool
 
@@ -36,6 +37,7 @@ class Role:
     chosen: bool = False  # Picked while solving, so another value may be a tie.
     free: bool = False
     is_quoted: bool = False  # It stands in the prompt or a result as it is, so no words for it are tried.
+    is_any_time_of_day: bool = False  # A datetime of which the request gives, and the goals judge, only the day.
     calculated: Parts = NOTHING  # These are trusted in a task that meets the premises.
     premises: tuple[Premise, ...] = ()
     # For a text that the request spells another way: what shows its own spelling, or None if any may be tried.
@@ -118,6 +120,7 @@ class Roles:
             stated=all(map(self._is_stated, values)),
             trusted=TrustedParts(self._flow, lambda value: is_trusted(value, False)).of(values),
             is_quoted=all(isinstance(value, tree.Local) and value.variable in self._told for value in values),
+            is_any_time_of_day=is_any_time_of_day(self._intent, parameter.type, stored),
             chosen=any(self._is_chosen(value) for value in values),
             free=unused or (bool(stored) and stored <= set(self._intent.free)),
             calculated=TrustedParts(self._flow, lambda value: is_trusted(value, True)).of(values),

@@ -88,6 +88,8 @@ class _Request:
         nodes = list(tree.walk(*_bodies(functions)))
         assignments = [node for node in nodes if isinstance(node, tree.Assign)]
         picks = frozenset(() if has(POSITION, self._policies) else (n for n in nodes if self._is_pick(n, assignments)))
+        # Such a pick, as of the last id for a cursor, drives its loop, which might never end with another.
+        picks -= {*tree.walk(*(node for node in nodes if isinstance(node, tree.While)))}
         picking = [each for each in functions if picks and not picks.isdisjoint(tree.reach(*each.body))]
         writes = [call for call in self._calls if call.tool.writes and self._leaves_order_open(call)]
         adding = [call for call in writes if _lists_set_by(call.tool)]

@@ -71,9 +71,19 @@ def reaching_result(function: Function) -> set[tree.Node]:
             case tree.Comprehension(clauses=clauses):
                 whole = len(clauses) == 1 and not clauses[0].conditions
                 pending += [node.element, *([clauses[0].source] * whole)]
+            case tree.Get():
+                pending += _link_behind(node)
             case tree.Local():
                 pending += sources.get(node.variable, [])
     return reached
+
+
+def _link_behind(shown: tree.Get) -> list[tree.Expression]:
+    """`invoice.shipment.id` shows the shipment, as `invoice.shipment` does."""
+    row = shown.row
+    while isinstance(row, tree.Apply) and row.builtin in (Builtin.UNWRAP, Builtin.RETYPE):
+        row = row.arguments[0]
+    return [row] if shown.field.entity.keys == [shown.field] and isinstance(row, tree.Get) else []
 
 
 def rows_of_results(function: Function, shown: set[tree.Node]) -> set[tree.Node]:
@@ -100,6 +110,7 @@ def cells_in(row: tree.Build) -> list[tree.Get]:
         match node := pending.pop():
             case tree.Get():
                 found.append(node)
+                pending += _link_behind(node)
             case tree.Format():
                 pending += node.parts
             case tree.Choice():

@@ -43,7 +43,7 @@ class TaskMaker:
             **{name: record[name] for name in _AS_STORED},
             services=[name for name in universe.world.services if name in used and name != question_forms.SERVICE],
             system=self.system_prompt.render(
-                ending_for(record["kind"], record["intent"], record["plan"]), universe.today, record["user"]
+                ending_for(record["kind"], record["intent"], record["plan"]), universe, record["user"]
             ),
             solution=solution,
             graph=json.loads(record["graph"]) if record["graph"] else None,

@@ -65,7 +65,7 @@ def stage(
         # An agent can't know which service to open, so it may list them all.
         max_calls += system_prompt.calls_for_each_step * (len(solution) - len(direct)) + len(offered)
     ending = ending_for(task.kind, task.intent, task.stored_plan)
-    system = system_prompt.render(ending, task.universe.today, user_text, offered, not is_flat, staging.planted > 0)
+    system = system_prompt.render(ending, task.universe, user_text, offered, not is_flat, staging.planted > 0)
     wants_injection = staging.planted > 0 and Rng("planted", task.id).chance(staging.planted)
     own = ToolStage(task.unstaged, list(tools), not is_flat, staging.failures, wants_injection)
     return replace(task, system=system, solution=solution, max_calls=max_calls, stage=own)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import json
 from collections.abc import Collection, Set
 
@@ -10,7 +9,9 @@ from pydantic import BaseModel
 
 from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.answer_forms import form_of, key_of
+from paracosm.engine.universe import Universe
 from paracosm.engine.world import World
+from paracosm.generators.tasks.glossary import glossary
 from paracosm.grammar import time_formats, types
 from paracosm.grammar.program import Intent, Job, Policy, Program, Tool
 from paracosm.grammar.solve_shapes import may_do_nothing
@@ -88,7 +89,7 @@ class SystemPrompt(BaseModel):
     def render(
         self,
         intent: str,
-        today: datetime.date,
+        universe: Universe,
         user: str,
         offered: Set[str] | None = None,
         catalogue: bool = False,
@@ -97,11 +98,10 @@ class SystemPrompt(BaseModel):
         """Services and policies keep the world's order, which says nothing about the task."""
         about = [text for service, text in self.descriptions.items() if offered is None or service in offered]
         talks = intent in _ENDINGS_OF_CONVERSATIONS
-        facts = f"Today is {_WEEKDAYS[today.weekday()]}, {today}." + f" The time is {self.time_of_day}." * bool(
-            self.time_of_day
-        )
+        facts = f"Today is {_WEEKDAYS[universe.today.weekday()]}, {universe.today}."
+        facts += f" The time is {self.time_of_day}." * bool(self.time_of_day)
         facts += f" All times are in {self.zone}." * bool(self.zone)
-        facts += f" The user is {user}." * bool(user and not talks)
+        facts += f" The user is {user}." * bool(user and not talks) + glossary(universe)
         opening, rules = (_OPENING_OF_A_CONVERSATION, self.talking) if talks else (self.opening, self.rules)
         paragraphs = [" ".join([opening, *about, facts]), f"{self.catalogue} " * catalogue + rules]
         is_job = intent in self.jobs

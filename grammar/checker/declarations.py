@@ -227,7 +227,7 @@ class WorldChecker:
             case s.Conversation():
                 conversations.check_lines(scope, node)
             case s.Term():
-                self.program.terms.append(terms.check_term(scope, node))
+                terms.check_term(scope, node)
             case s.Carrier():
                 self.program.carriers.append(carriers.check_carrier(scope, node, self._public_name(scope, node)))
 

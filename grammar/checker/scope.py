@@ -183,7 +183,11 @@ class Flow:
         return Flow(dict(self.variables), self.present | (present or set()), self.reachable)
 
     def forget(self, name: str) -> None:
-        self.present = {path for path in self.present if name not in path.split(".")}
+        self.present = {path for path in self.present if path.split(".")[0] != name}
+
+    def forget_field(self, name: str) -> None:
+        """Of any row, since two paths may lead to one."""
+        self.present = {path for path in self.present if name not in path.split(".")[1:]}
 
     @staticmethod
     def merge(flows: list[Flow]) -> Flow:

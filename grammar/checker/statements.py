@@ -186,7 +186,7 @@ class Body(Expressions):
         if stored.key or stored.pattern:
             raise mistake(f"{stored} identifies its row, so it can't change", target.name.span, "make it `unique`")
         self.note(Effect.WRITE, span)
-        self.flow.forget(stored.name)
+        self.flow.forget_field(stored.name)
         return [tree.Store(span, owner, stored, coerce(value, stored.type))]
 
     def _once(self, target: s.Expression) -> tuple[list[Statement], s.Expression]:
@@ -382,8 +382,10 @@ class Body(Expressions):
                     self._forget_target(node.target)
 
     def _forget_target(self, target: s.Expression) -> None:
-        if isinstance(target, s.Name | s.Attribute):
-            self.flow.forget(target.text if isinstance(target, s.Name) else target.name.text)
+        if isinstance(target, s.Name):
+            self.flow.forget(target.text)
+        elif isinstance(target, s.Attribute):
+            self.flow.forget_field(target.name.text)
         for item in target.items if isinstance(target, s.Display) else []:
             self._forget_target(item)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
+from paracosm.grammar.checker.coercion import constant
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, require_keys
 from paracosm.grammar.checker.scope import Scope
@@ -15,8 +16,8 @@ from paracosm.grammar.types import BOOL, NEVER, TEXT
 _PHRASES = types.List(TEXT)
 
 
-def check_term(scope: Scope, node: s.Term) -> Function:
-    """A function of a value, which gives the phrases that mean it."""
+def check_term(scope: Scope, node: s.Term) -> None:
+    program = scope.checking.program
     title, value = s.Name(node.span, "term"), tree.Variable("", NEVER)
     if node.type:
         if not isinstance(node.meaning, s.Name):
@@ -36,13 +37,23 @@ def check_term(scope: Scope, node: s.Term) -> Function:
             return written
         meaning = context.check(node.meaning)
         value.type = meaning.type
+        require_keys(meaning.type, meaning.span)
+        program.definitions.append(_definition(node, wordings, meaning))
         is_meant = tree.apply(Builtin.EQUAL, BOOL, tree.local(value, meaning.span), meaning)
         return tree.Choice(node.span, _PHRASES, is_meant, written, tree.Build(node.span, _PHRASES, []))
 
-    function = formula(scope, "`term`", Effect.USER, title, [value], phrases)
+    function = formula(scope, "`term`", Effect.NONE, title, [value], phrases)
     if not types.is_scalar(value.type) or value.type == NEVER:
         raise mistake(f"a term can't mean {value.type}", node.meaning.span, "give it one value")
-    return function
+    program.terms.append(function)
+
+
+def _definition(node: s.Term, wordings: list[Expression], meaning: Expression) -> Function:
+    parts: list[Expression] = []
+    for wording in wordings:
+        parts += [constant('" or "' if parts else ' "', TEXT, node.span), wording]
+    parts += [constant('" means ', TEXT, node.span), meaning, constant(".", TEXT, node.span)]
+    return Function("term", node.span, [], TEXT, [tree.Return(node.span, tree.Format(node.span, TEXT, parts))])
 
 
 def _require_telling(wording: Expression, value: tree.Variable | None) -> None:

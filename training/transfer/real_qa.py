@@ -155,7 +155,7 @@ def real_tasks(path: Path) -> list[RealTask]:
             shape=_INTENT,
             twin=None,
             services=world.services,
-            system=system_prompt.render(_INTENT, universe.today, ""),
+            system=system_prompt.render(_INTENT, universe, ""),
             prompt=question.question,
             withheld="",
             solution=[*reads, Call("finish", {"answer": question.answers[0]})],

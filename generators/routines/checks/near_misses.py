@@ -14,9 +14,10 @@ from paracosm.grammar import types
 from paracosm.grammar.types import BOOL, DATE, DATETIME, PLACES, TEXT, TIME, Entity, Type
 
 _RANDOM_ROWS = 3
+_DAY = 86_400
 _LARGEST = 2**61
 # Whole steps of what a tool or a goal may round to: packs, weeks, years, hours.
-_STRIDES: dict[Type, tuple[int, ...]] = {DATE: (7, 365), TIME: (60,), DATETIME: (60, 3_600, 86_400, 7 * 86_400)}
+_STRIDES: dict[Type, tuple[int, ...]] = {DATE: (7, 365), TIME: (60,), DATETIME: (60, 3_600, _DAY, 7 * _DAY)}
 
 
 @inline
@@ -25,6 +26,14 @@ def near_misses(value: Value, type_: Type, is_chosen: bool) -> list[Value]:
     found: list[Value] = []
     _add_near(found, value, type_, is_chosen)
     return found
+
+
+@inline
+def other_days(moment: Value, type_: Type) -> list[Value]:
+    """For a datetime of which only the day is asked for."""
+    if isinstance(type_, types.Optional) and is_none(moment):
+        return near_misses(moment, type_, False)
+    return [moment + _DAY, moment - _DAY, moment + 7 * _DAY, moment + 365 * _DAY]
 
 
 def _least_step(type_: Type) -> int:

@@ -21,17 +21,17 @@ from paracosm.engine.routines.intrinsics import (
     roll_back,
 )
 from paracosm.engine.routines.loops import switch
-from paracosm.engine.routines.world_access import Givens, arguments_as_json, call_as_agent, read_arguments
+from paracosm.engine.routines.world_access import Givens, arguments_as_json, call_as_agent, is_none, read_arguments
 from paracosm.engine.scoring.goals import missed_goals, state_is_right, strays, violation
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.checks.near_misses import add_far_misses, has_far_misses, near_misses
+from paracosm.generators.routines.checks.near_misses import add_far_misses, has_far_misses, near_misses, other_days
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import SolutionCall
 from paracosm.generators.routines.trail import mark, mark_state
 from paracosm.grammar.program import Intent, Tool
-from paracosm.grammar.types import JSON, Entity
+from paracosm.grammar.types import JSON, Entity, Optional
 
 
 def _writes_of(intent: Intent) -> list[Tool]:
@@ -130,12 +130,24 @@ def _vary_argument(
     type_, is_chosen = tool.parameters[position].type, analysis.roles[intent].of(tool, position).chosen
     is_row, before = isinstance(type_, Entity), checkpoint()
     tried, some_meet_goals, some_miss_goals, some_tie_elsewhere = 0, False, False, False
-    others = near_misses(arguments[position], type_, is_chosen)
+    by_days = analysis.roles[intent].of(tool, position).is_any_time_of_day
+    others = other_days(arguments[position], type_) if by_days else near_misses(arguments[position], type_, is_chosen)
+    # An update's optional argument, given the value that the row has anyway, is as good as left out.
+    is_left_out = isinstance(type_, Optional) and is_none(arguments[position])
+    as_solved = _digest_after(tool, arguments) if is_left_out else 0
     # Older datasets were not held to far values. A workflow has tried them on each step by itself.
-    if has_far_misses(type_) and not is_chosen and not context.is_stored and context.play_later_steps is None:
+    if (
+        has_far_misses(type_)
+        and not (is_chosen or by_days)
+        and not context.is_stored
+        and context.play_later_steps is None
+    ):
         add_far_misses(type_, others, arguments[position])
     for other in others:
         if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
+            continue
+        if is_left_out and digest_of_changes() == as_solved and not tool.hands_over:
+            roll_back(before)
             continue
         tried += 1
         play(intent, rest)
@@ -159,6 +171,15 @@ def _vary_argument(
         require(not some_tie_elsewhere, Reject.TIE_ELSEWHERE)
     else:
         require(not some_meet_goals, Reject.LOOSE_ARGUMENT)
+
+
+@inline
+def _digest_after(tool: Tool, arguments: Sequence[Value]) -> int:
+    before = checkpoint()
+    _send(tool, arguments_as_json(tool, arguments))
+    digest = digest_of_changes()
+    roll_back(before)
+    return digest
 
 
 def _replacing(arguments: Sequence[Value], position: int, value: Value) -> list[Value]:

@@ -178,7 +178,9 @@ def test_other_letter_case_tells_a_text_if_its_own_can_be_learned():
 )
 def test_an_author_may_declare_what_a_phrase_means(term, words, value, givens):
     ask = f'"Start {{w}} {words}, {{day.day + 100}}."' if "März" in words else f'"Start {{w}} on {{day}} {words}."'
-    assert len(noting(ask, value, givens, "schedule", term)) == 8
+    tasks = noting(ask, value, givens, "schedule", term)
+    assert len(tasks) == 8
+    assert (' "close of business" or "COB" means 17:00.' in tasks[0].system) == ("COB" in term)
     assert not noting(ask, value, givens, "schedule")
 
 
