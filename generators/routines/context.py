@@ -86,6 +86,8 @@ class Context(Struct):
     hops: int  # For a setup to read.
     users: Users
     told: str  # All that the agent has been told.
+    date_style: int  # How the request writes its dates, or 0 for ISO,
+    keeps_year: bool  # and whether each must give its year.
     calls: list[SolutionCall]
     may_look_up: bool  # True while a solution is planned, and false while one is checked.
     needs_unknown: bool  # Whether a fact was needed that no result had shown.
@@ -132,7 +134,7 @@ def enter(state: Context) -> None:
     """The first thing that a run does. The journal keeps its setup."""
     set_context(state)
     context.heap, context.is_stored = heap_top(), False
-    context.failed_walks, context.givens_of_events = 0, cast(Givens, 0)
+    context.failed_walks, context.givens_of_events, context.date_style = 0, cast(Givens, 0), 0
     leave_workflow()
     set_episode("scored", True)
 

@@ -40,6 +40,7 @@ from paracosm.generators.routines.context import (
 from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.guessability import draw_hard_candidate, return_to
 from paracosm.generators.routines.structs import Candidate
+from paracosm.generators.routines.voice import registers
 from paracosm.grammar.checker.events import IMPOSTOR
 from paracosm.grammar.program import Intent
 
@@ -105,7 +106,9 @@ def make_task(intent: Intent, quota: QuotaState) -> None:
 @inline
 def _make_task_with_events(intent: Intent, quota: QuotaState) -> None:
     """The branch is picked when nothing can drop the draw any more, so nothing in the request bears on it."""
-    branches = certify_branches(intent, draw_hard_candidate(intent, False, quota.hops, None))
+    candidate = draw_hard_candidate(intent, False, quota.hops, None)
+    registers.dress_task(intent, candidate)
+    branches = certify_branches(intent, candidate)
     for task in branches:
         if context.held_out is not None:
             _require_wanted_side(context.held_out, analysis.intents.index(intent), task)
@@ -120,6 +123,7 @@ def _make_task_with_events(intent: Intent, quota: QuotaState) -> None:
 @routine
 def draw_task(intent: Intent, is_refusal: bool, hops: int, twin_of: Candidate | None) -> Candidate:
     candidate = draw_hard_candidate(intent, is_refusal, hops, twin_of)
+    registers.dress_task(intent, candidate)
     certify(intent, candidate, is_refusal)
     return candidate
 

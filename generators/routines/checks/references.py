@@ -5,7 +5,7 @@ from __future__ import annotations
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import require, union
 from paracosm.engine.routines.loops import count_to, switch
-from paracosm.engine.routines.world_access import equal, evaluate
+from paracosm.engine.routines.world_access import as_words, equal, evaluate
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import (
@@ -19,8 +19,8 @@ from paracosm.generators.routines.paths import (
     target_of,
 )
 from paracosm.generators.routines.structs import Candidate, Path, PathNode
-from paracosm.generators.routines.tracing.observations import is_told
 from paracosm.generators.routines.trail import mark
+from paracosm.generators.routines.voice.dates import gives_away
 from paracosm.grammar import types
 from paracosm.grammar.program import Effect, Intent
 from paracosm.grammar.types import Entity
@@ -60,7 +60,7 @@ def check_references(intent: Intent, candidate: Candidate) -> int:
             mark("given", position)
             check_path(reference.path, analysis.hops.number_of(entity), rows)
             hops = hops_in(reference.path)
-            require(not hops or not any(is_told(row, entity) for row in rows), Reject.TARGET_IN_PROMPT)
+            require(not hops or not any(gives_away(as_words(row, entity)) for row in rows), Reject.TARGET_IN_PROMPT)
             total += hops
     return total
 

@@ -37,6 +37,7 @@ from paracosm.generators.routines.structs import Candidate, Path, Reference, Sol
 from paracosm.generators.routines.tracing import instrument, observations, solver
 from paracosm.generators.routines.tracing.reading import reading
 from paracosm.generators.routines.trail import mark, mark_givens, mark_request
+from paracosm.generators.routines.voice import dates
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.solve_shapes import branches, has_separate_parts
@@ -183,6 +184,7 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
         candidate.references = _find_references(intent, ask, givens, hops, model)
         if ask.referenced:
             users.make_first_named_the_user(intent, candidate.references)
+    dates.choose_style(intent, candidate.seed)
     # Phrases are picked by the candidate's own seed, so that a twin picks the same ones.
     seed_random(mix(candidate.seed, 1))
     phrases = [

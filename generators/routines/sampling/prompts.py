@@ -16,6 +16,8 @@ from paracosm.generators.analysis.hop_graph import Hop, has_proper_name, noun_of
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.context import analysis, context, is_taken
 from paracosm.generators.routines.structs import Path
+from paracosm.generators.routines.voice import dates
+from paracosm.generators.routines.voice.holes import spoken
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Given, Intent, Wording
 from paracosm.grammar.types import Entity, Type, plural
@@ -107,7 +109,7 @@ def _write_clause(field: Field, rows: list[int]) -> None:
     if types.required(field.type) == types.TEXT and " " in as_text(value) and _is_capitalised(as_text(value)):
         write(f'"{as_text(value)}"')
     else:
-        write_words(value, field.type)
+        dates.write_value(value, field.type)
 
 
 @inline
@@ -142,7 +144,8 @@ def request(analysis: WorldAnalysis, intent: Intent, ask: Wording) -> Function:
             return Native(node.span, types.TEXT, fill, [node])
         return node
 
-    return analysis.variant("lending", ask.function, change) if holes else ask.function
+    lending = analysis.variant("lending", ask.function, change) if holes else ask.function
+    return spoken(analysis, intent, lending)
 
 
 def _kept_back(intent: Intent, ask: Wording) -> list[Given]:
@@ -159,5 +162,5 @@ def withheld(intent: Intent, ask: Wording, givens: Givens, varies: bool) -> str:
         for position, given in enumerate(_kept_back(intent, ask)):
             write(" " if position else "")
             for sentence in switch(random_below(len(given.withheld)) if varies else 0, given.withheld):
-                write(as_text(evaluate(sentence, givens)))
+                write(as_text(evaluate(spoken(analysis, intent, sentence) if varies else sentence, givens)))
     return text

@@ -18,6 +18,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.tracing.values_in_words import is_in_words, is_meant_by_a_term
 from paracosm.generators.routines.trail import mark
+from paracosm.generators.routines.voice.dates import is_spelled
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import DATE, DATETIME, INT, MONEY, TEXT, TIME, Entity, Type
@@ -89,8 +90,10 @@ def is_told(value: Value, type_: Type) -> bool:
 
 
 @inline
-def _is_worded(part: Value, kind: Type, name: Value, name_type: Type) -> bool:
+def _is_worded(part: Value, kind: Type, name: Value, name_type: Type, in_words: Const[bool]) -> bool:
     """A row's key is quoted as it is, unless it is a date or the like. A whole sum may lack its cents."""
+    if not in_words:
+        return name_type == DATE and is_spelled(name)
     if isinstance(kind, Entity):
         return is_meant_by_a_term(part, kind) or (name_type != TEXT and is_in_words(name_type, name))
     return is_in_words(name_type, name) or (
@@ -104,7 +107,7 @@ def is_available(value: Value, type_: Type, must_be_told: bool = False, in_words
     for part, kind in parts(value, type_, _is_nameable):
         for name, name_type in _names_of(part, kind):
             is_seen = not must_be_told and noted(_SEEN[name_type], _subject(name, name_type))
-            if not (is_seen or is_told(name, name_type) or (in_words and _is_worded(part, kind, name, name_type))):
+            if not (is_seen or is_told(name, name_type) or _is_worded(part, kind, name, name_type, in_words)):
                 mark("sought", must_be_told, name, name_type)
                 return False
     return True

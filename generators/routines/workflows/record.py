@@ -25,6 +25,7 @@ from paracosm.generators.routines import holdout, recheck, records
 from paracosm.generators.routines.context import Context, QuotaState, analysis, context
 from paracosm.generators.routines.paths import hops_in
 from paracosm.generators.routines.structs import MAX_SOLUTION_CALLS, SolutionCall, Users
+from paracosm.generators.routines.voice import registers
 from paracosm.generators.routines.workflows import joint_certificate, prompt, step_certificate
 from paracosm.generators.routines.workflows.structs import STORED_WORDS, StepState
 from paracosm.grammar import types
@@ -45,7 +46,7 @@ def write_workflow(quota: QuotaState, seed: int) -> None:
         holdout.require_wanted_side(held, uses_held, shape)
     _try_other_order(context.steps[1])
     seed_random(mix(seed, identity))
-    request, withheld = prompt.request(), prompt.withheld()
+    request, withheld = registers.dressed_workflow(prompt.request()), prompt.withheld()
     joint_certificate.check_prompt(request, withheld)
     solution = _solution()
 

@@ -15,6 +15,7 @@ from paracosm.engine.routines.intrinsics import (
     status_of,
 )
 from paracosm.engine.routines.loops import switch
+from paracosm.engine.routines.world_access import as_words
 from paracosm.engine.scoring import shared_writes
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.reject_reasons import Reject
@@ -22,7 +23,7 @@ from paracosm.generators.routines.checks.certificate import tell
 from paracosm.generators.routines.context import analysis, context, floor, restart
 from paracosm.generators.routines.paths import hops_in, target_of
 from paracosm.generators.routines.structs import Path
-from paracosm.generators.routines.tracing.observations import is_told
+from paracosm.generators.routines.voice.dates import gives_away
 from paracosm.generators.routines.workflows.structs import StepOutput, StepState
 
 
@@ -175,13 +176,13 @@ def _check_target_untold(path: Path) -> None:
     last = path[-1]
     for entity in switch(target_of(last.hop), analysis.hops.entities):
         if entity.keys:
-            require(not any(is_told(row, entity) for row in last.rows), Reject.TARGET_IN_PROMPT)
+            require(not any(gives_away(as_words(row, entity)) for row in last.rows), Reject.TARGET_IN_PROMPT)
 
 
 @inline
 def check_carried_untold(step: StepState) -> None:
     if step.path is None:
-        require(not has_words(context.told, step.origin.words(step.start)), Reject.TARGET_IN_PROMPT)
+        require(not gives_away(step.origin.words(step.start)), Reject.TARGET_IN_PROMPT)
     else:
         _check_target_untold(step.path)
 
@@ -195,7 +196,7 @@ def check_untold(step: StepState) -> None:
     if step.is_later:
         check_carried_untold(step)
     if step.condition is not None:
-        require(not has_words(context.told, step.condition.words(step.tested)), Reject.TARGET_IN_PROMPT)
+        require(not gives_away(step.condition.words(step.tested)), Reject.TARGET_IN_PROMPT)
 
 
 @inline

@@ -1,0 +1,1 @@
+"""Makes a request read as a person would write it: its dates, its articles and its register."""
