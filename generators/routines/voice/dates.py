@@ -11,7 +11,7 @@ from paracosm.generators import question_forms
 from paracosm.generators.routines.context import analysis, context, is_in_workflow
 from paracosm.generators.routines.voice.english import rule
 from paracosm.grammar import types
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Intent, Program
 from paracosm.grammar.types import DATE, Type
 
 _STYLES = 60  # As `spell` reads them.
@@ -19,11 +19,16 @@ _AS_ISO = 8  # One request in so many.
 _STREAM = 2
 
 
+def _may_spell(program: Program, intent: Intent) -> bool:
+    """A search of articles finds a date only as they write it."""
+    return not program.articles and (bool(program.users) or not question_forms.is_generated(intent))
+
+
 @inline
 def choose_style(intent: Intent, seed: int) -> None:
     """One for a whole request, and the same for a twin. A conversation holds dates back by their ISO form."""
     context.date_style, context.keeps_year = 0, False
-    if context.wordings is None and (analysis.program.users or not question_forms.is_generated(intent)):
+    if _may_spell(analysis.program, intent) and context.wordings is None:
         is_later_step = is_in_workflow() and len(context.steps) > 0
         drawn = mix(context.steps[0].candidate.seed if is_later_step else seed, _STREAM)
         if drawn % _AS_ISO:

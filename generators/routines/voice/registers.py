@@ -140,8 +140,11 @@ def _dressed(request: str, seed: int, form: int, is_closed: bool) -> str:
             text = f"{asking}{text[: len(text) - 1]}?"
         else:
             text = f"{[each.before_a_command for each in _REGISTERS][at]}{text}"
+    runs_on = [each.greeting.islower() for each in _REGISTERS][at]
     if form != Form.OTHER:
-        text = _lowered(text) if [each.greeting.islower() for each in _REGISTERS][at] else capitalised(text)
+        text = _lowered(text) if runs_on else capitalised(text)
+    elif runs_on:
+        greeting = "Hey. "
     return f"{greeting}{text}{_ending(at, request) if is_closed else ''}"
 
 

@@ -4,6 +4,7 @@ import datetime
 import re
 
 import paracosm
+from paracosm.generators.dataset import verification
 from tests.support.worlds import world_of
 
 STUDIO = """
@@ -121,11 +122,10 @@ def test_a_refusal_and_its_twin_share_a_register_and_both_verify(tmp_path):
     assert {
         "Release room .",
         "hey, can you release room ?",
-        "I need you to release room .",
         "Hi,\n\nCould you release room ?\n\nThanks,\nFIRST",
         "Hello,\n\nI would be grateful if you could release room .\n\nKind regards,\nNAME",
     } <= set(map(frame, tasks))
-    assert tasks.verify().ok
+    assert [fault for _, found in verification.verify(tasks) for fault in found] == []
 
 
 def test_nothing_follows_text_that_runs_to_the_end_and_a_noun_is_taken_for_no_command():
