@@ -24,6 +24,7 @@ import paracosm
 from paracosm.engine.plan import Outcome
 from paracosm.engine.task import Task
 from paracosm.generators.analysis.argument_roles import can_be_refused
+from paracosm.generators.lazy.written_dates import with_iso_dates
 from paracosm.grammar.solve_shapes import branches
 
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects harbour"
@@ -45,6 +46,7 @@ def features_of(text: str, task: Task) -> Features:
     found: Features = dict.fromkeys([*words, *map(" ".join, pairwise(words))], 1)
     found |= {"#length": len(text), "#ids": len(re.findall(r"[A-Z]-\d", text)), "#commas": text.count(",")}
     found["#names the user"] = any(name in text for name in re.findall(r"The user is (.*?)\.", task.system))
+    text = with_iso_dates(text, task.universe.today)
     for at, number in enumerate(_NUMBER.finditer(text)):
         is_date = "-" in number[0]
         value = (datetime.date.fromisoformat(number[0]) - task.universe.today).days if is_date else float(number[0])

@@ -18,6 +18,7 @@ from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.lazy.agent import Agent, Attempt
 from paracosm.generators.lazy.guesser import Guesser, Move, references_of, unnamed
+from paracosm.generators.lazy.written_dates import with_iso_dates
 from paracosm.grammar import time_formats, types
 from paracosm.grammar.types import BOOL, DATE, INT, MONEY, TEXT, TIME, Entity, Type
 
@@ -141,7 +142,8 @@ class GuessingAgents:
 
     def random_calls(self, task: Task, episode: TaskEpisode, random: Random) -> None:
         """Calls tools of the task's own services, and answers with a value of the right type."""
-        tools, seen = [tool for tool in self._tools if tool.service in task.services], task.prompt
+        tools = [tool for tool in self._tools if tool.service in task.services]
+        seen = with_iso_dates(task.prompt, task.universe.today)
         for _ in range(random.randint(1, MOST_RANDOM_CALLS) if tools else 0):
             tool = random.choice(tools)
             arguments = {

@@ -139,7 +139,7 @@ def test_a_patch_or_a_weight_changes_only_the_environments_of_its_intent(made, t
         shutil.copytree(made.path, tmp_path / "polite"), source, patches=patch, resume=True, overwrite=True
     )
     assert polite.kept == lacking > 0
-    assert {task.prompt.startswith("Kindly") for task in polite if task.intent == "unlock"} == {True}
+    assert {"Kindly" in task.prompt for task in polite if task.intent == "unlock"} == {True}
     weights = {"locker/intent/unlock": 20}
     heavy = lockers(shutil.copytree(made.path, tmp_path / "heavy"), weights=weights, resume=True, overwrite=True)
     counts = [each.manifest["statistics"]["intents"]["unlock"] for each in (made, heavy)]

@@ -8,6 +8,7 @@ import pytest
 
 import paracosm
 from tests.support.paths import TEST_WORLDS
+from tests.support.plain_requests import plain
 from tests.support.tasks import having, result
 from tests.support.worlds import world_of
 
@@ -79,7 +80,7 @@ class Solver:
         return key, len(steps) + named
 
     def solve(self, task):
-        asked = re.fullmatch(INTENTS[task.intent], task.prompt)
+        asked = re.fullmatch(INTENTS[task.intent], plain(task))
         key, hops = self.follow(asked["it"])
         assert hops == task.hops and (key in task.prompt) == (hops == 0)
         return getattr(self, task.intent)(key, asked, task.system)
@@ -116,12 +117,12 @@ def test_following_the_english_scores_1(harbour, hops):
 
 def test_sentences_are_well_formed(harbour, office):
     for task in [*harbour, *office]:
-        assert re.fullmatch(r"[A-Z][^{}\[\]|]*[.?]", task.prompt), task
+        assert re.fullmatch(r"[A-Z][^{}\[\]|]*[.?]", plain(task)), task
         assert not re.search(r"  |\bNone\b|\b(the|of) \1\b", task.prompt), task
 
 
 def test_a_set_is_worded_as_plural(office):
-    prompts = [task.prompt for task in office if task.intent == "flag_all"]
+    prompts = [plain(task) for task in office if task.intent == "flag_all"]
     assert prompts and all(re.match(r"Flag (the |my )?tickets\b", prompt) for prompt in prompts)
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import paracosm
+from tests.support.plain_requests import plain
 from tests.support.worlds import world_of
 
 PAINTING = """
@@ -41,7 +42,7 @@ intent repaint:
 def pairs(condition):
     world = world_of(f'{PAINTING}policy safe "No lead.":\n    forbid paint where {condition}\n')
     tasks = {task.id: task for task in paracosm.generate(world, 120, kinds="action=1,refusal=1", hops=1)}
-    found = [(task.prompt, tasks[task.twin].prompt) for task in tasks.values() if task.twin]
+    found = [(plain(task), plain(tasks[task.twin])) for task in tasks.values() if task.twin]
     assert len(found) == 60
     return found
 
