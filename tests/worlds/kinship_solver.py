@@ -32,9 +32,23 @@ THROUGH = {
     **{f"grand{kin}": f"child {kin}" for kin in ("child", "daughter", "son")},
 }
 ATTRIBUTES = {
-    "date of birth": r"was born on ([\d-]+)\.",
-    "occupation": r"occupation is (.+?) and h\w+ hobby",
-    "hobby": r"hobby is (.+?)\.",
+    "date of birth": r"[Bb]orn (?:on )?([\d-]+)",
+    "occupation": r"a (?:fe)?male (.+?) (?:who spends|born on|whose pastime)",
+    "hobby": r"(?:free time on|leisure to|pastime is) (.+?)(?: \(s?he gave up|\.)",
+}
+NAME = r"[A-Z][\w'-]+ [A-Z][\w'-]+"
+NAMES = rf"({NAME}(?:(?:, | and ){NAME})*)"
+# The ways in which an article gives each relation. In "the son of A and his wife B", B is the mother.
+WORDINGS = {
+    "mother": [rf"and his wife {NAMES}", rf"h(?:is|er) mother, {NAMES}", rf"{NAMES} is h(?:is|er) mother"],
+    "father": [rf"(?:son|daughter) of {NAMES}", rf"h(?:is|er) father, {NAMES}", rf"{NAMES} is h(?:is|er) father"],
+    "sister": [rf"sister[s,] {NAMES}"],
+    "brother": [rf"brother[s,] {NAMES}"],
+    "wife": [rf"(?:a woman named|wife,) {NAMES}", rf"{NAMES} (?:is|are) h(?:is|er) wi[fv]e"],
+    "husband": [rf"(?:a man named|husband,) {NAMES}", rf"{NAMES} (?:is|are) h(?:is|er) husband"],
+    "daughter": [rf"(?:girl|daughter)[s,] {NAMES}"],
+    "son": [rf"\b(?:boy|son)[s,] {NAMES}"],
+    "friend": [rf"(?:counts|friendship with) {NAMES}"],
 }
 ATTRIBUTE = "|".join(ATTRIBUTES)
 PAGE = 50
@@ -79,8 +93,8 @@ class Solver:
         return re.search(ATTRIBUTES[what], self.article(name))[1]
 
     def stated(self, name, relation):
-        sentences = re.findall(r"(?:His|Her) (\w+) (?:is|are) ([^.]+)\.", self.article(name))
-        lists = [names for noun, names in sentences if singular(noun) in EITHER.get(relation, [relation])]
+        wordings = [wording for kin in EITHER.get(relation, [relation]) for wording in WORDINGS[kin]]
+        lists = [names for wording in wordings for names in re.findall(wording, self.article(name))]
         return {each for names in lists for each in re.split(", | and ", names)}
 
     def follow(self, people, noun):

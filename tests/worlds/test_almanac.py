@@ -10,6 +10,7 @@ import pytest
 import paracosm
 
 ENTITIES = ("Region", "Town", "Person", "Institution", "Work", "Event")
+ASIDE_LINKS = ("settled_in", "likened_to", "summer_venue", "once_lent_to", "losing_bidder")  # Stated at one end.
 FORMS = ("chain", "described", "list", "attribute", "count", "comparison", "superlative", "constraint", "none")
 
 
@@ -60,10 +61,30 @@ def test_every_phrasing_states_its_facts_and_every_link_is_stated_at_both_ends(u
         for row in universe.query(
             f"[row{{{', '.join(universe.world.models[entity].model_fields)}}} for row in {entity}]"
         ):
-            for value in row.values():
+            for field, value in row.items():
                 for item in value if isinstance(value, list) else [value] * (value is not None):
                     assert (f"{item:.2f}" if isinstance(item, float) else str(item)) in articles[row["name"]]
-                    assert item not in articles or row["name"] in articles[item]
+                    assert item not in articles or field in ASIDE_LINKS or row["name"] in articles[item]
+
+
+@pytest.mark.parametrize(
+    ("entity", "aside", "answer"),
+    [
+        ("Town", "great_fire", "founded"),
+        ("Person", "settled_in", "birthplace"),
+        ("Person", "likened_to", "teacher"),
+        ("Person", "debut", "born"),
+        ("Institution", "summer_venue", "seat"),
+        ("Institution", "library_opened", "founded"),
+        ("Work", "once_lent_to", "owner"),
+        ("Work", "begun", "completed"),
+        ("Event", "losing_bidder", "host"),
+        ("Event", "closed", "opened"),
+    ],
+)
+def test_most_answers_stand_beside_another_value_of_their_type(universe, entity, aside, answer):
+    differ = universe.query(f"[row.{aside} != row.{answer} for row in {entity} if row.{aside} != None]")
+    assert all(differ) and len(differ) > 0.4 * universe.query(f"len({entity})")
 
 
 @pytest.mark.parametrize("entity", ENTITIES)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import paracosm
-from tests.worlds.kinship_solver import Solver, singular
+from tests.worlds.kinship_solver import STATED, Solver, singular
 
 FORMS = ("chain", "described", "list", "attribute", "count", "comparison", "superlative", "constraint", "none")
 
@@ -133,6 +133,20 @@ def test_a_universe_of_the_usual_size_has_the_far_relations(world, seed):
     universe = world.populate(seed=seed)
     far = ("male_second_cousin", "second_aunt", "great_grandson", "sister_in_law", "female_first_cousin_once_removed")
     assert [name for name in far if not universe.query(f"Person.{name}")] == []
+
+
+def test_a_reader_finds_each_fact_and_takes_no_aside_for_one(world):
+    universe = world.populate(seed=4, size=600)
+    articles = dict(universe.articles())
+    reader = Solver(lambda _, title: articles[title])
+    asides = "left_school", "job_refused", "hobby_given_up", "next_door"
+    rows = universe.query(f"[p{{name, born, job, hobby, {', '.join(STATED + asides)}}} for p in Person]")
+    for row in rows:
+        read = [reader.attribute(row["name"], what) for what in ("date of birth", "occupation", "hobby")]
+        assert read == [row["born"], row["job"], row["hobby"]]
+        assert {kin: reader.stated(row["name"], kin) for kin in STATED} == {kin: set(row[kin]) for kin in STATED}
+    for aside in asides:
+        assert sum(bool(row[aside]) and row[aside] in articles[row["name"]] for row in rows) > len(rows) / 3
 
 
 @pytest.fixture(scope="module")

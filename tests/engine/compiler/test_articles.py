@@ -144,7 +144,7 @@ def test_a_faulty_article_is_explained(source, message):
 
 
 def test_an_article_that_cant_be_written_stops_generation_and_is_tried_once_by_search(monkeypatch):
-    text = paracosm.load("almanac").texts["almanac"].replace("    if self.pupils:", "    if 1 // len(self.pupils):", 1)
+    text = paracosm.load("almanac").texts["almanac"].replace("if self.showings:", "if 1 // len(self.showings):", 1)
     world, builds = world_of(text), []
     with pytest.raises(paracosm.WorldError, match="an article can't be written"):
         paracosm.generate(world, 10, size=60)
