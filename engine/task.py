@@ -163,6 +163,7 @@ class Task:
     evidence: str = ""  # The paths of its references, its wording and the seed of its certificate.
     level: int | None = None  # A job's or a conversation's, as is the next.
     stored_plan: str = ""  # As JSON.
+    original_prompt: str = ""  # If `prompt` is a model's paraphrase of it.
     environment: int = 0
     simulated: bool = False  # Whether its intent calls a tool that a language model played.
     provenance: Provenance | None = None
@@ -203,8 +204,14 @@ class Task:
 
     @property
     def reworded(self) -> bool:
-        """Whether a language model reworded some of its user's lines."""
-        return bool(self.kind == Kind.CONVERSATION and self.plan.script and self.plan.script.reworded_by)
+        """Whether a language model reworded its prompt, or some of its user's lines."""
+        script = self.plan.script if self.kind == Kind.CONVERSATION else None
+        return bool(self.original_prompt or (script and script.reworded_by))
+
+    @property
+    def certified_prompt(self) -> str:
+        """The prompt as the generator wrote and checked it."""
+        return self.original_prompt or self.prompt
 
     @property
     def max_turns(self) -> int:

@@ -174,8 +174,11 @@ def _check_reworder(reworder: Rewords | None, options: Options) -> None:
         return
     if not isinstance(reworder, Rewords):
         raise ParacosmError("a reworder must be a paracosm.Reworder")
-    if Kind.CONVERSATION not in (options.kinds or ()):
-        raise ParacosmError("only conversations have lines to reword, so name `conversation` among the kinds")
+    if not reworder.prompts and Kind.CONVERSATION not in (options.kinds or ()):
+        raise ParacosmError(
+            "only conversations have lines to reword, so name `conversation` among the kinds, or have the prompts"
+            " reworded with --reword-prompts (in Python, `prompts=True`)"
+        )
     if options.environments:
         raise ParacosmError("lines can't be reworded in environments")
 

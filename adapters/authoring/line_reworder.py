@@ -1,4 +1,4 @@
-"""A language model that rewords a user's lines."""
+"""A language model that rewords a user's lines and requests."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 KEY_VARIABLE = "PARACOSM_REWORDER_KEY"
 _TIMEOUT, _RETRIES, _AT_ONCE = 300, 5, 4
 _MOST_VARIANTS = 1000
-_SAMPLING = {"temperature": 0.8, "max_tokens": 200}
+_TEMPERATURE, _SPARE_TOKENS = 0.8, 200
 _PROMPT = (
     "You paraphrase what a customer wrote to a help desk. Say the same thing in other words, in the same tone, as that"
     " customer. Don't answer it. Add nothing. Copy names, numbers, ids, addresses and {} exactly. Reply with only the"
@@ -35,19 +35,42 @@ _EXAMPLES = {
     "No, don't. Let's forget it.": "No, please don't. Just leave it.",
     "Many thanks. Bye now.": "Thanks a lot. Goodbye!",
 }
+_REQUEST_PROMPT = (
+    "You rewrite a request to an assistant as its writer might have put it on another day. Change the greeting, the"
+    " politeness, the punctuation and the way of asking. Keep every noun, verb, name, number, date, quotation, negation"
+    " and condition exactly, and in the same order. Don't answer it. Add no facts. Reply with only the request."
+)
+_REQUEST_EXAMPLES = {
+    "Cancel booking B-2041: the trip is off.": "Hi, the trip is off, so could you cancel booking B-2041?",
+    "What is the fee of the course taught by Ann Lee?": "I'd like to know the fee of the course taught by Ann Lee.",
+    'If room 4 is free, book it for "Audit". Don\'t invite Bo.': (
+        'Hello! If room 4 is free, would you book it for "Audit"? Please do not invite Bo. Thanks.'
+    ),
+}
 
 
 class Reworder:
-    """Rewords lines at an OpenAI-compatible endpoint, each in `variants` ways. `cache` is a file that keeps them."""
+    """Rewords lines at an OpenAI-compatible endpoint, each in `variants` ways. `cache` is a file that keeps them.
+
+    With `prompts`, it is given the prompt of every task as well as the lines of conversations.
+    """
 
     def __init__(
-        self, base_url: str, model: str, *, cache: str | os.PathLike[str] | None = None, variants: int = 8
+        self,
+        base_url: str,
+        model: str,
+        *,
+        cache: str | os.PathLike[str] | None = None,
+        variants: int = 8,
+        prompts: bool = False,
     ) -> None:
         if not (isinstance(model, str) and model):
             raise ParacosmError("a reworder needs the name of a model")
         if not isinstance(variants, int) or variants not in range(1, _MOST_VARIANTS + 1):
             raise ParacosmError(f"variants: it should be from 1 to {_MOST_VARIANTS:,}")
-        self._base_url, self.model, self.variants = base_url, model, variants
+        if not isinstance(prompts, bool):
+            raise ParacosmError("prompts: it should be True or False")
+        self._base_url, self.model, self.variants, self.prompts = base_url, model, variants, prompts
         self._url = self._endpoint().url  # A wrong setting shouldn't wait for the first line.
         self._cache = None if cache is None else SimulatorCache(Path(cache), self._url.digest, "reworder")
         self._known: dict[Line, str] = {}
@@ -78,15 +101,17 @@ class Reworder:
             raise failures.exceptions[0] from None
 
     async def _rewording(self, endpoint: Endpoint, line: Line) -> str:
-        messages: list[Message] = [{"role": "system", "content": _PROMPT}]
-        for text, reworded in _EXAMPLES.items():
+        system, examples = (_REQUEST_PROMPT, _REQUEST_EXAMPLES) if line.is_prompt else (_PROMPT, _EXAMPLES)
+        messages: list[Message] = [{"role": "system", "content": system}]
+        for text, reworded in examples.items():
             messages += [_asking(text), {"role": "assistant", "content": reworded}]
         messages.append(_asking(line.text))
         key = hashlib.sha256(json.dumps([self.model, messages, line.variant]).encode()).hexdigest()
         if self._cache and (cached := self._cache.get(key)) is not None:
             return cached
+        sampling = {"temperature": _TEMPERATURE, "max_tokens": _SPARE_TOKENS + len(line.text), "seed": line.variant}
         try:
-            reply = await endpoint.reply(self.model, messages, _SAMPLING | {"seed": line.variant})
+            reply = await endpoint.reply(self.model, messages, sampling)
             said = "" if reply.is_cut_off else _line_in(reply.text)
         except (ContextFull, Moderated, MalformedCall):
             said = ""

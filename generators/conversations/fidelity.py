@@ -11,7 +11,7 @@ from paracosm.grammar import types
 from paracosm.grammar.program import Program
 
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
-_VALUE = re.compile(
+VALUE = re.compile(
     r"""\{[^{}]*\}|[{}]|"[^"]*"|"|(?<!\w)'[^']+'(?!\w)"""  # The hole of an offer, and quoted text.
     r"|[^\s(]*[\d@_/][^\s]*(?<![.,;:!?)])"  # Ids, numbers, dates and addresses.
     r"|(?i:\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:twen|thir|for|fif)ty|hundred|thousand"
@@ -51,28 +51,28 @@ def terms_of(program: Program) -> frozenset[str]:
     return frozenset(map(_stem, words | {"amount", "zip"}))
 
 
-def _plain(line: str) -> str:
+def plain(line: str) -> str:
     return line if line.isascii() else line.translate(PLAIN)
 
 
 def _values(line: str, names: Set[str] = frozenset()) -> Counter[str]:
     """A capital that starts a sentence marks a name only if it is one of `names`, or another capital follows."""
-    rest = _VALUE.sub("~", line)
+    rest = VALUE.sub("~", line)
     found = [
         name[0]
         for name in _NAME.finditer(rest)
         if name[0] in names or " " in name[0] or not _SENTENCE_START.search(rest, 0, name.start())
     ]
-    return Counter([*_VALUE.findall(line), *found])
+    return Counter([*VALUE.findall(line), *found])
 
 
 def _names_in(line: str) -> set[str]:
-    return {name for name in _NAME.findall(_VALUE.sub("~", line)) if name.lower() not in _FRAME}
+    return {name for name in _NAME.findall(VALUE.sub("~", line)) if name.lower() not in _FRAME}
 
 
 def only_gives_values(line: str, terms: Set[str]) -> bool:
     """Whether no other word of it could carry a meaning: "I mean order #W1", but not "the order before #W1"."""
-    line = _plain(line)
+    line = plain(line)
     values, rest = _values(line, _names_in(line)), line
     for value in sorted(values, key=len, reverse=True):
         rest = rest.replace(value, " ")
@@ -80,7 +80,7 @@ def only_gives_values(line: str, terms: Set[str]) -> bool:
 
 
 def is_faithful(line: str, reworded: str, terms: Set[str]) -> bool:
-    line, reworded = _plain(line), _plain(reworded)
+    line, reworded = plain(line), plain(reworded)
     if not (reworded.isprintable() and len(line) // 3 < len(reworded) <= 2 * len(line) + 30):
         return False
     is_fact = only_gives_values(line, terms)
@@ -88,7 +88,7 @@ def is_faithful(line: str, reworded: str, terms: Set[str]) -> bool:
 
     def meaning(text: str) -> tuple[object, ...]:
         signals = {name for name, pattern in _SIGNALS.items() if re.search(pattern, text.lower())}
-        numbers = [value for value in _VALUE.findall(text) if value[0].isdigit()]  # Their order may tell them apart.
-        return _values(text, names), numbers, signals, {*map(_stem, _WORD.findall(_VALUE.sub(" ", text)))} & terms
+        numbers = [value for value in VALUE.findall(text) if value[0].isdigit()]  # Their order may tell them apart.
+        return _values(text, names), numbers, signals, {*map(_stem, _WORD.findall(VALUE.sub(" ", text)))} & terms
 
     return meaning(line) == meaning(reworded) and (not is_fact or only_gives_values(reworded, terms))

@@ -1,29 +1,32 @@
-"""Has a language model reword those of a user's lines that carry no request. The rule still chooses among them."""
+"""Has a language model reword what a user says: a conversation's lines that carry no request, and any task's prompt."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import partial
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from paracosm.engine.conversation.script import HeldFact, Request, Script
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.world import stream_key
 from paracosm.generators.conversations import fidelity
 from paracosm.generators.dataset.manifest import Rewording
+from paracosm.generators.tasks import prompt_fidelity
 from paracosm.grammar.program import Program
 
 
 class Line(NamedTuple):
     text: str
     variant: int  # Which of its rewordings.
+    is_prompt: bool = False
 
 
 @runtime_checkable
 class Rewords(Protocol):
     model: str
     variants: int
+    prompts: bool
 
     def reword(self, lines: Sequence[Line]) -> list[str]:
         """The same line always gets the same text, which may be empty."""
@@ -61,17 +64,36 @@ def _rewordable(script: Script, terms: Set[str]) -> list[str]:
     return [*dict.fromkeys(found)]
 
 
+def _line(task: str, text: str, reworder: Rewords, is_prompt: bool = False) -> Line:
+    return Line(text, stream_key(task, text) % reworder.variants, is_prompt)
+
+
+def _changes(lines: Iterable[Line], reworder: Rewords) -> dict[Line, str]:
+    """What the model makes of each line, unless it repeats it."""
+    asked = [*dict.fromkeys(lines)]
+    return {line: text for line, text in zip(asked, reworder.reword(asked), strict=True) if text != line.text}
+
+
+def reworded_prompts(rows: Sequence[Mapping[str, Any]], reworder: Rewords) -> dict[str, str]:
+    """Takes rows of a table of tasks, and gives the faithful paraphrases by task id."""
+    lines = [_line(row["id"], row["prompt"], reworder, is_prompt=True) for row in rows]
+    said = _changes(lines, reworder)
+    return {
+        row["id"]: said[line]
+        for row, line in zip(rows, lines, strict=True)
+        if line in said and prompt_fidelity.is_faithful(line.text, said[line], row["kind"], row["solution"])
+    }
+
+
 def reworded(plans: dict[str, str], program: Program, reworder: Rewords) -> tuple[dict[str, str], Rewording]:
     """Takes conversations' stored plans by task id, and gives those that have changed."""
     terms = fidelity.terms_of(program)
     scripts = {task: Script.read(json.loads(plan)) for task, plan in plans.items()}
     wanted = {
-        task: [Line(text, stream_key(task, text) % reworder.variants) for text in _rewordable(script, terms)]
-        for task, script in scripts.items()
+        task: [_line(task, text, reworder) for text in _rewordable(script, terms)] for task, script in scripts.items()
     }
-    asked = [*dict.fromkeys(line for lines in wanted.values() for line in lines)]
-    said = zip(asked, reworder.reword(asked), strict=True)
-    kept = {line: text for line, text in said if text != line.text and fidelity.is_faithful(line.text, text, terms)}
+    said = _changes((line for lines in wanted.values() for line in lines), reworder)
+    kept = {line: text for line, text in said.items() if fidelity.is_faithful(line.text, text, terms)}
     changed, counts = {}, Rewording()
     for task, lines in wanted.items():
         own = {line.text: kept[line] for line in lines if line in kept}

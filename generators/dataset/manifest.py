@@ -33,7 +33,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Rewording(BaseModel):
-    tasks: Count = 0  # Those that have a reworded line.
+    tasks: Count = 0  # Those that have a reworded line. A prompt counts as one.
     lines: Count = 0  # Those that could be reworded, counted in each task,
     kept: Count = 0  # and those of them that were.
 

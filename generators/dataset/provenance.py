@@ -32,7 +32,7 @@ def recertify(task: Task, runner: Runner, with_facts: bool = False) -> Any:
         hops, solution, facts = workflow_verification.recertify(task, task.evidence, runner, with_facts)
         return hops, [Call(**call) for call in solution], facts
     calls = [[call.name, encode(call.arguments)] for call in task.solution[step.calls]]
-    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, calls])[1:]}"
+    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.certified_prompt, task.withheld, calls])[1:]}"
     routine = runner.analysis.routine(recheck.recertify, step.intent)
     reply = runner.run(task.universe, routine, task.plan.kind is Kind.REFUSAL, with_facts, source=source.encode())
     hops, finish, facts = json.loads(reply)

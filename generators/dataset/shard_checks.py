@@ -76,8 +76,9 @@ def check_tables(tables: Mapping[str, Any], shard: manifest.Shard, program: Prog
     file = manifest.TASKS
     for name in (*_TEXTS, "evidence", "twin", "setup", "plan"):
         _column(tables, file, name, "text", may_be_empty=name == "twin")
-    if "events" in tables[file].column_names:
-        _column(tables, file, "events", "text")
+    for name in ("events", "original_prompt"):
+        if name in tables[file].column_names:
+            _column(tables, file, name, "text")
     _column(tables, file, "simulated", "true or false")
     if (count := tables[file].num_rows) != shard.tasks:
         raise Flaw(file, f"holds {count:,} tasks, not {shard.tasks:,}")

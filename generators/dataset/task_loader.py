@@ -50,6 +50,7 @@ class TaskMaker:
             max_calls=self.system_prompt.max_calls(len(solution), records),
             max_refusals=self.system_prompt.max_refusals,
             universe=universe.with_setup(record["setup"]),
+            original_prompt=record.get("original_prompt", ""),
             level=record["level"] or None,
             stored_plan=record["plan"],
             environment=environment,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from paracosm.engine.events.mishap_episode import mishap_of
 from paracosm.engine.plan import Kind
@@ -17,6 +18,7 @@ from paracosm.generators.events.certificate import fault_of
 from paracosm.generators.pipeline.process_pool import in_processes
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.runner import Runner, kinds_of
+from paracosm.generators.tasks import prompt_fidelity
 from paracosm.grammar.diagnostics import ParacosmError
 
 _TASKS_WORTH_A_PROCESS = 15_000
@@ -52,11 +54,18 @@ def _verify_shard(reader: ShardReader, first: int) -> list[Fault]:
     runner, faults = Runner(analysis_of(reader.world), {}), []
     for index, record in enumerate(reader.tasks.to_pylist(), first):
         try:
-            found = check_task(runner, reader.task(record))
+            found = check_task(runner, reader.task(record)) or _check_paraphrase(record)
         except (ParacosmError, LookupError, TypeError, ValueError) as error:
             found = "readable", f"{type(error).__name__}: {error}"
         faults += [Fault(index, record["id"], *found)] if found else []
     return faults
+
+
+def _check_paraphrase(record: dict[str, Any]) -> tuple[str, str] | None:
+    original = record.get("original_prompt")
+    if original and not prompt_fidelity.is_faithful(original, record["prompt"], record["kind"], record["solution"]):
+        return "readable", "its prompt doesn't say what its original did"
+    return None
 
 
 def check_task(runner: Runner, task: Task) -> tuple[str, str] | None:

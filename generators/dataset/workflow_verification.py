@@ -43,10 +43,10 @@ def recertify(task: Task, evidence: str, runner: Runner, with_facts: bool) -> An
     for step, line in zip(task.steps, evidence.split("\n"), strict=True):
         proof = json.loads(line)
         calls = proof.get("calls", [[call.name, encode(call.arguments)] for call in task.solution[step.calls]])
-        rest = encode([proof["draft"], task.prompt, task.withheld, calls])
+        rest = encode([proof["draft"], task.certified_prompt, task.withheld, calls])
         with LOCK:
             words = _stored_words(TableWriter(runner.analysis), task.steps, step, proof)
         steps.append([words, f"[{step.givens},{task.users},{rest[1:]}"])
-    source = f"[{task.users},{encode([task.prompt, task.withheld, steps])[1:]}"
+    source = f"[{task.users},{encode([task.certified_prompt, task.withheld, steps])[1:]}"
     routine = runner.analysis.routine(record.recertify)
     return json.loads(runner.run(task.universe, routine, with_facts, source=source.encode()))

@@ -55,7 +55,7 @@ def attach(task: Task, rng: Rng) -> Attached | None:
 
 def _checks_on(task: Task, name: str) -> dict[int, tuple[list[Call], list[Call]]]:
     """For each call of the tool, by its place in the solution, the look-ups in each branch. Empty if any has none."""
-    episode, told, found = replace(task, max_calls=UNLIMITED).start(), [task.system, task.prompt], {}
+    episode, told, found = replace(task, max_calls=UNLIMITED).start(), [task.system, task.certified_prompt], {}
     for position, call in enumerate(task.solution[:-1]):
         before = episode.fork() if call.name == name else None
         result = episode.call(call.name, call.arguments)

@@ -77,7 +77,7 @@ def _too_early(task: Task) -> list[Rival]:
 
 def _solutions_of_branches(task: Task) -> list[list[Call]]:
     analysis, step = analysis_of(task.universe.world), task.steps[0]
-    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.prompt, task.withheld, []])[1:]}"
+    source = f"[{step.givens},{task.users},{task.evidence},{encode([task.certified_prompt, task.withheld, []])[1:]}"
     routine = analysis.routine(recheck.write_branches, step.intent)
     try:
         written = Runner(analysis, {}).run(task.universe, routine, source=source.encode())

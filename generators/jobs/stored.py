@@ -23,7 +23,7 @@ def recertify(task: Task, runner: Runner, with_facts: bool) -> tuple[list[Call] 
     is_same = (plan, givens, json.loads(task.evidence)["briefing"]["prompt"]) == (
         task.stored_plan,
         task.givens,
-        task.prompt,
+        task.certified_prompt,
     )
     return _calls(solution) if is_same else None, json.loads(facts)
 

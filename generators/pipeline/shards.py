@@ -24,7 +24,7 @@ from paracosm.generators.analysis.job_readings import tools_in
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.composed.composer import moved
 from paracosm.generators.conversations.maker import ConversationMaker, Requests
-from paracosm.generators.conversations.rewording import Rewords, reworded
+from paracosm.generators.conversations.rewording import Rewords, reworded, reworded_prompts
 from paracosm.generators.dataset import manifest
 from paracosm.generators.dataset.writer import Output, Written
 from paracosm.generators.events.drawing import Drawer
@@ -83,7 +83,7 @@ class Run:
         weights = {name: weight for name, weight in self.options.weights.items() if name in atoms and weight != 1}
         own_data = self.given and [manifest.digest(content) for content in _universe_files([self.given]).values()]
         options = self.options.model_dump_json(exclude=self.options.unrecorded)
-        rewording = [[self.reworder.model, self.reworder.variants]] if self.reworder else []
+        rewording = [[self.reworder.model, self.reworder.variants, self.reworder.prompts]] if self.reworder else []
         rest = own_data, *world.externals.simulated, *rewording, *["resampled"] * bool(self.resampler)
         return stream_key(atoms, requested, weights, options, self.environment, self.plan.first, *rest)
 
@@ -206,11 +206,18 @@ def _are_simulated(world: World, intents: Any) -> Any:
 def _with_rewordings(run: Run, tasks: Any) -> tuple[Any, manifest.Rewording]:
     if run.reworder is None:
         return tasks, manifest.Rewording()
-    rows = tasks.select(["id", "kind", "plan"]).to_pylist()
+    rows = tasks.select(["id", "kind", "plan", "prompt", "solution"]).to_pylist()
     talks = {row["id"]: row["plan"] for row in rows if row["kind"] == Kind.CONVERSATION}
     changed, counts = reworded(talks, run.world.program, run.reworder)
-    plans = pa.array([changed.get(row["id"], row["plan"]) for row in rows], tasks["plan"].type)
-    return tasks.set_column(tasks.column_names.index("plan"), "plan", plans), counts
+    prompts = reworded_prompts(rows, run.reworder) if run.reworder.prompts else {}
+    for name, texts in (("plan", changed), ("prompt", prompts)):
+        column = pa.array([texts.get(row["id"], row[name]) for row in rows], tasks[name].type)
+        tasks = tasks.set_column(tasks.column_names.index(name), name, column)
+    if run.reworder.prompts:
+        originals = [row["prompt"] if row["id"] in prompts else "" for row in rows]
+        tasks = tasks.append_column("original_prompt", pa.array(originals, tasks["prompt"].type))
+        counts += manifest.Rewording(tasks=len(prompts.keys() - changed.keys()), lines=len(rows), kept=len(prompts))
+    return tasks, counts
 
 
 def _parquet(table: Any) -> bytes:

@@ -117,11 +117,14 @@ def generate(
     reword_cache: Annotated[
         Path | None, Option(metavar="FILE", help="Keeps the lines for later runs.", rich_help_panel=_REWORDING)
     ] = None,
+    reword_prompts: Annotated[
+        bool, Option("--reword-prompts", help="Reword every task's prompt too.", rich_help_panel=_REWORDING)
+    ] = False,
 ) -> None:
     """Write a dataset of checked tasks."""
     started, sized = time.perf_counter(), size_option(size, data)
     simulator = simulator_of(simulate, simulate_model, simulate_cache)
-    reworder = _reworder_of(reword, reword_model, reword_cache)
+    reworder = _reworder_of(reword, reword_model, reword_cache, reword_prompts)
     if environments is not None and (simulator or data):
         raise paracosm.ParacosmError("--environments can't be used with --data or --simulate")
     source: paracosm.World | paracosm.Universe | list[str] = names
@@ -167,12 +170,12 @@ def generate(
     summarise(dataset, time.perf_counter() - started)
 
 
-def _reworder_of(url: str | None, model: str | None, cache: Path | None) -> paracosm.Reworder | None:
-    if (url, model, cache) == (None, None, None):
+def _reworder_of(url: str | None, model: str | None, cache: Path | None, prompts: bool) -> paracosm.Reworder | None:
+    if (url, model, cache) == (None, None, None) and not prompts:
         return None
     if not (url and model):
         raise typer.BadParameter("rewording needs both --reword URL and --reword-model NAME")
-    return paracosm.Reworder(url, model, cache=cache)
+    return paracosm.Reworder(url, model, cache=cache, prompts=prompts)
 
 
 def summarise(dataset: Dataset, seconds: float) -> None:

@@ -11,7 +11,9 @@ import paracosm
 from paracosm.generators.dataset import verification
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, completion
+from tests.support.paths import TEST_WORLDS
 
+STUDIOS = TEST_WORLDS / "studios.world"
 OPTIONS = {"kinds": "conversation", "size": 30, "level": "2-4"}
 
 
@@ -103,8 +105,57 @@ def test_a_reply_that_was_cut_off_is_not_used(endpoint):
     assert endpoint.requests and not any(task.reworded for task in dataset)
 
 
+class Polite(MockEndpoint):
+    """It frames each request, and negates those of odd length."""
+
+    def answer(self, request):
+        line = request["messages"][-1]["content"].removeprefix("Paraphrase: ")
+        return completion(f"Hi there! {line} {'Or not.' if len(line) % 2 else 'Thanks.'}")
+
+
+@pytest.mark.parametrize(
+    ("world", "options"),
+    [
+        (["harbour", "mail"], {"kinds": "action,question,workflow,conversation", "hops": "0-1", "failures": 0.2}),
+        (TEST_WORLDS / "laundry.world", {"kinds": "job", "level": 1}),
+        (STUDIOS, {"kinds": "action", "events": 1}),
+    ],
+    ids=["plain", "jobs", "events"],
+)
+def test_prompts_are_reworded_only_faithfully_and_are_marked_and_verify(world, options, tmp_path):
+    world = paracosm.load(world)
+
+    def made():
+        reworder = paracosm.Reworder(server.url, "m", cache=tmp_path / "lines.db", prompts=True)
+        return paracosm.generate(world, 12, size=30, workers=1, reworder=reworder, **options)
+
+    with Polite([]) as server:
+        dataset, asked = made(), len(server.requests)
+        assert [task.prompt for task in made()] == [task.prompt for task in dataset] and len(server.requests) == asked
+    assert any(task.original_prompt for task in dataset)
+    for task in dataset:
+        if len(task.certified_prompt) % 2:
+            assert not task.original_prompt and (task.kind == "conversation" or not task.reworded)
+        else:
+            assert task.reworded and task.prompt == f"Hi there! {task.original_prompt} Thanks."
+    assert dataset.described.statistics.rewording.tasks == sum(task.reworded for task in dataset)
+    assert not any(faults for _, faults in verification.verify(dataset))
+
+
+def test_verify_finds_a_prompt_that_strays_from_its_original(monkeypatch):
+    with Polite([]) as server, monkeypatch.context() as patch:
+        patch.setattr("paracosm.generators.tasks.prompt_fidelity.is_faithful", lambda *_: True)
+        reworder = paracosm.Reworder(server.url, "m", prompts=True)
+        dataset = paracosm.generate(STUDIOS, 12, size=20, kinds="action", workers=1, reworder=reworder)
+    strayed = [task.id for task in dataset if task.prompt.endswith("Or not.")]
+    assert strayed and [fault.id for _, faults in verification.verify(dataset) for fault in faults] == strayed
+
+
 def test_the_command(endpoint, tmp_path, run):  # noqa: F811
     command = "generate", "retail", "--tasks", 3, "--size", 30, "--out", tmp_path / "out", "--reword", endpoint.url
     assert "--reword-model" in run(*command, status=2).err
     assert "only conversations" in run(*command, "--reword-model", "m", status=1).err
     assert "Tasks marked `reworded`: 3." in run(*command, "--reword-model", "m", "--kinds", "conversation").out
+    prompts = "--reword-model", "m", "--kinds", "action", "--reword-prompts", "--overwrite"
+    command = "generate", STUDIOS, *command[2:]
+    assert "of the 3 users' lines" in " ".join(run(*command, *prompts).out.split())
