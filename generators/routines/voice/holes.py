@@ -31,7 +31,8 @@ def spoken(analysis: WorldAnalysis, intent: Intent, sentence: Function) -> Funct
     inner = {id(node) for each in formats for node in tree.walk(*each.parts)}
     has_dates = any(_date_in(part) for each in formats for part in each.parts)
     spells = has_dates and not _copies_dates(intent)
-    changed = {id(each): parts for each in formats if id(each) not in inner and (parts := _parts(each, spells))}
+    outermost, keeps_on = [each for each in formats if id(each) not in inner], must_keep_its_words(intent)
+    changed = {id(each): parts for each in outermost if (parts := _parts(each, spells, keeps_on))}
 
     def change(original: tree.Node, node: tree.Node) -> tree.Node:
         return tree.Format(node.span, TEXT, changed[id(original)]) if id(original) in changed else node
@@ -51,6 +52,13 @@ def _copies_dates(intent: Intent) -> bool:
     return any(_ASKS_FOR_A_COPY.search(ask.function.span.text) for ask in intent.wordings)
 
 
+@lru_cache(maxsize=1024)
+def must_keep_its_words(intent: Intent) -> bool:
+    """A goal that judges a message knows a pasted request by the words of `ask`."""
+    nodes = tree.reach(*(line for goal in intent.goals for line in goal.body))
+    return any(isinstance(node, tree.Apply) and node.builtin is tree.Builtin.STATES for node in nodes)
+
+
 def _date_in(hole: tree.Expression) -> tree.Expression | None:
     """The value of a hole that an earlier step may fill is the argument of its `Native`."""
     value = hole.arguments[0] if isinstance(hole, Native) and hole.arguments else hole
@@ -62,7 +70,7 @@ def _is_quoted(before: str) -> bool:
     return bool(before.count('"') % 2 or before.count("`") % 2 or single or before.count("“") > before.count("”"))
 
 
-def _parts(text: tree.Format, spells: bool) -> list[tree.Expression] | None:
+def _parts(text: tree.Format, spells: bool, keeps_on: bool) -> list[tree.Expression] | None:
     """None if nothing changes."""
     fixed = [str(part.value) if isinstance(part, tree.Constant) and part.type == TEXT else _HOLE for part in text.parts]
     has_several = sum(bool(_date_in(part)) for part in text.parts) > 1  # One would seem to share its year.
@@ -79,7 +87,8 @@ def _parts(text: tree.Format, spells: bool) -> list[tree.Expression] | None:
             on = "on " if at and fixed[at - 1].endswith(" on ") else ""
             if on:
                 parts[-1] = _shortened(parts[-1], on)
-            fill = emitter(dates.spell_in_hole, on, bool(_TAKES_TOMORROW.search(before)), has_several)
+            may_be_relative = bool(_TAKES_TOMORROW.search(before)) and not (on and keeps_on)
+            fill = emitter(dates.spell_in_hole, on, may_be_relative, has_several)
             parts.append(Native(part.span, TEXT, fill, [date, tree.Format(part.span, TEXT, [part])]))
         else:
             parts.append(part)

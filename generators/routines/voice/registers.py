@@ -18,6 +18,7 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.voice.english import rule
+from paracosm.generators.routines.voice.holes import must_keep_its_words
 from paracosm.grammar import tree
 from paracosm.grammar.program import Intent, Wording
 from paracosm.grammar.types import TEXT
@@ -59,7 +60,7 @@ _REGISTERS = (
     Register("hey, ", "", "can you "),
     Register("hi, ", "", "could you ", " thanks"),
     Register("", "", "can you ", " thx"),
-    Register("Hi! ", "", "can you "),
+    Register("Hi. ", "", "can you "),
     Register("", "I need you to ", "can you "),
     Register("", "I'd like you to ", "could you "),
     Register("", "please ", "could you please ", " Thanks."),
@@ -108,7 +109,7 @@ def _has_a_speaker(analysis: WorldAnalysis, intent: Intent) -> bool:
 def dress_task(intent: Intent, candidate: Candidate) -> None:
     """By the candidate's seed and wording, which a twin shares."""
     if _has_a_speaker(analysis, intent):
-        form = [_form(ask) for ask in intent.wordings][candidate.wording]
+        form = [Form.OTHER if must_keep_its_words(intent) else _form(ask) for ask in intent.wordings][candidate.wording]
         is_closed = [_is_closed(ask) for ask in intent.wordings][candidate.wording]
         context.users = candidate.users
         candidate.prompt = _dressed(candidate.prompt, candidate.seed, form, is_closed)

@@ -140,3 +140,22 @@ intent mark:
 """
     for task in tasks_of(intent):
         assert re.fullmatch(r"([^.]*[,!.]\s+)?Change of plan for room R-\d+\. Note this: \w+ \w+\.", task.prompt)
+
+
+def test_a_pasted_request_scores_in_no_register():
+    intent = """
+intent mark:
+    given room: Room
+    given code = "PO-{draw.int(1000, 9999)}"
+    given day = today + draw.int(1, 3)
+    ask "Please annotate {room} for the visit on {day}, quoting {code}."
+    solve:
+        annotate(room, "See {code}.")
+    goal noted: mentions(room.note, code)
+    free Room.note
+"""
+    for task in tasks_of(intent):
+        episode = task.start()
+        assert episode.call("annotate", task.solution[-2].arguments | {"note": task.prompt}).ok
+        episode.call("finish", {})
+        assert episode.score().reward == 0, task.prompt
