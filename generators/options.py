@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
@@ -85,6 +85,7 @@ class Options(Checked):
     questions: dict[str, Share] | None = Field(None, min_length=1)
     services: dict[int, Share] | None = Field(None, min_length=1)
     steps: dict[int, Share] | None = Field(None, min_length=1)
+    links: Literal["declared", "type"] = "declared"
     level: dict[int, Share] | None = Field(None, min_length=1)
     jobs: dict[str, Share] | None = Field(None, min_length=1)
     hold_out: list[str] = []
@@ -100,7 +101,8 @@ class Options(Checked):
     @property
     def unrecorded(self) -> set[str]:
         """The options that stand neither in a manifest's list nor in the hash from which ids follow."""
-        return {"weights"} if self.events else {"weights", "events"}
+        unused = {"events": not self.events, "links": self.links == "declared"}
+        return {"weights", *(name for name, is_unused in unused.items() if is_unused)}
 
     def of_environment(self, place: int) -> tuple[int, Self]:
         """The number of its first task, and the options with its own part of the tasks and universes."""
@@ -202,6 +204,8 @@ class Options(Checked):
             raise ValueError(
                 "services and steps are for the kind `workflow`, which has a step for each service or more"
             )
+        if self.links == "type" and not self.sizes:
+            raise ValueError("links is for the kind `workflow`")
         if self.level and not any(map(self.levels_of, LEVELLED)):
             raise ValueError("level is for the kinds `job` and `conversation`, which are made only when asked for")
         if self.hold_out_phrasings and not self.levels:

@@ -16,3 +16,4 @@ MAX_ERRORS = 50
 MAX_QUOTED_LINE = 240
 MAX_MESSAGE_LINE = 800
 MAX_MESSAGE_LINES = 60
+LONGEST_ROUTE = 2  # The hops of an edge between a workflow's steps.

@@ -178,6 +178,17 @@ class Yield:
     says: list[str]
 
 
+@dataclass(eq=False)
+class RoleUse:
+    """One end of a link between a workflow's steps. A step that takes a role can follow one that offers it."""
+
+    role: str
+    span: Span
+    name: str  # Of the intent's yield or given.
+    fields: tuple[Field, ...]  # From that to the role if it is offered, and from the role to that if it is taken.
+    type: Type  # Of the role: an entity, or a value's type.
+
+
 @dataclass(eq=False, repr=False)
 class EventRule:
     """What someone other than the agent does, and when. Its functions take its intent's givens."""
@@ -212,6 +223,8 @@ class Intent:
     events: list[EventRule] = field(default_factory=list)
     event_tools: dict[str, Tool] = field(default_factory=dict)  # `wait` and `say`, by the names that an agent sees.
     branch: int = 0  # With events, the position of the secret that decides how they turn out.
+    offers: list[RoleUse] = field(default_factory=list)
+    takes: list[RoleUse] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return self.name

@@ -420,6 +420,17 @@ class Yields(Named):
 
 
 @dataclass
+class Offers(Node):
+    path: list[Name]  # A yield or a given, and then fields.
+    roles: list[Name]
+
+
+@dataclass
+class Takes(Named):
+    roles: list[list[Name]]  # Each may be followed by a field.
+
+
+@dataclass
 class Free(Named):
     entity: Name
 

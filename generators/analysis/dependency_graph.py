@@ -1,4 +1,4 @@
-"""The service dependency graph: which step can follow which, derived from types and references."""
+"""The service dependency graph: which step can follow which, by the roles that they declare or else by type."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from paracosm.generators.analysis.step_interfaces import Offer, Taker
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.grammar import types
+from paracosm.grammar.limits import LONGEST_ROUTE
 from paracosm.grammar.program import Field, Intent
 from paracosm.grammar.types import DATE, INT, MONEY, Entity
 
-LONGEST_ROUTE = 2
 COMPARABLE = (INT, MONEY, DATE)
 Routes = tuple[tuple[tuple[int, ...], ...], ...]  # For each length that has any, routes of steps by their numbers.
 
@@ -25,8 +25,11 @@ class Link:
 
 
 class Links:
-    def __init__(self, analysis: WorldAnalysis, intents: Sequence[Intent]) -> None:
+    def __init__(self, analysis: WorldAnalysis, intents: Sequence[Intent], by_type: bool = False) -> None:
         self.analysis = analysis
+        every = () if by_type else analysis.program.intents.values()
+        self._with_roles = {intent.span.source for intent in every if intent.offers or intent.takes}  # Files.
+        self._numbers = {hop.field: number for number, hop in enumerate(analysis.hops.all) if hop.source}
         self.takers = [taker for intent in intents for taker in analysis.takers[intent]]
         self._leaving: dict[Entity | None, list[int]] = {}
         for number, step in enumerate(analysis.hops.all):
@@ -38,7 +41,9 @@ class Links:
         for taker in self.takers:
             if taker.intent is offer.intent:
                 continue
-            if not isinstance(offer.type, Entity):
+            if offer.intent.span.source in self._with_roles and taker.intent.span.source in self._with_roles:
+                found += self._by_role(offer, taker)
+            elif not isinstance(offer.type, Entity):
                 if (taker.variable.name, taker.variable.type) == (offer.name, offer.type) and not taker.takes_rows:
                     found.append(Link(taker, ()))
             elif taker.takes_rows:
@@ -47,6 +52,22 @@ class Links:
                     self._routes[key] = self._routes_between(offer.type, *key[1:])
                 found += [Link(taker, self._routes[key])] * bool(self._routes[key])
         return found
+
+    def _by_role(self, offer: Offer, taker: Taker) -> list[Link]:
+        ways = [
+            (*offered.fields, *taken.fields)
+            for taken in taker.intent.takes
+            if taken.name == taker.variable.name
+            for offered in offer.intent.offers
+            if (offered.name, offered.role, offered.type) == (offer.name, taken.role, taken.type)
+        ]
+        if not taker.takes_rows:
+            return [Link(taker, ())] * bool(ways)
+        routes = [tuple(self._numbers[field] for field in way) for way in ways if {*way} <= self._numbers.keys()]
+        if isinstance(taker.variable.type, types.Set):
+            routes = [route for route in routes if route and self.analysis.hops.all[route[-1]].leads_to_many]
+        by_length = [sorted({route for route in routes if len(route) == hops}) for hops in range(LONGEST_ROUTE + 1)]
+        return [Link(taker, tuple(tuple(each) for each in by_length if each))] * any(by_length)
 
     def _routes_between(self, start: Entity, wanted: types.Type, *services: str) -> Routes:
         """They keep to the two services and those that they use, so that a task has as many as was asked for."""

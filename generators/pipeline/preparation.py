@@ -166,8 +166,9 @@ def _add_workflows(
     if not sizes:
         return setting
     refusable = tried.able.get(Quota(Kind.REFUSAL, 0), [])
+    analysis, by_type = analysis_of(trials[0].world), options.links == "type"
     with LOCK:
-        table, starters = tables.lay_out(analysis_of(trials[0].world), intents, refusable, tried.hidden_yields)
+        table, starters = tables.lay_out(analysis, intents, refusable, tried.hidden_yields, by_type)
     setting = replace(setting, intent_tables=table)
     for services, steps in sizes if starters else ():
         for hops in options.hops or DEFAULT_HOPS:

@@ -29,7 +29,10 @@ _ADVICE = (
     "Actions need an intent that writes, refusals a policy too, and hops need fields with `says`. "
     "An intent with events needs --events."
 )
-_WORKFLOW_ADVICE = "Name as many worlds as --services asks for, with intents that `yields` or `says` can link."
+_WORKFLOW_ADVICE = (
+    "Name as many worlds as --services asks for, with intents that `yields` or `says` can link. "
+    "If they have `offers` and `takes` lines, add more or pass --links type."
+)
 _LEVEL_ADVICE = {
     Kind.JOB: "Higher levels need more clauses and settings; `paracosm check` tells more. A composed job needs an "
     "intent that acts on a row, a tool that lists such rows, and shown fields that vary.",

@@ -16,6 +16,7 @@ from paracosm.grammar.checker import articles, carriers, conversations, formats,
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
+from paracosm.grammar.checker.roles import warn_of_unmatched_roles
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
 from paracosm.grammar.checker.setups import require_plantable
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, mistake
@@ -51,6 +52,7 @@ class WorldChecker:
                 self._check_jobs(file)
             if not self.checking.problems:
                 conversations.require_said_givens(self.checking)
+                warn_of_unmatched_roles(self.program)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:

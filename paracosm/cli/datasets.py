@@ -62,6 +62,7 @@ def generate(
     steps: Annotated[
         str | None, Option(help="In a workflow, such as 4 or 3-5.", show_default="one for each service, or one more")
     ] = None,
+    links: Annotated[str, Option(help="Between a workflow's steps: declared, or type for all that fit.")] = "declared",
     level: Annotated[
         str | None, Option(help="Of a job or a conversation, such as 3, 1-5 or 2=1,3-4=3.", show_default="1-5")
     ] = None,
@@ -143,6 +144,7 @@ def generate(
             questions=questions,
             services=services,
             steps=steps,
+            links=links,
             level=level,
             jobs=jobs,
             hold_out=hold_out,

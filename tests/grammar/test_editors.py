@@ -77,6 +77,8 @@ intent tidy:
     goal done: True
     answer 1
     free Item.name
+    offers item.owner as keeper
+    takes item as keeper.items
 phrases promise:
     means "Soon." | "Tomorrow."
     unlike "Never."

@@ -146,10 +146,14 @@ class TableWriter:
 
 
 def lay_out(
-    analysis: WorldAnalysis, intents: Sequence[Intent], refusable: Collection[Intent], hidden: Collection[Offer]
+    analysis: WorldAnalysis,
+    intents: Sequence[Intent],
+    refusable: Collection[Intent],
+    hidden: Collection[Offer],
+    by_type: bool = False,
 ) -> tuple[int, list[Intent]]:
     """The tables, by intent, and the intents that a workflow can start with."""
-    writer, links = TableWriter(analysis), dependency_graph.Links(analysis, intents)
+    writer, links = TableWriter(analysis), dependency_graph.Links(analysis, intents, by_type)
     addresses: dict[dependency_graph.Link, int] = {}
     found, starters = {}, []
     for intent in intents:
