@@ -36,12 +36,20 @@ class Links:
             self._leaving.setdefault(step.source, []).append(number)
         self._routes: dict[tuple[types.Type, types.Type, str, str], Routes] = {}
 
+    def goes_by_roles(self, intent: Intent) -> bool:
+        return intent.span.source in self._with_roles
+
+    def conditions(self, offer: Offer) -> list[Field | None]:
+        """With roles, they keep to the step's own service: nobody refunds a customer only if she is over forty."""
+        fields, intent = testable(self.analysis, offer), offer.intent
+        return [each for each in fields if not each or each.service == intent.service or not self.goes_by_roles(intent)]
+
     def leaving(self, offer: Offer) -> list[Link]:
         found = []
         for taker in self.takers:
             if taker.intent is offer.intent:
                 continue
-            if offer.intent.span.source in self._with_roles and taker.intent.span.source in self._with_roles:
+            if self.goes_by_roles(offer.intent) and self.goes_by_roles(taker.intent):
                 found += self._by_role(offer, taker)
             elif not isinstance(offer.type, Entity):
                 if (taker.variable.name, taker.variable.type) == (offer.name, offer.type) and not taker.takes_rows:

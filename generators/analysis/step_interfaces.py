@@ -106,10 +106,28 @@ def first_words(ask: Wording) -> str:
     return str(node.value) if isinstance(node, tree.Constant) else ""
 
 
+def short_phrase(offer: Offer) -> str:
+    """`that total`, after a condition on `the total of the order`. But `that date` could be the condition's limit."""
+    match = re.match(r"the (?:new )?(\w+) of ", offer.phrases[0]) if len(offer.phrases) == 1 else None
+    return f"that {match[1]}" if match and match[1] not in ("date", "day", "amount", "sum", "number") else ""
+
+
+def _words_of(ask: Wording) -> set[str]:
+    parts = (node.value for node in tree.walk(*ask.function.body) if isinstance(node, tree.Constant))
+    return {word.removesuffix("s") for word in re.findall(r"\w+", " ".join(map(str, parts)).lower())}
+
+
+def alluded_to(ask: Wording, entities: list[Entity]) -> list[Entity]:
+    """Those of which it states a field, or that a word of it leads to: `{guest.name}`, `the head of {firm}`."""
+    words = _words_of(ask)
+    found: set[Type] = {node.field.entity for node in tree.walk(*ask.function.body) if isinstance(node, tree.Get)}
+    found |= {types.innermost(f.type) for each in entities for f in each.fields if f.name.removesuffix("s") in words}
+    return [each for each in entities if each in found]
+
+
 def spoken_of(intent: Intent, ask: Wording, entities: list[Entity]) -> list[Entity]:
     """Those of which the step makes a row, or whose noun stands in the wording: `into the account of {person}`."""
-    parts = (node.value for node in tree.walk(*ask.function.body) if isinstance(node, tree.Constant))
-    words = {word.removesuffix("s") for word in re.findall(r"\w+", " ".join(map(str, parts)).lower())}
+    words = _words_of(ask)
     return [each for each in entities if each in writes_of(intent) or each.noun.split()[-1].removesuffix("s") in words]
 
 

@@ -194,6 +194,9 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
         for at, position in enumerate(ask.referenced)
     ]
     candidate.prompt = prompts.as_text(run(prompts.request(analysis, intent, ask), *spread(intent, givens), *phrases))
+    for at, position in enumerate(ask.referenced):
+        if is_taken(intent, position):
+            context.step.reference = phrases[at]
     candidate.phrases = [*phrases]
     candidate.withheld = prompts.withheld(intent, ask, givens, varies=True)
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from paracosm.engine.routines.definitions import inline
-from paracosm.engine.routines.intrinsics import lower_case, random_below, write, writing
+from paracosm.engine.routines.definitions import inline, routine
+from paracosm.engine.routines.intrinsics import capitalised, lower_case, random_below, write, writing
 from paracosm.generators.routines.context import context
+from paracosm.generators.routines.workflows.back_references import shortened
 from paracosm.generators.routines.workflows.structs import StepCondition, StepState
 
 # No opener may say that the step before was done, since that one may be forbidden or skipped.
@@ -15,6 +16,7 @@ _PLACES = (
     *("first", "second", "third", "fourth", "fifth", "sixth"),
     *("seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth"),
 )
+_PLEASE = "Please "
 _AS_A_LIST = 4  # One request in so many.
 
 
@@ -38,13 +40,13 @@ def request() -> str:
 @inline
 def _write_list() -> None:
     write(_HEADINGS[random_below(len(_HEADINGS))])
-    for step in context.steps:
+    for number, step in enumerate(context.steps, 1):
         write("\n- ")
         if step.condition is None:
-            write(step.candidate.prompt)
+            write(_text_of(number))
         else:
             write(f"Only if {step.clause}")
-            _write_sentence(step, after_a_comma=True)
+            _write_sentence(number, after_a_comma=True)
 
 
 @inline
@@ -65,13 +67,23 @@ def _write_paragraph() -> None:
         write(_OPENERS[opener])
         if step.condition is not None:
             write(f", only if {step.clause}")
-        _write_sentence(step, after_a_comma=opener != 0 or step.condition is not None)
+        _write_sentence(number, after_a_comma=opener != 0 or step.condition is not None)
+
+
+@routine
+def _text_of(number: int) -> str:
+    """One person says "please" once, not at every step."""
+    step = context.steps[number - 1]
+    if number == 1:
+        return step.candidate.prompt
+    text = shortened(step, context.steps[number - 2])
+    return capitalised(text[len(_PLEASE) :]) if text[: len(_PLEASE)] == _PLEASE else text
 
 
 @inline
-def _write_sentence(step: StepState, after_a_comma: bool) -> None:
+def _write_sentence(number: int, after_a_comma: bool) -> None:
     """After an opener. A command runs on from it, and anything else follows a colon."""
-    text = step.candidate.prompt
+    step, text = context.steps[number - 1], _text_of(number)
     if step.intent.is_command[step.candidate.wording]:
         write(f"{(' ', ', ')[after_a_comma]}{lower_case(text[:1])}{text[1:]}")
     else:

@@ -53,7 +53,9 @@ def _walk(quota: QuotaState) -> None:
     seed = random_below(2**53)
     context.steps = []
     shares, starter = _share_hops(quota), random_item(quota.starters)
-    conditional = 0 if random_below(_CONDITIONAL) else random_between(2, quota.steps)
+    # Among declared links, fewer tries for a condition succeed, so there are twice as many.
+    tries = 1 + context.intent_tables[starter].goes_by_roles
+    conditional = random_between(2, quota.steps) if random_below(_CONDITIONAL) < tries else 0
     question = 0 if random_below(_QUESTION) else quota.steps
     seed = _add_first_step(starter, shares[0], seed)
     for number in count_to(quota.steps, first=2):

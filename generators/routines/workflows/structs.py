@@ -50,9 +50,11 @@ class IntentTable(Struct):
     heading: str  # JSON members that name it in a task's graph.
     has_ties: bool
     is_refusable: bool
+    goes_by_roles: bool
     drawn_givens: int
     creates: list[int]  # Entities.
     speaks_of: list[list[int]]  # For each wording, the entities whose rows it may mention other than by a reference.
+    alludes_to: list[list[int]]  # Likewise, those that it may mention by a field: `the head of {firm}`.
     phrases: list[int]  # Of all its yields. Equal constant texts are equal words.
     is_command: list[bool]  # For each wording, whether it can follow a comma.
     disturbed_by: list[int]  # Intents.
@@ -67,6 +69,7 @@ class StepOutput(Struct):
     name: str
     heading: str
     phrases: list[str]
+    short_phrase: str  # Such as `that total`, or empty.
     key_hop: int  # The hop that starts a path at it, or -1 if it is no row.
     position: int  # Among the givens, or -1 for a yield.
     conditions: list[StepCondition]
@@ -128,6 +131,7 @@ class StepState(Struct):
     value: Value  # The value that is taken,
     path: Path | None  # and, for rows, the way there,
     route: list[int]  # along these hops.
+    reference: str  # The words for those rows.
     is_blocked: bool  # It needs the result of a forbidden step, so it is skipped.
     may_be_blocked: bool  # As far as the prompt shows.
     clause: str  # The condition in words,

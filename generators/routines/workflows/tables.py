@@ -13,9 +13,11 @@ from paracosm.engine.scoring import goals, shared_writes
 from paracosm.generators.analysis import argument_roles, dependency_graph
 from paracosm.generators.analysis.step_interfaces import (
     Offer,
+    alluded_to,
     disturbs,
     first_words,
     offers_of,
+    short_phrase,
     spoken_of,
 )
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -58,7 +60,12 @@ class TableWriter:
         return self.code.text(opening + json.dumps(members, separators=(",", ":"))[1:-1])
 
     def intent(
-        self, intent: Intent, others: Collection[Intent], outputs: Sequence[int] | None, is_refusable: bool = False
+        self,
+        intent: Intent,
+        others: Collection[Intent],
+        outputs: Sequence[int] | None,
+        is_refusable: bool = False,
+        goes_by_roles: bool = False,
     ) -> int:
         """Without `outputs`, it reads stored candidates in place of drawing them."""
         analysis, table = self.analysis, self.code.table
@@ -66,6 +73,7 @@ class TableWriter:
             analysis.roles[intent].of(tool, at).chosen for owner, tool, at in analysis.arguments if owner is intent
         )
         spoken = [spoken_of(intent, ask, analysis.program.entities) for ask in intent.wordings]
+        alluded = [alluded_to(ask, analysis.program.entities) for ask in intent.wordings]
         is_planted = intent.setup and outputs is not None
         return self.place(
             IntentTable,
@@ -90,16 +98,20 @@ class TableWriter:
             heading=self._members("{", service=intent.service, intent=intent.name),
             has_ties=any(chosen),
             is_refusable=is_refusable,
+            goes_by_roles=goes_by_roles,
             drawn_givens=sum(map(argument_roles.is_drawn, intent.givens)),
             creates=table(sorted(analysis.hops.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
             speaks_of=table([table([*map(analysis.hops.number_of, each)]) for each in spoken]),
+            alludes_to=table([table([*map(analysis.hops.number_of, each)]) for each in alluded]),
             phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
             is_command=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
             disturbed_by=table([analysis.intents.index(other) for other in others if disturbs(other, intent)]),
             outputs=table(outputs or []),
         )
 
-    def output(self, offer: Offer, links: Sequence[Sequence[Sequence[int]]] = ()) -> int:
+    def output(
+        self, offer: Offer, links: Sequence[Sequence[Sequence[int]]] = (), tested: Sequence[Field | None] = ()
+    ) -> int:
         analysis, table = self.analysis, self.code.table
         return self.place(
             StepOutput,
@@ -108,11 +120,10 @@ class TableWriter:
             name=self.code.text(offer.name),
             heading=self._members(",", kind="yield" if offer.position is None else "given", origin=offer.name),
             phrases=self._texts(offer.phrases),
+            short_phrase=self.code.text(short_phrase(offer)),
             key_hop=analysis.hops.by_key(offer.type) if isinstance(offer.type, Entity) else -1,
             position=-1 if offer.position is None else offer.position,
-            conditions=table(
-                [self.condition(offer, field) for field in dependency_graph.testable(analysis, offer) if links]
-            ),
+            conditions=table([self.condition(offer, field) for field in tested]),
             links=table([table([table(group) for group in groups]) for groups in links]),
         )
 
@@ -167,8 +178,9 @@ def lay_out(
                 wanted = Wanted.QUESTION if later.answer else Wanted.ACTION
                 groups[wanted].setdefault(later.service, []).append(addresses[link])
             if any(groups.values()):
-                origin = writer.output(offer, [[*by_service.values()] for by_service in groups.values()])
+                leaving = [[*by_service.values()] for by_service in groups.values()]
+                origin = writer.output(offer, leaving, links.conditions(offer))
                 outputs += [origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1)
-        found[intent] = writer.intent(intent, intents, outputs, intent in refusable)
+        found[intent] = writer.intent(intent, intents, outputs, intent in refusable, links.goes_by_roles(intent))
         starters += [intent] * bool(outputs)
     return analysis.code.table([found.get(intent, 0) for intent in analysis.intents]), starters
