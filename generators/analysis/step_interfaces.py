@@ -108,7 +108,7 @@ def first_words(ask: Wording) -> str:
 
 def short_phrase(offer: Offer) -> str:
     """`that total`, after a condition on `the total of the order`. But `that date` could be the condition's limit."""
-    match = re.match(r"the (?:new )?(\w+) of ", offer.phrases[0]) if len(offer.phrases) == 1 else None
+    match = re.match(r"the (?:new )?(\w+|\w+ date) of ", offer.phrases[0]) if len(offer.phrases) == 1 else None
     return f"that {match[1]}" if match and match[1] not in ("date", "day", "amount", "sum", "number") else ""
 
 

@@ -37,7 +37,11 @@ def shortened(step: StepState, before: StepState) -> str:
         return text
     if not step.route:
         return f"{lead}it{rest}" if _is_only_thing(step, before) and lead[len(lead) - 4 :] != " of " else text
-    if _spaces_in(lead) <= _WORDS_BEFORE_ITS and _is_only_owner(step, before):
+    # Nothing between the two steps' mentions may be a thing of its own: "Open a ticket for its owner".
+    is_near = _spaces_in(lead) <= _WORDS_BEFORE_ITS or (
+        _names_no_thing(step) and " a " not in lead and " an " not in lead
+    )
+    if is_near and _is_only_owner(step, before):
         return f"{lead}{_with_its(step)}{rest}"
     return text
 
@@ -117,8 +121,15 @@ def _is_only_thing(step: StepState, before: StepState) -> bool:
     return (
         all(each == entity or is_user[each] for each in _named(before, True))
         and all(each == entity or is_user[each] for each in before.intent.speaks_of[before.candidate.wording])
-        and all(is_user[each] for each in _named(step, False))
+        and _names_no_thing(step)
     )
+
+
+@routine
+def _names_no_thing(step: StepState) -> bool:
+    """Apart from its edge."""
+    is_user = [each in analysis.program.users for each in analysis.hops.entities]
+    return all(is_user[each] for each in _named(step, False))
 
 
 def _owned_nouns(field: Field | None) -> list[str]:
