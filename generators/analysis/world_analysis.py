@@ -54,7 +54,9 @@ class WorldAnalysis:
             intent: [
                 taker
                 for taker in ([] if question_forms.is_generated(intent) or intent.events else takers_of(intent))
-                if taker.takes_rows or (taker.variable.name, taker.variable.type) in yielded
+                if taker.takes_rows
+                or (taker.variable.name, taker.variable.type) in yielded
+                or any(use.name == taker.variable.name for use in intent.takes)
             ]
             for intent in self.intents
         }

@@ -164,6 +164,10 @@ def _with_its(step: StepState) -> str:
     text = step.reference
     nouns = [_owned_nouns(hop.field) for hop in analysis.hops.all][step.route[0]]
     for noun in nouns:
-        text = _replaced(text, f"the {noun} of {step.phrase}", f"its {noun}")
-        text = _replaced(text, f"{step.phrase}'s {noun}", f"its {noun}")
+        text = _owned_by_it(text, step.phrase, noun)
     return text
+
+
+@routine
+def _owned_by_it(text: str, owner: str, noun: str) -> str:
+    return _replaced(_replaced(text, f"the {noun} of {owner}", f"its {noun}"), f"{owner}'s {noun}", f"its {noun}")

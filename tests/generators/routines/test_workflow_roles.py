@@ -88,7 +88,7 @@ DECLARED = {
 
 
 def workflows(text, count=150, **options):
-    return paracosm.generate(world_of(text), count, kinds="workflow", services=1, hops=0, workers=1, **options)
+    return paracosm.generate(world_of(text), count, kinds="workflow", services=1, hops="0-1", workers=1, **options)
 
 
 def edges(tasks):
