@@ -129,17 +129,19 @@ def test_a_step_refers_back_in_few_words_only_to_the_step_before(yard):
 
 
 @pytest.mark.parametrize(
-    ("change", "absent", "present"),
+    "change",
     [
-        (("entity Crate:", 'entity Van:\n    key code: id "V-{4}"\n    packer: Hand\nentity Crate:'), "its", "that"),
-        (("    worth: money\n", '    worth: money\n    nickname: text = ""\n'), "its", "that"),
+        ("entity Crate:", 'entity Van:\n    key code: id "V-{4}"\n    packer: Hand\nentity Crate:'),
+        ("    worth: money\n", '    worth: money\n    nickname: text = ""\n'),
     ],
     ids=["a van has a packer too", "it may be a person"],
 )
-def test_no_pronoun_is_used_where_it_could_mean_another(change, absent, present):
-    tasks = workflows(YARD.replace("Seal {crate}.", "Seal {crate} for the van.").replace(*change), 40, steps=2)
+def test_no_pronoun_is_used_where_it_could_mean_another(change):
+    text = YARD.replace("Seal {crate}.", "Seal {crate} for the van.").replace("    offers worth as earnings\n", "")
+    tasks = workflows(text.replace(*change), 80, steps=2)
     prompts = " ".join(task.prompt.lower() for task in tasks)
-    assert f"ring {absent} packer" not in prompts and "tag it." not in prompts and f"tag {present} crate" in prompts
+    assert "tag that crate" in prompts and "+ring_hand" in " ".join(task.intent for task in tasks)
+    assert "its packer" not in prompts and "tag it" not in prompts
 
 
 def links_of(world):
