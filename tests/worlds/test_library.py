@@ -99,7 +99,7 @@ def test_no_earlier_step_changes_who_has_the_lowest_ticket_load():
         *("revive_ticket", "merge_duplicate_ticket", "close_solved_tickets", "next_ticket_due"),
     ]
     workflows = paracosm.generate(
-        "helpdesk", 1000, kinds="workflow", services="1", steps="2", hops="0", hold_out=others, workers=1
+        "helpdesk", 1000, kinds="workflow", services="1", steps="2", links="type", hops="0", hold_out=others, workers=1
     )
     rerouting = [task for task in workflows if task.intent.endswith("+reroute_ticket")]
     assert len(rerouting) > 300
