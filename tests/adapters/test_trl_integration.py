@@ -139,7 +139,8 @@ def test_an_endless_iterator_may_bring_new_tools_and_is_read_as_training_goes():
 
 
 def test_half_a_workflow_earns_a_completion_reward_in_evaluation():
-    task = next(paracosm.stream(["mail", "harbour"], kinds="workflow", steps=2, distractors=0))
+    tasks = paracosm.stream(["mail", "harbour"], kinds="workflow", steps=2, distractors=0)
+    task = next(each for each in tasks if all(step["outcome"] == "done" for step in each.graph["steps"]))
     episode, half = task.start(), [Call("ask_user", {"question": "Anything else?"})]
     episode.call(half[0].name, half[0].arguments)
     while not any(episode.score().rubric.values()):

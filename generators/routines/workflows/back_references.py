@@ -165,7 +165,8 @@ def _with_its(step: StepState) -> str:
     nouns = [_owned_nouns(hop.field) for hop in analysis.hops.all][step.route[0]]
     for noun in nouns:
         text = _owned_by_it(text, step.phrase, noun)
-    return text
+    # In "the ship commanded by its organiser", it would seem to be the ship's.
+    return text if text[:4] == "its " or " of its " in text else step.reference
 
 
 @routine
