@@ -16,7 +16,7 @@ from paracosm.grammar.limits import MAX_CALL_DEPTH, MAX_FILE_BYTES, MAX_FILES, M
 from paracosm.grammar.parser import parse_file
 
 SHIPPED = Path(worlds.__file__).parent
-LIBRARIES = (SHIPPED, SHIPPED / "jobs")  # Where `use` looks, after the file's own folder.
+LIBRARIES = (SHIPPED, SHIPPED / "jobs", SHIPPED / "events")  # Where `use` looks, after the file's own folder.
 
 
 @dataclass(eq=False)

@@ -45,7 +45,7 @@ def kept(path: Path, make: Callable[[], bytes]) -> bytes:
 def declarations_of(source: Source, parse: Callable[[Source], list[syntax.Node]]) -> list[syntax.Node]:
     """A user's file is parsed every time, and nothing of it is stored."""
     worlds = _HERE.with_name("worlds")  # Only a shipped world goes by its bare name.
-    path = next(filter(os.path.isfile, [worlds / "jobs" / source.name]), worlds / source.name)
+    path = next(filter(os.path.isfile, (worlds / x / source.name for x in ("jobs", "events"))), worlds / source.name)
     is_own = path.is_relative_to(_HERE.parent) and ".." not in path.parts and os.path.isfile(path)
     if not is_own or path.read_bytes() != source.text.encode():
         return parse(source)

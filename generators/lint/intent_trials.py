@@ -174,6 +174,7 @@ def _policies_without_refusals(universes: Sequence[Universe], found: TrialResult
         rules = {
             intent: rule
             for intent in program.intents.values()
+            if not intent.events  # They give no refusals.
             for call in argument_roles.calls_in(intent)
             for rule in call.tool.rules
             if rule.policy is policy and call.tool.writes and not policy.orders_calls
