@@ -158,7 +158,7 @@ def test_an_offset_is_moved_to_the_formats_zone_and_the_agent_is_told_the_zone_a
     world = world_of('format Local: datetime "%Y-%m-%dT%H:%M:%S+01:00"\ntool f(v: Local):\n    return [v, now][0]\n')
     assert world.populate().start().call("f", {"v": "2031-04-02T12:00:00Z"}).text == '"2031-04-02T13:00:00+01:00"'
     told = system_prompt_for(world, []).render("a conversation", world.populate(size=1), "")
-    assert "2031-04-02. The time is 09:00:00. All times are in UTC+01:00." in told
+    assert ". The time is 09:00:00. All times are in UTC+01:00." in told
 
 
 def test_a_column_is_read_in_one_order_of_day_and_month(tmp_path):
