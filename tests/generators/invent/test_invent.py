@@ -8,10 +8,14 @@ import pytest
 
 import paracosm
 from paracosm import cli
+from paracosm.engine.plan import Kind
 from paracosm.generators.invent.inventor import MAX_SERVICES, Recipe, invent
-from paracosm.generators.invent.spec_sampler import MECHANISMS
+from paracosm.generators.invent.render import render
+from paracosm.generators.invent.spec_sampler import MECHANISMS, draw_plan
 from paracosm.generators.invent.vocabulary import brand_of, words
-from paracosm.generators.lint import world_check
+from paracosm.generators.lint import intent_trials, world_check
+from paracosm.generators.quota import Quota
+from paracosm.generators.rng import Rng
 from tests.support.paths import ROOT
 from tests.support.worlds import files as contents
 
@@ -43,11 +47,23 @@ def test_each_mechanism_checks_cleanly(hundred, mechanism):
     assert [each.render() for each in findings.diagnostics] == []
 
 
+@pytest.mark.parametrize("mechanism", MECHANISMS)
+def test_each_mechanism_gives_a_reaction_and_a_silence(mechanism, tmp_path):
+    plan = draw_plan(1, 0, 2, 6, "themed")
+    plan.mechanisms[0].name = mechanism
+    (tmp_path / "one.world").write_text(render(plan, Rng("wording")))
+    world = paracosm.load(tmp_path / "one.world")
+    intents = [intent for intent in world.program.intents.values() if intent.events]
+    found = intent_trials.try_intents(intent_trials.trial_universes(world, 60), [0], intents, intent_trials.THOROUGH)
+    assert [intent.events[0].kind for intent in found.able[Quota(Kind.ACTION, 0)]] == ["reaction", "silence"]
+
+
 def test_every_service_has_atoms_to_recombine(hundred):
     texts = [path.read_text() for path in hundred]
     assert sorted(hundred[0].parent.iterdir()) == sorted(set(hundred))
     assert {count("policy", text) for text in texts} == {2, 3, 4}
-    assert {count("intent", text) for text in texts} == {4, 5, 6}
+    assert {count("intent", text) - count("    event", text) for text in texts} == {4, 5, 6}
+    assert {(count("    event reaction", text), count("    event silence", text)) for text in texts} == {(1, 1)}
     assert {count("data", text) for text in texts} == {2, 3}
     assert all(count("example", text) and " withheld " in text and "    answer " in text for text in texts)
     assert sum(count("tool", text) for text in texts) >= 1250
