@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from enum import IntEnum
+from functools import cache
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import tree, types
@@ -113,9 +114,16 @@ def tools_for(scope: Scope, rules: list[EventRule], givens: list[tree.Variable])
     return tools, replace(scope, names=names)
 
 
-def _tool(scope: Scope, text: str, rules: list[EventRule], givens: list[tree.Variable]) -> Tool:
+@cache
+def _parsed(text: str) -> s.Routine:
+    """The text depends only on the number of events, so most intents share one."""
     (node,) = parse_file(Source("events", text))
     assert isinstance(node, s.Routine)
+    return node
+
+
+def _tool(scope: Scope, text: str, rules: list[EventRule], givens: list[tree.Variable]) -> Tool:
+    node = _parsed(text)
     span, description = rules[0].span, node.body[0].span.text.strip('"')
     own = Scope(scope.checking, scope.service, set(), _definitions(rules, givens, span))
     parameters, function = functions.parameters_of(own, node.parameters), functions.blank(node)
