@@ -16,6 +16,7 @@ import sys
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from random import Random
 from typing import NamedTuple
 
@@ -75,16 +76,23 @@ def _guesses(samples: Sequence[Sample], options: dict[str, set[str]]) -> Iterato
     """Whether each sample, of one kind of event, is guessed right by a classifier that never saw it."""
     x, branches = _matrix(samples), np.array([each.branch for each in samples])
     folds = np.array([each.fold for each in samples])
-    for at, sample in enumerate(samples):
-        names, scores = sorted(options[sample.group]), []
-        known = (folds != folds[at]) & np.isin(branches, names)
+
+    @cache
+    def scores(fold: int, names: tuple[str, ...]) -> list[np.ndarray]:
+        """For each of these branches, how well every sample fits it."""
+        known, found = (folds != fold) & np.isin(branches, names), []
         for name in names:
             ours, others = x[known & (branches == name)], x[known & (branches != name)]
             rate, rest = ((rows.sum(0) + 1) / (len(rows) + 2) for rows in (ours, others))
             pooled = (rate + rest) / 2
             best = np.argsort(-abs(rate - rest) / np.sqrt(pooled * (1 - pooled)), kind="stable")[:_FEATURES_KEPT]
-            scores.append(np.log(np.where(x[at], rate / rest, (1 - rate) / (1 - rest)))[best].sum())
-        yield names[int(np.argmax(scores))] == sample.branch
+            rate, rest = rate[best], rest[best]
+            found.append(np.log(np.where(x[:, best], rate / rest, (1 - rate) / (1 - rest))).sum(1))
+        return found
+
+    for at, sample in enumerate(samples):
+        names = tuple(sorted(options[sample.group]))
+        yield names[int(np.argmax([each[at] for each in scores(sample.fold, names)]))] == sample.branch
 
 
 def options_of(samples: Sequence[Sample]) -> dict[str, set[str]]:
