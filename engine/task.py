@@ -503,7 +503,7 @@ class TaskEpisode(Episode):
     def _overshoots(self) -> Iterator[rubric.Fault]:
         for bound in self.task.footprint.bounds:
             for reason in value_bounds.overshoots(self.universe.world.code, bound, self._run, self._goals_hold_after):
-                yield from rubric.faults_of_writers(self.task.steps, bound.field.entity, reason)
+                yield from rubric.faults_of_writers(self.task.steps, bound.entity, reason)
 
     def _overshoots_of_job(self) -> list[str]:
         code, bounds = self.universe.world.code, self.task.job_bounds

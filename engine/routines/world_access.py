@@ -112,6 +112,12 @@ def read(c: Compiler, row: int, field: Field) -> Value:
 
 
 @intrinsic
+def unpack(c: Compiler, cell: Value, type_: Type) -> Value:
+    """The value that a packed cell holds."""
+    return values.unpack(c, cell, type_)
+
+
+@intrinsic
 def overwrite(c: Compiler, row: int, field: Field, value: Value) -> None:
     """Only the cell is set. Indexes don't follow, so roll it back."""
     c.emit(Op.STORE, row, value, c.layout.cells[field])

@@ -72,20 +72,25 @@ def _load(c: Compiler, row: int, column: Const[int]) -> int:
     return c.compute(Op.LOAD, row, column)
 
 
+@inline
+def value_of_entry(number: int) -> int:
+    """The journal's entries count from 1."""
+    entries = _episode() + EPISODE_BYTES + 4 * about_episode("capacity")
+    return cast(Array[int], entries + ENTRY_BYTES * (number - 1))[1]
+
+
 @routine
 def _writes() -> list[Write]:
     """The journal's entries for fields and rows, oldest first."""
     found: list[Write] = []
     first, count, turns = about_episode("setup"), noted(Note.TURNS, 0), 0
-    entries = _episode() + EPISODE_BYTES + 4 * about_episode("capacity")
     for offset, cell in enumerate(entries_since(first)):
         number = first + offset + 1
         while turns < count and number > _about_turn(turns + 1, Turn.END):
             turns += 1
         if cell > 0 and cell % _ROWS and [each.role != Role.HIDDEN for each in layout.columns][cell // _ROWS]:
             is_theirs = turns < count and number > _about_turn(turns + 1, Turn.START)
-            value = cast(Array[int], entries + ENTRY_BYTES * (number - 1))[1]
-            found.append(Write(cell, value, _THEIRS if is_theirs else turns))
+            found.append(Write(cell, value_of_entry(number), _THEIRS if is_theirs else turns))
     return found
 
 

@@ -19,7 +19,9 @@ from paracosm.engine.routines.definitions import Value, inline, routine
 from paracosm.engine.routines.intrinsics import array_of, at_start
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.routines.world_access import as_json, is_none, last_row, layout, read, read_json, store, write_json
+from paracosm.engine.scoring import new_rows
 from paracosm.engine.scoring.authorship import own_changes
+from paracosm.engine.scoring.new_rows import NewRows
 from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
 from paracosm.grammar import tree, types
@@ -57,11 +59,18 @@ class Cell(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Bound:
+class FieldBound:
     field: Field
     cells: list[Cell]  # As the solution leaves them.
     may_gain_any: bool  # A list that no goal reads may be a log, which a corrected slip lengthens.
     has_choice: bool  # Whether another right solution may leave other values.
+
+    @property
+    def entity(self) -> Entity:
+        return self.field.entity
+
+
+Bound = FieldBound | NewRows
 
 
 def _is_collection(type_: Type) -> bool:
@@ -155,10 +164,12 @@ def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], r
     made = [*dict.fromkeys(owner for owner, row in cells if isinstance(owner, Entity) and not row)]
     fields = [owner for owner, _ in cells if isinstance(owner, Field)]
     fields += [field for entity in made for field in entity.stored if field in writes.stored]
-    has_choice, found = any(map(makes_a_choice, intents)), []
-    tools = {call.tool for intent in intents for call in calls_in(intent) if call.tool.writes}
+    has_choice, found = any(map(makes_a_choice, intents)), list[Bound]()
+    tools = frozenset(call.tool for intent in intents for call in calls_in(intent) if call.tool.writes)
+    judged = frozenset(field for intent in intents for field in fields_read_by(intent))
+    free = frozenset(field for intent in intents for field in intent.free)
     for field in dict.fromkeys(fields):
-        is_read, value = any(field in fields_read_by(intent) for intent in intents), types.required(field.type)
+        is_read, value = field in judged, types.required(field.type)
         # Without a goal to ask, the solution's value is the measure only where no right work could give another.
         has_one_way = not has_choice and (field.entity not in made or writes.makers[field.entity] == 1)
         if _is_collection(value):
@@ -166,23 +177,30 @@ def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], r
         else:
             is_plain = types.is_scalar(value) and value != TEXT and value not in made and field not in writes.counters
             is_bounded = is_plain and not is_read and has_one_way and len(tools) == 1
-        if is_bounded and not any(field in intent.free for intent in intents):
+        if is_bounded and field not in free:
             may_gain_any = isinstance(value, types.List) and not is_read
-            found.append(Bound(field, _cells(code, field, run), may_gain_any, has_choice))
-    return found
+            found.append(FieldBound(field, _cells(code, field, run), may_gain_any, has_choice))
+    return [*found, *new_rows.bounds_of(code, made, new_rows.Work(tools, judged, free, frozenset(made)), run)]
 
 
 def in_any_order(forwards: Sequence[Bound], backwards: Sequence[Bound]) -> list[Bound]:
     """A value that depends on the order of the work, as a place in a queue does, is no measure."""
 
-    def values(bound: Bound) -> list[tuple[int, list[str]]]:
+    def values(bound: FieldBound) -> list[tuple[int, list[str]]]:
         return sorted((cell.place, cell.after) for cell in bound.cells)
 
-    return [
+    fields = ([each for each in bounds if isinstance(each, FieldBound)] for bounds in (forwards, backwards))
+    found: list[Bound] = [
         replace(one, cells=one.cells + other.cells)
-        for one, other in zip(forwards, backwards, strict=True)
+        for one, other in zip(*fields, strict=True)
         if _is_collection(one.field.type) or values(one) == values(other)
     ]
+    rows, others = ([each for each in bounds if isinstance(each, NewRows)] for bounds in (forwards, backwards))
+    return found + [both for one in rows for both in new_rows.in_both(one, others)]
+
+
+def _unasked(field: Field) -> str:
+    return f"{types.with_article(str(field))} was given a value that wasn't asked for"
 
 
 def _with_one_change_undone(cell: Cell, has_lost: bool) -> Iterator[list[str]]:
@@ -197,11 +215,14 @@ def _with_one_change_undone(cell: Cell, has_lost: bool) -> Iterator[list[str]]:
 
 def overshoots(code: Code, bound: Bound, run: Run, goals_hold_after: Callable[..., bool]) -> Iterator[str]:
     """Gives reasons. `goals_hold_after` runs a routine on a copy of the episode."""
+    if isinstance(bound, NewRows):
+        yield from map(_unasked, new_rows.amended_fields(code, bound, run))
+        return
     field, name = bound.field, types.with_article(str(bound.field))
     for cell in _cells(code, field, run):
         if not _is_collection(field.type):
             if all(cell.after != model.after for model in bound.cells):
-                yield f"{name} was given a value that wasn't asked for"
+                yield _unasked(field)
             continue
         models = [model for model in bound.cells if model.place == cell.place]
         for has_lost in (True,) if bound.may_gain_any else (True, False):

@@ -64,7 +64,7 @@ def test_a_stamp_or_a_counter_is_not_warned_of(line):
     assert not world_check.check(world).diagnostics
 
 
-def test_a_new_rows_text_is_warned_of():
+def test_a_new_rows_text_is_bounded_and_so_not_warned_of():
     booking = """
 tool book(dog: text):
     return create Walk(dog=dog, note="new")
@@ -75,5 +75,44 @@ intent book_walk:
         book(name)
     goal booked: only(created(Walk)).dog == name
 """
-    (found,) = world_check.check(world_of(WALKS + booking)).diagnostics
-    assert found.message == "`book_walk` changes Walk.note, but none of its goals reads it"
+    assert not world_check.check(world_of(WALKS + booking)).diagnostics
+
+
+REFUNDS = """
+entity Refund:
+    key code: id "R-{5}"
+    walk: Walk
+    amount: int
+entity Purse:
+    key code: id "U-{5}"
+    walk: Walk
+    refunded: int = 0
+data purses:
+    for walk in Walk:
+        create Purse(walk=walk)
+def pay(walk: Walk, cents: int):
+    only([each for each in Purse if each.walk == walk]).refunded += cents
+tool refund(walk: Walk, amount: int?):
+    cents = amount if amount is not None else walk.fee
+    pay(walk, cents)
+    create Refund(walk=walk, amount=cents)
+intent pay_back:
+    given w: Walk
+    given n = draw.int(1, 4)
+    ask "Refund {n} on {w}."
+    solve:
+        if n > 0:
+            refund(w, n)
+        else:
+            update(w, "dog", "none")
+    goal g: [(each.walk, each.amount) for each in created(Refund)] == [(w, n)]
+"""
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_total_that_only_follows_from_the_goal_is_not_warned_of(is_open):
+    setter = "tool correct(purse: Purse, total: int):\n    purse.refunded = total\n"
+    found = world_check.check(world_of(WALKS + REFUNDS + setter * is_open)).diagnostics
+    assert [each.message for each in found] == [
+        "`pay_back` changes Purse.refunded, but none of its goals reads it"
+    ] * is_open
