@@ -24,6 +24,12 @@ def is_generated(intent: Intent) -> bool:
     return intent.service == SERVICE
 
 
+def is_generated_name(name: str) -> bool:
+    """For where only a dataset's counts are at hand."""
+    form, joint, _ = name.partition("__")
+    return bool(joint) and form in DEFAULT_FORMS
+
+
 def form_of(intent: Intent) -> str:
     return intent.name.partition("__")[0] if is_generated(intent) else AUTHORED
 

@@ -72,6 +72,15 @@ def name_of_branch(intent: Intent, place: Hashable) -> str:
     return f"`{call.tool.name}` (line {call.span.line})" if call else "nothing"
 
 
+def label_of_branch(intent: Intent, place: Hashable) -> str:
+    """Its first write's tool, with the line if `solve` calls that tool elsewhere too."""
+    calls = argument_roles.calls_in(intent)
+    if (call := next((call for call in calls if call.span.start == place), None)) is None:
+        return "nothing"
+    is_shared = sum(each.tool is call.tool for each in calls) > 1
+    return call.tool.name + f" (line {call.span.line})" * is_shared
+
+
 @dataclass(frozen=True)
 class Collapse:
     words: str
@@ -107,15 +116,27 @@ def _collapse_of_given(survey: Survey, position: int) -> Collapse | None:
     return Collapse(f"{words}, and the {1 - spread.coverage:.0%} of draws that have another are dropped", example)
 
 
+def _evened_share(drawn: Counter[Hashable], branch: Hashable) -> float:
+    """Of the tasks, were none dropped. Half of the draws are swapped for one that takes another branch."""
+    whole = drawn.total()
+    swapped = sum(count * drawn[branch] / (whole - count) for other, count in drawn.items() if other != branch)
+    return (drawn[branch] + swapped) / (2 * whole)
+
+
 def _lost_branches(survey: Survey) -> Iterator[Collapse]:
     intent, spread = survey.intent, Spread.of(survey, branch_in)
     if not branches(intent) or spread.tasks < FEWEST_TASKS:
         return
-    kept = {branch for own in spread.kept.values() for branch in own}
-    for branch, count in sum(spread.drawn.values(), Counter[Hashable]()).items():
-        if branch is None or branch in kept or count < _FEWEST_OF_A_BRANCH:
+    drawn, kept = (sum(each.values(), Counter[Hashable]()) for each in (spread.drawn, spread.kept))
+    del drawn[None]
+    for branch, count in drawn.items():
+        due = spread.tasks * _evened_share(drawn, branch)
+        if count < _FEWEST_OF_A_BRANCH or kept[branch] > _SMALL_PART * due:
             continue
-        lost = [draw for draw in survey.draws if draw.drawn and draw.drawn.branch == branch]
-        if (branch != NONE or may_do_nothing(intent)) and (example := most_telling(lost)):
+        own = [draw for draw in survey.draws if draw.drawn and draw.drawn.branch == branch]
+        if kept[branch] and survey.reasons.total() < due - kept[branch]:
+            continue  # Drops can't be why it is rare.
+        if (branch != NONE or may_do_nothing(intent)) and (example := most_telling(own)):
             what = "changes nothing" if branch == NONE else f"calls {name_of_branch(intent, branch)}"
-            yield Collapse(f"no task takes the branch that {what}", example)
+            few = f"only {kept[branch]} of {spread.tasks} tasks take" if kept[branch] else "no task takes"
+            yield Collapse(f"{few} the branch that {what}, though {count / drawn.total():.0%} of draws do", example)

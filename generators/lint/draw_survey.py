@@ -90,7 +90,7 @@ def survey(universes: Sequence[Universe], intent: Intent, quota: Quota, most: in
         try:
             written = runner.fill(universe, wanted, universe.store.header.key, routine).text
         except Failure as failure:
-            raise WorldError([failure.diagnostic("a task can't be drawn", intent.span)]) from None
+            raise WorldError([failure.diagnostic(f"a task of `{intent.name}` can't be drawn", intent.span)]) from None
         draws += [_draw_of(universe, *parse(line)) for line in written.splitlines()]
     return Survey(intent, quota, draws)
 

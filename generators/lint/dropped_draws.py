@@ -20,6 +20,7 @@ from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
+from paracosm.grammar.solve_shapes import branches
 
 NARROW = (Reject.ONE_ORDER, Reject.ONE_PICK)
 
@@ -67,7 +68,8 @@ def collapses(
 ) -> list[Diagnostic]:
     """`tasks` and `drops` are a trial's, from which most intents can be seen to need no survey."""
     lost = drops.total() - drops[Reject.FORBIDDEN]
-    if _TASKS_FOR_EACH_DROP * lost < tasks or calls_externals(intent):
+    # A few drops may be all the draws of a rare branch.
+    if not lost or (_TASKS_FOR_EACH_DROP * lost < tasks and not branches(intent)) or calls_externals(intent):
         return []
     drawn, found = survey(universes, intent, quota), dict[object, Diagnostic]()
     for each in collapse.collapses(drawn):

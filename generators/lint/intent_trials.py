@@ -59,6 +59,8 @@ class TrialResults:
     warnings: list[Diagnostic] = field(default_factory=list)  # None stops generation, though some fail `check`.
     losses: list[Diagnostic] = field(default_factory=list)  # They say why an intent loses its tasks.
     poor_yields: list[Diagnostic] = field(default_factory=list)  # Those about no tasks, or tasks that are all alike.
+    bugs: dict[Intent, list[Diagnostic]] = field(default_factory=dict)  # These do stop generation.
+    failing: list[Intent] = field(default_factory=list)  # Those with a bug, or with any other error.
 
     @property
     def explanations(self) -> tuple[str, ...]:
@@ -78,56 +80,74 @@ def try_intents(
     universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
 ) -> TrialResults:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
-    analysis, found = analysis_of(universes[0].world), TrialResults(effort)
+    found = try_each(universes, hops, intents, effort)
+    if found.bugs:
+        raise WorldError(bug for own in found.bugs.values() for bug in own)
+    return found
+
+
+def try_each(
+    universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
+) -> TrialResults:
+    """As `try_intents`, but an intent's bugs are among the results, so that they hide nothing about the others."""
+    code, found = analysis_of(universes[0].world).code, TrialResults(effort)
     for universe in universes if effort.reviews else ():
-        deque(corpus.chunks(analysis.code, universe.store), 0)  # One article that can't be written fails every search.
-    problems: list[Diagnostic] = []
+        deque(corpus.chunks(code, universe.store), 0)  # One article that can't be written fails every search.
     for intent in intents:
-        # An author's intent is always tried at no hops, where its bugs show soonest.
-        authored, form = not question_forms.is_generated(intent), question_forms.form_of(intent)
-        lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
-        quotas = [
-            Quota(kind, length, form if kind == Kind.QUESTION else "")
-            for kind in kinds_of(intent)
-            for length in lengths
-        ]
-        plain, refusals = quotas[0], [quota for quota in quotas if quota.kind == Kind.REFUSAL]
-        patience = min(effort.patience, _PATIENCE_WITH_A_SETUP) if intent.setup else effort.patience
-        runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience)
-        made: Counter[Quota] = Counter()
+        known = len(found.warnings)
         try:
-            for universe in universes:
-                wanted = {q: effort.tasks if authored and q == plain else int(not made[q]) for q in quotas}
-                # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
-                if universe is not universes[0] and not any(made[quota] for quota in refusals):
-                    wanted |= {quota: 0 for quota in refusals if quota.hops > 0}
-                made += Counter(wanted) - Counter(runner.fill(universe, wanted, universe.store.header.key).short)
+            _try_intent(found, universes, hops, intent)
         except WorldError as error:
-            problems += [dropped_draws.with_example(each, universes, intent, plain) for each in error.diagnostics]
-            continue
-        all_drops = sum(runner.rejects.values(), Counter[Reject]())
-        if branches(intent) and _LOPSIDED * sum(all_drops[each] for each in dropped_draws.NARROW) > made.total():
-            made.clear()  # What is left may be all of one branch, which could then be guessed.
-        for quota, drops in runner.rejects.items():
-            found.rejects.setdefault(quota, Counter()).update(drops)
-            found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
-        hidden = hidden_yields(universes[0], intent) if made else []
-        found.hidden_yields.update(hidden)
-        if effort.reviews:
-            problems += [
-                dropped_draws.with_example(each, universes, intent, plain) for each in missing_goals(intent, runner)
-            ]
-            found.warnings += _warnings(intent, hidden)
-            losses = list(dropped_draws.narrow_goals(analysis, intent, all_drops, gives_tasks=bool(made)))
-            found.warnings += losses
-            found.losses += losses
-            if authored and not losses and not problems:
-                _look_for_losses(found, universes, intent, made, runner.rejects[plain], plain)
-    if problems:
-        raise WorldError(problems)
+            found.bugs[intent] = error.diagnostics
+            for able in found.able.values():
+                able[:] = [each for each in able if each is not intent]
+        if intent in found.bugs or any(each.severity == "error" for each in found.warnings[known:]):
+            found.failing.append(intent)
     if effort.reviews:
         found.warnings += _policies_without_refusals(universes, found)
     return found
+
+
+def _try_intent(found: TrialResults, universes: Sequence[Universe], hops: Collection[int], intent: Intent) -> None:
+    analysis, effort = analysis_of(universes[0].world), found.effort
+    # An author's intent is always tried at no hops, where its bugs show soonest.
+    authored, form = not question_forms.is_generated(intent), question_forms.form_of(intent)
+    lengths = sorted({*hops, *[0] * authored}) if any(ask.referenced for ask in intent.wordings) else [0]
+    quotas = [
+        Quota(kind, length, form if kind == Kind.QUESTION else "") for kind in kinds_of(intent) for length in lengths
+    ]
+    plain, refusals = quotas[0], [quota for quota in quotas if quota.kind == Kind.REFUSAL]
+    patience = min(effort.patience, _PATIENCE_WITH_A_SETUP) if intent.setup else effort.patience
+    runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience)
+    made: Counter[Quota] = Counter()
+    try:
+        for universe in universes:
+            wanted = {q: effort.tasks if authored and q == plain else int(not made[q]) for q in quotas}
+            # Whether a policy forbids a request has nothing to do with its length, so one can go on searching.
+            if universe is not universes[0] and not any(made[quota] for quota in refusals):
+                wanted |= {quota: 0 for quota in refusals if quota.hops > 0}
+            made += Counter(wanted) - Counter(runner.fill(universe, wanted, universe.store.header.key).short)
+    except WorldError as error:
+        raise WorldError(
+            dropped_draws.with_example(each, universes, intent, plain) for each in error.diagnostics
+        ) from None
+    if effort.reviews and (loose := missing_goals(intent, runner)):
+        raise WorldError(dropped_draws.with_example(each, universes, intent, plain) for each in loose)
+    all_drops = sum(runner.rejects.values(), Counter[Reject]())
+    if branches(intent) and _LOPSIDED * sum(all_drops[each] for each in dropped_draws.NARROW) > made.total():
+        made.clear()  # What is left may be all of one branch, which could then be guessed.
+    for quota, drops in runner.rejects.items():
+        found.rejects.setdefault(quota, Counter()).update(drops)
+        found.able.setdefault(quota, []).extend([intent] * bool(made[quota]))
+    hidden = hidden_yields(universes[0], intent) if made else []
+    found.hidden_yields.update(hidden)
+    if effort.reviews:
+        found.warnings += _warnings(intent, hidden)
+        losses = list(dropped_draws.narrow_goals(analysis, intent, all_drops, gives_tasks=bool(made)))
+        found.warnings += losses
+        found.losses += losses
+        if authored and not losses:
+            _look_for_losses(found, universes, intent, made, runner.rejects[plain], plain)
 
 
 def _look_for_losses(
@@ -181,7 +201,7 @@ def _policies_without_refusals(universes: Sequence[Universe], found: TrialResult
         }
         tried = [intent for intent in rules if intent in able[Kind.ACTION] and Kind.REFUSAL in kinds_of(intent)]
         guides = any(policy in argument_roles.guiding_policies(program, intent) for intent in tried)
-        if tried and not guides and able[Kind.REFUSAL].isdisjoint(rules):
+        if tried and not guides and able[Kind.REFUSAL].isdisjoint(rules) and found.bugs.keys().isdisjoint(rules):
             message = f"the policy `{policy.name}` never gives a refusal of `{tried[0].name}`"
             fix = "mend its condition, or have the data and the givens fall on both sides of it"
             lost = dropped_draws.lost_refusals(universes, tried[0], message)

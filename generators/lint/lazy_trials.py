@@ -13,9 +13,10 @@ from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lazy import messages
-from paracosm.generators.lazy.agent import writes_in
 from paracosm.generators.lazy.guesser import Guesser
 from paracosm.generators.lazy.scores import Tallies, lazy_agents, measure, total
+from paracosm.generators.lint.collapse import label_of_branch
+from paracosm.generators.lint.draw_survey import survey
 from paracosm.generators.lint.tool_fuzzer import MAX_ROWS
 from paracosm.generators.options import Options
 from paracosm.generators.pipeline.quotas import QuotaPlan
@@ -29,7 +30,6 @@ from paracosm.grammar.diagnostics import Diagnostic
 from paracosm.grammar.program import Intent
 from paracosm.grammar.solve_shapes import branches
 
-NO_WRITE = "nothing"
 _TASKS_OF_AN_INTENT = 48
 _PATIENCE = 40
 _EVERY_LESSON = 4  # One task in so many is learnt from, and not played.
@@ -64,7 +64,7 @@ _ADVICE = {
 class LazyFindings:
     warnings: list[Diagnostic] = field(default_factory=list)
     scores: dict[str, Tallies] = field(default_factory=dict)  # Of the agents that score too well.
-    branches: dict[str, Counter[str]] = field(default_factory=dict)  # For each intent, its tasks by their write tools.
+    branches: dict[str, Counter[str]] = field(default_factory=dict)  # For each intent, its tasks by their first write.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,9 @@ def try_lazy_agents(universes: Sequence[Universe], intents: Collection[Intent]) 
     scores = measure({name: agents[name] for name in _ADVICE}, played)
     loopholes = sorted(_loopholes(scores, intents), key=lambda each: each.surprise)
     worst = {each.warning.fix: each.warning for each in loopholes}  # One warning is enough for each cure.
-    return LazyFindings([*worst.values()], {each.agent: scores[each.agent] for each in loopholes}, _branches_of(tasks))
+    taken = {each.name: _branches_of(universes, each) for each in intents if branches(each) and _writes(each)}
+    taken = {name: counts for name, counts in taken.items() if counts}
+    return LazyFindings([*worst.values()], {each.agent: scores[each.agent] for each in loopholes}, taken)
 
 
 def sample_tasks(
@@ -115,13 +117,12 @@ def sample_tasks(
     return tasks
 
 
-def _branches_of(tasks: list[Task]) -> dict[str, Counter[str]]:
-    found: dict[str, Counter[str]] = {}
-    for task in tasks:
-        if task.kind == Kind.ACTION and branches(task.steps[0].intent):
-            tools = dict.fromkeys(task.solution[at].name for at in writes_in(task))
-            found.setdefault(task.intent, Counter())[" + ".join(tools) or NO_WRITE] += 1
-    return found
+def _branches_of(universes: Sequence[Universe], intent: Intent) -> Counter[str]:
+    """At the fewest hops that give tasks."""
+    for hops in range(3):
+        if kept := [draw.kept for draw in survey(universes, intent, Quota(Kind.ACTION, hops)).draws if draw.kept]:
+            return Counter(label_of_branch(intent, each.branch) for each in kept)
+    return Counter()
 
 
 def _loopholes(scores: dict[str, Tallies], intents: Collection[Intent]) -> Iterator[_Loophole]:

@@ -18,6 +18,7 @@ from paracosm.generators.lint import (
     job_trials,
     lazy_trials,
     mutation_testing,
+    other_makers,
     tool_fuzzer,
     unjudged_fields,
 )
@@ -32,6 +33,7 @@ class Findings:
     survivors: list[Diagnostic] = field(default_factory=list)  # They are among the diagnostics too.
     lazy: lazy_trials.LazyFindings = field(default_factory=lazy_trials.LazyFindings)
     poor_yields: list[Diagnostic] = field(default_factory=list)  # Among the diagnostics too. Other intents are sound.
+    intents: dict[str, bool] = field(default_factory=dict)  # Whether each is free of errors, if they were tried.
 
     @property
     def ok(self) -> bool:
@@ -47,28 +49,31 @@ def check(
 ) -> Findings:
     """Make the data, try every intent and job, and run the examples.
 
-    If all that passes, `play` looks for tools and fields that are no use to an agent.
+    If all that passes, or only some intents fail, `play` looks for tools and fields that are no use to an agent.
     `lazy` measures what agents that skip the work would score. `mutate` then plants bugs.
     """
     found, poor = list(world.program.warnings), list[Diagnostic]()
+    bugs, sound = list[Diagnostic](), dict[str, bool]()
     try:
         universes = universes or intent_trials.trial_universes(world, DEFAULT_SIZE)
-        tried = intent_trials.try_intents(universes, [0], world.program.intents.values())
+        tried = intent_trials.try_each(universes, [0], world.program.intents.values())
         able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
-        found += [*tried.warnings, *unjudged_fields.warnings(universes, able)]
-        poor = tried.poor_yields
+        poor, bugs = tried.poor_yields, [bug for own in tried.bugs.values() for bug in own]
+        sound = {name: intent not in tried.failing for name, intent in world.program.intents.items()}
+        found += [*bugs, *tried.warnings]
+        found += [*unjudged_fields.warnings(universes, able), *other_makers.warnings(universes, able)]
         found += job_trials.try_jobs(universes, world.program.jobs.values(), LEVELS, HeldOut(), True).warnings
     except WorldError as error:
         found += error.diagnostics
     for example in world.program.examples if universes else ():
         found += _run(example, universes or ())
-    if not (universes and Findings([each for each in found if each not in poor]).ok):
-        return Findings(found, poor_yields=poor)
+    if not (universes and Findings([each for each in found if each not in poor + bugs]).ok):
+        return Findings(found, poor_yields=poor, intents=sound)
     if play:
         found += [*tool_fuzzer.fuzz(universes[0], able), *hidden_fields.warnings(world.program)]
     cheap = lazy_trials.try_lazy_agents(universes, able) if lazy else lazy_trials.LazyFindings()
-    survivors, tallies = mutation_testing.mutate(universes, able) if mutate else ([], {})
-    return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap, poor)
+    survivors, tallies = mutation_testing.mutate(universes, able) if mutate and not bugs else ([], {})
+    return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap, poor, sound)
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:

@@ -106,6 +106,7 @@ class Runner:
     ) -> None:
         """For a quota of workflows, `intents` are those that may come first."""
         self.analysis = analysis
+        self._intents = [*dict.fromkeys(intent for own in intents.values() for intent in own)]
         self.quotas = sorted(intents, key=lambda quota: quota.kind != Kind.REFUSAL)  # Twins count toward the actions.
         self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
         self.unshown = np.zeros(len(analysis.facts) + 1, np.int64)
@@ -198,7 +199,10 @@ class Runner:
 
     def _explain(self, failure: Failure) -> WorldError:
         if failure.status != Status.STOPPED:
-            return WorldError([failure.diagnostic("a task can't be drawn", self.analysis.intents[0].span)])
+            is_known = len(self._intents) == 1 and all(quota.kind != Kind.WORKFLOW for quota in self.quotas)
+            what = f"a task of `{self._intents[0].name}`" if is_known else "a task"
+            span = (self._intents or self.analysis.intents)[0].span
+            return WorldError([failure.diagnostic(f"{what} can't be drawn", span)])
         intent, space = self.analysis.intents[self.context.culprit], workspace()
         prompt = space.text(space.machine.message)
         message = f"the solution of `{intent.name}` runs, but misses its own goal"

@@ -31,6 +31,7 @@ class _Report:
     mutants: dict[str, dict[str, int]] = field(default_factory=dict)
     lazy: dict[str, dict[str, dict[str, int]]] = field(default_factory=dict)  # By agent, then by intent.
     branches: dict[str, dict[str, int]] = field(default_factory=dict)
+    intents: dict[str, bool] = field(default_factory=dict)  # Whether each is free of errors.
 
 
 def check(
@@ -77,6 +78,7 @@ def _check_and_print(names: list[str], settings: _Settings, each: bool, as_json:
     if as_json:
         found = {"ok": report.ok, "diagnostics": [diagnostic for _, diagnostic in report.diagnostics]}
         found |= {name: value for name, value in (("branches", report.branches), ("lazy", report.lazy)) if value}
+        found |= {} if all(report.intents.values()) else {"intents": report.intents}
         print(json.dumps(found | ({"mutants": report.mutants} if settings.mutate else {}), indent=indent), flush=True)
     else:
         _print(report)
@@ -98,7 +100,7 @@ def _check(settings: _Settings, names: list[str]) -> _Report:
         findings = world_check.Findings(error.diagnostics)
     diagnostics = [(each.render(), each.as_json()) for each in findings.diagnostics]
     mutants = {service: asdict(tally) for service, tally in findings.mutants.items()}
-    report = _Report(findings.ok, diagnostics, Counter(counts), mutants)
+    report = _Report(findings.ok, diagnostics, Counter(counts), mutants, intents=findings.intents)
     report.branches = {intent: dict(taken.most_common()) for intent, taken in findings.lazy.branches.items()}
     for agent, tallies in findings.lazy.scores.items():
         report.lazy[agent] = {intent: {"wins": each.wins, "tries": each.tries} for intent, each in tallies.items()}
@@ -118,6 +120,7 @@ def _check_each(settings: _Settings, names: list[str]) -> _Report:
             for agent, tallies in report.lazy.items():
                 total.lazy.setdefault(agent, {}).update(tallies)
             total.branches |= report.branches
+            total.intents |= {name: ok and total.intents.get(name, True) for name, ok in report.intents.items()}
             advance(1)
     total.counts["file"] = len(files)
     return total
@@ -128,9 +131,14 @@ def _print(report: _Report) -> None:
         say(text + "\n", stderr=True)
     if report.ok:
         say(f"ok: {', '.join(counted(count, noun) for noun, count in report.counts.items())}", "green")
-        for intent, taken in report.branches.items():
-            shares = (f"{branch} {count / sum(taken.values()):.0%}" for branch, count in taken.items())
-            say(f"branches of {intent}: {', '.join(shares)}")
-        for service, tally in report.mutants.items():
-            share = f" ({100 * tally['caught'] // tally['total']}%)" if tally["total"] else ""
-            say(f"{service}: caught {tally['caught']} of {counted(tally['total'], 'planted bug')}{share}")
+    elif failing := [name for name, ok in report.intents.items() if not ok]:
+        say(f"intents with errors: {', '.join(failing)}", "red", stderr=True)
+        if others := [name for name, ok in report.intents.items() if ok]:
+            say(f"intents without: {', '.join(others)}", stderr=True)
+    for intent, taken in report.branches.items():
+        tasks = sum(taken.values())
+        shares = ", ".join(f"{branch} {count / tasks:.0%}" for branch, count in taken.items())
+        say(f"branches of {intent}, in {counted(tasks, 'task')}: {shares}")
+    for service, tally in report.mutants.items() if report.ok else ():
+        share = f" ({100 * tally['caught'] // tally['total']}%)" if tally["total"] else ""
+        say(f"{service}: caught {tally['caught']} of {counted(tally['total'], 'planted bug')}{share}")

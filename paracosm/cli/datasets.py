@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
 _FAULTS_SHOWN = 20
+_INTENTS_SHOWN = 30
 _REWORDING = "Rewording the user's lines"
 
 
@@ -197,6 +198,8 @@ def summarise(dataset: Dataset, seconds: float) -> None:
     say()
     for number, (kind, *counts) in enumerate(kinds_table(statistics)):
         say(f"{kind:<12}" + "".join(f"{count:>11}" for count in counts), None if number else "bold")
+    if 1 < len(written_by_hand := _authored_counts(statistics.intents)) <= _INTENTS_SHOWN:
+        say("\nBy intent: " + ", ".join(f"{count:,} {name}" for name, count in written_by_hand.items()))
     if statistics.levels:
         say("\nBy level: " + ", ".join(f"{count:,} at {level}" for level, count in statistics.levels.items()))
     if statistics.events:
@@ -205,6 +208,14 @@ def summarise(dataset: Dataset, seconds: float) -> None:
         say(f"\n{sum(statistics.dropped.values()):,} draws were dropped:", "bold")
     for reason, count in statistics.dropped.items():
         say(f"{count:>11,}  {reason}")
+
+
+def _authored_counts(counts: dict[str, int]) -> dict[str, int]:
+    """Commonest first. Generic questions are left out."""
+    from paracosm.generators import question_forms
+
+    own = [name for name in counts if not question_forms.is_generated_name(name)]
+    return {name: counts[name] for name in sorted(own, key=lambda name: -counts[name])}
 
 
 def verify(folder: Folder, workers: Workers = None) -> None:
@@ -224,11 +235,19 @@ def verify(folder: Folder, workers: Workers = None) -> None:
     say(f"All {len(dataset):,} tasks pass every check.", "green")
 
 
-def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
+def show(
+    folder: Folder,
+    index: Index = 0,
+    intent: Annotated[
+        str | None, Option(metavar="NAME", help="Count only the tasks of this intent or job, so 0 is its first.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Show a task, its solution with each result, and its score."""
     from paracosm.adapters.turn_loop import TurnLoop, as_turns
     from paracosm.generators.tasks.job_outline import procedure_of, records_of
 
+    index = index if intent is None else _position_of(paracosm.open_dataset(folder), intent, index)
     task = task_at(folder, index)
     if as_json:
         fields = {
@@ -276,6 +295,25 @@ def show(folder: Folder, index: Index = 0, as_json: AsJson = False) -> None:
         say("\nRivals, each with a reward of 0, and their credit", "bold")
     for rival in task.rivals:
         say(f"{_credit(task, rival):>6.2f}  {rival.name}")
+
+
+def _position_of(dataset: Dataset, intent: str, index: int) -> int:
+    """In the whole dataset, of that intent's task."""
+    from paracosm.grammar.diagnostics import did_you_mean
+
+    start, seen, others = 0, 0, dict[str, None]()
+    for shard in range(len(dataset.described.shards)):
+        names = dataset.reader(shard).tasks["intent"].to_pylist()
+        own = [start + at for at, name in enumerate(names) if name == intent]
+        if 0 <= index - seen < len(own):
+            return own[index - seen]
+        start, seen = start + len(names), seen + len(own)
+        others |= dict.fromkeys(names)
+    if seen:
+        raise paracosm.ParacosmError(f"there is no task {index} of `{intent}`; it has tasks 0 to {seen - 1}")
+    listed = ", ".join([*[*others][:_INTENTS_SHOWN], *["…"] * (len(others) > _INTENTS_SHOWN)])
+    hint = did_you_mean(intent, [*others], f"it has {listed}")
+    raise paracosm.ParacosmError(f"this dataset has no task of `{intent}`; {hint}")
 
 
 def _credit(task: Task, rival: Rival) -> float:

@@ -86,6 +86,11 @@ def test_generate_verify_and_show(run):
     assert "All 30 tasks pass" in run("verify", "out").out
     assert "Reward: 1" in run("show", "out", 29).out
     assert json.loads(run("show", "out", 3, "--json").out)["prompt"] == paracosm.open_dataset("out")[3].prompt
+    own = [task.id for task in paracosm.open_dataset("out") if task.intent == "call_off"]
+    assert "By intent: " in printed.out and f" {len(own)} call_off" in printed.out
+    assert json.loads(run("show", "out", 1, "--intent", "call_off", "--json").out)["id"] == own[1]
+    assert f"tasks 0 to {len(own) - 1}" in run("show", "out", 99, "--intent", "call_off", status=1).err
+    assert "did you mean `call_off`" in run("show", "out", "--intent", "cal_off", status=1).err
 
 
 def test_verify_names_a_task_that_was_changed_along_with_its_hash(run, harbour, tmp_path):

@@ -1,5 +1,7 @@
 """Each dropped draw is traced to what is at fault, and an intent that loses its tasks or their variety is an error."""
 
+import re
+
 import pytest
 
 import paracosm
@@ -386,3 +388,47 @@ def test_a_call_that_the_solution_repeats_is_not_dropped_for_that():
     assert (
         Reject.REPEATABLE not in survey([world.populate()], world.program.intents["it"], Quota(Kind.ACTION, 0)).reasons
     )
+
+
+def test_a_branch_that_few_tasks_take_is_an_error():
+    """Only a rare walk shows the chip that one branch needs."""
+    tool = "tool peek(walk: Walk):\n    if walk.day == today + 1:\n        return walk.dog.chip\n    return ''\n"
+    lines = WALK, 'ask "If {w} is in ten days or less, note the chip of its dog on it, and else pay for it."'
+    lines += ">peek(w)", ">if get_walk(w).day <= today + 10:", ">    annotate(w, w.dog.chip)", ">else:", ">    pay(w)"
+    world = kennel(*lines, "goal g: w.note == w.dog.chip if w.day <= today + 10 else w.is_paid", before=tool)
+    (error,) = [each for each in world_check.check(world).diagnostics if each.severity == "error"]
+    assert re.search(r"only \d+ of \d+ tasks take the branch that calls `annotate`", error.message), error.message
+    assert "w.dog.chip" in error.span.text and error.fix and any("prompt" in note for note in error.notes)
+
+
+def test_branches_that_call_one_tool_are_named_apart():
+    lines = WALK, 'ask "Note soon on {w} if it is in ten days or less, and else note later."'
+    lines += ">if get_walk(w).day <= today + 10:", '>    annotate(w, "soon")', ">else:", '>    annotate(w, "later")'
+    world = kennel(*lines, 'goal g: w.note == ("soon" if w.day <= today + 10 else "later")')
+    taken = world_check.check(world, lazy=True).lazy.branches["it"]
+    assert len(taken) == 2 and all(re.fullmatch(r"annotate \(line \d+\)", name) for name in taken)
+    assert min(taken.values()) > taken.total() / 3
+
+
+def test_one_intents_bug_hides_nothing_about_the_others():
+    others = """intent spin:
+    given w: Walk
+    ask "Spin {w}."
+    solve:
+        while not get_walk(w).is_paid:
+            pass
+        pay(w)
+    goal g: w.is_paid
+intent flag:
+    given w: Walk
+    ask "Flag {w}."
+    solve:
+        annotate(w, "P-1")
+    goal g: w.note == "P-1"
+"""
+    found = world_check.check(kennel(*paying(PAID), before=others))
+    assert [each.message.split(":")[0] for each in found.diagnostics] == [
+        "a task of `spin` can't be drawn",
+        "`flag` never gives a task",
+    ]
+    assert found.intents == {"spin": False, "flag": False, "it": True}

@@ -116,3 +116,35 @@ def test_a_total_that_only_follows_from_the_goal_is_not_warned_of(is_open):
     assert [each.message for each in found] == [
         "`pay_back` changes Purse.refunded, but none of its goals reads it"
     ] * is_open
+
+
+MAIL = """
+entity Mail:
+    key code: id "M-{5}"
+    subject: text
+    folder: text
+tool send(subject: text):
+    create Mail(subject=subject, folder="sent")
+tool save_draft(title: text):
+    create Mail(subject=title, folder="drafts")
+intent write:
+    given word = invent.word()
+    ask "Send a mail about {word}."
+    solve:
+        send(word)
+    goal g: only(created(Mail)).subject == word
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "is_warned"),
+    [
+        (MAIL, True),
+        (MAIL + '    goal sent: only(created(Mail)).folder == "sent"\n', False),
+        (MAIL + "    free Mail.folder\n", False),
+        (MAIL.replace("subject=title", 'subject="Draft: {title}"'), False),
+    ],
+)
+def test_another_tool_whose_row_scores_is_warned_of(source, is_warned):
+    found = [each.message for each in world_check.check(world_of(source)).diagnostics]
+    assert found == ["`write` also scores with `save_draft` in place of `send`"] * is_warned
