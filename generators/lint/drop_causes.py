@@ -411,7 +411,9 @@ def _unshown(trace: Trace, fact: Field | Entity, row: Any) -> Diagnostic:
     span = next((node.span for node in reads), intent.span)
     if fact in searched_facts(analysis.visibility, intent):
         fix = "search more widely, or turn the pages, before `solve` uses this or writes; or add a tool that lists them"
-        return Diagnostic("the rows that its solution finds give another value than all the rows do", span, fix)
+        return Diagnostic(
+            f"no look-up shows {name}, and the rows that its solution finds give another value", span, fix
+        )
     return Diagnostic(f"no look-up in its solution shows {name}", span, fix + _name_the_row(intent))
 
 
