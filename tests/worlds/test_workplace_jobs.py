@@ -13,7 +13,8 @@ JOBS = list(paracosm.load("workplace").program.jobs)
 
 def test_the_library_page_lists_every_job():
     page = (Path(__file__).parents[2] / "docs/reference/library.md").read_text()
-    assert sorted(re.findall(r"^\| `(\w+)`", page.partition("| Job |")[2], re.MULTILINE)) == sorted(JOBS)
+    table = page.partition("| Job |")[2].partition("\n## ")[0]
+    assert sorted(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == sorted(JOBS)
 
 
 @pytest.mark.slow

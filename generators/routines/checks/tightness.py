@@ -152,7 +152,7 @@ def _vary_argument(
         tried += 1
         play(intent, rest)
         has_strays = bool(strays(allowed))
-        if not violation() and _goals_matter(is_chosen, is_row, has_strays, is_first=tried == 1):
+        if not violation() and _goals_matter(is_chosen, is_row, has_strays, is_in_doubt=not some_miss_goals):
             if missed_goals(intent, givens, wants_all=False):
                 some_miss_goals = True
             else:
@@ -187,14 +187,14 @@ def _replacing(arguments: Sequence[Value], position: int, value: Value) -> list[
 
 
 @inline
-def _goals_matter(is_chosen: bool, is_row: bool, has_strays: bool, is_first: bool) -> bool:
+def _goals_matter(is_chosen: bool, is_row: bool, has_strays: bool, is_in_doubt: bool) -> bool:
     """Running the goals is slow, so it is skipped where the outcome is settled without them."""
     if not is_chosen:
         return not has_strays  # With a stray it scores 0 anyway.
     if has_strays or not is_row:
         return True
-    # Another row, and the same cells: fair either way, unless it upsets a later step. `check` counts one all the same.
-    return context.play_later_steps is not None or (is_first and context.is_trial)
+    # Another row, and the same cells: fair either way, unless it upsets a later step. `check` looks for one that fails.
+    return context.play_later_steps is not None or (is_in_doubt and context.is_trial)
 
 
 @inline
