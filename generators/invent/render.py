@@ -8,6 +8,8 @@ from pathlib import Path
 
 import jinja2
 
+from paracosm.generators.invent.composed_text import ComposedText
+from paracosm.generators.invent.error_forms import with_error_form
 from paracosm.generators.invent.spec import Plan, Tool
 from paracosm.generators.invent.vocabulary import words
 from paracosm.generators.rng import Rng
@@ -44,8 +46,10 @@ def render(plan: Plan, rng: Rng) -> str:
             chance=lambda percent: rng.below(100) < percent,
             shuffled=rng.shuffled,
             tool=tool,
+            composed_text=ComposedText,
         )
     )
+    text = with_error_form(text, rng)
     # Jinja drops the blank lines that follow a statement, and an empty section leaves too many.
     text = re.sub(r"\n+(?=tool )", "\n\n", text)
     return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"

@@ -5,8 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from paracosm.grammar.types import plural
+
+if TYPE_CHECKING:
+    from paracosm.generators.invent.clauses import Operation, Subject
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ class Mechanism:
     has_optional_data: bool = False
     intents: set[int] = field(default_factory=set)
     policies: set[int] = field(default_factory=set)
+    subject: Subject | None = None  # These two are for a composed mechanism.
+    operations: list[Operation] = field(default_factory=list)
 
 
 @dataclass(eq=False)

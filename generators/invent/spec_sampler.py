@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 from string import ascii_uppercase
 
+from paracosm.generators.invent.operations import COMPOSED, NOUNS, compose
 from paracosm.generators.invent.spec import Attribute, Extra, Mechanism, Plan, Table
 from paracosm.generators.invent.vocabulary import Theme, brand_of, invented_nouns, words
 from paracosm.generators.rng import Rng
@@ -36,6 +37,10 @@ def draw_plan(seed: int, index: int, entities: int, tools: int, vocabulary: str)
     count = min((entities + rng.below(2)) // 2, (tools - entities - 1) // 2)
     names = rng.shuffled(MECHANISMS)[:count]
     record_nouns = [rng.one(MECHANISMS[name][1]) for name in names]
+    # The first mechanism is a template's, the second is composed, and any other may be either.
+    logic = Rng("logic", str(seed), str(index))
+    composed = {at: noun for at, noun in enumerate(logic.shuffled(NOUNS)[1:count], 1) if at == 1 or logic.chance(0.5)}
+    record_nouns = [composed.get(at, noun) for at, noun in enumerate(record_nouns)]
     if is_invented:
         theme_name, *nouns = invented_nouns(rng, 64)
         about = f"a {theme_name} society" if theme_name[0] not in "aeio" else f"an {theme_name} society"
@@ -50,11 +55,17 @@ def draw_plan(seed: int, index: int, entities: int, tools: int, vocabulary: str)
     for name, noun in zip(names, record_nouns, strict=True):
         suited = [each for each in bases if each.kind == MECHANISMS[name][0]]
         mechanisms.append(Mechanism(name, rng.one(suited or bases), namer.table(noun)))
+    for at in composed:
+        mechanisms[at].name = COMPOSED
     plan = Plan(brand, theme_name, theme.about, theme.goods, bases, mechanisms)
     _draw_extras(rng, plan, tools - entities - 1 - 2 * count)
     _draw_intents(rng, plan)
     for mechanism in mechanisms[: 1 + rng.below(2)]:
         mechanism.has_optional_data = True
+    for at in composed:
+        mechanism = mechanisms[at]
+        mechanism.subject, mechanism.operations = compose(mechanism, logic)
+        mechanism.intents.update(range(1, len(mechanism.operations) + 1))
     return plan
 
 
@@ -91,7 +102,7 @@ def _draw_graph(
 
 def _draw_extras(rng: Rng, plan: Plan, count: int) -> None:
     """The most useful tools come first. Attributes supply the rest, and a table keeps only those that it needs."""
-    early = [each for each in plan.mechanisms if rng.chance(0.5)]
+    early = [each for each in plan.mechanisms if rng.chance(0.5) or each.name == COMPOSED]
     usual: list[Mechanism | Extra] = [each for each in plan.mechanisms if each not in early]
     usual += [Extra("by_status", each.record) for each in plan.mechanisms if each.name != "stock"]
     for table in plan.bases:

@@ -62,7 +62,7 @@ def test_every_service_has_atoms_to_recombine(hundred):
     texts = [path.read_text() for path in hundred]
     assert sorted(hundred[0].parent.iterdir()) == sorted(set(hundred))
     assert {count("policy", text) for text in texts} == {2, 3, 4}
-    assert {count("intent", text) - count("    event", text) for text in texts} == {4, 5, 6}
+    assert {count("intent", text) - count("    event", text) for text in texts} == {5, 6, 7, 8, 9}
     assert {(count("    event reaction", text), count("    event silence", text)) for text in texts} == {(1, 1)}
     assert {count("data", text) for text in texts} == {2, 3}
     assert all(count("example", text) and " withheld " in text and "    answer " in text for text in texts)
