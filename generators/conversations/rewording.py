@@ -12,6 +12,7 @@ from paracosm.engine.tools.arguments import encode
 from paracosm.engine.world import stream_key
 from paracosm.generators.conversations import fidelity
 from paracosm.generators.dataset.manifest import Rewording
+from paracosm.generators.routines.voice.holes import must_keep_its_words
 from paracosm.generators.tasks import prompt_fidelity
 from paracosm.grammar.program import Program
 
@@ -74,8 +75,14 @@ def _changes(lines: Iterable[Line], reworder: Rewords) -> dict[Line, str]:
     return {line: text for line, text in zip(asked, reworder.reword(asked), strict=True) if text != line.text}
 
 
-def reworded_prompts(rows: Sequence[Mapping[str, Any]], reworder: Rewords) -> dict[str, str]:
+def may_be_paraphrased(program: Program, intents: str) -> bool:
+    """A goal on a message wouldn't know the paraphrase if an agent pasted it in."""
+    return not any(must_keep_its_words(program.intents[name]) for name in intents.split("+") if name in program.intents)
+
+
+def reworded_prompts(rows: Sequence[Mapping[str, Any]], program: Program, reworder: Rewords) -> dict[str, str]:
     """Takes rows of a table of tasks, and gives the faithful paraphrases by task id."""
+    rows = [row for row in rows if may_be_paraphrased(program, row["intent"])]
     lines = [_line(row["id"], row["prompt"], reworder, is_prompt=True) for row in rows]
     said = _changes(lines, reworder)
     return {

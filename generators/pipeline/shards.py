@@ -206,10 +206,10 @@ def _are_simulated(world: World, intents: Any) -> Any:
 def _with_rewordings(run: Run, tasks: Any) -> tuple[Any, manifest.Rewording]:
     if run.reworder is None:
         return tasks, manifest.Rewording()
-    rows = tasks.select(["id", "kind", "plan", "prompt", "solution"]).to_pylist()
+    rows = tasks.select(["id", "intent", "kind", "plan", "prompt", "solution"]).to_pylist()
     talks = {row["id"]: row["plan"] for row in rows if row["kind"] == Kind.CONVERSATION}
     changed, counts = reworded(talks, run.world.program, run.reworder)
-    prompts = reworded_prompts(rows, run.reworder) if run.reworder.prompts else {}
+    prompts = reworded_prompts(rows, run.world.program, run.reworder) if run.reworder.prompts else {}
     for name, texts in (("plan", changed), ("prompt", prompts)):
         column = pa.array([texts.get(row["id"], row[name]) for row in rows], tasks[name].type)
         tasks = tasks.set_column(tasks.column_names.index(name), name, column)

@@ -8,10 +8,12 @@ from itertools import count
 import pytest
 
 import paracosm
+from paracosm.generators.conversations.rewording import may_be_paraphrased
 from paracosm.generators.dataset import verification
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, completion
 from tests.support.paths import TEST_WORLDS
+from tests.support.tasks import boxes
 
 STUDIOS = TEST_WORLDS / "studios.world"
 OPTIONS = {"kinds": "conversation", "size": 30, "level": "2-4"}
@@ -134,12 +136,32 @@ def test_prompts_are_reworded_only_faithfully_and_are_marked_and_verify(world, o
         assert [task.prompt for task in made()] == [task.prompt for task in dataset] and len(server.requests) == asked
     assert any(task.original_prompt for task in dataset)
     for task in dataset:
-        if len(task.certified_prompt) % 2:
+        if len(task.certified_prompt) % 2 or not may_be_paraphrased(task.universe.world.program, task.intent):
             assert not task.original_prompt and (task.kind == "conversation" or not task.reworded)
         else:
             assert task.reworded and task.prompt == f"Hi there! {task.original_prompt} Thanks."
     assert dataset.described.statistics.rewording.tasks == sum(task.reworded for task in dataset)
     assert not any(faults for _, faults in verification.verify(dataset))
+
+
+def test_a_request_for_a_message_keeps_the_words_by_which_a_pasted_one_is_known():
+    intent = """
+        intent note:
+            given box: Box
+            given code = "PO-{draw.int(1000, 9999)}"
+            ask "Quote {code} in a note on {box}."
+            solve: annotate(box, "See {code}.")
+            goal noted: mentions(only(created(Note)).words, code) and only(created(Note)).box == box
+        entity Note:
+            box: Box
+            words: text
+        tool annotate(box: Box, words: text):
+            create Note(box=box, words=words)
+        """
+    with Polite([]) as server:
+        reworder = paracosm.Reworder(server.url, "m", prompts=True)
+        dataset = paracosm.generate(boxes(intent), 8, kinds="action", hops=0, workers=1, reworder=reworder)
+        assert {task.intent for task in dataset} == {"note"} and not server.requests
 
 
 def test_verify_finds_a_prompt_that_strays_from_its_original(monkeypatch):
