@@ -158,7 +158,8 @@ def _stated(program: Program, policy: Policy) -> StatedPolicy:
 def _row_to_decline(policy: Policy, tools: list[Tool]) -> str:
     names = ["null" if tool.subject is None else f"the {key_of(tool.parameters[tool.subject].type)}" for tool in tools]
     if len(set(names)) > 1:  # Only one of them scores.
-        names = [f"{name} if it forbids {tool.name}" for name, tool in zip(names, tools, strict=True)]
+        by_name = {name: [t.name for own, t in zip(names, tools, strict=True) if own == name] for name in names}
+        names = [f"{name} if it forbids {' or '.join(own)}" for name, own in by_name.items()]
     return "" if policy.orders_calls else ", or ".join(dict.fromkeys(names))
 
 
