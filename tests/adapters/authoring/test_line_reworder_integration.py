@@ -152,6 +152,7 @@ def test_a_request_for_a_message_keeps_the_words_by_which_a_pasted_one_is_known(
             ask "Quote {code} in a note on {box}."
             solve: annotate(box, "See {code}.")
             goal noted: mentions(only(created(Note)).words, code) and only(created(Note)).box == box
+            free Note.words
         entity Note:
             box: Box
             words: text
