@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from paracosm.generators.analysis.searches import Search, searches_of
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.grammar import types
 from paracosm.grammar.program import Field, Program, Tool
 from paracosm.grammar.types import Entity
 
 MAX_HOPS = 10
+_TITLES = ("title", "subject", "name", "label", "heading", "headline")
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,18 @@ class Hop:
     source: Entity | None = None
     field: Field | None = None
     look_up: Tool | None = None
+    search: Search | None = None  # It leads to every row whose field holds the words, and not only those equal to them.
+    by_keyword: bool = False  # The words are one word of the value.
 
     @property
     def label(self) -> str:
+        if self.search:
+            return f"{self.field}{'~' if self.by_keyword else '*'}="
         return f"{self.field}=" if self.look_up else str(self.field or self.target)
+
+    @property
+    def is_by_id(self) -> bool:
+        return self.field is None and not has_proper_name(self.target)
 
     @property
     def leads_to_many(self) -> bool:
@@ -52,6 +62,13 @@ def _is_attribute(field: Field) -> bool:
     return types.is_scalar(value) and not isinstance(value, Entity) and value != types.BOOL and bool(noun_of(field))
 
 
+def _says_whose(hop: Hop) -> bool:
+    """Whether it reads as `the [ticket|tickets] raised by {}` does, and ends in a proper name."""
+    phrases, noun = hop.field.says if hop.field else [], hop.target.noun.split()[-1]
+    is_plain = all(re.fullmatch(rf"the (\w+ )?{re.escape(noun)} .+ \{{\}}", each.singular) for each in phrases)
+    return has_proper_name(hop.source) and is_plain
+
+
 class HopGraph:
     def __init__(self, program: Program, visibility: Visibility) -> None:
         self.entities = program.entities
@@ -67,18 +84,51 @@ class HopGraph:
                 self.all.append(Hop(target, field.entity, field))
         # A unique value names its row outright, which would make the rest of the path needless.
         self.filters = [field for field in learnable if _is_attribute(field) and not field.unique and not field.key]
-        self.into: list[dict[Entity, list[int]]] = []  # For each number of hops, those that can end such a path.
-        for length in range(MAX_HOPS + 1):
-            self.into.append({entity: [] for entity in program.entities})
-            for number, hop in enumerate(self.all):
-                if (length and self.into[length - 1][hop.source]) if hop.source else length == bool(hop.look_up):
-                    self.into[length][hop.target].append(number)
+        self.filters_of = [[at for at, f in enumerate(self.filters) if f.entity is entity] for entity in self.entities]
+        self._add_searches(searches_of(program, visibility), visibility)
+        # For each number of hops, those that can end such a path; and those that can if it starts at no id.
+        self.into, self.into_from_name = self._into(from_name=False), self._into(from_name=True)
         # Tables that routines look up by the number of a hop, a filter or an entity.
         self.targets = [self.number_of(hop.target) for hop in self.all]
         self.sources = [self.number_of(hop.source) for hop in self.all]
         self.is_by_key = [hop.field is None for hop in self.all]
         self.filtered = [self.number_of(field.entity) for field in self.filters]
-        self.filters_of = [[at for at, f in enumerate(self.filters) if f.entity is entity] for entity in self.entities]
+        self.is_by_title = [bool(hop.search) and not hop.by_keyword and hop.field in self._titles for hop in self.all]
+        self.title_filters = {at: field for at, field in enumerate(self.filters) if field in self._titles}
+
+    def _add_searches(self, searches: dict[Field, Search], visibility: Visibility) -> None:
+        """With the filters that may narrow each: those that its results show, links to a proper name among them."""
+        usable = {
+            field: search
+            for field, search in searches.items()
+            if _is_attribute(field) and field.entity.keys and not field.key and not has_proper_name(field.entity)
+        }
+        titles = [field for field in usable if str(noun_of(field)).split()[-1] in _TITLES]
+        self._titles = {field for field in titles if sum(each.entity is field.entity for each in titles) == 1}
+        self.hops_from_filter = [-1] * len(self.filters)  # For a link, the hop whose wording says it.
+        for number, hop in enumerate(self.all):
+            link = hop.field.opposite if hop.field and hop.field.kind == "inverse" else None
+            is_searched = any(field.entity is hop.target for field in usable)
+            if link and is_searched and types.required(link.type) is hop.source and _says_whose(hop):
+                self.filters.append(link)
+                self.hops_from_filter.append(number)
+        self.filters_after: dict[int, list[int]] = {}
+        for field, search in usable.items():
+            shown = visibility.revealed(search.tool.function) - {field}
+            filters = [at for at, each in enumerate(self.filters) if each.entity is field.entity and each in shown]
+            for by_keyword in (True,) if field in visibility.look_ups else (False, True):
+                self.filters_after[len(self.all)] = filters
+                self.all.append(Hop(field.entity, None, field, search.tool, search, by_keyword))
+
+    def _into(self, from_name: bool) -> list[dict[Entity, list[int]]]:
+        into: list[dict[Entity, list[int]]] = []
+        for length in range(MAX_HOPS + 1):
+            into.append({entity: [] for entity in self.entities})
+            for number, hop in enumerate(self.all):
+                can_start = length == bool(hop.look_up) and not (from_name and hop.is_by_id)
+                if (length and into[length - 1][hop.source]) if hop.source else can_start:
+                    into[length][hop.target].append(number)
+        return into
 
     def by_key(self, entity: Entity) -> int:
         """The number of the hop that starts a path at one of its rows."""
@@ -89,5 +139,7 @@ class HopGraph:
 
     def could_be_meant(self, field: Field) -> list[Entity]:
         """The entities to which a clause `whose <noun> is` could be taken to apply. A `date` may be a `due date`."""
+        if isinstance(linked := types.required(field.type), Entity):  # "Raised by Lirla" may fit whatever links to her.
+            return [each for each in self.entities if any(types.required(f.type) is linked for f in each.stored)]
         words = set(str(noun_of(field)).split())
         return [entity for entity in self.entities if any(words <= nouns for nouns in self._nouns[entity])]

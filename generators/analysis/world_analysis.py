@@ -17,6 +17,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.argument_sources import Roles
 from paracosm.generators.analysis.hop_graph import HopGraph
 from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
+from paracosm.generators.analysis.phrase_forms import forms_of
 from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
 from paracosm.generators.analysis.telling_fields import telling_fields
 from paracosm.generators.analysis.visibility import Visibility
@@ -43,6 +44,7 @@ class WorldAnalysis:
         self.marks: list[tuple[str, Any]] | None = [] if is_traced else None  # Each one's topic and subject.
         self.visibility = Visibility(program)
         self.hops = HopGraph(program, self.visibility)
+        self.forms = forms_of(self.hops)
         self.tools = [*program.tools.values(), *program.event_tools]
         self.ask_user = len(self.tools)
         self.is_write = [*(tool.writes for tool in self.tools), False]

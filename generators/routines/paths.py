@@ -5,16 +5,20 @@ from __future__ import annotations
 from typing import cast
 
 from paracosm.engine.routines.definitions import Value, inline, routine
-from paracosm.engine.routines.intrinsics import make_set
-from paracosm.engine.routines.loops import switch
+from paracosm.engine.routines.intrinsics import capitalised, lower_case, make_set
+from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import all_rows, equal, is_none, last_row, parts, read
 from paracosm.engine.vm.structs import ROW_BITS
+from paracosm.generators.analysis.hop_graph import Hop, HopGraph
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import Type
+
+_LONGEST_QUOTE = 60
+_SHORTEST_KEYWORD = 5
 
 
 @inline
@@ -71,6 +75,60 @@ def _alike(field: Field, candidates: list[int], model: int) -> list[int]:
     return found
 
 
+def searches(graph: HopGraph) -> dict[int, Hop]:
+    return {at: hop for at, hop in enumerate(graph.all) if hop.search}
+
+
+@inline
+def can_be_quoted(text: str) -> bool:
+    return 0 < len(text) <= _LONGEST_QUOTE and '"' not in text and "\n" not in text
+
+
+@routine
+def _keyword(text: str) -> str:
+    """The first of the longest words that are all letters, or the empty text if that is short or all there is."""
+    best, start, is_letters = "", 0, True
+    for end in count_to(len(text), first=0):
+        letter = text[end : end + 1]
+        if letter == " " or not letter:
+            if is_letters and end - start > len(best):
+                best = text[start:end]
+            start, is_letters = end + 1, True
+        elif lower_case(letter) == capitalised(letter):
+            is_letters = False
+    return best if _SHORTEST_KEYWORD <= len(best) < len(text) else ""
+
+
+@routine
+def words_sought(number: int, row: int) -> str:
+    """What a prompt quotes for a search to find this row by, or the empty text if nothing will do."""
+    for hop in switch(number, searches(analysis.hops)):
+        assert hop.field
+        words = cast(str, read(row, hop.field))
+        quoted = _keyword(words) if hop.by_keyword else words
+        return quoted if can_be_quoted(quoted) else ""
+    return ""
+
+
+@routine
+def holding(field: Field, candidates: list[int], words: str) -> list[int]:
+    """Those whose field holds the words, in any letter case. So "Budget" also fits "Re: budget"."""
+    wanted = lower_case(words)
+    return [row for row in candidates if wanted and wanted in lower_case(cast(str, read(row, field)))]
+
+
+@routine
+def linked_place(number: int, row: int) -> int:
+    """That of the row which a filter names, or -1 if it states a plain value."""
+    for field in switch(number, _links(analysis.hops)):
+        return place_of(source_of(analysis.hops.hops_from_filter[number]), read(row, field))
+    return -1
+
+
+def _links(graph: HopGraph) -> dict[int, Field]:
+    return {at: field for at, field in enumerate(graph.filters) if graph.hops_from_filter[at] != -1}
+
+
 @routine
 def select(number: int, previous: int, rows: list[int]) -> list[int]:
     """The rows that a hop leads to, before any filter. A first hop takes its key or value from `rows`."""
@@ -79,6 +137,8 @@ def select(number: int, previous: int, rows: list[int]) -> list[int]:
             return rows
         if hop.source:
             return as_rows(read_memoised(hop.field, previous), hop.field.type)
+        if hop.search:
+            return holding(hop.field, all_rows(hop.target), words_sought(number, rows[0]))
         return _alike(hop.field, rows if hop.field.unique else all_rows(hop.target), rows[0])
     return []
 

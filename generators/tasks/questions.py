@@ -106,7 +106,7 @@ class _Writer:
             yield _intent(name, f"given row: {entity}", f"ask {_identify(entity, '{row}')}", "answer first([row])")
 
     def _described(self, entity: Entity, name: str) -> Iterator[str]:
-        if any(step.look_up for step in self.analysis.hops.all):
+        if any(step.look_up and not step.search for step in self.analysis.hops.all):
             yield _intent(name, f"given row: {entity}", f"ask {_identify(entity, '{row}')}", "answer first([row])")
 
     def _list(self, entity: Entity, name: str) -> Iterator[str]:

@@ -44,7 +44,13 @@ def _look_up_tools(analysis: WorldAnalysis) -> dict[int, Tool]:
     finders = [
         tool for entity, own in visibility.finders.items() if entity in visibility.may_be_missing for tool in own
     ]
-    return analysis.numbered([*getters, *finders, *visibility.look_ups.values()])
+    searches = [hop.search.tool for hop in analysis.hops.all if hop.search]
+    return analysis.numbered([*getters, *finders, *visibility.look_ups.values(), *searches])
+
+
+def _is_page(analysis: WorldAnalysis, tool: Tool, position: int) -> bool:
+    """An agent can count pages without being told their numbers."""
+    return any(hop.search and (hop.search.tool, hop.search.page) == (tool, position) for hop in analysis.hops.all)
 
 
 @routine
@@ -95,7 +101,7 @@ def _check_and_call(intent: Intent | None, tool: Tool, text: str, givens: Givens
     mark_call("replay", tool, arguments)
     for position, parameter in enumerate(tool.parameters):
         role = analysis.roles[intent].of(tool, position) if intent else Role(is_quoted=True)
-        if role.free or () in role.trusted:
+        if role.free or () in role.trusted or _is_page(analysis, tool, position):
             continue
         if not parameter.default or not equal(arguments[position], default_of(tool, position), parameter.type):
             mark("argument", position)

@@ -12,6 +12,7 @@ from paracosm.generators.routines.paths import (
     as_rows,
     hops_in,
     last_row_of,
+    linked_place,
     narrow,
     place_of,
     select,
@@ -88,6 +89,8 @@ def check_path(path: Path, entity: int, target: list[int]) -> None:
             require(analysis.hops.filtered[node.filter] == at, Reject.AMBIGUOUS)
             require(reached != rows, Reject.NEEDLESS_FILTER)
             reached = narrow(node.filter, reached, rows)
+            if number == 1 and rows:  # "The requester of the ticket raised by X" is just X.
+                visited.append(linked_place(node.filter, rows[0]))
         require(reached == rows, Reject.AMBIGUOUS)
         previous = rows[0]
     require(at == entity and reached == target, Reject.AMBIGUOUS)

@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from paracosm.engine.routines.definitions import inline, routine
-from paracosm.engine.routines.intrinsics import at_start, heap_top, list_with_room, random_item, reject, require
+from paracosm.engine.routines.intrinsics import at_start, heap_top, list_with_room, random_below, random_item, require
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import all_rows, read
 from paracosm.engine.setups import setup_end
 from paracosm.generators.analysis.hop_graph import HopGraph, has_proper_name, noun_of
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context
-from paracosm.generators.routines.paths import as_rows, last_row_of, narrow, place_of, select, source_of, target_of
+from paracosm.generators.routines.paths import (
+    as_rows,
+    holding,
+    last_row_of,
+    linked_place,
+    narrow,
+    place_of,
+    select,
+    source_of,
+    target_of,
+)
 from paracosm.generators.routines.structs import Path, PathNode
 
+ANY_START = 24  # One path in so many is drawn with no regard to whether it starts at a name.
+MOST_ROWS_SEARCHED = 2_000  # A search reads its whole table, and in a large one few words fit one row.
 _TRIES_FOR_A_HOP = 5
+_TRIES_FROM_A_NAME = 8
+_SETTLES_FOR_AN_ID = 6  # Once in so many times that no path from a name is found. Otherwise other rows are drawn.
 
 
 @routine
@@ -22,9 +38,31 @@ def find_path(
 ) -> Path:
     """With a `model`, the path has its hops and filters. A phrase has at most one filter, and it must read one way.
 
-    `filters` has those that each entity may take, and `unwanted` the hops to leave out.
+    `filters` has those that each hop may take, and `unwanted` the hops to leave out.
     """
     require(rows, Reject.NO_GIVEN)
+    if model is None and hops and _hops_into(analysis.hops)[1][hops][entity] and random_below(ANY_START):
+        for _ in count_to(_TRIES_FROM_A_NAME):
+            named = _walk(entity, rows, hops, None, filters, unwanted, True)
+            if named:
+                return named
+        require(not random_below(_SETTLES_FOR_AN_ID), Reject.NO_PATH)
+    path = _walk(entity, rows, hops, model, filters, unwanted, False)
+    require(path, Reject.NO_PATH)
+    return path
+
+
+@routine
+def _walk(
+    entity: int,
+    rows: list[int],
+    hops: int,
+    model: Path | None,
+    filters: list[list[int]],
+    unwanted: list[int],
+    from_name: bool,
+) -> Path:
+    """Empty, if it comes to a dead end."""
     path: Path = []
     visited = [place_of(entity, row) for row in rows]
     may_filter = True
@@ -32,12 +70,21 @@ def find_path(
     described: list[int] | None = None  # Once there is a clause: the entities that it could be taken to describe.
     for done in count_to(hops):
         hops_left = hops - done + 1
-        options = _hops_into(analysis.hops)[hops_left][entity]
+        options = _hops_into(analysis.hops)[from_name][hops_left][entity]
+        if model is None and not options:
+            return []
         for _ in count_to(_TRIES_FOR_A_HOP):
-            require(model is not None or options, Reject.NO_PATH)
             hop = random_item(options) if model is None else model[-1 - len(path)].hop
             if hop in unwanted:
                 continue
+            if [bool(each.search) for each in analysis.hops.all][hop]:
+                wanted = _draw_filter(filters[hop]) if model is None else model[0].filter
+                start = _start_by_search(hop, wanted, rows, path, may_filter, visited)
+                if start is None or (model is not None and start.filter != wanted):
+                    continue
+                path.append(start)
+                entity = -1
+                break
             previous = _draw_previous_row(hop, rows, hops_left, visited, described)
             if previous is None:
                 continue
@@ -46,13 +93,13 @@ def find_path(
             if reached != rows:
                 if not may_filter or not [bool(each.source) and each.is_open_ended for each in analysis.hops.all][hop]:
                     continue
-                clause = _draw_filter(filters[entity]) if model is None else model[-1 - len(path)].filter
+                clause = _draw_filter(filters[hop]) if model is None else model[-1 - len(path)].filter
                 if clause is None:
                     continue
                 meant = _could_be_meant(analysis.hops)[clause]
                 if _could_describe_source(hop, hops_left, meant) or any(outer in meant for outer in plural_nouns):
                     continue
-                if narrow(clause, reached, rows) != rows:
+                if narrow(clause, reached, rows) != rows or _is_part_of_another_title(clause, reached, rows):
                     continue
                 described, may_filter = meant, False
             elif model is not None and model[-1 - len(path)].filter is not None:
@@ -66,15 +113,53 @@ def find_path(
             visited.append(place_of(entity, previous))
             break
         else:
-            reject(Reject.NO_PATH)
+            return []
     if entity != -1:
-        path.append(PathNode(_hops_into(analysis.hops)[0][entity][0], None, rows))
+        path.append(PathNode(_hops_into(analysis.hops)[0][0][entity][0], None, rows))
     path.reverse()
     return path
 
 
-def _hops_into(graph: HopGraph) -> list[list[list[int]]]:
-    return [[into[entity] for entity in graph.entities] for into in graph.into]
+@routine
+def _start_by_search(
+    hop: int, clause: int | None, rows: list[int], outer: Path, may_filter: bool, visited: list[int]
+) -> PathNode | None:
+    """It takes the filter only if the words fit other rows too."""
+    if len(rows) != 1 or last_row_of(target_of(hop)) > MOST_ROWS_SEARCHED:
+        return None
+    if not analysis.hops.is_by_title[hop] and not _may_end_with(_searched_nouns(analysis.hops)[hop], outer, may_filter):
+        return None
+    reached = select(hop, 0, rows)
+    if reached == rows:
+        return PathNode(hop, None, rows)
+    if clause is None or not _may_end_with(_could_be_meant(analysis.hops)[clause], outer, may_filter):
+        return None
+    if narrow(clause, reached, rows) != rows or linked_place(clause, rows[0]) in visited:
+        return None
+    return PathNode(hop, clause, rows)
+
+
+@inline
+def _may_end_with(meant: list[int], outer: Path, may_filter: bool) -> bool:
+    """Whether words that could describe these entities can follow the first noun, and be taken for no outer one."""
+    return may_filter and not any(target_of(node.hop) in meant for node in outer)
+
+
+@routine
+def _is_part_of_another_title(clause: int, reached: list[int], rows: list[int]) -> bool:
+    for field in switch(clause, analysis.hops.title_filters):
+        return holding(field, reached, cast(str, read(rows[0], field))) != rows
+    return False
+
+
+def _hops_into(graph: HopGraph) -> list[list[list[list[int]]]]:
+    tables = graph.into, graph.into_from_name
+    return [[[into[entity] for entity in graph.entities] for into in table] for table in tables]
+
+
+def _searched_nouns(graph: HopGraph) -> list[list[int]]:
+    meant = [graph.could_be_meant(hop.field) if hop.search and hop.field else [] for hop in graph.all]
+    return [[*map(graph.number_of, entities)] for entities in meant]
 
 
 def _could_be_meant(graph: HopGraph) -> list[list[int]]:

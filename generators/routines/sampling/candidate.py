@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import cast
 
 from paracosm.engine.routines.definitions import Value, inline, routine
@@ -9,6 +10,7 @@ from paracosm.engine.routines.intrinsics import (
     allocate,
     array_of,
     hash_of,
+    keep_random,
     mix,
     random_below,
     random_item,
@@ -20,6 +22,7 @@ from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.hop_graph import has_proper_name
 from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
@@ -27,10 +30,11 @@ from paracosm.generators.routines import records
 from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken
 from paracosm.generators.routines.paths import as_rows, hops_in
 from paracosm.generators.routines.sampling import prompts, users
-from paracosm.generators.routines.sampling.backward_walk import find_path
+from paracosm.generators.routines.sampling.backward_walk import ANY_START, find_path
 from paracosm.generators.routines.sampling.branches import on_either_branch
 from paracosm.generators.routines.sampling.forward_walk import walk_forward
 from paracosm.generators.routines.sampling.givens import draw_given, no_givens, spread
+from paracosm.generators.routines.sampling.phrases import phrase
 from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.sampling.verdicts import draw_for_verdict
 from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
@@ -108,6 +112,25 @@ def _share_out(hops: int, count: int) -> list[int]:
     return shares
 
 
+def _going_by_id(intent: Intent, ask: Wording) -> list[int]:
+    """The references that would be an id if they had no hop."""
+    entities = [types.innermost(intent.givens[position].variable.type) for position in ask.referenced]
+    return [at for at, entity in enumerate(entities) if isinstance(entity, Entity) and not has_proper_name(entity)]
+
+
+@inline
+def _share_by_need(hops: int, by_id: Sequence[int], count: int) -> list[int]:
+    """Most often, a hop goes first to each reference that would otherwise be an id."""
+    if count < 2 or not by_id or not random_below(ANY_START):
+        return _share_out(hops, count)
+    needy = list(cast(list[int], by_id))
+    keep_random(needy, hops if hops < len(needy) else len(needy))
+    shares = _share_out(hops - len(needy), count)
+    for at in needy:
+        shares[at] += 1
+    return shares
+
+
 @inline
 def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> None:
     """Here the references come first, and the givens are wherever they lead."""
@@ -129,9 +152,11 @@ def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> N
 
 
 def _silent_filters(analysis: WorldAnalysis, intent: Intent) -> list[list[int]]:
-    """For each entity, those whose values don't tell how the request turns out."""
+    """For each hop, those that may follow it and whose values don't tell how the request turns out."""
     hops, telling = analysis.hops, analysis.telling_fields(intent)
-    return [[at for at in filters if hops.filters[at] not in telling] for filters in hops.filters_of]
+    own = [[at for at in filters if hops.filters[at] not in telling] for filters in hops.filters_of]
+    searched = {hop: [at for at in each if hops.filters[at] not in telling] for hop, each in hops.filters_after.items()}
+    return [searched.get(number, own[target]) for number, target in enumerate(hops.targets)]
 
 
 def _telling_hops(analysis: WorldAnalysis, intent: Intent) -> list[int]:
@@ -144,7 +169,7 @@ def _find_references(
     intent: Intent, ask: Wording, givens: Givens, hops: int, model: Candidate | None
 ) -> list[Reference]:
     references: list[Reference] = []
-    shares = _share_out(hops, len(ask.referenced))
+    shares = _share_by_need(hops, _going_by_id(intent, ask), len(ask.referenced))
     for at, position in enumerate(ask.referenced):
         if len(ask.referenced) > 1 and is_taken(intent, position):  # Its path is settled, so its hops go to another.
             shares[at - 1] += shares[at]
@@ -162,7 +187,9 @@ def _find_references(
             )
         else:
             pattern = model.references[at].path
-            path = find_path(number, rows, hops_in(pattern), pattern, analysis.hops.filters_of, cast(list[int], ()))
+            path = find_path(
+                number, rows, hops_in(pattern), pattern, _silent_filters(analysis, intent), cast(list[int], ())
+            )
         references.append(Reference(position, path))
     return references
 
@@ -188,9 +215,7 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
     # Phrases are picked by the candidate's own seed, so that a twin picks the same ones.
     seed_random(mix(candidate.seed, 1))
     phrases = [
-        prompts.phrase(
-            candidate.references[at].path, _may_say_my(candidate, model, at), prompts.lent_phrase(intent, position)
-        )
+        phrase(candidate.references[at].path, _may_say_my(candidate, model, at), prompts.lent_phrase(intent, position))
         for at, position in enumerate(ask.referenced)
     ]
     candidate.prompt = prompts.as_text(run(prompts.request(analysis, intent, ask), *spread(intent, givens), *phrases))

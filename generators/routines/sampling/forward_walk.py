@@ -9,7 +9,8 @@ from paracosm.engine.routines.world_access import random_row
 from paracosm.generators.analysis.hop_graph import MAX_HOPS, Hop, HopGraph
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
-from paracosm.generators.routines.paths import place_of, select, target_of
+from paracosm.generators.routines.paths import last_row_of, place_of, select, target_of
+from paracosm.generators.routines.sampling.backward_walk import ANY_START, MOST_ROWS_SEARCHED
 from paracosm.generators.routines.sampling.givens import LARGEST_SET
 from paracosm.generators.routines.structs import Path, PathNode
 from paracosm.grammar import types
@@ -34,11 +35,23 @@ def _first_hops(graph: HopGraph, wanted: Type, by_value: bool, may_stay: bool) -
     onward = _onward(graph, wanted)
 
     def can_start(hop: Hop, left: int) -> bool:
-        if hop.source or bool(hop.look_up) != by_value or left < 0:
+        if hop.source or left < 0:
             return False
         return bool(onward[left][graph.number_of(hop.target)]) if left else hop.target is wanted and may_stay
 
-    return [[at for at, hop in enumerate(graph.all) if can_start(hop, hops - by_value)] for hops in range(MAX_HOPS + 1)]
+    starts = [
+        (at, hop)
+        for at, hop in enumerate(graph.all)
+        if (graph.is_by_title[at] if hop.search else bool(hop.look_up) == by_value)
+    ]
+    return [[at for at, hop in starts if can_start(hop, hops - bool(hop.look_up))] for hops in range(MAX_HOPS + 1)]
+
+
+@inline
+def _draw_first_hop(options: list[int]) -> int:
+    """Seldom an id, where there is another way to start."""
+    named = [hop for hop in options if not [each.is_by_id for each in analysis.hops.all][hop]]
+    return random_item(named if named and random_below(ANY_START) else options)
 
 
 @routine
@@ -46,14 +59,16 @@ def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hop
     """A path to one row, or to several if a set is wanted. Every row before the last is the only one its hop gives."""
     first_hops = _first_hops(analysis.hops, wanted, by_value, may_stay)[hops]
     require(first_hops, Reject.NO_PATH)
-    first = random_item(first_hops)
-    entity, row = target_of(first), 0
+    first = _draw_first_hop(first_hops)
+    entity, row, is_by_key = target_of(first), 0, analysis.hops.is_by_key[first]
+    is_search = analysis.hops.is_by_title[first]
+    require(not is_search or last_row_of(entity) <= MOST_ROWS_SEARCHED, Reject.NO_PATH)
     for table in switch(entity, analysis.hops.entities):
         row = random_row(table)
     rows = [row]
-    require(not by_value or len(select(first, 0, rows)) == 1, Reject.NO_PATH)
+    require(is_by_key or len(select(first, 0, rows)) == 1, Reject.NO_PATH)
     path, visited = [PathNode(first, None, rows)], [place_of(entity, row)]
-    left = hops - by_value
+    left = hops if is_by_key else hops - 1
     while left:
         options = _onward(analysis.hops, wanted)[left][entity]
         left -= 1

@@ -25,6 +25,7 @@ from paracosm.generators.routines.paths import select
 from paracosm.generators.routines.structs import Candidate, Path
 from paracosm.generators.routines.tracing import instrument, observations
 from paracosm.generators.routines.tracing.reading import reading
+from paracosm.generators.routines.tracing.searching import search_for
 from paracosm.generators.routines.trail import mark
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Function, Given, Intent, Wording
@@ -38,10 +39,13 @@ def follow_path(path: Path) -> None:
         for hop in switch(node.hop, analysis.hops.all):
             if hop.source and hop.field:
                 instrument.learn(hop.field, previous)
+            elif hop.search:
+                search_for(hop, node)
             else:
                 _find_first_rows(hop, rows)
         if node.filter is not None:
-            candidates = select(node.hop, previous, rows)
+            # A search's results show the filter's field, and the agent can stop at the row that fits.
+            candidates = select(node.hop, previous, rows) if previous else rows
             for field in switch(node.filter, analysis.hops.filters):
                 if not context.may_look_up:
                     observations.require_available(read(rows[0], field), field.type, must_be_told=True, in_words=False)
