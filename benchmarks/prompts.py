@@ -20,7 +20,7 @@ from paracosm.engine.task import Task
 
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects"
 _ID = re.compile(r"\b[A-Z]{1,4}-\d{3,}\b")
-_STACK = re.compile(r"(?:\bof the\b[^.?!,:;\n]*?){3}")
+_STACK = re.compile(r"(?:\bof the\b[^.?!\n]*?){3}")
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 _MONTH = "|".join([*calendar.month_name[1:], *calendar.month_abbr[1:]])
 _SPELLED_DATE = re.compile(
@@ -45,7 +45,8 @@ def measure(tasks: Sequence[Task]) -> list[tuple[str, list[bool], float, float]]
     return [
         ('"(meaning"', ["(meaning" in text for text in prompts], 0, 0),
         ("a raw id", [bool(_ID.search(text)) for text in prompts], 0, 0.35),
-        ('three "of the" in one clause', [bool(_STACK.search(text)) for text in prompts], 0, 0.02),
+        ('three "of the" in one sentence', [bool(_STACK.search(text)) for text in prompts], 0, 0.02),
+        ('three "of the" in the whole prompt', [text.count(" of the ") >= 3 for text in prompts], 0, 1),
         ("an ISO date, of those with a date", [bool(_ISO_DATE.search(text)) for text in dated], 0, 0.4),
         ("the solution searches or turns a page", [searches(task) or turns_a_page(task) for task in tasks], 0.2, 1),
         ("the solution turns a page", [*map(turns_a_page, tasks)], 0, 1),

@@ -37,6 +37,11 @@ class Hop:
         return self.field is None and not has_proper_name(self.target)
 
     @property
+    def is_naming(self) -> bool:
+        """Whether it only names a row, by its key or by words that a search finds, and so isn't counted."""
+        return self.field is None or self.search is not None
+
+    @property
     def leads_to_many(self) -> bool:
         return bool(self.source and self.field and not types.is_scalar(types.required(self.field.type)))
 
@@ -116,7 +121,7 @@ class HopGraph:
         for field, search in usable.items():
             shown = visibility.revealed(search.tool.function) - {field}
             filters = [at for at, each in enumerate(self.filters) if each.entity is field.entity and each in shown]
-            for by_keyword in (True,) if field in visibility.look_ups else (False, True):
+            for by_keyword in (False, True):
                 self.filters_after[len(self.all)] = filters
                 self.all.append(Hop(field.entity, None, field, search.tool, search, by_keyword))
 
@@ -125,7 +130,7 @@ class HopGraph:
         for length in range(MAX_HOPS + 1):
             into.append({entity: [] for entity in self.entities})
             for number, hop in enumerate(self.all):
-                can_start = length == bool(hop.look_up) and not (from_name and hop.is_by_id)
+                can_start = length == (not hop.is_naming) and not (hop.is_by_id if from_name else hop.search)
                 if (length and into[length - 1][hop.source]) if hop.source else can_start:
                     into[length][hop.target].append(number)
         return into

@@ -47,8 +47,14 @@ def source_of(hop: int) -> int:
 
 @inline
 def hops_in(path: Path) -> int:
-    """A key is no hop, but a look-up by value is one."""
-    return len(path) - analysis.hops.is_by_key[path[0].hop]
+    """A key or a search for a row's own words is no hop, but a look-up by value is one."""
+    return len(path) - [each.is_naming for each in analysis.hops.all][path[0].hop]
+
+
+@inline
+def takes_work(path: Path) -> bool:
+    """Whether the prompt leaves an agent to find the keys of its rows."""
+    return len(path) > 1 or not analysis.hops.is_by_key[path[0].hop]
 
 
 @inline

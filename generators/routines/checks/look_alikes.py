@@ -14,7 +14,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.answers import declining, same_answer
 from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken, restart
-from paracosm.generators.routines.paths import hops_in
+from paracosm.generators.routines.paths import takes_work
 from paracosm.generators.routines.sampling import prompts
 from paracosm.generators.routines.sampling.givens import alternatives, draw_given, spread, with_given
 from paracosm.generators.routines.structs import Candidate
@@ -74,13 +74,13 @@ def check_look_alikes(
     # The declined row may be named outright, and then many values of another given may be forbidden alike.
     count = _LOOK_ALIKES_FOR_A_REFUSAL if len(drawn) > 1 and is_refusal else 1
     for reference in candidate.references:
-        hops = hops_in(reference.path)
-        if reference.given + 1 == context.taken or (is_refusal and not hops):
+        is_sought = takes_work(reference.path)
+        if reference.given + 1 == context.taken or (is_refusal and not is_sought):
             continue
         for position in switch(reference.given, drawn):
             fails = must_fail and not (is_refusal and _is_beside_the_point(intent, position, candidate))
             for _ in count_to(count):
-                _try_look_alike(intent, position, candidate, allowed, is_refusal, must_exist=hops > 0, must_fail=fails)
+                _try_look_alike(intent, position, candidate, allowed, is_refusal, must_exist=is_sought, must_fail=fails)
     # What an earlier step lends must be needed.
     for taker in analysis.takers[intent]:
         if is_taken(intent, taker.position):
@@ -93,7 +93,7 @@ def _is_beside_the_point(intent: Intent, position: int, candidate: Candidate) ->
     cited = argument_roles.cited_given(intent)
     if cited is None or cited == position:
         return False
-    return is_in_workflow() or any(each.given == cited and hops_in(each.path) for each in candidate.references)
+    return is_in_workflow() or any(each.given == cited and takes_work(each.path) for each in candidate.references)
 
 
 @routine

@@ -10,13 +10,13 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import (
     as_rows,
-    hops_in,
     last_row_of,
     linked_place,
     narrow,
     place_of,
     select,
     source_of,
+    takes_work,
     target_of,
 )
 from paracosm.generators.routines.structs import Candidate, Path, PathNode
@@ -42,7 +42,7 @@ def _computed_before_setup(intent: Intent) -> list[int]:
 
 @inline
 def check_references(intent: Intent, candidate: Candidate) -> int:
-    """Gives the number of hops in all the references."""
+    """Gives the number of references that take work to follow."""
     givens = candidate.givens
     for at, given in enumerate(intent.givens):
         mark("given", at)
@@ -60,9 +60,9 @@ def check_references(intent: Intent, candidate: Candidate) -> int:
             assert isinstance(entity, Entity)
             mark("given", position)
             check_path(reference.path, analysis.hops.number_of(entity), rows)
-            hops = hops_in(reference.path)
-            require(not hops or not any(gives_away(as_words(row, entity)) for row in rows), Reject.TARGET_IN_PROMPT)
-            total += hops
+            if takes_work(reference.path):
+                require(not any(gives_away(as_words(row, entity)) for row in rows), Reject.TARGET_IN_PROMPT)
+                total += 1
     return total
 
 

@@ -29,7 +29,7 @@ ANY_START = 24  # One path in so many is drawn with no regard to whether it star
 MOST_ROWS_SEARCHED = 2_000  # A search reads its whole table, and in a large one few words fit one row.
 _TRIES_FOR_A_HOP = 5
 _TRIES_FROM_A_NAME = 8
-_SETTLES_FOR_AN_ID = 6  # Once in so many times that no path from a name is found. Otherwise other rows are drawn.
+_SETTLES_FOR_AN_ID = 3  # Once in so many times that no path from a name is found. Otherwise other rows are drawn.
 
 
 @routine
@@ -41,12 +41,13 @@ def find_path(
     `filters` has those that each hop may take, and `unwanted` the hops to leave out.
     """
     require(rows, Reject.NO_GIVEN)
-    if model is None and hops and _hops_into(analysis.hops)[1][hops][entity] and random_below(ANY_START):
+    is_quoted = not hops and context.wordings is not None  # A conversation's user reads out the id.
+    if model is None and not is_quoted and _hops_into(analysis.hops)[1][hops][entity] and random_below(ANY_START):
         for _ in count_to(_TRIES_FROM_A_NAME):
             named = _walk(entity, rows, hops, None, filters, unwanted, True)
             if named:
                 return named
-        require(not random_below(_SETTLES_FOR_AN_ID), Reject.NO_PATH)
+        require(not hops or not random_below(_SETTLES_FOR_AN_ID), Reject.NO_PATH)
     path = _walk(entity, rows, hops, model, filters, unwanted, False)
     require(path, Reject.NO_PATH)
     return path
@@ -77,14 +78,6 @@ def _walk(
             hop = random_item(options) if model is None else model[-1 - len(path)].hop
             if hop in unwanted:
                 continue
-            if [bool(each.search) for each in analysis.hops.all][hop]:
-                wanted = _draw_filter(filters[hop]) if model is None else model[0].filter
-                start = _start_by_search(hop, wanted, rows, path, may_filter, visited)
-                if start is None or (model is not None and start.filter != wanted):
-                    continue
-                path.append(start)
-                entity = -1
-                break
             previous = _draw_previous_row(hop, rows, hops_left, visited, described)
             if previous is None:
                 continue
@@ -115,7 +108,14 @@ def _walk(
         else:
             return []
     if entity != -1:
-        path.append(PathNode(_hops_into(analysis.hops)[0][0][entity][0], None, rows))
+        first = random_item(_hops_into(analysis.hops)[from_name][0][entity]) if model is None else model[0].hop
+        start: PathNode | None = PathNode(first, None, rows)
+        if not analysis.hops.is_by_key[first]:
+            wanted = _draw_filter(filters[first]) if model is None else model[0].filter
+            start = _start_by_search(first, wanted, rows, path, may_filter, visited) if first not in unwanted else None
+        if start is None or (model is not None and start.filter != model[0].filter):
+            return []
+        path.append(start)
     path.reverse()
     return path
 

@@ -10,7 +10,6 @@ from paracosm.engine.routines.intrinsics import (
     allocate,
     array_of,
     hash_of,
-    keep_random,
     mix,
     random_below,
     random_item,
@@ -22,7 +21,6 @@ from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.analysis.hop_graph import has_proper_name
 from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
@@ -112,10 +110,11 @@ def _share_out(hops: int, count: int) -> list[int]:
     return shares
 
 
-def _going_by_id(intent: Intent, ask: Wording) -> list[int]:
+def _going_by_id(analysis: WorldAnalysis, intent: Intent, ask: Wording) -> list[int]:
     """The references that would be an id if they had no hop."""
+    named = analysis.hops.into_from_name[0]
     entities = [types.innermost(intent.givens[position].variable.type) for position in ask.referenced]
-    return [at for at, entity in enumerate(entities) if isinstance(entity, Entity) and not has_proper_name(entity)]
+    return [at for at, entity in enumerate(entities) if isinstance(entity, Entity) and not named[entity]]
 
 
 @inline
@@ -123,8 +122,11 @@ def _share_by_need(hops: int, by_id: Sequence[int], count: int) -> list[int]:
     """Most often, a hop goes first to each reference that would otherwise be an id."""
     if count < 2 or not by_id or not random_below(ANY_START):
         return _share_out(hops, count)
-    needy = list(cast(list[int], by_id))
-    keep_random(needy, hops if hops < len(needy) else len(needy))
+    needy: list[int] = []
+    for reference in by_id:
+        needy.append(reference)
+    while len(needy) > hops:
+        needy.pop(random_below(len(needy)))
     shares = _share_out(hops - len(needy), count)
     for at in needy:
         shares[at] += 1
@@ -169,7 +171,7 @@ def _find_references(
     intent: Intent, ask: Wording, givens: Givens, hops: int, model: Candidate | None
 ) -> list[Reference]:
     references: list[Reference] = []
-    shares = _share_by_need(hops, _going_by_id(intent, ask), len(ask.referenced))
+    shares = _share_by_need(hops, _going_by_id(analysis, intent, ask), len(ask.referenced))
     for at, position in enumerate(ask.referenced):
         if len(ask.referenced) > 1 and is_taken(intent, position):  # Its path is settled, so its hops go to another.
             shares[at - 1] += shares[at]

@@ -42,9 +42,9 @@ def _first_hops(graph: HopGraph, wanted: Type, by_value: bool, may_stay: bool) -
     starts = [
         (at, hop)
         for at, hop in enumerate(graph.all)
-        if (graph.is_by_title[at] if hop.search else bool(hop.look_up) == by_value)
+        if (graph.is_by_title[at] and not by_value if hop.search else bool(hop.look_up) == by_value)
     ]
-    return [[at for at, hop in starts if can_start(hop, hops - bool(hop.look_up))] for hops in range(MAX_HOPS + 1)]
+    return [[at for at, hop in starts if can_start(hop, hops - by_value)] for hops in range(MAX_HOPS + 1)]
 
 
 @inline
@@ -68,7 +68,7 @@ def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hop
     rows = [row]
     require(is_by_key or len(select(first, 0, rows)) == 1, Reject.NO_PATH)
     path, visited = [PathNode(first, None, rows)], [place_of(entity, row)]
-    left = hops if is_by_key else hops - 1
+    left = hops - by_value
     while left:
         options = _onward(analysis.hops, wanted)[left][entity]
         left -= 1

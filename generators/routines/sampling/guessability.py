@@ -11,7 +11,7 @@ from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.checks.answers import same_answer
 from paracosm.generators.routines.context import analysis, context, is_in_workflow, restart, start_draw
-from paracosm.generators.routines.paths import hops_in
+from paracosm.generators.routines.paths import takes_work
 from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.candidate import draw_candidate
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
@@ -62,7 +62,7 @@ def _is_kept(intent: Intent, candidate: Candidate) -> bool:
     restart()
     hits = _hits_on_answer(intent, candidate.givens) if _guessed_for_answer(intent) else 0
     for reference in candidate.references:
-        if hops_in(reference.path):
+        if takes_work(reference.path):
             for position in users.owners_that_matter(analysis, intent):
                 hits += users.hits_among_own(intent, position, context.users[position], reference)
         else:

@@ -12,6 +12,7 @@ from paracosm.generators.analysis.hop_graph import Hop, HopGraph, has_proper_nam
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.paths import can_be_quoted, source_of, words_sought
 from paracosm.generators.routines.structs import Path, PathNode
+from paracosm.generators.routines.voice import dates
 from paracosm.grammar import types
 from paracosm.grammar.program import Field
 from paracosm.grammar.types import Entity, plural
@@ -179,5 +180,5 @@ def _value(field: Field, row: int) -> str:
         if types.required(field.type) == types.TEXT and " " in cast(str, value) and _is_capitalised(cast(str, value)):
             write(f'"{cast(str, value)}"')
         else:
-            write_words(value, field.type)
+            dates.write_value(value, field.type)
     return text

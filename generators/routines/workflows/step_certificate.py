@@ -21,7 +21,7 @@ from paracosm.engine.vm.structs import Status
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.certificate import tell
 from paracosm.generators.routines.context import analysis, context, floor, restart
-from paracosm.generators.routines.paths import hops_in, target_of
+from paracosm.generators.routines.paths import takes_work, target_of
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.voice.dates import gives_away
 from paracosm.generators.routines.workflows.structs import StepOutput, StepState
@@ -191,7 +191,7 @@ def check_carried_untold(step: StepState) -> None:
 def check_untold(step: StepState) -> None:
     """Neither what an edge carries, nor a row that is a hop away, nor a tested value may stand in what is told."""
     for reference in step.candidate.references:
-        if reference.path is not step.path and hops_in(reference.path):
+        if reference.path is not step.path and takes_work(reference.path):
             _check_target_untold(reference.path)
     if step.is_later:
         check_carried_untold(step)

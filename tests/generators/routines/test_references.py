@@ -54,11 +54,13 @@ class Solver:
 
     def follow(self, phrase):
         """The one row that a phrase means, and the hops to it. Any step that is left with several rows fails."""
-        phrase, _, clause = re.sub(r" \(meaning the \w+( whose .*)\)$", r"\1", phrase).partition(" whose ")
+        phrase, _, clause = re.sub(r" \(([a-z ]+): (.*?)\)(.*)", r"\3 whose \1 is \2", phrase).partition(" whose ")
         steps = []
         while step := next((step for step in STEPS if phrase.startswith(step[0])), None):
             steps.insert(0, step[1:])
             phrase = phrase.removeprefix(step[0])
+        phrase, *owned = re.split(r"'s? ", phrase)
+        steps[:0] = [next(step[1:] for step in STEPS if step[0] == f"the {noun} of ") for noun in owned]
         if named := phrase.startswith("the ship named "):
             key = result(self.episode, "find_ship_by_name", name=phrase.removeprefix("the ship named "))
         else:
