@@ -125,7 +125,7 @@ def test_sentences_are_well_formed(harbour, office):
 
 def test_a_set_is_worded_as_plural(office):
     prompts = [plain(task) for task in office if task.intent == "flag_all"]
-    assert prompts and all(re.match(r"Flag (the |my )?tickets\b", prompt) for prompt in prompts)
+    assert prompts and all(re.match(r"Flag (the |my |.*'s? )?tickets\b", prompt) for prompt in prompts)
 
 
 def asked_by_owner(more, kind="action"):

@@ -31,6 +31,10 @@ tool find_notes(words: text, shelf: int?, page: int = 1):
     found = [note for note in Note if wanted in note.title.lower() and (shelf == None or note.shelf == shelf)]
     return [note{id, title, author, shelf} for note in found[start : start + 3]]
 
+tool notes_of(person: Person):
+    "List a person's notes."
+    return person.notes
+
 tool file_note(note: Note):
     "File a note."
     note.filed = True
