@@ -7,6 +7,8 @@ is worded backwards there gives a wrong answer here.
 import re
 from dataclasses import dataclass
 
+from tests.support.possessives import with_of
+
 STATED = ("mother", "father", "sister", "brother", "wife", "husband", "daughter", "son", "friend")
 EITHER = {
     "parent": ("mother", "father"),
@@ -116,7 +118,7 @@ class Solver:
         return found
 
     def people(self, phrase):
-        nouns = []
+        nouns, phrase = [], with_of(phrase)
         while not phrase.startswith("the person whose ") and (match := re.fullmatch(r"the (.+?) of (.+)", phrase)):
             nouns.insert(0, match[1])
             phrase = match[2]

@@ -1,6 +1,7 @@
 """The generic questions, in worlds that have ordinary tools. test_kinship.py has those over articles."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -57,7 +58,7 @@ def test_no_answer_looks_like_any_chain_and_must_be_said(asked):
         assert task.system.rsplit("\n", 1)[1] in endings
         assert (
             task.prompt.startswith("What is the ref of the stay of ")
-            and task.hops == task.prompt.count(" of ") + task.prompt.count(" by ") - 1
+            and task.hops == len(re.findall(r" of | by |'s? ", task.prompt)) - 1
         )
         for arguments, reward in (({}, 0), ({"answer": "ST-100000"}, 0), ({"answer": "None."}, 1)):
             episode = task.start()

@@ -13,6 +13,7 @@ from paracosm.training.refine.fault_sites import TaskSites
 from paracosm.training.refine.findings import examine
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.paths import TEST_WORLDS
+from tests.support.possessives import with_of
 from tests.support.worlds import files, world_of
 
 DEPOT = (TEST_WORLDS / "depot.world").read_text()
@@ -34,6 +35,7 @@ def reader(task):
         return json.loads(episode.call(name, arguments).text)
 
     def find(phrase):
+        phrase = with_of(phrase)
         if named := re.fullmatch(r"(?:crate|bay) (\S+)", phrase):
             return named[1]
         if labelled := re.fullmatch(r"the crate whose label is (.+)", phrase):
