@@ -131,6 +131,14 @@ def linked_place(number: int, row: int) -> int:
     return -1
 
 
+@inline
+def linked_entity(path: Path) -> int:
+    """That of the row which the first filter names, as "the ticket raised by Lirla" names a person; or -1."""
+    clause = path[0].filter
+    hop = -1 if clause is None else [*analysis.hops.hops_from_filter, -1][clause]
+    return -1 if hop == -1 else source_of(hop)
+
+
 def _links(graph: HopGraph) -> dict[int, Field]:
     return {at: field for at, field in enumerate(graph.filters) if graph.hops_from_filter[at] != -1}
 

@@ -11,7 +11,7 @@ from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.loops import count_to
 from paracosm.generators.analysis.hop_graph import Hop, HopGraph, has_proper_name
 from paracosm.generators.routines.context import analysis
-from paracosm.generators.routines.paths import target_of
+from paracosm.generators.routines.paths import linked_entity, target_of
 from paracosm.generators.routines.workflows.structs import StepState
 from paracosm.grammar.program import Field, Program
 from paracosm.grammar.types import Entity
@@ -72,6 +72,8 @@ def _named(step: StepState, with_edge: bool) -> list[int]:
         if with_edge or reference.given != step.position:
             for node in reference.path:
                 found.append(target_of(node.hop))
+            if linked_entity(reference.path) != -1:
+                found.append(linked_entity(reference.path))
     return found
 
 

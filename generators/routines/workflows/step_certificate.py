@@ -21,7 +21,7 @@ from paracosm.engine.vm.structs import Status
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.certificate import tell
 from paracosm.generators.routines.context import analysis, context, floor, restart
-from paracosm.generators.routines.paths import takes_work, target_of
+from paracosm.generators.routines.paths import linked_entity, takes_work, target_of
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.voice.dates import gives_away
 from paracosm.generators.routines.workflows.structs import StepOutput, StepState
@@ -166,6 +166,7 @@ def check_phrase(step: StepState, so_far: list[StepState]) -> None:
                 continue
             if other is source and reference.given == origin.position:
                 is_named = True
+            require(linked_entity(reference.path) != entity, Reject.AMBIGUOUS)
             for node in reference.path:
                 require(target_of(node.hop) != entity or node.rows == [step.start], Reject.AMBIGUOUS)
     require(is_named, Reject.AMBIGUOUS)
