@@ -37,7 +37,7 @@ def phrase(path: Path, may_say_my: bool, opening: str) -> str:
         title = _title(node) if has_head else ""
         has_clause = node.filter is not None and not title
         is_owned = [each.can_be_owned for each in analysis.forms.all][form] and (is_me or owners > 0)
-        is_near = is_owned or (is_name and not is_me)
+        is_near = node is path[-1] and (is_owned or (is_name and not is_me))
         aside = f" ({_filter_noun(node)}: {_filter_value(node)})" if has_clause and not is_near else ""
         head = f"{title}{[each.head for each in analysis.forms.all][form]}{aside if has_head else ''}"
         with writing() as outer:
