@@ -118,6 +118,12 @@ def unpack(c: Compiler, cell: Value, type_: Type) -> Value:
 
 
 @intrinsic
+def read_column(c: Compiler, row: int, column: Const[int]) -> int:
+    """By the column's number, which may be a hidden one's."""
+    return c.compute(Op.LOAD, row, column)
+
+
+@intrinsic
 def overwrite(c: Compiler, row: int, field: Field, value: Value) -> None:
     """Only the cell is set. Indexes don't follow, so roll it back."""
     c.emit(Op.STORE, row, value, c.layout.cells[field])

@@ -18,9 +18,9 @@ from paracosm.engine.compiler.table_layout import Layout, Note
 from paracosm.engine.routines.definitions import Array, Const, Struct, inline, intrinsic, routine
 from paracosm.engine.routines.intrinsics import about_episode, at_start, changes, entries_since, noted, position_in
 from paracosm.engine.routines.loops import count_to, switch
-from paracosm.engine.routines.world_access import is_none, layout
+from paracosm.engine.routines.world_access import is_none, layout, read_column
 from paracosm.engine.scoring import hand_overs
-from paracosm.engine.vm.opcodes import Listing, Op
+from paracosm.engine.vm.opcodes import Listing
 from paracosm.engine.vm.structs import ENTRY_BYTES, EPISODE_BYTES, NONE, ROW_BITS, Role
 from paracosm.grammar import tree, types
 from paracosm.grammar.limits import MAX_EVENTS
@@ -67,11 +67,6 @@ def _episode(c: Compiler) -> int:
     return c.get("episode")
 
 
-@intrinsic
-def _load(c: Compiler, row: int, column: Const[int]) -> int:
-    return c.compute(Op.LOAD, row, column)
-
-
 @inline
 def value_of_entry(number: int) -> int:
     """The journal's entries count from 1."""
@@ -106,7 +101,7 @@ def _is_new(cell: int) -> bool:
     table, rows = [each.table for each in layout.columns][cell // _ROWS], 0
     for column in switch(table, range(len(layout.tables))):
         with at_start():
-            rows = _load(0, column)
+            rows = read_column(0, column)
     return cell % _ROWS > rows
 
 
@@ -143,7 +138,7 @@ def _is_changed_by_agent(cell: int, writes: list[Write]) -> bool:
     if not is_new:
         for column in switch(cell // _ROWS, _columns_of_events(layout)):
             with at_start():
-                found = _load(cell % _ROWS, column)
+                found = read_column(cell % _ROWS, column)
     left = found
     for write in writes:
         if write.cell == cell:

@@ -87,7 +87,8 @@ def certify_later_step(step: StepState) -> None:
     check_phrase(step, so_far)
     step.tested = check_condition(step)
     tell(step.candidate.prompt, context.said, step.clause)
-    check_untold(step)
+    if not (step.is_blocked and context.is_stored):  # A stored step has the whole prompt, with the later steps' values.
+        check_untold(step)
     certify_step(step)
     restart()
     with at_start():

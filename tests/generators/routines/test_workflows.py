@@ -161,6 +161,17 @@ def test_a_blocked_step_must_be_left_undone(flows):
     assert went_through
 
 
+def test_verify_lets_a_blocked_steps_value_stand_in_the_prompt_by_chance(flows):
+    def takes_a_blocked_day(task):
+        edge = task.graph["edges"][-1]
+        return "blocked" in task.graph["steps"][-1] and edge["given"] == "day" and "condition" not in edge
+
+    runner = Runner(analysis_of(flows.world), {})
+    for task in those(flows, takes_a_blocked_day):
+        day = json.loads(task.steps[-1].givens)["day"]
+        assert verification.check_task(runner, replace(task, prompt=f"{task.prompt} {day}")) is None
+
+
 def test_verify_finds_a_step_that_is_wrongly_blocked_or_not(flows):
     runner = Runner(analysis_of(flows.world), {})
     for was, becomes in (("skipped", "done"), ("done", "skipped")):
