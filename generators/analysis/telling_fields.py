@@ -30,6 +30,19 @@ def _set_with(program: Program, flags: set[Field]) -> set[Field]:
     return found
 
 
+def _inputs_to(program: Program, dates: set[Field]) -> set[Field]:
+    """A ticket's priority tells its due date, if the tool that sets the one works the other out from it."""
+    found: set[Field] = set()
+    for tool in program.tools.values() if dates else ():
+        nodes = list(tree.walk(*tool.function.body))
+        stored = {node.field for node in nodes if isinstance(node, tree.Store)}
+        used = tree.variables(*(node for node in nodes if isinstance(node, tree.Call) and node.type == types.DATE))
+        kinds = {each.type for each in used if isinstance(each.type, types.Enum)}
+        entities = {date.entity for date in dates & stored}
+        found |= {field for field in stored if field.entity in entities and field.type in kinds}
+    return found
+
+
 def _dates_beside(program: Program, tested: set[Field]) -> set[Field]:
     """A booking's day goes with its trip's start. That of a user's birth goes with nothing."""
     own = {field.entity for field in tested if _is_dated(field)}
@@ -66,7 +79,8 @@ def telling_fields(program: Program, intent: Intent) -> set[Field]:
             tested += [each for each in arguments if not isinstance(types.innermost(each.type), types.Entity)]
     found |= _behind(intent, tested)
     flags = {field for field in found if field.type == types.BOOL}
-    return found | _set_with(program, flags) | _dates_beside(program, found)
+    dates = {field for field in found if _is_dated(field)}
+    return found | _set_with(program, flags) | _inputs_to(program, dates) | _dates_beside(program, found)
 
 
 def is_telling(hop: Hop, telling: set[Field]) -> bool:

@@ -53,9 +53,16 @@ def _of_authored(task: Task) -> list[Rival]:
     name = "ignoring the reply"
     if event.kind == EventKind.IMPOSTOR:
         name = "distrusting the real sender" if event.branch == str(True) else "obeying the impostor"
-    others = _solutions_of_branches(task)
+    program = task.universe.world.program
+
+    def acts(calls: list[Call]) -> list[Call]:
+        """The task's own branch, planned again, may differ from it in its look-ups."""
+        return [call for call in calls if call.name not in program.tools or program.tools[call.name].writes]
+
+    branches = _solutions_of_branches(task)
+    others = [calls for calls in branches if acts(calls) != acts(solution)]
     # With more than two branches, the work for one may do for another, though not for all.
-    found += [Rival(name, x) for x in others if x != solution and (len(others) == 2 or not reward_of(task, x))]
+    found += [Rival(name, calls) for calls in others if len(branches) == 2 or not reward_of(task, calls)]
     return found + _too_early(task)
 
 

@@ -8,6 +8,8 @@ import pytest
 import paracosm
 from paracosm.grammar.loader import SHIPPED
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def office():

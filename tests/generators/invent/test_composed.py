@@ -46,6 +46,7 @@ def covering(plans, tmp_path_factory):
     return chosen
 
 
+@pytest.mark.slow
 def test_every_production_checks_cleanly(covering):
     assert [each.render() for _, world in covering for each in world_check.check(world).diagnostics] == []
 

@@ -7,6 +7,7 @@ from statistics import mean
 import pytest
 
 import paracosm
+from paracosm.generators.analysis.telling_fields import telling_fields
 from tests.support.worlds import world_of
 
 HALL = """
@@ -133,3 +134,9 @@ def test_no_step_needs_an_earlier_one_to_be_forbidden():
     tasks = tasks_of("call_off reduce staff", 150, kinds="workflow", services="1", steps="2", hops="0")
     chains = Counter(task.intent for task in tasks)
     assert chains["staff+reduce"] + chains["reduce+call_off"] > 0 and not chains["call_off+reduce"]
+
+
+def test_a_field_from_which_a_tested_date_is_worked_out_tells_too():
+    program = paracosm.load("helpdesk").program
+    telling = {str(field) for field in telling_fields(program, program.intents["pause_ticket"])}
+    assert {"Ticket.due", "Ticket.priority"} <= telling and "Ticket.subject" not in telling
