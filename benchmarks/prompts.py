@@ -46,7 +46,7 @@ def measure(tasks: Sequence[Task]) -> list[tuple[str, list[bool], float, float]]
         ('"(meaning"', ["(meaning" in text for text in prompts], 0, 0),
         ("a raw id", [bool(_ID.search(text)) for text in prompts], 0, 0.35),
         ('three "of the" in one sentence', [bool(_STACK.search(text)) for text in prompts], 0, 0.02),
-        ('three "of the" in the whole prompt', [text.count(" of the ") >= 3 for text in prompts], 0, 1),
+        ('three "of the" in the whole prompt', [text.count(" of the ") >= 3 for text in prompts], 0, 0.02),
         ("an ISO date, of those with a date", [bool(_ISO_DATE.search(text)) for text in dated], 0, 0.4),
         ("the solution searches or turns a page", [searches(task) or turns_a_page(task) for task in tasks], 0.2, 1),
         ("the solution turns a page", [*map(turns_a_page, tasks)], 0, 1),

@@ -6,7 +6,7 @@ from typing import cast
 
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import capitalised, random_below, write, writing
-from paracosm.engine.routines.loops import switch
+from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import as_words, read, write_words
 from paracosm.generators.analysis.hop_graph import Hop, HopGraph, has_proper_name, noun_of
 from paracosm.generators.routines.context import analysis, context
@@ -26,9 +26,10 @@ def phrase(path: Path, may_say_my: bool, opening: str) -> str:
     start = path[0]
     inner = opening if opening else _first_rows(start)
     is_me = may_say_my and not opening and _is_the_user(start)
-    # How many more times the phrase so far can take "'s". Half the shortest references keep their "of".
+    # How many more times the phrase so far can take "'s". Half the shortest references keep their "of",
+    # but not those to what a step made, since a workflow would have an "of the" at every step.
     owners = _first_owners(path, opening)
-    if random_below(2) and len(path) == 2 and path[1].filter is None:
+    if random_below(2) and len(path) == 2 and path[1].filter is None and opening[:4] != "the ":
         owners = 0
     is_name = not opening and analysis.hops.is_by_key[start.hop]
     for node in path[1:]:
@@ -73,10 +74,22 @@ def _first_owners(path: Path, opening: str) -> int:
         return 0
     if opening:
         noun = [each.noun for each in analysis.hops.entities][source_of(path[1].hop)]
-        return int(opening == f"that {noun}" or opening == f"the new {noun}")
+        return int(opening == f"that {noun}" or opening == f"the new {noun}" or _ends_with_its_noun(opening, path))
     if analysis.hops.is_by_key[start.hop]:
         return int(len(path) > 2) if [each.is_by_id for each in analysis.hops.all][start.hop] else _MOST_OWNERS
     return int(start.filter is None and analysis.hops.is_by_title[start.hop])
+
+
+@routine
+def _ends_with_its_noun(opening: str, path: Path) -> bool:
+    """As `the new meeting` and `the newly opened deal` do, and `the new stay at sea` doesn't."""
+    if opening[:8] != "the new " and opening[:10] != "the newly ":
+        return False
+    ending = [f" {each.noun.split()[-1]}" for each in analysis.hops.entities][source_of(path[1].hop)]
+    spaces = len([at for at in count_to(len(opening)) if opening[at - 1 : at] == " "])
+    return (spaces == 2 and opening[:8] == "the new ") or (
+        spaces == 3 and opening[len(opening) - len(ending) :] == ending
+    )
 
 
 @inline
