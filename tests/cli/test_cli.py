@@ -13,6 +13,7 @@ import pytest
 
 import paracosm
 from paracosm import cli
+from paracosm.grammar.loader import SHIPPED
 from tests.support.tasks import harbour_text, having, sent
 
 
@@ -45,10 +46,10 @@ def test_worlds(run):
 
 
 @pytest.mark.slow
-def test_every_shipped_world_passes_check(run):
-    for world in json.loads(run("worlds", "--json").out):
-        found = json.loads(run("check", world["name"], "--json").out)
-        assert found["ok"] and not found["diagnostics"] and "lazy" not in found
+@pytest.mark.parametrize("world", sorted(path.stem for path in SHIPPED.glob("*.world")))
+def test_every_shipped_world_passes_check(run, world):
+    found = json.loads(run("check", world, "--json").out)
+    assert found["ok"] and not found["diagnostics"] and "lazy" not in found
 
 
 def test_check_points_at_a_mistake(run, tmp_path):

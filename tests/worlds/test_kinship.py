@@ -56,12 +56,14 @@ def test_all_relations_match_the_reference(reference, shared):
         assert reference.query(relation_query(each["relation"])) == each["of"], each["relation"]
 
 
+@pytest.mark.slow
 def test_all_answers_match_the_reference(reference, shared):
     questions = lines_of(shared / "questions.jsonl")
     assert questions
     assert [each for each in questions if reference.query(question_query(each)) != each["answer"]] == []
 
 
+@pytest.mark.slow
 def test_the_command_line_gives_the_same(shared):
     relations, questions = lines_of(shared / "relations.jsonl"), lines_of(shared / "questions.jsonl")
     queries = [*(relation_query(each["relation"]) for each in relations), *map(question_query, questions)]

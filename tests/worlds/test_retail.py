@@ -158,6 +158,7 @@ def test_each_pair_replaces_the_first_match_that_is_not_yet_replaced(universe, t
     assert [item["item_id"] for item in view["items"]] == [b, a, c, a]
 
 
+@pytest.mark.slow
 def test_every_intent_gives_tasks_that_verify(universe, tmp_path):
     world = universe.world
     dataset = paracosm.generate(world, 400, out=tmp_path, workers=1)
@@ -182,6 +183,7 @@ def test_looking_up_somebody_else_does_not_identify_the_user():
             assert episode.score().reward == reward
 
 
+@pytest.mark.slow
 def test_a_twin_names_its_user_as_a_refusal_names_another():
     tasks = {task.id: task for task in paracosm.generate("retail", 300, kinds="action,refusal", hops=1)}
     twins = [tasks[task.twin] for task in tasks.values() if task.twin]
@@ -189,6 +191,7 @@ def test_a_twin_names_its_user_as_a_refusal_names_another():
     assert any(" my order" in task.prompt for task in tasks.values())
 
 
+@pytest.mark.slow
 def test_an_order_that_must_be_found_is_one_of_forty_in_any_place():
     places = []
     for task in paracosm.generate("retail", 120, kinds="action", hops=1, workers=1):

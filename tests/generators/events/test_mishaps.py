@@ -167,6 +167,7 @@ def test_a_job_may_lose_the_reply_to_any_of_its_calls():
     assert not faults_in(dataset)
 
 
+@pytest.mark.slow
 def test_workflows_and_conversations_have_events():
     kinds = "workflow=3,conversation=1"
     dataset = paracosm.generate(["calendar", "travel"], 24, kinds=kinds, hops=0, steps=2, level=1, events=1, workers=1)

@@ -81,6 +81,7 @@ def test_a_description_has_every_number_and_field_that_its_tool_uses(plans):
 
 
 @pytest.mark.parametrize("kind", ["job", "conversation"])
+@pytest.mark.slow
 def test_composed_tools_give_jobs_and_conversations(covering, kind):
     plan, world = covering[0]
     tasks = list(paracosm.generate(world, 12, kinds=kind, workers=1))
