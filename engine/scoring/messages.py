@@ -9,8 +9,7 @@ from pathlib import Path
 
 from paracosm.engine.vm.opcodes import FNV_MASK, FNV_PRIME, FNV_START
 from paracosm.grammar import types
-from paracosm.grammar.checker.declarations import WorldChecker
-from paracosm.grammar.loader import load_files
+from paracosm.grammar.own_programs import own_program
 from paracosm.grammar.program import Function, Program
 from paracosm.grammar.types import Type
 
@@ -19,7 +18,7 @@ _HERE = Path(__file__).parent
 
 @cache
 def _program(name: str) -> Program:
-    return WorldChecker(load_files([_HERE / f"{name}.world"])).program
+    return own_program(_HERE / f"{name}.world")
 
 
 def speller(type_: Type) -> Function:

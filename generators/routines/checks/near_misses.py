@@ -11,13 +11,13 @@ from paracosm.engine.routines.world_access import is_none, layout, position_of, 
 from paracosm.engine.vm.structs import NONE, ROW_BITS
 from paracosm.generators.routines.context import context
 from paracosm.grammar import types
+from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.types import BOOL, DATE, DATETIME, PLACES, TEXT, TIME, Entity, Type
 
 _RANDOM_ROWS = 3
-_DAY = 86_400
 _LARGEST = 2**61
 # Whole steps of what a tool or a goal may round to: packs, weeks, years, hours.
-_STRIDES: dict[Type, tuple[int, ...]] = {DATE: (7, 365), TIME: (60,), DATETIME: (60, 3_600, _DAY, 7 * _DAY)}
+_STRIDES: dict[Type, tuple[int, ...]] = {DATE: (7, 365), TIME: (60,), DATETIME: (60, 3_600, DAY, 7 * DAY)}
 
 
 @inline
@@ -33,7 +33,7 @@ def other_days(moment: Value, type_: Type) -> list[Value]:
     """For a datetime of which only the day is asked for."""
     if isinstance(type_, types.Optional) and is_none(moment):
         return near_misses(moment, type_, False)
-    return [moment + _DAY, moment - _DAY, moment + 7 * _DAY, moment + 365 * _DAY]
+    return [moment + DAY, moment - DAY, moment + 7 * DAY, moment + 365 * DAY]
 
 
 def _least_step(type_: Type) -> int:

@@ -10,17 +10,15 @@ from paracosm.engine.routines.definitions import Value, inline, routine
 from paracosm.engine.routines.intrinsics import has_words, lower_case
 from paracosm.engine.routines.world_access import run
 from paracosm.generators.routines.context import analysis, context
-from paracosm.grammar.checker.declarations import WorldChecker
-from paracosm.grammar.loader import load_files
+from paracosm.grammar.own_programs import own_program
 from paracosm.grammar.program import Function, Program
+from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.types import DATE, DATETIME, TIME, Basic, Type, plain
-
-_DAY = 24 * 60 * 60
 
 
 @cache
 def _rules() -> dict[str, Function]:
-    tools = WorldChecker(load_files([Path(__file__).with_suffix(".world")])).program.tools
+    tools = own_program(Path(__file__).with_suffix(".world")).tools
     return {name: tool.function for name, tool in tools.items()}
 
 
@@ -46,8 +44,8 @@ def is_in_words(type_: Type, value: Value) -> bool:
     rule = _rule_for(type_)
     if rule and run(rule, lower_case(context.told), value):
         return True
-    if plain(type_) == DATETIME and value % 60 == 0 and is_in_words(DATE, value // _DAY):  # noqa: SIM102
-        if value % _DAY == 0 or is_in_words(TIME, value % _DAY // 60):
+    if plain(type_) == DATETIME and value % 60 == 0 and is_in_words(DATE, value // DAY):  # noqa: SIM102
+        if value % DAY == 0 or is_in_words(TIME, value % DAY // 60):
             return True
     return is_meant_by_a_term(value, type_)
 

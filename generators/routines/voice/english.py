@@ -5,14 +5,13 @@ from __future__ import annotations
 from functools import cache
 from pathlib import Path
 
-from paracosm.grammar.checker.declarations import WorldChecker
-from paracosm.grammar.loader import load_files
+from paracosm.grammar.own_programs import own_program
 from paracosm.grammar.program import Function, Tool
 
 
 @cache
 def _tools() -> dict[str, Tool]:
-    return WorldChecker(load_files([Path(__file__).with_suffix(".world")])).program.tools
+    return own_program(Path(__file__).with_suffix(".world")).tools
 
 
 def rule(name: str) -> Function:
