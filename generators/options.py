@@ -16,12 +16,14 @@ from paracosm.generators.analysis.hop_graph import MAX_HOPS
 from paracosm.generators.generated_services import COMPOSED, WRITTEN
 from paracosm.generators.question_forms import AUTHORED, DEFAULT_FORMS
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
+from paracosm.grammar.program import Program
 
 DEFAULT_SHARES = {Kind.ACTION: 5, Kind.QUESTION: 3, Kind.REFUSAL: 2, Kind.WORKFLOW: 4}
 SHARES = DEFAULT_SHARES | {Kind.JOB: 4, Kind.CONVERSATION: 4}  # With the kinds that are made only when asked for.
 LEVELLED = (Kind.JOB, Kind.CONVERSATION)  # They have levels in place of hops.
 WITH_EVENTS = (Kind.ACTION, Kind.WORKFLOW, *LEVELLED)
 DEFAULT_HOPS = {0: 1, 1: 1, 2: 1, 3: 1}
+WRITTEN_HOPS = {0: 3, 1: 4, 2: 1}  # In their place, with written references.
 DEFAULT_SERVICES = {2: 4, 3: 3, 4: 2, 5: 1, 6: 1}
 MAX_STEPS = 12
 MAX_TASKS = 1_000_000_000
@@ -82,6 +84,7 @@ class Options(Checked):
     size: int = Field(DEFAULT_SIZE, ge=1, le=MAX_SIZE)
     kinds: dict[Kind, Share] | None = Field(None, min_length=1)
     hops: dict[int, Share] | None = Field(None, min_length=1)
+    references: Literal["written", "walked"] | None = None
     questions: dict[str, Share] | None = Field(None, min_length=1)
     services: dict[int, Share] | None = Field(None, min_length=1)
     steps: dict[int, Share] | None = Field(None, min_length=1)
@@ -101,8 +104,15 @@ class Options(Checked):
     @property
     def unrecorded(self) -> set[str]:
         """The options that stand neither in a manifest's list nor in the hash from which ids follow."""
-        unused = {"events": not self.events, "links": self.links == "declared"}
+        unused = {"events": not self.events, "links": self.links == "declared", "references": not self.references}
         return {"weights", *(name for name, is_unused in unused.items() if is_unused)}
+
+    def uses_written(self, program: Program) -> bool:
+        """Whether references are those of `refer`. Few have many hops, so asking for hops asks for walks."""
+        return bool(program.references) and (self.references == "written" if self.references else not self.hops)
+
+    def hops_for(self, program: Program) -> dict[int, int]:
+        return self.hops or (WRITTEN_HOPS if self.uses_written(program) else DEFAULT_HOPS)
 
     def of_environment(self, place: int) -> tuple[int, Self]:
         """The number of its first task, and the options with its own part of the tasks and universes."""

@@ -93,6 +93,7 @@ class Builder:
     report = _node(s.Report)
     phrases = _node(s.Phrases)
     term = _node(s.Term)
+    refer = _node(s.Refer)
     states, amends, scope = _sentences("states"), _sentences("amends"), _sentences("says")
 
     assign = _node(s.Assign)

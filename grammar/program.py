@@ -73,6 +73,26 @@ class Field:
         return f"{self.entity}.{self.name}"
 
 
+@dataclass(frozen=True)
+class Hole:
+    """The fields that lead from a row to what a reference states of it. The `{}` of a relation has none."""
+
+    fields: tuple[Field, ...]
+    is_keyword: bool = False
+
+
+@dataclass(eq=False)
+class WrittenReference:
+    """One wording of `refer`: for a row of the entity or, with a `relation`, for what that field leads to."""
+
+    entity: Entity
+    relation: Field | None
+    holes: tuple[Hole, ...]
+    singular: tuple[str, ...]  # The texts round the holes.
+    plural: tuple[str, ...] | None
+    span: Span
+
+
 @dataclass(eq=False)
 class Parameter:
     name: str
@@ -359,6 +379,7 @@ class Program:
     banks: list[Bank] = field(default_factory=list)
     terms: list[Function] = field(default_factory=list)  # Each takes a value, and gives the phrases that mean it.
     definitions: list[Function] = field(default_factory=list)  # For each term of one value, a sentence that gives it.
+    references: list[WrittenReference] = field(default_factory=list)
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)

@@ -367,6 +367,13 @@ class Term(Node):
 
 
 @dataclass
+class Refer(Node):
+    entity: Name
+    relation: Name | None
+    wordings: list[String]
+
+
+@dataclass
 class Policy(Named):
     text: String
     rules: list[Forbid | Confirm]

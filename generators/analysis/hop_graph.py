@@ -135,6 +135,14 @@ class HopGraph:
                     into[length][hop.target].append(number)
         return into
 
+    def filter_for(self, field: Field) -> int:
+        """Its number. One that only a written reference states is added, and no walk draws it."""
+        if field not in self.filters:
+            self.filters.append(field)
+            self.filtered.append(self.number_of(field.entity))
+            self.hops_from_filter.append(-1)
+        return self.filters.index(field)
+
     def by_key(self, entity: Entity) -> int:
         """The number of the hop that starts a path at one of its rows."""
         return self.all.index(Hop(entity))

@@ -21,6 +21,7 @@ from paracosm.generators.analysis.phrase_forms import forms_of
 from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
 from paracosm.generators.analysis.telling_fields import telling_fields
 from paracosm.generators.analysis.visibility import Visibility
+from paracosm.generators.analysis.written_references import WrittenReferences
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Effect, Field, Function, Intent, Tool, Wording
 from paracosm.grammar.solve_shapes import has_separate_parts
@@ -44,6 +45,7 @@ class WorldAnalysis:
         self.marks: list[tuple[str, Any]] | None = [] if is_traced else None  # Each one's topic and subject.
         self.visibility = Visibility(program)
         self.hops = HopGraph(program, self.visibility)
+        self.written = WrittenReferences(program, self.hops, self.visibility)
         self.forms = forms_of(self.hops)
         self.tools = [*program.tools.values(), *program.event_tools]
         self.ask_user = len(self.tools)

@@ -53,6 +53,7 @@ class TrialResults:
     """For each quota, the intents that gave a task, and why other draws were dropped."""
 
     effort: Effort
+    is_written: bool = False  # Whether references were those of `refer`.
     able: dict[Quota, list[Intent]] = field(default_factory=dict)
     rejects: dict[Quota, Counter[Reject]] = field(default_factory=dict)
     hidden_yields: set[Offer] = field(default_factory=set)
@@ -77,20 +78,28 @@ def trial_universes(world: World, size: int, effort: Effort = THOROUGH) -> list[
 
 
 def try_intents(
-    universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
+    universes: Sequence[Universe],
+    hops: Collection[int],
+    intents: Iterable[Intent],
+    effort: Effort = THOROUGH,
+    is_written: bool = False,
 ) -> TrialResults:
     """Raises WorldError if a solution misses its own goal, or an argument has no goal to hold it."""
-    found = try_each(universes, hops, intents, effort)
+    found = try_each(universes, hops, intents, effort, is_written)
     if found.bugs:
         raise WorldError(bug for own in found.bugs.values() for bug in own)
     return found
 
 
 def try_each(
-    universes: Sequence[Universe], hops: Collection[int], intents: Iterable[Intent], effort: Effort = THOROUGH
+    universes: Sequence[Universe],
+    hops: Collection[int],
+    intents: Iterable[Intent],
+    effort: Effort = THOROUGH,
+    is_written: bool = False,
 ) -> TrialResults:
     """As `try_intents`, but an intent's bugs are among the results, so that they hide nothing about the others."""
-    code, found = analysis_of(universes[0].world).code, TrialResults(effort)
+    code, found = analysis_of(universes[0].world).code, TrialResults(effort, is_written)
     for universe in universes if effort.reviews else ():
         deque(corpus.chunks(code, universe.store), 0)  # One article that can't be written fails every search.
     for intent in intents:
@@ -118,7 +127,8 @@ def _try_intent(found: TrialResults, universes: Sequence[Universe], hops: Collec
     ]
     plain, refusals = quotas[0], [quota for quota in quotas if quota.kind == Kind.REFUSAL]
     patience = min(effort.patience, _PATIENCE_WITH_A_SETUP) if intent.setup else effort.patience
-    runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience)
+    setting = RunSettings(is_written=found.is_written)
+    runner = Runner(analysis, dict.fromkeys(quotas, (intent,)), effort.reviews, patience, setting)
     made: Counter[Quota] = Counter()
     try:
         for universe in universes:

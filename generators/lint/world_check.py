@@ -10,6 +10,7 @@ from paracosm.engine.universe import Universe
 from paracosm.engine.vm.episode_memory import Journal
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.world import DEFAULT_SIZE, World
+from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.jobs.levels import LEVELS
 from paracosm.generators.lint import (
@@ -60,7 +61,7 @@ def check(
         able = dict.fromkeys(intent for intents in tried.able.values() for intent in intents)
         poor, bugs = tried.poor_yields, [bug for own in tried.bugs.values() for bug in own]
         sound = {name: intent not in tried.failing for name, intent in world.program.intents.items()}
-        found += [*bugs, *tried.warnings]
+        found += [*bugs, *tried.warnings, *_unusable_references(world)]
         found += [*unjudged_fields.warnings(universes, able), *other_makers.warnings(universes, able)]
         found += job_trials.try_jobs(universes, world.program.jobs.values(), LEVELS, HeldOut(), True).warnings
     except WorldError as error:
@@ -74,6 +75,15 @@ def check(
     cheap = lazy_trials.try_lazy_agents(universes, able) if lazy else lazy_trials.LazyFindings()
     survivors, tallies = mutation_testing.mutate(universes, able) if mutate and not bugs else ([], {})
     return Findings(found + cheap.warnings + survivors, tallies, survivors, cheap, poor, sound)
+
+
+def _unusable_references(world: World) -> list[Diagnostic]:
+    fix = (
+        "one hole must be a link whose inverse has `says`, or a value that a tool searches for; "
+        "tools must show the other, and it must be able to pick among several rows"
+    )
+    unusable = analysis_of(world).written.unusable
+    return [Diagnostic("no agent could follow this reference", each.span, fix, "warning") for each in unusable]
 
 
 def _run(example: Function, universes: Sequence[Universe]) -> list[Diagnostic]:

@@ -21,7 +21,7 @@ from paracosm.generators.events.preparation import with_events
 from paracosm.generators.generated_services import COMPOSED, source_of
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lint import conversation_trials, intent_trials, job_trials
-from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, Options
+from paracosm.generators.options import DEFAULT_SHARES, Options
 from paracosm.generators.pipeline import quotas
 from paracosm.generators.pipeline.shards import Run
 from paracosm.generators.question_forms import AUTHORED
@@ -29,7 +29,7 @@ from paracosm.generators.quota import Quota
 from paracosm.generators.resampling.resampler import Resampler
 from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
 from paracosm.generators.routines.workflows import tables
-from paracosm.generators.tasks.questions import with_questions
+from paracosm.generators.tasks.questions import speaking_for_themselves, with_questions
 from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
 from paracosm.grammar.program import Intent, Job
 from paracosm.grammar.solve_shapes import may_do_nothing
@@ -43,7 +43,10 @@ def prepare(world: World, options: Options, given: Universe | None, resample: bo
         trials = [resampler.universe(stream_key("trial", at)) for at in range(intent_trials.THOROUGH.universes)]
     else:
         trials = [given] if given else intent_trials.trial_universes(world, options.size)
-    world = with_questions(trials[0], options.forms)
+    if options.references == "written" and not world.program.references:
+        raise ParacosmError("references: this world has no `refer` lines; write some, or leave the option out")
+    has_own = options.uses_written(world.program) and not options.questions
+    world = with_questions(trials[0], options.forms, speaking_for_themselves(world.program) if has_own else ())
     world = with_jobs([moved(trial, world) for trial in trials], options)
     known = [world.omittable[intent] for intent in world.program.intents.values()]
     known += [world.omittable[job] for job in world.program.jobs.values()]
@@ -67,7 +70,8 @@ def prepare_environment(world: World, options: Options, place: int) -> Run:
 def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Effort, first: int = 0) -> Run:
     world = trials[0].world
     analysis = analysis_of(world)
-    setting = RunSettings(held_out=hold_out(analysis, options))
+    hops, is_written = options.hops_for(world.program), options.uses_written(world.program)
+    setting = RunSettings(held_out=hold_out(analysis, options), is_written=is_written)
     # A service that is only used lends its data and tools, not its tasks.
     requested = {service.name for service in world.program.services if service.requested}
     intents = [each for each in analysis.intents if each.service in requested and world.has(each)]
@@ -76,7 +80,7 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     eventful = [each for each in intents if each.events and Kind.ACTION in kinds]
     intents = [each for each in intents if not each.events]
     intents, only_as_steps = intents if kinds else [], {*kinds} <= {Kind.WORKFLOW, Kind.CONVERSATION}
-    tried = intent_trials.try_intents(trials, [0] if only_as_steps else options.hops or DEFAULT_HOPS, intents, effort)
+    tried = intent_trials.try_intents(trials, [0] if only_as_steps else hops, intents, effort, is_written)
     alone = {kind: tried.able.get(Quota(kind, 0, AUTHORED * (kind == Kind.QUESTION)), []) for kind in DEFAULT_SHARES}
     allowed, forbidden = alone[Kind.ACTION] + alone[Kind.QUESTION], [*alone[Kind.REFUSAL]]
     setting = _add_workflows(tried, trials, options, setting)
@@ -94,7 +98,7 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     requests, levels = Requests(weighted(allowed), weighted(forbidden)), options.levels_of(Kind.CONVERSATION)
     tried_talk = conversation_trials.try_levels(trials, requests, levels, setting, tried.explanations)
     authored = _try_events(tried, trials, options, eventful)
-    shares = quotas.shares_of(options, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
+    shares = quotas.shares_of(options, hops, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
     run = Run(
         world,
         options,
@@ -123,7 +127,8 @@ def _try_events(
         raise quotas.Unmet("every action of this world has an event; pass --events 1")
     if not options.events:
         return {}
-    own = intent_trials.try_intents(trials, options.hops or DEFAULT_HOPS, intents, tried.effort)
+    hops = options.hops_for(trials[0].world.program)
+    own = intent_trials.try_intents(trials, hops, intents, tried.effort, tried.is_written)
     tried.losses += own.losses
     for quota, able in own.able.items() if options.events == 1 else ():
         tried.able[quota] = tried.able.get(quota) or able
@@ -171,7 +176,7 @@ def _add_workflows(
         table, starters = tables.lay_out(analysis, intents, refusable, tried.hidden_yields, by_type)
     setting = replace(setting, intent_tables=table)
     for services, steps in sizes if starters else ():
-        for hops in options.hops or DEFAULT_HOPS:
+        for hops in options.hops_for(analysis.program):
             quota = Quota(Kind.WORKFLOW, hops, services=services, steps=steps)
             tried.able[quota] = starters * intent_trials.try_quota(tried, trials, quota, starters, setting)
     return setting

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from paracosm.engine.plan import Kind
 from paracosm.generators.lint.intent_trials import TrialResults
-from paracosm.generators.options import DEFAULT_HOPS, DEFAULT_SHARES, LEVELLED, Options
+from paracosm.generators.options import DEFAULT_SHARES, LEVELLED, Options
 from paracosm.generators.quota import Quota
 from paracosm.generators.reject_reasons import Reject
 from paracosm.grammar.diagnostics import ParacosmError
@@ -102,9 +102,9 @@ def _shares_of_levels(options: Options, kind: Kind, tried: LevelTrials) -> dict[
     return {Quota(kind, 0, level=level): share * whole for level, share in able.items()}
 
 
-def _shares_in_groups(options: Options) -> dict[Quota, int]:
+def _shares_in_groups(options: Options, hops: Mapping[int, int]) -> dict[Quota, int]:
     """Every quota that the options allow, with its share among those of its kind and hops."""
-    kinds, hops = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS
+    kinds = options.kinds or DEFAULT_SHARES
     shares = {Quota(kind, n): 1 for kind in (Kind.ACTION, Kind.REFUSAL) if kind in kinds for n in hops}
     shares |= {Quota(Kind.QUESTION, n, form): share for form, share in options.forms.items() for n in hops}
     for (services, steps), share in options.sizes.items():
@@ -112,9 +112,11 @@ def _shares_in_groups(options: Options) -> dict[Quota, int]:
     return shares
 
 
-def shares_of(options: Options, tried: TrialResults, levelled: Mapping[Kind, LevelTrials]) -> dict[Quota, int]:
+def shares_of(
+    options: Options, hops: Mapping[int, int], tried: TrialResults, levelled: Mapping[Kind, LevelTrials]
+) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
-    kinds, hops, in_group = options.kinds or DEFAULT_SHARES, options.hops or DEFAULT_HOPS, _shares_in_groups(options)
+    kinds, in_group = options.kinds or DEFAULT_SHARES, _shares_in_groups(options, hops)
     _require_possible(options, tried, list(in_group))
     able = [quota for quota in in_group if tried.able.get(quota)]
     weights: dict[Quota, Fraction] = {}
@@ -124,7 +126,7 @@ def shares_of(options: Options, tried: TrialResults, levelled: Mapping[Kind, Lev
         groups = {length: [quota for quota in able if quota.group == Quota(kind, length)] for length in hops}
         # By default, lengths that few intents reach get fewer tasks, or those intents would crowd out the rest.
         lengths = {
-            n: hops[n] if options.hops else sum(len(tried.able[q]) for q in group)
+            n: hops[n] * (1 if options.hops else sum(len(tried.able[q]) for q in group))
             for n, group in groups.items()
             if group
         }

@@ -78,6 +78,7 @@ class Context(Struct):
     split_start: int  # With one universe for all splits: this split's places,
     split_end: int  # or 0 for all.
     intent_tables: list[IntentTable]  # For workflows.
+    is_written: bool  # Whether references are those of `refer`, where there are any.
 
     # About the present draw.
     is_stored: bool  # Whether it is a dataset's task, which is being checked again.

@@ -27,6 +27,7 @@ class RunSettings:
     held_out: int = 0
     split_start: int = 0
     split_end: int = 0
+    is_written: bool = False
 
 
 def for_own_tables(settings: RunSettings, split: str) -> RunSettings:

@@ -12,12 +12,13 @@ from collections.abc import Collection, Iterator
 from paracosm.engine.compiler.json_writer import quoted
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World, from_texts
+from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.hop_graph import has_proper_name, noun_of
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.question_forms import SERVICE
 from paracosm.grammar import types
 from paracosm.grammar.diagnostics import WorldError
-from paracosm.grammar.program import Field
+from paracosm.grammar.program import Field, Program
 from paracosm.grammar.types import DATE, INT, MONEY, TIME, Entity, Type
 
 Choices = dict[str, str]  # For each phrase, the expression that it stands for.
@@ -30,17 +31,23 @@ _SUPERLATIVES = {"when": ("earliest", "latest"), "how much": ("lowest", "highest
 _COMPARATIVES = {"when": ("earlier", "later"), "how much": ("lower", "higher")}
 
 
-def with_questions(sample: Universe, forms: Collection[str]) -> World:
-    """The sample's world, with a service of questions added if its fields give any."""
+def with_questions(sample: Universe, forms: Collection[str], skipped: Collection[str] = ()) -> World:
+    """The sample's world, with a service of questions added if its fields give any. None is about a skipped service."""
     world = sample.world
     texts = {name: text for name, text in world.texts.items() if name != SERVICE}
     requested = [name for name in world.requested if name != SERVICE]
-    if declarations := "\n".join(_Writer(sample).declarations(forms)):
+    if declarations := "\n".join(_Writer(sample).declarations(forms, skipped)):
         uses = "".join(f'use "{name}"\n' for name in requested)
         texts[SERVICE], requested = f"service {SERVICE}\n{uses}\n{declarations}", [*requested, SERVICE]
     if texts == world.texts:
         return world
     return from_texts(texts, requested, world.externals.given).without(world.omitted)
+
+
+def speaking_for_themselves(program: Program) -> set[str]:
+    """The services whose authors wrote both how people refer to rows and what they ask."""
+    asking = {intent.service for intent in program.intents.values() if not argument_roles.writes(intent)}
+    return asking & {each.entity.service for each in program.references}
 
 
 def _opening(form: str) -> str | None:
@@ -80,9 +87,9 @@ class _Writer:
         self.nameable = [entity for entity in program.entities if entity.keys and nouns.count(entity.noun) == 1]
         self.subjects = [entity for entity in self.nameable if entity.service in requested] or self.nameable
 
-    def declarations(self, forms: Collection[str]) -> Iterator[str]:
+    def declarations(self, forms: Collection[str], skipped: Collection[str]) -> Iterator[str]:
         for entity in self.subjects:
-            for form in forms:
+            for form in forms if entity.service not in skipped else ():
                 yield from getattr(self, f"_{form}", lambda *_: ())(entity, f"{form}__{entity}")
 
     def _worded(self, entity: Entity) -> list[Field]:
@@ -210,7 +217,9 @@ class _Writer:
             yield _intent(name, *lines, f"answer min(rows, key=lambda row: {name}_of(row, what))")
 
     def _constraint(self, entity: Entity, name: str) -> Iterator[str]:
-        fields = [f for f in self._attributes(entity) if f in self.analysis.hops.filters and types.is_scalar(f.type)]
+        hops = self.analysis.hops
+        filters = [hops.filters[at] for at in hops.filters_of[hops.number_of(entity)]]
+        fields = [f for f in self._attributes(entity) if f in filters and types.is_scalar(f.type)]
         question = ("whose" if entity.noun == "person" else "which one's") + " {what} is {value}"
         for menu, alike in self._by_type(fields * self._is_reached(entity, many=True), name):
             yield _menu(menu, entity, {str(noun_of(field)): f"row.{field.name}" for field in alike})

@@ -16,6 +16,7 @@ from paracosm.grammar.checker import articles, carriers, conversations, formats,
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
+from paracosm.grammar.checker.references import check_refer
 from paracosm.grammar.checker.roles import warn_of_unmatched_roles
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
 from paracosm.grammar.checker.setups import require_plantable
@@ -230,6 +231,8 @@ class WorldChecker:
                 conversations.check_lines(scope, node)
             case s.Term():
                 terms.check_term(scope, node)
+            case s.Refer():
+                check_refer(scope, node)
             case s.Carrier():
                 self.program.carriers.append(carriers.check_carrier(scope, node, self._public_name(scope, node)))
 

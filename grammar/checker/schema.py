@@ -127,11 +127,14 @@ def check_derive(scope: Scope, node: s.Derive, field: Field) -> None:
     field.says = phrases(node.says)
 
 
+def in_both_numbers(text: str) -> tuple[str, str]:
+    return _AGREEMENT.sub(r"\1", text), _AGREEMENT.sub(r"\2", text)
+
+
 def phrases(says: s.Says | None) -> list[Phrase]:
     found = []
     for written in says.phrases if says else []:
-        text = templates.plain(written)
-        singular, plural = _AGREEMENT.sub(r"\1", text), _AGREEMENT.sub(r"\2", text)
+        singular, plural = in_both_numbers(templates.plain(written))
         if singular.count("{}") != 1 or plural.count("{}") != 1:
             raise mistake("a phrase has one `{}`, which stands for the row", written.span, 'write "the … of {}"')
         found.append(Phrase(singular, plural))

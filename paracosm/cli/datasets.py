@@ -56,6 +56,10 @@ def generate(
         Option(help="Such as job, action,refusal or action=3,question=1.", show_default="all but job and conversation"),
     ] = None,
     hops: Annotated[str | None, Option(help="Such as 2, 1-3 or 1=1,2-4=3.", show_default="0-3")] = None,
+    references: Annotated[
+        str | None,
+        Option(help="written, as `refer` words them, or walked through any fields.", show_default="walked with --hops"),
+    ] = None,
     questions: Annotated[
         str | None, Option(help="Forms of question, such as chain=3,count.", show_default="a mix of all")
     ] = None,
@@ -146,6 +150,7 @@ def generate(
             services=services,
             steps=steps,
             links=links,
+            references=references,
             level=level,
             jobs=jobs,
             hold_out=hold_out,

@@ -22,6 +22,7 @@ user: Person where user.born < today
 today = date("2031-04-02")
 now = datetime("2031-04-02 10:00")
 term "noon" means time("12:00")
+refer Item "the {size} item"
 format Day: date "%d/%m/%Y"
 enum Size: small, large "very large"
 record Point:

@@ -192,7 +192,7 @@ def _draw_previous_row(
         return 0
     if described is not None and _could_describe_source(hop, hops_left, described):
         return None
-    candidates = _rows_before(hop, rows[0])
+    candidates = rows_before(hop, rows[0])
     if not candidates:
         return None
     previous = random_item(candidates)
@@ -202,7 +202,7 @@ def _draw_previous_row(
 
 
 @routine
-def _rows_before(number: int, row: int) -> list[int]:
+def rows_before(number: int, row: int) -> list[int]:
     """Those from which a hop leads to this one."""
     for hop in switch(number, analysis.hops.all):
         if hop.source and hop.field and hop.field.opposite:

@@ -27,7 +27,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import records
 from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken
 from paracosm.generators.routines.paths import as_rows, hops_in
-from paracosm.generators.routines.sampling import prompts, users
+from paracosm.generators.routines.sampling import prompts, users, written
 from paracosm.generators.routines.sampling.backward_walk import ANY_START, find_path
 from paracosm.generators.routines.sampling.branches import on_either_branch
 from paracosm.generators.routines.sampling.forward_walk import walk_forward
@@ -166,6 +166,10 @@ def _telling_hops(analysis: WorldAnalysis, intent: Intent) -> list[int]:
     return [at for at, hop in enumerate(analysis.hops.all) if is_telling(hop, telling)] if telling else []
 
 
+def _by_key(analysis: WorldAnalysis, entity: Entity) -> int:
+    return analysis.hops.by_key(entity) if entity.keys else -1
+
+
 @inline
 def _find_references(
     intent: Intent, ask: Wording, givens: Givens, hops: int, model: Candidate | None
@@ -183,6 +187,12 @@ def _find_references(
         number, rows = analysis.hops.number_of(entity), as_rows(givens[position], type_)
         if is_taken(intent, position):
             path = cast(Path, context.step.path)
+        elif entity in analysis.written.covered and written.is_in_use():
+            if model is None:
+                shapes = written.silent_shapes(analysis, intent, type_)
+                path = written.find_written_path(_by_key(analysis, entity), rows, shares[at], shapes)
+            else:
+                path = written.find_path_like(model.references[at].path, rows)
         elif model is None:
             path = find_path(
                 number, rows, shares[at], None, _silent_filters(analysis, intent), _telling_hops(analysis, intent)

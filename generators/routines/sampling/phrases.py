@@ -11,6 +11,7 @@ from paracosm.engine.routines.world_access import as_words, read, write_words
 from paracosm.generators.analysis.hop_graph import Hop, HopGraph, has_proper_name, noun_of
 from paracosm.generators.routines.context import analysis, context
 from paracosm.generators.routines.paths import can_be_quoted, source_of, words_sought
+from paracosm.generators.routines.sampling import written
 from paracosm.generators.routines.structs import Path, PathNode
 from paracosm.generators.routines.voice import dates
 from paracosm.grammar import types
@@ -24,8 +25,12 @@ _MOST_OWNERS = 2  # "Lirla's mentor's ship".
 def phrase(path: Path, may_say_my: bool, opening: str) -> str:
     """An `opening` stands in place of the first row's name."""
     start = path[0]
-    inner = opening if opening else _first_rows(start)
     is_me = may_say_my and not opening and _is_the_user(start)
+    if analysis.written.shapes and written.is_in_use() and not opening:
+        as_written = written.written_phrase(path, is_me)
+        if as_written:
+            return as_written
+    inner = opening if opening else _first_rows(start)
     # How many more times the phrase so far can take "'s". Half the shortest references keep their "of",
     # but not those to what a step made, since a workflow would have an "of the" at every step.
     owners = _first_owners(path, opening)
@@ -193,5 +198,5 @@ def _value(field: Field, row: int) -> str:
         if types.required(field.type) == types.TEXT and " " in cast(str, value) and _is_capitalised(cast(str, value)):
             write(f'"{cast(str, value)}"')
         else:
-            dates.write_value(value, field.type)
+            dates.write_value(value, field.type, "", True)
     return text

@@ -53,12 +53,13 @@ def spell_in_hole(
 
 
 @inline
-def write_value(value: Value, type_: Type) -> None:
+def write_value(value: Value, type_: Type, before: str, may_be_relative: bool) -> None:
     """A field's value in a reference. A row may be of any year, so a date gives its own, and so do those after it."""
     if types.required(type_) == DATE and cast(int | None, value) is not None:
         context.keeps_year = True
-        write(spell(value, "", True))
+        write(spell(value, before, may_be_relative))
     else:
+        write(before)
         write_words(value, type_)
 
 
