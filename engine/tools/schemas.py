@@ -1,6 +1,7 @@
 """JSON Schemas for tools, in the forms that hosted APIs, local servers and chat templates all take.
 
-So there are no references, `anyOf` or `prefixItems`. Every property has a `type`, and every array has typed `items`.
+So there are no references, `anyOf` or `prefixItems`. Every property has a `type` and a `description`, and every array
+has typed `items`.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from paracosm.engine.tools.parameter_descriptions import describe, subjects_of
 from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.program import Parameter, Tool
 from paracosm.grammar.tree import Builtin
@@ -29,7 +31,9 @@ _RFC_3339 = re.compile(r"%Y-%m-%dT%H:%M:%S(\.0+)?(Z|[-+][0-9]{2}:[0-9]{2})")
 
 
 def tool_schema(tool: Tool) -> Schema:
-    return {"name": tool.name, "description": tool.description, "parameters": _object(tool.parameters, _property)}
+    subjects = subjects_of(tool)
+    parameters = _object(tool.parameters, lambda each: _property(each, subjects.get(each.name)))
+    return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
 def _object(members: list[Parameter], property_of: Callable[[Parameter], Schema]) -> Schema:
@@ -42,16 +46,26 @@ def _members(record: types.Struct) -> list[Parameter]:
     return [Parameter(*pair) for pair in zip(record.names or (), record.members, strict=True)]
 
 
-def _property(member: Parameter) -> Schema:
+def _property(member: Parameter, subject: str | None = None) -> Schema:
     """Chat templates lose an enum whose type allows null, so null is listed only where leaving it out differs."""
     is_none_if_left_out = not member.default or _stated(member).get("default", False) is None
     type_ = types.required(member.type) if is_none_if_left_out else member.type
     schema = _portable(type_) | {name: value for name, value in _stated(member).items() if value is not None}
     if "default" not in schema and member.default and (nested := _composite(member.default)):
         schema["default"] = nested
-    if member.description and isinstance(row := types.required(type_), Entity) and len(row.keys) > 1:
-        schema["description"] += f" {_portable(row)['description']}"
+    if "description" not in schema:
+        schema["description"] = describe(member, schema.get("default"), subject)
+    elif member.description and _needs_its_form(inner := types.required(type_), member.description):
+        schema["description"] += f" {_portable(inner)['description']}"
     return schema
+
+
+def _needs_its_form(type_: Type, description: str) -> bool:
+    """Whether nothing else in the schema says how a value is written."""
+    if isinstance(type_, Entity):
+        return len(type_.keys) > 1
+    is_moment = isinstance(type_, types.Formatted) or type_ == DATETIME
+    return is_moment and time_formats.described(type_) not in description
 
 
 def _stated(member: Parameter) -> Schema:

@@ -18,10 +18,12 @@ from paracosm.grammar.program import ARTICLE, Effect, Field, Function, Tool
 
 SERVICE = "articles"
 _TOOLS = """
-external tool search(query: text, page: int "For more results." = 1, k: int "Results on a page." = 3) -> list[Hit]:
+external tool search(
+    query: text "Words to look for.", page: int "For more results." = 1, k: int "Results on a page." = 3
+) -> list[Hit]:
     "Search the articles. One whose title is the query comes first."
 
-tool read(title: text):
+tool read(title: text "An article's whole title."):
     "Read the article with this title. It lists all there are of each thing that it covers."
 {exactly}{loosely}
     require False else "There is no article called {{title}}. Try search."

@@ -47,7 +47,8 @@ def imported(run):  # noqa: F811
 def test_every_form_gives_the_same_tool(imported, content):
     assert imported(content).err == ""
     assert 'tool weather(city: text) -> text:\n    "Café weather."\n' in Path("api.world").read_text("utf-8")
-    assert paracosm.load("api.world").tools == [FUNCTION | {"parameters": SCHEMA | {"additionalProperties": False}}]
+    described = {"properties": {"city": {"type": "string", "description": "The city."}}, "additionalProperties": False}
+    assert paracosm.load("api.world").tools == [FUNCTION | {"parameters": SCHEMA | described}]
 
 
 def test_what_is_no_function_and_further_pages_are_reported(imported):

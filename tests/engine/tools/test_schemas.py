@@ -5,7 +5,10 @@ import json
 import jsonschema
 import pytest
 
+import paracosm
+from paracosm.engine.conversation.script import SAY_TOOL
 from paracosm.engine.tools import schemas
+from paracosm.engine.tools.job_finish import JOB_TOOLS
 from paracosm.engine.tools.task_tools import TASK_TOOLS
 from paracosm.generators.tasks import tool_catalogue
 from tests.support.worlds import world_of
@@ -37,17 +40,20 @@ def values_in(schema):
         yield from values_in(part)
 
 
-def test_every_value_has_a_type_and_every_array_has_items(world):
-    for tool in [*world.tools, *TASK_TOOLS, *tool_catalogue.SCHEMAS]:
+def test_every_value_has_a_type_every_array_has_items_and_every_property_a_description(world):
+    shipped = [tool for name in ("workplace", "retail", "almanac") for tool in paracosm.load(name).tools]
+    waiting = [*map(schemas.tool_schema, paracosm.load("helpline").program.event_tools)]
+    for tool in [*world.tools, *shipped, *waiting, *TASK_TOOLS, *JOB_TOOLS, SAY_TOOL, *tool_catalogue.SCHEMAS]:
         jsonschema.Draft202012Validator.check_schema(tool["parameters"])
         for schema in values_in(tool["parameters"]):
             assert ("array" in schema["type"]) == ("items" in schema)
             assert not schema.keys() & {"anyOf", "oneOf", "prefixItems", "$ref"}
+            assert all(each["description"] for each in schema.get("properties", {}).values())
 
 
 def test_a_parameter_keeps_its_labels_and_a_key_its_order(world):
     properties = world.tools[0]["parameters"]["properties"]
-    assert properties["side"] == {"type": "string", "enum": ["left", "right"]}
+    assert properties["side"] == {"type": "string", "enum": ["left", "right"], "description": "The side."}
     assert properties["seat"]["description"] == "Where to sit. The seat's line and number, as [string, integer]."
     assert properties["swap"]["description"].endswith('as [[string, integer], "YYYY-MM-DD"].')
 
