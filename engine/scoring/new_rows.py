@@ -1,4 +1,4 @@
-"""A new row's field that no goal reads must stay as the call that made the row left it, or end as in the solution.
+"""A new row's field that no goal reads there must stay as the call that made it left it, or end as in the solution.
 
 That holds whichever tool made the row, in whatever order, and from whichever of several tied choices.
 """
@@ -80,7 +80,8 @@ class Work(NamedTuple):
     """What is known of the work that a task asks for."""
 
     tools: frozenset[Tool]  # That the solution may write with.
-    read: frozenset[Field]  # By a goal.
+    read: frozenset[Field]  # By a goal,
+    read_on_new_rows: frozenset[Field]  # and those of them that it may read on a row that the work makes.
     free: frozenset[Field]
     made: frozenset[Entity]
 
@@ -102,7 +103,8 @@ def _comes_with_right_work(tool: Tool, write: tool_effects.Write, work: Work) ->
     # A free text is no excuse for a new status, as in `cancel(row, note)`.
     is_status = isinstance(types.required(write.field.type), types.Enum)
     chosen = {each.field for each in tool_effects.writes_by(tool) if each.is_fed and not is_status} & work.free
-    return tool_effects.is_a_trace(tool, write) or tool_effects.follows(tool, write, work.read | chosen, work.made)
+    leading = (work.read - {write.field}) | chosen
+    return tool_effects.is_a_trace(tool, write) or tool_effects.follows(tool, write, leading, work.made)
 
 
 @lru_cache(maxsize=4096)
@@ -111,7 +113,7 @@ def _kept(program: Program, entity: Entity, work: Work, amended: frozenset[Field
     found = []
     for field in entity.stored:
         stores = _stores_in(program).get(field, [])
-        if not stores or field in work.read or field in work.free:
+        if not stores or field in work.read_on_new_rows or field in work.free:
             continue
         right = [
             write.constant

@@ -125,6 +125,25 @@ def fields_read_by(intent: Intent) -> frozenset[Field]:
 
 
 @lru_cache(maxsize=1024)
+def fields_read_on_new_rows(intent: Intent) -> frozenset[Field]:
+    """Not those that are read only in `old`, or straight from a given, whose row was there before."""
+    nodes = [*tree.reach(*(node for each in [*intent.goals, intent.answer] if each for node in each.body))]
+    in_old = {id(each) for node in nodes if isinstance(node, tree.Old) for each in tree.walk(node)}
+    givens = {given.variable for given in intent.givens}
+    loops = [node for node in nodes if isinstance(node, tree.For)]
+    givens |= {
+        each.variable for each in loops if isinstance(each.source, tree.Local) and each.source.variable in givens
+    }
+    fields = set()
+    for node in nodes:
+        if isinstance(node, tree.Get) and id(node) not in in_old:
+            is_on_a_given = isinstance(node.row, tree.Local) and node.row.variable in givens
+            if not is_on_a_given or node.field.kind != "stored":
+                fields |= {node.field, node.field.opposite or node.field}
+    return frozenset(fields)
+
+
+@lru_cache(maxsize=1024)
 def makes_a_choice(intent: Intent) -> bool:
     computed = [line for given in intent.givens if given.value for line in given.value.body]
     nodes = [*tree.reach(*intent.solve.body, *computed)]
@@ -180,7 +199,10 @@ def bounds_of(code: Code, intents: Sequence[Intent], footprint: Iterable[int], r
         if is_bounded and field not in free:
             may_gain_any = isinstance(value, types.List) and not is_read
             found.append(FieldBound(field, _cells(code, field, run), may_gain_any, has_choice))
-    return [*found, *new_rows.bounds_of(code, made, new_rows.Work(tools, judged, free, frozenset(made)), run)]
+    # A later request's given may be a row that an earlier one made.
+    on_new_rows = fields_read_on_new_rows(intents[0]) if len(intents) == 1 else judged
+    work = new_rows.Work(tools, judged, on_new_rows, free, frozenset(made))
+    return [*found, *new_rows.bounds_of(code, made, work, run)]
 
 
 def in_any_order(forwards: Sequence[Bound], backwards: Sequence[Bound]) -> list[Bound]:

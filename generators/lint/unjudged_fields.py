@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from paracosm.engine.plan import calls_in, writes_of
 from paracosm.engine.scoring import tool_effects
 from paracosm.engine.scoring.new_rows import NewRows
-from paracosm.engine.scoring.value_bounds import fields_read_by
+from paracosm.engine.scoring.value_bounds import fields_read_by, fields_read_on_new_rows
 from paracosm.engine.task import Task
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import ROW_BITS, ROW_MASK
@@ -43,7 +43,7 @@ def warnings(universes: Sequence[Universe], intents: Collection[Intent]) -> Iter
 
 def _left_to_defaults(intent: Intent) -> dict[Field, Span]:
     """The unread fields of its new rows, whether or not `create` names them."""
-    held = {*fields_read_by(intent), *intent.free}
+    held = {*fields_read_on_new_rows(intent), *intent.free}
     writes = [write for call in calls_in(intent) if not call.tool.events for write in tool_effects.writes_by(call.tool)]
     return {write.field: write.value.span for write in writes if write.creates and write.field not in held}
 

@@ -156,3 +156,24 @@ def test_a_field_that_cannot_be_bounded_is_warned_of():
     assert found.message == "`post` changes Parcel.edited, but none of its goals reads it"
     task = paracosm.generate(world, 1, kinds="action", hops="0", workers=1)[0]
     assert played(task, [SEND, ("backdate", {"day": "2020-01-01"})]).reward == 1
+
+
+@pytest.mark.parametrize("goal", ["other.state == booked", "old(all(each.state == draft for each in Parcel))"])
+def test_a_goal_that_reads_the_field_on_older_rows_leaves_it_bounded(goal):
+    text = PARCELS.split("intent post:")[0] + (
+        "data parcels:\n"
+        "    for _ in range(4):\n"
+        '        create Parcel(label="old", van=draw.one(Van), speed=1, price=1, place=0)\n'
+        "intent post_another:\n"
+        "    given other: Parcel\n"
+        "    given name = invent.word()\n"
+        '    ask "Sign for {other}, and send {name} at speed 2 by the cheapest van."\n'
+        "    solve:\n"
+        "        sign(other)\n"
+        "        send(name, min(list_vans(), key=lambda each: each.fee).code, 2)\n"
+        f"    goal g: is_right(only(created(Parcel)), name) and other.is_signed and {goal}\n"
+    )
+    task = paracosm.generate(world_of(text), 1, kinds="action", hops="0", workers=1)[0]
+    signed = ("sign", task.solution[0].arguments)
+    assert played(task, [signed, SEND]).reward == 1
+    assert played(task, [signed, SEND, CANCEL]).reasons == ["a Parcel.state was given a value that wasn't asked for"]
