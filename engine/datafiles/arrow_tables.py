@@ -7,9 +7,9 @@ seconds since 1970, an enum is its label, and a list or record is JSON. A table 
 
 from __future__ import annotations
 
-import array
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -26,13 +26,15 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.vm.universe_memory import FACTS, Room, Store
 from paracosm.grammar import tree, types
 from paracosm.grammar.diagnostics import ParacosmError
-from paracosm.grammar.program import Field
+from paracosm.grammar.program import Field, Program
 from paracosm.grammar.types import BOOL, DATE, Entity
 
 if TYPE_CHECKING:
     from paracosm.engine.world import World
 
 DELETED = "_deleted"
+_LEAST_ROOM, _MOST_SPARE_ROOM = 127, 8_191
+_GROWING: WeakKeyDictionary[Program, set[Entity]] = WeakKeyDictionary()
 
 
 class BadRow(ParacosmError):
@@ -99,33 +101,80 @@ def _typed(cells: Any, field: Field) -> Any:
 
 
 def from_tables(world: World, stored: Mapping[str, Any], facts: dict[str, int]) -> Universe:
-    """Raises BadRow. The machine builds the indexes and checks the invariants."""
-    counts = {entity: stored[entity.name].num_rows for entity in world.program.entities}
-    kept: list[NDArray[Any]] = []
-    inputs = array.array("q")
+    """Raises BadRow."""
+    rows = {entity.name: [stored[entity.name].num_rows] for entity in world.program.entities}
+    return Columns(world, stored, rows, 1).universe(0, facts)
 
-    def add(*parts: NDArray[Any]) -> None:
-        kept.extend(parts)
-        inputs.extend([*(part.ctypes.data for part in parts), 0, 0][:3])
 
-    for entity, count in counts.items():
-        table = stored[entity.name]
-        deleted = table[DELETED].to_numpy() if DELETED in table.column_names else np.zeros(count, bool)
-        inputs.append(count)
-        add(deleted.astype(np.int64))
-        for field in entity.stored:
-            add(*_inputs(table[field.name].combine_chunks(), field, deleted, counts))
-    text = sum(part.nbytes for part in kept if part.dtype == np.uint8)
-    total = sum(counts.values())
-    room = Room(total + 64, 2 * text + 64 * total + 4096, {world.layout.tables[e]: n + 1 for e, n in counts.items()})
-    fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * total + text
-    try:
-        return Universe(
-            world, Store.build(world.code, room, facts, fuel, table_fill.load(world.code), inputs.buffer_info()[0])
-        )
-    except Failure as failure:
-        entity = world.program.entities[failure.context]
-        raise BadRow(entity, failure.detail, failure.message, _fields_checked(world, entity, failure)) from None
+class Columns:
+    """The tables of several universes, as the machine reads them. Arrow's work is done once for all of them."""
+
+    def __init__(self, world: World, stored: Mapping[str, Any], rows: Mapping[str, Sequence[int]], count: int) -> None:
+        """`rows` has, for each entity, how many of its rows belong to each of the `count` universes."""
+        self._world, self._kept, self._bad = world, list[NDArray[Any]](), dict[int, tuple[Field, int]]()
+        counts = {entity: np.array(rows[entity.name], np.int64) for entity in world.program.entities}
+        self._rows = {world.layout.tables[entity]: each.tolist() for entity, each in counts.items()}
+        self._text = unused = np.zeros(count, np.int64)
+        inputs = []
+        for entity in counts:
+            table, ends = stored[entity.name], counts[entity].cumsum()
+            starts = ends - counts[entity]
+            deleted = table[DELETED].to_numpy() if DELETED in table.column_names else np.zeros(table.num_rows, bool)
+            inputs += [counts[entity], self._address(deleted.astype(np.int64)) + 8 * starts, unused, unused]
+            for field in entity.stored:
+                wrong, cells, *text = _inputs(table[field.name].combine_chunks(), field, counts)
+                self._note(field, np.flatnonzero(wrong & ~deleted), starts)
+                inputs.append(self._address(cells) + 8 * starts)
+                if text:
+                    inputs += [self._address(text[0]) + 8 * starts, self._address(text[1]) + unused]
+                    self._text = self._text + text[0][ends] - text[0][starts]
+                else:
+                    inputs += [unused, unused]
+        self._inputs = np.stack([*inputs, unused], axis=1)
+        self._growing = [world.layout.tables[entity] for entity in _growing(world.program)]
+
+    @property
+    def nbytes(self) -> int:
+        return self._inputs.nbytes + sum(part.nbytes for part in self._kept)
+
+    def _address(self, part: NDArray[Any]) -> int:
+        self._kept.append(part)
+        return part.ctypes.data
+
+    def _note(self, field: Field, wrong: NDArray[np.intp], starts: NDArray[np.int64]) -> None:
+        """The first wrong cell of each universe."""
+        if len(wrong):
+            numbers, firsts = np.unique(starts.searchsorted(wrong, "right") - 1, return_index=True)
+            for number, row in zip(numbers.tolist(), (wrong[firsts] - starts[numbers]).tolist(), strict=True):
+                self._bad.setdefault(number, (field, row + 1))
+
+    def universe(self, number: int, facts: dict[str, int]) -> Universe:
+        """Raises BadRow. The machine builds the indexes and checks the invariants."""
+        if number in self._bad:
+            field, row = self._bad[number]
+            raise BadRow(field.entity, row, f"`{field.name}` holds no {field.type}", [field])
+        world, text = self._world, int(self._text[number])
+        rows = {table: counts[number] + 1 for table, counts in self._rows.items()}
+        total = sum(rows.values()) - len(rows)
+        # A table's room sets the size of its index, in which the rows that episodes create must be found too.
+        spare = min(max([_LEAST_ROOM, *rows.values()]), _MOST_SPARE_ROOM)
+        rows |= {table: max(rows[table], spare) for table in self._growing}
+        room = Room(total + 64, 2 * text + 64 * total + 4096, rows)
+        fuel, inputs = limits.FUEL + limits.DATA_FUEL_PER_SIZE * total + text, self._inputs[number].ctypes.data
+        try:
+            return Universe(world, Store.build(world.code, room, facts, fuel, table_fill.load(world.code), inputs))
+        except Failure as failure:
+            entity = world.program.entities[failure.context]
+            raise BadRow(entity, failure.detail, failure.message, _fields_checked(world, entity, failure)) from None
+
+
+def _growing(program: Program) -> set[Entity]:
+    """Those with an index whose rows a tool creates."""
+    if program not in _GROWING:
+        reached = tree.reach(*(line for tool in program.tools.values() for line in tool.function.body))
+        created = {node.entity for node in reached if isinstance(node, tree.Create)}
+        _GROWING[program] = {each for each in created if each.keys or any(field.unique for field in each.stored)}
+    return _GROWING[program]
 
 
 def flattened(universe: Universe) -> Universe:
@@ -146,7 +195,8 @@ def _fields_checked(world: World, entity: Entity, failure: Failure) -> list[Fiel
     return []
 
 
-def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[Entity, int]) -> list[NDArray[Any]]:
+def _inputs(column: Any, field: Field, counts: dict[Entity, NDArray[np.int64]]) -> list[NDArray[Any]]:
+    """Which cells are wrong, the cells and, for text, its offsets and bytes."""
     type_ = types.plain(types.required(field.type))
     absent = column.is_null().to_numpy(zero_copy_only=False)
     wrong = absent & (not isinstance(field.type, types.Optional))
@@ -159,9 +209,10 @@ def _inputs(column: Any, field: Field, deleted: NDArray[np.bool_], counts: dict[
             column = pc.index_in(column.cast(pa.string()), pa.array(type_.labels))
         column = column.cast(pa.int32()) if type_ == DATE else column
         cells = np.ascontiguousarray(column.cast(pa.int64()).fill_null(NONE).to_numpy())
-        low, high = (1, counts[type_]) if isinstance(type_, Entity) else RANGES.get(type_, (NONE + 1, 2**63 - 1))
-        wrong |= ~absent & ((cells < low) | (cells > high))
+        if isinstance(type_, Entity):
+            wrong |= ~absent & ((cells < 1) | (cells > counts[type_].repeat(counts[field.entity])))
+        else:
+            low, high = RANGES.get(type_, (NONE + 1, 2**63 - 1))
+            wrong |= ~absent & ((cells < low) | (cells > high))
         found = [cells]
-    for row in np.flatnonzero(wrong & ~deleted)[:1]:
-        raise BadRow(field.entity, int(row) + 1, f"`{field.name}` holds no {field.type}", [field])
-    return found
+    return [wrong, *found]

@@ -6,6 +6,8 @@ import bisect
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar, overload
 
@@ -22,12 +24,13 @@ from paracosm.engine.vm.universe_memory import FACTS
 from paracosm.engine.world import Externals, Name, World, from_texts
 from paracosm.generators.dataset import manifest, migration, shard_checks
 from paracosm.generators.dataset.folder import Folder, reason_of
+from paracosm.generators.dataset.shard_cache import ShardCache
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.tasks.staging import Staging
 from paracosm.grammar.diagnostics import ParacosmError
 
 T = TypeVar("T")
-_KEPT = 32  # Shards, and worlds.
+_WORLDS_KEPT = 32
 
 
 def open_dataset(
@@ -47,9 +50,37 @@ def open_dataset(
 
 def _recent(kept: dict[int, T], key: int, make: Callable[[], T]) -> T:
     found = kept[key] = kept.pop(key, None) or make()
-    for oldest in list(kept)[:-_KEPT]:
+    for oldest in list(kept)[:-_WORLDS_KEPT]:
         kept.pop(oldest, None)
     return found
+
+
+@dataclass(frozen=True)
+class RecordReader:
+    """Makes one shard's records into tasks. It holds no table and no world."""
+
+    folder: Folder
+    name: str
+    shard: manifest.Shard
+    omitted: list[str]
+    maker: TaskMaker
+    is_edited: bool
+
+    def damaged(self, file: str, problem: str) -> ParacosmError:
+        return manifest.damaged(self.folder, f"{self.name}/{file}", problem)
+
+    def task(self, record: dict[str, Any], universe: Universe) -> Task:
+        try:
+            task = self.maker.task(record, universe, self.shard.environment)
+            shard_checks.check_form(task.unstaged)
+            if self.is_edited:
+                shard_checks.try_out(task if task.undisturbed else task.unstaged)
+        except DamagedSetup as error:
+            raise self.damaged(manifest.TASKS, f"has a task, {record['id']:.60}, in which {error}") from None
+        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+            problem = f"has a task, {record['id']:.60}, that can't be read ({type(error).__name__}: {error!s:.200})"
+            raise self.damaged(manifest.TASKS, problem) from None
+        return task
 
 
 class ShardReader:
@@ -60,64 +91,57 @@ class ShardReader:
         description = manifest.read_checked(folder, f"{name}/{manifest.CONTENTS}", shard.sha256)
         contents = manifest.parse(manifest.Contents, description, folder, f"{name}/{manifest.CONTENTS}")
         world = self.world = dataset.world_of(shard.combination).without(contents.omitted)
+        self.has_own_world = bool(contents.replies)
         if contents.replies:  # A resumed run may have had other replies, so each shard keeps to its own.
             world = self.world = from_texts(
                 world.texts, world.requested, with_stored(world.externals.given, contents.replies)
             )
         hidden = [service for service in described.hidden_services if service in world.services]
         self.maker = TaskMaker(contents.briefing, dataset.staging if is_staged else Staging(), hidden * is_staged)
-        self._folder, self._name = folder, name
-        self._is_edited = not manifest.is_as_sealed(description)
+        is_edited = not manifest.is_as_sealed(description)
+        self.records = RecordReader(folder, name, shard, contents.omitted, self.maker, is_edited)
         tables = {file: self._table(file, expected) for file, expected in contents.files.items()}
         if manifest.TASKS in tables:
             tables[manifest.TASKS] = migration.migrated(tables[manifest.TASKS], described.format)
         try:
             shard_checks.check_tables(tables, shard, world.program)
         except shard_checks.Flaw as flaw:
-            raise self._damaged(flaw.file, flaw.problem) from None
+            raise self.records.damaged(flaw.file, flaw.problem) from None
         self.tasks = tables[manifest.TASKS]
         self.facts = tables[manifest.UNIVERSES].to_pydict()
         self.tables = {e.name: tables[f"{manifest.TABLES}/{e.name}.parquet"] for e in world.program.entities}
-        self._environment = shard.environment
+        # Its universes, once they are built, take several times as much as their tables.
+        self.nbytes: int = self.tasks.nbytes + 6 * sum(table.nbytes for table in self.tables.values())
         self._universes: dict[int, Universe] = {}
 
-    def _damaged(self, file: str, problem: str) -> ParacosmError:
-        return manifest.damaged(self._folder, f"{self._name}/{file}", problem)
-
     def _table(self, file: str, expected: str) -> Any:
-        content = manifest.read_checked(self._folder, f"{self._name}/{file}", expected)
+        content = manifest.read_checked(self.records.folder, f"{self.records.name}/{file}", expected)
         try:
             return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
         except MemoryError:
             raise
         except (pa.ArrowException, OSError, ValueError) as error:
-            raise self._damaged(file, f"isn't readable Parquet ({str(error).strip():.200})") from None
+            raise self.records.damaged(file, f"isn't readable Parquet ({str(error).strip():.200})") from None
 
-    def _universe(self, number: int) -> Universe:
+    @cached_property
+    def _columns(self) -> arrow_tables.Columns:
+        rows = {name: self.facts[f"{name}.rows"] for name in self.tables}
+        return arrow_tables.Columns(self.world, self.tables, rows, self.records.shard.universes)
+
+    def universe(self, number: int) -> Universe:
         if number not in self._universes:
-            counts = {name: self.facts[f"{name}.rows"] for name in self.tables}
-            tables = {name: self.tables[name].slice(sum(rows[:number]), rows[number]) for name, rows in counts.items()}
             facts = {name: self.facts[name][number] for name in FACTS}
             try:
-                self._universes[number] = arrow_tables.from_tables(self.world, tables, facts)
+                self._universes[number] = self._columns.universe(number, facts)
             except arrow_tables.BadRow as bad:
                 problem = f"has a bad row, number {bad.row:,} of universe {number}: {bad.problem}"
-                raise self._damaged(f"{manifest.TABLES}/{bad.entity.name}.parquet", problem) from None
+                raise self.records.damaged(f"{manifest.TABLES}/{bad.entity.name}.parquet", problem) from None
+            if len(self._universes) == self.records.shard.universes:
+                vars(self).pop("_columns", None)
         return self._universes[number]
 
     def task(self, record: dict[str, Any]) -> Task:
-        universe = self._universe(record["universe"])
-        try:
-            task = self.maker.task(record, universe, self._environment)
-            shard_checks.check_form(task.unstaged)
-            if self._is_edited:
-                shard_checks.try_out(task if task.undisturbed else task.unstaged)
-        except DamagedSetup as error:
-            raise self._damaged(manifest.TASKS, f"has a task, {record['id']:.60}, in which {error}") from None
-        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-            problem = f"has a task, {record['id']:.60}, that can't be read ({type(error).__name__}: {error!s:.200})"
-            raise self._damaged(manifest.TASKS, problem) from None
-        return task
+        return self.records.task(record, self.universe(record["universe"]))
 
 
 class Dataset(Sequence[Task]):
@@ -138,7 +162,7 @@ class Dataset(Sequence[Task]):
         self._externals = world.externals.given if world else externals
         self._worlds = {0: world.whole} if world else {}
         self._starts = [0, *accumulate(shard.tasks for shard in described.shards)]
-        self._readers: dict[int, ShardReader] = {}
+        self._shards = ShardCache()
         self._require_files()
 
     def _require_files(self) -> None:
@@ -194,7 +218,7 @@ class Dataset(Sequence[Task]):
             raise manifest.damaged(self.folder, name, "isn't UTF-8") from None
 
     def reader(self, shard: int) -> ShardReader:
-        return _recent(self._readers, shard, lambda: ShardReader(self, shard))
+        return self._shards.reader(shard, lambda: ShardReader(self, shard))
 
     @overload
     def __getitem__(self, index: int) -> Task: ...
@@ -209,8 +233,7 @@ class Dataset(Sequence[Task]):
             raise IndexError(f"there is no task {index}; the dataset has tasks 0 to {len(self) - 1}")
         index %= len(self)
         shard = bisect.bisect_right(self._starts, index) - 1
-        reader = self.reader(shard)
-        return reader.task(reader.tasks.slice(index - self._starts[shard], 1).to_pylist()[0])
+        return self._shards.task(shard, index - self._starts[shard], lambda: ShardReader(self, shard), self.world_of)
 
     def __iter__(self) -> Iterator[Task]:
         for shard in range(len(self.described.shards)):
