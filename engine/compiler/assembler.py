@@ -294,7 +294,7 @@ class Assembler:
     def assemble(self) -> Assembled:
         lines = tidied(self.lines, self._computed)
         outgoing = self.registers + len(self._constants)
-        words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants)]
+        words = [outgoing + self._most_arguments, 0, self.registers, len(self._constants), 0, 0]
         callees: list[tuple[int, Routine]] = []
         places = {_FIRST_CONSTANT + at: self.registers + at for at in range(len(self._constants))}
         places |= {_FIRST_OUTGOING + at: outgoing + at for at in range(self._most_arguments)}

@@ -369,7 +369,7 @@ class Compiler(Assembler):
 
 _FREE_OF_HEAP = {
     *(op for op in Op if op < Op.CHAIN or op.name.startswith("PUT")),
-    *(Op.MEMBER, Op.SET_MEMBER, Op.GET, Op.SET, Op.RETURN, Op.FAIL, Op.CLOSE, Op.LOOKUP, Op.SEEK, Op.ITEM, Op.APPEND),
+    *(Op.RETURN, Op.FAIL, Op.CLOSE, Op.LOOKUP, Op.SEEK, Op.ITEM, Op.APPEND),
     *(Op.POSITION, Op.STORE, Op.TEXT_ORDER, Op.TEXT_MATCH, Op.TEXT_LENGTH, Op.DATE_PART, Op.BETWEEN),
 }
 

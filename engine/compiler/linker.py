@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import array
+import mmap
 import os
+import struct
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from paracosm.engine import address_space
 from paracosm.engine.compiler.table_layout import Layout
 from paracosm.engine.limits import MAX_CODE_BYTES
+from paracosm.engine.vm import native_code
 from paracosm.engine.vm.loader import library
-from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES
+from paracosm.engine.vm.opcodes import HEADER_BYTES, INSTRUCTION_BYTES, NATIVE_AT
 from paracosm.engine.vm.structs import SLACK
 from paracosm.grammar.diagnostics import ParacosmError, Span
 
@@ -54,6 +57,8 @@ class Code:
         self.routines: dict[Hashable, Routine] = {}
         self.spans: dict[int, Span] = {}  # By the offset of an instruction.
         self.analysis: object = None  # What generation knows of the world, for its routines to consult.
+        self.is_native = native_code.is_wanted()
+        self._native_regions: list[mmap.mmap] = []
         self._compiler = compiler
         self._top = HEADER_BYTES  # So that the handle 0 is the empty text.
         self._strings: dict[bytes, int] = {}
@@ -119,5 +124,15 @@ class Code:
             for position, callee in callees:
                 words[position] = callee.offset
             self.region[routine.offset : routine.offset + 4 * len(words)] = words.tobytes()
+        self.translate(compiled)
         for routine in compiled:
             routine.address = self.base + routine.offset
+
+    def translate(self, routines: Collection[Routine]) -> None:
+        """Give native code to routines whose bytecode is in place. All that they call must get it before they run."""
+        starts = [0] * len(routines)
+        if self.is_native and routines:
+            region, starts = native_code.translate([(self.base + each.offset, each.length) for each in routines])
+            self._native_regions.append(region)
+        for routine, start in zip(routines, starts, strict=True):
+            struct.pack_into("q", self.region, routine.offset + NATIVE_AT, start)

@@ -150,6 +150,26 @@ def new_text(m: Machine, source: int, size: int) -> int:
 
 
 @inline
+def lower_ascii(m: Machine, text: int) -> int:
+    """Of a text that is all ASCII. Its header and its hash stay as they are."""
+    source = bytes_of(m, text) - 4
+    count = (size_at(source + 4) + 11) >> 3
+    address = allocate(m, count)
+    if not address:
+        return 0
+    m.fuel -= size_at(source + 4) >> 4
+    header = halves(source)[0]
+    for at in range(count):
+        word = words(source)[at] & ~_HIGH_BITS
+        # The first sum sets a byte's top bit from A on, and the second after Z.
+        capitals = wrapping_add(word, _ONES * 0x3F) & ~wrapping_add(word, _ONES * 0x25) & _HIGH_BITS
+        words(address)[at] = word | shift_right(capitals, 2)
+    halves(address)[0] = header
+    handle: int = text >> HASH_SHIFT << HASH_SHIFT | (address - m.heap) << 3 | Segment.HEAP
+    return handle
+
+
+@inline
 def same_bytes(left: int, right: int, size: int) -> bool:
     at = 0
     while at + 8 <= size and words(left + at)[0] == words(right + at)[0]:

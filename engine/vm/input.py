@@ -142,7 +142,7 @@ def _read_date(m: Machine) -> int:
     return days
 
 
-@helper
+@inline
 def read_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int) -> None:
     if op == Op.OPEN:
         m.input = bytes_of(m, r[a])

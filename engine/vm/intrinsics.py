@@ -19,7 +19,8 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 OPTIONS = {"error_model": "numpy"}
 _HELPER = {**OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_I64 = ir.IntType(64)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+STEP = ir.FunctionType(_I64, [_I64, _I64, _I32, _I32, _I32, _I32])  # The machine, the frame and the operands.
 
 
 def inline(function: FunctionT) -> FunctionT:
@@ -58,8 +59,9 @@ def _on_integers(count: int, result: Any, build: Callable[..., Any]) -> Any:
         lambda context, a, b: typed(),
         lambda context, a, b, c: typed(),
         lambda context, a, b, c, d: typed(),
+        lambda context, a, b, c, d, e, f, g: typed(),
     ]
-    return intrinsic(shapes[count - 1])
+    return intrinsic(next(shape for shape in shapes if shape.__code__.co_argcount == 1 + count))
 
 
 def _pointer_to(element: Any, bits: int) -> Any:
@@ -91,8 +93,21 @@ def _call(builder: Any, function: Any, *arguments: Any) -> Any:
     return builder.call(builder.inttoptr(function, signature.as_pointer()), arguments)
 
 
+def _call_step(builder: Any, function: Any, machine: Any, frame: Any, *operands: Any) -> Any:
+    narrowed = [builder.trunc(operand, _I32) for operand in operands]
+    return builder.call(builder.inttoptr(function, STEP.as_pointer()), [machine, frame, *narrowed])
+
+
 def _opaque(builder: Any, value: Any) -> Any:
     return builder.asm(ir.FunctionType(_I64, [_I64]), "", "=r,0", [value], side_effect=True)
+
+
+def _places_of(builder: Any, address: Any, byte: Any) -> Any:
+    lanes = ir.VectorType(ir.IntType(8), 16)
+    found = builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1)
+    first = builder.insert_element(lanes(None), builder.trunc(byte, lanes.element), _I32(0))
+    wanted = builder.shuffle_vector(first, first, ir.VectorType(_I32, 16)(None))
+    return builder.zext(builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(16)), _I64)
 
 
 def _overflows(operation: str) -> Any:
@@ -107,6 +122,7 @@ octets = _pointer_to(types.int8, 8)  # Signed, so every byte of a multi-byte cha
 copy_bytes = _on_integers(3, int64, _copy)
 # Calls through an address keep LLVM from compiling the callee into each caller again.
 call_address = _on_integers(4, int64, _call)
+call_step = _on_integers(7, int64, _call_step)
 # Keeps a branch a branch. As a conditional move, it would make every later instruction wait for the comparison.
 jump = _on_integers(1, int64, _opaque)
 add_overflows = _overflows("sadd")
@@ -118,8 +134,12 @@ shift_right = _on_integers(2, int64, lambda builder, x, y: builder.lshr(x, y))
 below = _on_integers(2, types.boolean, lambda builder, x, y: builder.icmp_unsigned("<", x, y))  # 0 <= x < y
 quotient = _on_integers(2, int64, lambda builder, x, y: builder.udiv(x, y))  # Of numbers that aren't negative.
 remainder = _on_integers(2, int64, lambda builder, x, y: builder.urem(x, y))
+places_of = _on_integers(2, int64, _places_of)  # A bit for each of the 16 bytes at an address that is this byte.
+lowest_bit = _on_integers(1, int64, lambda builder, x: builder.cttz(x, ir.IntType(1)(0)))
 machine_at = _view_of(structs.Machine)
 column_at = _view_of(structs.Column)
 universe_at = _view_of(structs.Universe)
 episode_at = _view_of(structs.Episode)
 entry_at = _view_of(structs.Entry)
+line_at = _view_of(structs.Line)
+encoding_at = _view_of(structs.Encoding)

@@ -104,23 +104,33 @@ def at_start(m: Machine, column: int, row: int) -> int:
 
 
 @inline
+def _push_at(episode: Episode, head: Any, cell: int, value: int) -> None:
+    number, previous = episode.entries + 1, head[0]
+    entry = entry_of(episode, number)
+    entry.cell, entry.value, entry.previous = cell, value, previous
+    episode.entries = head[0] = number
+
+
+@inline
 def push(episode: Episode, cell: int, value: int) -> None:
-    episode.entries += 1
-    entry, head = entry_of(episode, episode.entries), _head(episode, cell)
-    entry.cell, entry.value, entry.previous = cell, value, head[0]
-    head[0] = episode.entries
+    _push_at(episode, _head(episode, cell), cell, value)
 
 
-@helper
+@inline
 def record(m: Machine, cell: int, value: int) -> None:
     episode = episode_at(m.episode)
-    number = newest(episode, cell)
-    if number > m.checkpoint:
-        entry_of(episode, number).value = value
-    elif episode.entries == episode.capacity:
+    head = _head(episode, cell)
+    number = head[0]
+    while number > m.checkpoint:  # Older entries must stay as they are, so the search can stop at the first.
+        entry = entry_of(episode, number)
+        if entry.cell == cell:
+            entry.value = value
+            return
+        number = entry.previous
+    if episode.entries == episode.capacity:
         m.status = Status.EPISODE_FULL
     else:
-        push(episode, cell, value)
+        _push_at(episode, head, cell, value)
 
 
 @helper

@@ -114,7 +114,7 @@ def position_in(m: Machine, items: int, value: int, is_text: int) -> int:
     return -1
 
 
-@helper
+@inline
 def list_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
     if op == Op.SET_ITEM:
         position = r[c] + length_of(r[b]) if r[c] < 0 else r[c]

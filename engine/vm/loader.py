@@ -43,6 +43,11 @@ def target_machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), features, 3, codemodel="jitdefault", jit=True)
 
 
+def has_templates() -> bool:
+    """Elsewhere bytecode is interpreted."""
+    return re.fullmatch(r"x86_64-.*linux-(gnu|musl)", llvm.get_process_triple()) is not None
+
+
 class Library:
     """The machine's entry points. ctypes releases the GIL while one runs."""
 
@@ -51,6 +56,9 @@ class Library:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
         self.execute: int = self._address("execute")
+        self.steps: int = self._engine.get_global_value_address(PREFIX + "steps")
+        self.templates: int = self._engine.get_global_value_address(PREFIX + "templates") if has_templates() else 0
+        self.translate = self._function("translate", *[_WORD] * 6)
         self.transact = self._function("transact", _WORD, _WORD, _WORD, _BYTES, _WORD)
         self.transact_many = self._function("transact_many", _WORD, _BYTES, _WORD, _WORD, _BYTES, _WORD)
         self.copy_journal = self._function("copy_journal", _WORD, _WORD, _WORD, _WORD)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.vm.heap import append, item_of, length_of, new_list
-from paracosm.engine.vm.intrinsics import copy_bytes, episode_at, helper, inline, remainder, words
+from paracosm.engine.vm.intrinsics import copy_bytes, episode_at, inline, remainder, words
 from paracosm.engine.vm.journal import entry_of, record
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import MEMO_SLOTS, ROW_BITS, Machine
@@ -23,7 +23,7 @@ def kept(m: Machine, row: int, number: int) -> int:
     return slot[1] if slot[0] == number << ROW_BITS | row and not m.dirty else 0
 
 
-@helper
+@inline
 def memo_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int) -> None:
     if op == Op.KEEP:
         length, copy = length_of(r[a]), m.memo_top

@@ -6,10 +6,14 @@ the `k` after it a string in the code. The first register is the result, where t
 
 from __future__ import annotations
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 INSTRUCTION_BYTES = 20
-HEADER_BYTES = 16  # A routine's register count, its own offset, its first constant's register, and their number.
+# A routine's header has its register count, its own offset, its first constant's register, and their number. A word
+# follows with the address of its native code, or 0. The way into that code from C lies just before it.
+HEADER_BYTES, NATIVE_AT, ENTRANCE_BYTES = 24, 16, 64
+# An instruction's outcome. LEAVE ends the routine as the status stands. A SWITCH adds the place that it chose.
+GO_ON, TAKEN, FAILED, LEAVE, SWITCHED = range(5)
 
 
 class Op(IntEnum):
@@ -21,10 +25,16 @@ class Op(IntEnum):
         member.operands = operands
         return member
 
-    # interpreter.py
+    # instructions.py
     CONSTANT = "rkk"  # The low half, then the high half.
     MOVE = "rr"
     MOVE_TWO = "rrrr"
+    MEMBER = "rrk"
+    SET_MEMBER = "rrk"  # Owner, value, position.
+    RECALL = "rk"  # A word of the machine's `context`.
+    GET = "rk"  # A field of the machine, by position.
+    SET = "rk"
+    ADDRESS = "rf"
     JUMP = "j"  # Burns fuel, so every loop does.
     SWITCH = "jrk"  # Takes the JUMP at place b among the c that follow it, or its own if there is no such place.
     IF_EQUAL = "jrr"
@@ -62,16 +72,10 @@ class Op(IntEnum):
     KEPT = "rrk"
     CHAIN = "rrcc"
     ALLOCATE = "rk"
-    MEMBER = "rrk"
-    SET_MEMBER = "rrk"  # Owner, value, position.
     NEW_LIST = "rk"
     APPEND = "rr"
     ITEM = "rrr"
-    RECALL = "rk"  # A word of the machine's `context`.
-    GET = "rk"  # A field of the machine, by position.
-    SET = "rk"
     CALL = "rfkr"  # Where the callee's registers begin, and its first argument.
-    ADDRESS = "rf"
     CALL_AT = "rrkr"
     ATTEMPT = "rrkk"  # Calls, and gives the status. It undoes and survives failures below the last k.
     RETURN = "r"
@@ -155,6 +159,35 @@ class Op(IntEnum):
     SAMPLE = "rr"
     MIX = "rrr"
     PERMUTE = "rrrk"  # Number, key, bits.
+
+
+class Part(IntEnum):
+    """The templates of native code that are no instruction's. They follow each operation's two."""
+
+    ENTRANCE = 2 * len(Op)
+    BEGIN = auto()
+    TWO_CONSTANTS = auto()
+    NO_STACK = auto()
+    STOP = auto()
+    LEAVE = auto()
+
+
+class Blank(IntEnum):
+    """What the translator fills into a template. From SLOW on they are labels."""
+
+    A = 0
+    B = auto()
+    C = auto()
+    D = auto()
+    HERE = auto()
+    SLOW = auto()
+    NEXT = auto()
+    JUMP = auto()
+    STOP = auto()
+    LEAVE = auto()
+
+
+BLANKS = len(Blank)
 
 
 class Merge(IntEnum):

@@ -120,7 +120,7 @@ def end_text(m: Machine, mark: int) -> int:
     return text
 
 
-@helper
+@inline
 def output_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
     if op == Op.CLOSE:
         m.out_top -= m.out_top > r[b]

@@ -28,7 +28,7 @@ def _permute(number: int, key: int, bits: int) -> int:
     return number
 
 
-@helper
+@inline
 def chance_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
     if op == Op.BETWEEN:
         if r[b] > r[c]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from paracosm.engine.vm.heap import WIDE, bytes_of, new_text, same_bytes, size_at, text_order
-from paracosm.engine.vm.intrinsics import halves, helper, inline, octets
+from paracosm.engine.vm.heap import WIDE, bytes_of, lower_ascii, new_text, same_bytes, size_at, text_order
+from paracosm.engine.vm.intrinsics import halves, helper, inline, lowest_bit, octets, places_of
 from paracosm.engine.vm.lists import clamp
 from paracosm.engine.vm.opcodes import Match, Op
 from paracosm.engine.vm.output import COLON, COMMA, DASH, DOT, end_text, has_room, put_byte
@@ -57,8 +57,11 @@ def _code_point(source: int, at: int, end: int) -> int:
 
 @inline
 def _change_case(m: Machine, text: int, table: Any) -> int:
+    """A table that makes `A` small must do nothing to ASCII but make it small."""
+    if not text & WIDE and table[65] == 97:  # Searches do this to every row.
+        return lower_ascii(m, text)
     source, mark, at = bytes_of(m, text), m.out_top, 0
-    if not text & WIDE and has_room(m, size_at(source)):  # Searches do this to every row.
+    if not text & WIDE and has_room(m, size_at(source)):
         at = size_at(source)
         for each in range(at):
             octets(mark)[each] = table[octets(source)[each]]
@@ -132,11 +135,16 @@ def matches(m: Machine, whole: int, part: int, how: int) -> bool:
     if last < 0 or size == 0:
         return last >= 0 and how != Match.TOKENS
     m.fuel -= last >> 3
-    for at in range(last if how == Match.END else 0, 1 if how == Match.START else last + 1):
-        if octets(source)[at] == octets(wanted)[0]:
+    end = 1 if how == Match.START else last + 1
+    for block in range(last if how == Match.END else 0, end, 16):
+        places = places_of(source + block, octets(wanted)[0])
+        places &= places_of(source + block + size - 1, octets(wanted)[size - 1])
+        while places:
+            at = block + lowest_bit(places)
+            places &= places - 1
+            if at >= end or m.fuel < 0:
+                return False
             m.fuel -= size >> 5
-            if m.fuel < 0:
-                break
             found = same_bytes(source + at, wanted, size)
             if found and not (how == Match.TOKENS and (runs_on(source, at, -1) or runs_on(source, at + size - 1, 1))):
                 return True
@@ -164,7 +172,7 @@ def _strip(m: Machine, text: int) -> int:
     return new_text(m, source + start, stop - start)
 
 
-@helper
+@inline
 def string_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
     source = bytes_of(m, r[b])
     if op == Op.TEXT_ORDER:

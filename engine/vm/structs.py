@@ -107,6 +107,7 @@ class Machine(Block):
     memo_top: int
     memo_end: int
     context: int  # For generated code, which keeps its own state.
+    steps: int  # The address of each operation's function.
 
 
 class Column(Block):
@@ -158,12 +159,30 @@ class Entry(Block):
     previous: int  # The next entry, counted from 1, in this hash chain.
 
 
-for _structure in (Machine, Column, Universe, Episode, Entry):
+class Line(Block):
+    """Of a template. Two encodings follow it: for any value of its blank, and for one that fits in a byte."""
+
+    blank: int
+    scale: int
+    addend: int
+
+
+class Encoding(Block):
+    first: int  # Two words of machine code.
+    second: int
+    size: int
+    blank_at: int
+    blank_size: int
+
+
+for _structure in (Machine, Column, Universe, Episode, Entry, Line, Encoding):
     block(_structure)
 
 COLUMN_BYTES = ctypes.sizeof(Column)
 EPISODE_BYTES = ctypes.sizeof(Episode)
 ENTRY_BYTES = ctypes.sizeof(Entry)
+ENCODING_BYTES = ctypes.sizeof(Encoding)
+LINE_BYTES = ctypes.sizeof(Line) + 2 * ENCODING_BYTES
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # Of the years 1 and 9999, counted from 1970.
 ROW_BITS = 40
 ROW_MASK: int = 2**ROW_BITS - 1

@@ -132,7 +132,7 @@ def _planted(m: Machine) -> int:
     return cells
 
 
-@helper
+@inline
 def table_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) -> None:
     if op == Op.STORE:
         write(m, c, r[a], lasting(m, r[b]) if column_of(m, c).is_text else r[b])

@@ -75,7 +75,7 @@ class Workspace:
         self.out, m.out = address_space.reserve(out + SLACK)
         self._stack, m.stack = address_space.reserve(stack + SLACK)
         m.heap_end, m.out_end, m.stack_end = m.heap + heap, m.out + out, m.stack + stack
-        m.execute = library().execute
+        m.execute, m.steps = library().execute, library().steps
         self.arguments = memoryview(self._stack).cast("q")
         self.transact, self.transact_many = library().transact, library().transact_many
         self.reply = b""  # An external tool's, kept alive while the machine reads it.
