@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
@@ -37,6 +37,12 @@ def _fold(title: str) -> str:
     return " ".join(title.casefold().split())
 
 
+def _fold_all(chunk: bytes) -> list[str]:
+    """As `_fold`, of each title in a chunk."""
+    titles = _fold(chunk.decode(errors="surrogateescape")).split(articles.END.decode(errors="surrogateescape"))
+    return [*map(str.strip, titles[:-1])]
+
+
 def _refuse(problem: str, *_: object) -> NoReturn:
     raise ParacosmError(problem)
 
@@ -48,7 +54,9 @@ class _Catalogue:
         self._entities = list(code.layout.program.articles)
         self._rows = [store.column(code.layout.tables[entity]).nonzero()[0] + 1 for entity in self._entities]
         self._starts = [0, *accumulate(map(len, self._rows))]
-        self._titles = np.fromiter(map(hash, map(_fold, corpus.texts(code, store, with_text=False))), np.int64)
+        titles = chain.from_iterable(map(_fold_all, corpus.chunks(code, store, with_text=False)))
+        self._titles = np.fromiter(map(hash, titles), np.int64, self._starts[-1])
+        self.last_reply: tuple[tuple[str, int, int] | None, bytes] = None, b""
         self.ranker: Ranker | None = None
         self.locks: dict[int, threading.Lock] = {}  # By process, as a fork may copy one that is held.
 
@@ -75,8 +83,22 @@ class Searcher:
             raise ParacosmError(f"`k` can't be {k}; it must be from 1 to {MAX_K}.")
         if not 1 <= page <= MAX_PAGE:
             raise ParacosmError(f"`page` can't be {page}; it must be from 1 to {MAX_PAGE:,}.")
+        header = structs.Episode.from_address(episode)
+        store = store_at(header.universe)
+        if store.header.building:
+            raise ParacosmError("`data` can't search, as the articles aren't written yet")
+        catalogue = self._catalogues.get(store) or self._catalogues.setdefault(store, _Catalogue(self._code, store))
+        if header.dirty or self._retriever:
+            return self._hits(episode, self._ranked(episode, catalogue, store, query, page * k), page, k)
+        # A task's search is made once to plan it, and straight away again to certify it.
+        if (last := catalogue.last_reply)[0] != (query, page, k):
+            ranked = self._ranked(episode, catalogue, store, query, page * k)
+            last = catalogue.last_reply = (query, page, k), self._hits(episode, ranked, page, k)
+        return last[1]
+
+    def _hits(self, episode: int, ranked: Iterator[Row], page: int, k: int) -> bytes:
         to_skip, hits = (page - 1) * k, []
-        for entity, row in self._ranked(episode, query, page * k):
+        for entity, row in ranked:
             if not to_skip:
                 if hit := self._run(episode, articles.hit(self._code, entity), row, True):
                     hits.append(hit)
@@ -86,15 +108,11 @@ class Searcher:
                 to_skip -= 1
         return b"[" + b",".join(hits) + b"]"
 
-    def _ranked(self, episode: int, query: str, count: int) -> Iterator[Row]:
+    def _ranked(self, episode: int, catalogue: _Catalogue, store: Store, query: str, count: int) -> Iterator[Row]:
         """It is lazy, so that a page which titles fill needs no index."""
-        header = structs.Episode.from_address(episode)
-        store, folded = store_at(header.universe), _fold(query)
-        if store.header.building:
-            raise ParacosmError("`data` can't search, as the articles aren't written yet")
-        catalogue = self._catalogues.get(store) or self._catalogues.setdefault(store, _Catalogue(self._code, store))
+        header, folded = structs.Episode.from_address(episode), _fold(query)
         titled = catalogue.titled(folded)
-        for entity in self._code.layout.program.articles if header.entries else ():
+        for entity in self._code.layout.program.articles if header.dirty else ():
             after = store.count(self._code.layout.tables[entity])
             created = json.loads(self._run(episode, articles.later_titles(self._code, entity), after))
             titled += [(entity, row) for row, title in created if _fold(title) == folded]
