@@ -82,6 +82,16 @@ class Universe:
                 cells[(cell & ROW_MASK) - 1] = value
         return cells
 
+    def columns(self, columns: list[int]) -> NDArray[np.int64]:
+        """Several of one table, with a line for each."""
+        if self._prepared:
+            return np.stack([self.column(column) for column in columns])
+        store, layout = self.store, self.store.layout
+        table = layout.columns[columns[0]].table
+        start, width = store.starts[table], layout.description["stride"][table]
+        rows = store.cells[start + width : start + width * (store.count(table) + 1)].reshape(-1, width)
+        return rows.T[layout.slots[columns]]
+
     @property
     def today(self) -> datetime.date:
         return EPOCH + datetime.timedelta(self.store.header.today)

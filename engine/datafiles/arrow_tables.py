@@ -45,10 +45,18 @@ class BadRow(ParacosmError):
         self.entity, self.row, self.problem, self.fields = entity, row, problem, fields
 
 
+def _validity(missing: NDArray[np.bool_] | None) -> Any:
+    return None if missing is None or not missing.any() else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+
+
 def strings(lengths: NDArray[np.int64], content: bytes, missing: NDArray[np.bool_] | None = None) -> Any:
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    valid = None if missing is None or not missing.any() else pa.py_buffer(np.packbits(~missing, bitorder="little"))
-    return pa.LargeStringArray.from_buffers(len(lengths), pa.py_buffer(offsets), pa.py_buffer(content), valid)
+    offsets = pa.py_buffer(np.concatenate([[0], np.cumsum(lengths)]))
+    return pa.LargeStringArray.from_buffers(len(lengths), offsets, pa.py_buffer(content), _validity(missing))
+
+
+def numbers(values: NDArray[np.int64], missing: NDArray[np.bool_]) -> Any:
+    content = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [_validity(missing), content])
 
 
 def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
@@ -57,16 +65,17 @@ def to_tables(universes: Sequence[Universe]) -> dict[str, Any]:
     texts = [_texts(universe) for universe in universes]
     found = {}
     for entity, table in layout.tables.items():
-        deleted = np.concatenate([universe.column(table) for universe in universes]) == 0
+        wanted = [table, *(layout.cells[field] for field in entity.stored)]
+        alive, *stored = np.concatenate([universe.columns(wanted) for universe in universes], axis=1)
+        deleted = alive == 0
         columns = {DELETED: pa.array(deleted)} if entity.deletable else {}
-        for field in entity.stored:
-            cells = np.concatenate([universe.column(layout.cells[field]) for universe in universes])
+        for field, cells in zip(entity.stored, stored, strict=True):
             missing = (cells == NONE) | deleted
             if is_on_heap(field.type):
                 lengths, contents = zip(*(each[field] for each in texts), strict=True)
                 columns[field.name] = strings(np.concatenate(lengths), b"".join(contents), missing)
             else:
-                columns[field.name] = _typed(pa.array(cells, mask=missing), field)
+                columns[field.name] = _typed(numbers(cells, missing), field)
         found[entity.name] = pa.table(columns)
     return found
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from paracosm.engine.datafiles import arrow_tables
@@ -144,15 +145,19 @@ def _draw(run: Run, index: int, runner: Runner | EventRunner) -> list[tuple[Univ
     spares = 0 if run.options.universes else _SPARE_UNIVERSES * len(planned)
     short: Counter[Quota] = Counter()
     fruitless, patience = 0, runner.context.patience
+    # Made in one go, they find their code in the processor's cache, and so do the tasks afterwards.
+    ready: dict[tuple[int, ...], Universe] = {(number,): run.universe(number) for number in planned}
     for position in range(len(planned) + spares):
         if position >= len(planned) and (not short or fruitless > _FRUITLESS_UNIVERSES):
             break
         place = (planned[position],) if position < len(planned) else (index, position)
         if position < len(planned):
-            short.update(run.plan.wanted_from(planned[position]))
+            left, short = short, Counter(run.plan.wanted_from(planned[position]))
+            short.update(left)
         runner.context.patience = patience * (1 + fruitless)
         for again in range(_RESAMPLINGS):
-            universe, leaks = run.universe(*place, *[-1] * again), _leaks_dropped(run, runner)
+            universe = ready.pop(place, None) or run.universe(*place, *[-1] * again)
+            leaks = _leaks_dropped(run, runner)
             batch = _fill(run, runner, universe, short, run.key_of(universe), not spares or fruitless > 1)
             if not batch.short or _leaks_dropped(run, runner) == leaks:
                 break
@@ -169,15 +174,17 @@ def task_table(run: Run, made: list[tuple[Universe, Batch]]) -> Any:
     numbers = dict(zip(NUMBERS, records.T, strict=False))
     counts = np.array([len(batch.records) for _, batch in made])
     universe = np.repeat(np.arange(len(made)), counts)
-    lengths = [np.diff(batch.records[:, len(NUMBERS) :].ravel(), prepend=0) for _, batch in made]
-    texts = arrow_tables.strings(np.concatenate(lengths), b"".join(batch.text for _, batch in made))
+    sizes = np.array([len(batch.text) for _, batch in made])
+    ends = records[:, len(NUMBERS) :] + (sizes.cumsum() - sizes)[universe, None]
+    texts = arrow_tables.strings(np.diff(ends.ravel(), prepend=0), b"".join(batch.text for _, batch in made))
     # Sorting by hash mixes the kinds within each universe.
     order = np.lexsort((numbers["hash"], universe))
     names = [f"{stream_key(run.signature, batch.key) % 2**48:012x}" for _, batch in made]
-    ids = pa.array([f"{name}-{place}" for name, count in zip(names, counts, strict=True) for place in range(count)])
+    places = pa.array(np.arange(len(records)) - (counts.cumsum() - counts)[universe]).cast(pa.string())
+    ids = pc.binary_join_element_wise(pa.array(names).take(universe), places, "-")
     # A twin is written straight after its refusal.
     has_twin = np.append(numbers["is_twin"][1:], 0) == 1
-    twins = pa.array(np.roll(np.argsort(order), -1)[order], mask=~has_twin[order])
+    twins = arrow_tables.numbers(np.roll(np.argsort(order), -1)[order], missing=~has_twin[order])
     table = {
         "id": ids,
         "kind": pa.array(KINDS).take(numbers["kind"][order]),
@@ -237,6 +244,14 @@ def _universe_files(universes: list[Universe]) -> dict[str, bytes]:
     return {manifest.UNIVERSES: _parquet(pa.table(facts | counts))} | files
 
 
+def _count_intents(column: Any) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for each in column.value_counts().to_pylist():
+        for name in each["values"].split("+"):
+            found[name] += each["counts"]
+    return found
+
+
 def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest.Contents]:
     planned = run.plan.universes_of(index)
     patience = _PATIENCE_WITHOUT_SPARES if run.options.universes else PATIENCE_WITH_SPARES
@@ -247,7 +262,7 @@ def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest
     tasks = tasks.replace_schema_metadata({"canary": canary})
     files = {manifest.TASKS: _parquet(tasks)} | _universe_files([universe for universe, _ in made])
     statistics = manifest.Statistics(
-        intents=Counter(name for names in tasks["intent"].to_pylist() for name in names.split("+")),
+        intents=_count_intents(tasks["intent"]),
         universes=len(made),
         simulated=int(np.count_nonzero(tasks["simulated"])),
         rewording=rewording,

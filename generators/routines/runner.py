@@ -107,7 +107,8 @@ class Runner:
         """For a quota of workflows, `intents` are those that may come first."""
         self.analysis = analysis
         self._intents = [*dict.fromkeys(intent for own in intents.values() for intent in own)]
-        self.quotas = sorted(intents, key=lambda quota: quota.kind != Kind.REFUSAL)  # Twins count toward the actions.
+        # Twins count toward the actions. Quotas of one form run the same code, so together they find it in the cache.
+        self.quotas = sorted(intents, key=lambda quota: (quota.kind != Kind.REFUSAL, quota.form))
         self.tallies = np.zeros((len(analysis.arguments) + 1, 2), np.int64)
         self.unshown = np.zeros(len(analysis.facts) + 1, np.int64)
         self._rejects = np.zeros((len(self.quotas), len(Reject)), np.int64)
