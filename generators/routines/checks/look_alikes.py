@@ -5,11 +5,12 @@ from __future__ import annotations
 from contextlib import suppress
 
 from paracosm.engine.routines.definitions import Const, Fault, Rejection, inline, routine
-from paracosm.engine.routines.intrinsics import require
+from paracosm.engine.routines.intrinsics import require, seed_random
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, as_words, equal, evaluate, run
 from paracosm.engine.scoring import hand_overs
 from paracosm.engine.scoring.goals import state_is_right
+from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.answers import declining, same_answer
@@ -85,6 +86,20 @@ def check_look_alikes(
     for taker in analysis.takers[intent]:
         if is_taken(intent, taker.position):
             _try_look_alike(intent, taker.position, candidate, allowed, is_refusal, must_exist=True, must_fail=True)
+
+
+def _is_screened(intent: Intent) -> bool:
+    """Whether look-alikes are the certificate's first random draws, and what they score needs no solution."""
+    describes = any(argument_roles.described(intent, ask) for ask in intent.wordings)
+    return question_forms.is_generated(intent) and not describes
+
+
+@inline
+def screen_look_alikes(intent: Intent, candidate: Candidate) -> None:
+    """Tries the very look-alikes that the certificate will, so that no solution is planned for a draw that fails."""
+    if _is_screened(intent):
+        seed_random(candidate.seed)
+        check_look_alikes(intent, candidate, context.allowed, is_refusal=False, must_fail=True)
 
 
 @inline

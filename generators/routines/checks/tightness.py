@@ -21,8 +21,17 @@ from paracosm.engine.routines.intrinsics import (
     roll_back,
 )
 from paracosm.engine.routines.loops import switch
-from paracosm.engine.routines.world_access import Givens, arguments_as_json, call_as_agent, is_none, read_arguments
+from paracosm.engine.routines.world_access import (
+    Givens,
+    arguments_as_json,
+    call_as_agent,
+    is_none,
+    last_row,
+    perform,
+    read_arguments,
+)
 from paracosm.engine.scoring.goals import missed_goals, state_is_right, strays, violation
+from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
@@ -30,8 +39,13 @@ from paracosm.generators.routines.checks.near_misses import add_far_misses, has_
 from paracosm.generators.routines.context import analysis, context, restart
 from paracosm.generators.routines.structs import SolutionCall
 from paracosm.generators.routines.trail import mark, mark_state
+from paracosm.grammar import types
 from paracosm.grammar.program import Intent, Tool
-from paracosm.grammar.types import JSON, Entity, Optional
+from paracosm.grammar.types import BOOL, DATE, INT, JSON, MONEY, TEXT, Entity, Optional, Type
+
+# Within these, a value can be written as JSON and read back.
+_PLAIN_RANGES: dict[Type, tuple[int, int]] = dict.fromkeys((INT, MONEY), (-(10**15), 10**15))
+_PLAIN_RANGES[DATE] = FIRST_DAY, LAST_DAY
 
 
 def _writes_of(intent: Intent) -> list[Tool]:
@@ -144,7 +158,7 @@ def _vary_argument(
     ):
         add_far_misses(type_, others, arguments[position])
     for other in others:
-        if not goes_through(tool, arguments_as_json(tool, _replacing(arguments, position, other))):
+        if not _goes_through_with(tool, arguments, position, other):
             continue
         if is_left_out and digest_of_changes() == as_solved and not tool.hands_over:
             roll_back(before)
@@ -171,6 +185,35 @@ def _vary_argument(
         require(not some_tie_elsewhere, Reject.TIE_ELSEWHERE)
     else:
         require(not some_meet_goals, Reject.LOOSE_ARGUMENT)
+
+
+def _needs_no_json(tool: Tool, position: int) -> bool:
+    """Whether the argument reads back as it is written, and the tool can change none of the others in place."""
+    type_ = tool.parameters[position].type
+    if not all(types.is_scalar(types.required(each.type)) for each in tool.parameters):
+        return False
+    if isinstance(type_, Entity):
+        return not type_.deletable and [key.type for key in type_.keys] == [TEXT]
+    return type_ in _PLAIN_RANGES or type_ == BOOL or isinstance(type_, types.Enum)
+
+
+@inline
+def _can_be_written(value: Value, type_: Type) -> bool:
+    if isinstance(type_, Entity):
+        return value <= last_row(type_)  # The solution may have shown a row that it creates later.
+    return type_ not in _PLAIN_RANGES or _PLAIN_RANGES[type_][0] <= value <= _PLAIN_RANGES[type_][1]
+
+
+@inline
+def _goes_through_with(tool: Tool, arguments: Sequence[Value], position: int, other: Value) -> bool:
+    changed = _replacing(arguments, position, other)
+    if _needs_no_json(tool, position) and _can_be_written(other, tool.parameters[position].type):
+        try:
+            perform(tool, *changed)
+        except Fault:
+            return False
+        return True
+    return goes_through(tool, arguments_as_json(tool, changed))
 
 
 @inline

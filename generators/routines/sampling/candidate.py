@@ -50,7 +50,14 @@ _QUESTION = '{"question":"Is there anything else that I need to know?"}'
 
 @routine
 def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candidate | None) -> Candidate:
-    """With a `refusal` for its model, the candidate is its twin: it has its wording and its shape of references."""
+    candidate = draw_request(intent, is_refusal, hops, refusal)
+    plan_solution(intent, candidate, is_refusal)
+    return candidate
+
+
+@routine
+def draw_request(intent: Intent, is_refusal: bool, hops: int, refusal: Candidate | None) -> Candidate:
+    """A candidate with no solution yet. With a `refusal`, it is its twin, with its wording and shape of references."""
     candidate, model = allocate(Candidate), _if_refusable(intent, refusal)
     if intent.setup:
         context.hops = hops
@@ -69,7 +76,6 @@ def draw_candidate(intent: Intent, is_refusal: bool, hops: int, refusal: Candida
     mark_request(candidate)
     candidate.identity = _identity(intent, candidate)
     records.require_new(candidate.identity)
-    plan_solution(intent, candidate, is_refusal)
     return candidate
 
 
@@ -238,7 +244,7 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
     candidate.withheld = prompts.withheld(intent, ask, givens, varies=True)
 
 
-@inline
+@routine
 def plan_solution(intent: Intent, candidate: Candidate, is_refusal: bool) -> None:
     instrument.begin(may_look_up=True)
     observations.see(analysis.users, cast(Value, candidate.users))

@@ -10,10 +10,11 @@ from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines.checks.answers import same_answer
-from paracosm.generators.routines.context import analysis, context, is_in_workflow, restart, start_draw
+from paracosm.generators.routines.checks.look_alikes import screen_look_alikes
+from paracosm.generators.routines.context import analysis, context, hear, is_in_workflow, restart, start_draw
 from paracosm.generators.routines.paths import takes_work
 from paracosm.generators.routines.sampling import planting, users
-from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.sampling.candidate import draw_request, plan_solution
 from paracosm.generators.routines.sampling.givens import draw_given, with_given
 from paracosm.generators.routines.structs import Candidate
 from paracosm.grammar.program import Intent
@@ -28,19 +29,33 @@ _FORMS_WITH_FEW_ANSWERS = (question_forms.AUTHORED, "attribute", "count")
 @inline
 def draw_hard_candidate(intent: Intent, is_refusal: bool, hops: int, twin_of: Candidate | None) -> Candidate:
     """A draw that n guesses hit is kept one time in n + 1, which makes common answers no likelier than rare ones."""
-    first = draw_candidate(intent, is_refusal, hops, twin_of)
+    first = draw_request(intent, is_refusal, hops, twin_of)
     # A twin must read as its refusal does, and all of a workflow's steps would have to be guessed at once.
     if _may_be_guessed(analysis, intent) and hops and twin_of is None and not is_in_workflow():
         seed = random_below(2**53)
         for draw in count_to(0 if _is_kept(intent, first) else _OTHER_DRAWS):
             start_draw(mix(seed, draw))
             try:
-                other = draw_candidate(intent, is_refusal, hops, twin_of)
+                other = draw_request(intent, is_refusal, hops, twin_of)
             except (Fault, Rejection):
                 continue
-            if _is_kept(intent, other):
+            try:
+                is_kept = _is_kept(intent, other)
+            except Fault:
+                continue
+            if is_kept:
+                screen_look_alikes(intent, other)
+                try:
+                    plan_solution(intent, other, is_refusal)
+                except (Fault, Rejection):
+                    continue
                 return other
+        context.users = first.users
         return_to(intent, first)
+        hear(intent, first.givens)
+        restart()
+    screen_look_alikes(intent, first)
+    plan_solution(intent, first, is_refusal)  # Only now, as it costs the most.
     return first
 
 
