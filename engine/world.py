@@ -84,6 +84,7 @@ class World:
         self._checker = WorldChecker(files)
         self.program = self._checker.program
         self.texts = {file.name: file.source.text for file in files}
+        self.sources = {file.name: file.source for file in files}
         self.requested = [file.name for file in files if file.requested]
         self.layout = Layout(self.program)
         self.externals = external.Answerer(self.program, answerers or {})

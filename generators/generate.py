@@ -32,7 +32,7 @@ from paracosm.generators.pipeline import ray_pool
 from paracosm.generators.pipeline.environment_filter import Order, admit
 from paracosm.generators.pipeline.environment_sampler import Pool
 from paracosm.generators.pipeline.environments import fill_environments
-from paracosm.generators.pipeline.preparation import prepare
+from paracosm.generators.pipeline.preparation import prepared
 from paracosm.generators.pipeline.process_pool import cores, in_processes
 from paracosm.generators.pipeline.shard_totals import Collected
 from paracosm.generators.pipeline.shards import Run, write_shard
@@ -150,14 +150,15 @@ def generate(
             run = partial(ray_pool.on_ray, ray) if ray else partial(in_processes, workers or cores())
             fill_environments(order, partial(run, admit, order), collected)
         else:
-            prepared = replace(prepare(source, options, given, resample), reworder=reworder)
-            for loss in prepared.losses:
-                warnings.warn(loss, stacklevel=1)
-            output.require_same_run(prepared.signature)
-            source, combination = prepared.world, collected.add_world(prepared.world.texts, prepared.world.requested)
-            with closing(_write_shards(prepared, output, workers or cores(), ray)) as shards:
-                for written in shards:
-                    collected.add_shard(written, combination, 0)
+            with prepared(source, options, given, resample) as ready:
+                for loss in ready.losses:
+                    warnings.warn(loss, stacklevel=1)
+                ready = replace(ready, reworder=reworder)
+                output.require_same_run(ready.signature)
+                source, combination = ready.world, collected.add_world(ready.world.texts, ready.world.requested)
+                with closing(_write_shards(ready, output, workers or cores(), ray)) as shards:
+                    for written in shards:
+                        collected.add_shard(written, combination, 0)
         collected.statistics.sort()
         described = manifest.Manifest(
             **settings.model_dump(exclude={"sources"}),
@@ -205,17 +206,17 @@ def _remove_as(owner: int, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) -> Generator[Written, None, None]:
+def _write_shards(run: Run, output: Output, workers: int, ray: str | None) -> Generator[Written, None, None]:
     """The machine and Arrow both run without the GIL, so threads use every core."""
-    indexes = range(prepared.plan.shards)
+    indexes = range(run.plan.shards)
     if ray:
-        asked = prepared.world, prepared.options, prepared.given, bool(prepared.resampler)
-        pickled = cloudpickle.dumps((*asked, prepared.reworder))
+        asked = run.world, run.options, run.given, bool(run.resampler)
+        pickled = cloudpickle.dumps((*asked, run.reworder))
         yield from ray_pool.on_ray(ray, _write_on_ray, (pickled, output), indexes)
         return
     pool = ThreadPoolExecutor(affordable_threads(workers))
     try:
-        yield from pool.map(partial(write_shard, prepared, output), indexes)
+        yield from pool.map(partial(write_shard, run, output), indexes)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -224,7 +225,8 @@ def _write_shards(prepared: Run, output: Output, workers: int, ray: str | None) 
 def _prepared(pickled: bytes) -> Run:
     """A run holds addresses in one process, so each worker prepares it again, once."""
     *arguments, reworder = cloudpickle.loads(pickled)
-    return replace(prepare(*arguments), reworder=reworder)
+    with prepared(*arguments) as run:
+        return replace(run, reworder=reworder)
 
 
 def _write_on_ray(shared: tuple[bytes, Output], index: int) -> Written:

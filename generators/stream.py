@@ -15,7 +15,7 @@ from paracosm.engine.world import Name, World, load
 from paracosm.generators.dataset.task_loader import TaskMaker
 from paracosm.generators.options import MAX_TASKS, Options
 from paracosm.generators.pipeline import quotas, shards
-from paracosm.generators.pipeline.preparation import prepare
+from paracosm.generators.pipeline.preparation import prepared
 from paracosm.generators.tasks.staging import Staging
 from paracosm.generators.tasks.system_prompt import system_prompt_for
 from paracosm.grammar.diagnostics import ParacosmError, did_you_mean
@@ -53,15 +53,15 @@ class Stream(Iterator[Task]):
             given = self._given | options
             staging = Staging.checked(**{name: given[name] for name in given.keys() & Staging.model_fields})
             drawing = {name: given[name] for name in given.keys() & Options.model_fields}
-            run = prepare(self._world, Options.checked(tasks=MAX_TASKS, **drawing), self._source, resample=True)
+            with prepared(self._world, Options.checked(tasks=MAX_TASKS, **drawing), self._source, resample=True) as run:
+                runner = run.runner(shards.PATIENCE_WITH_SPARES)
             for loss in run.losses:
                 warnings.warn(loss, stacklevel=1)
             program = run.world.program
             self._maker = TaskMaker(
                 system_prompt_for(run.world, [*program.intents, *program.jobs]), staging, run.options.hidden
             )
-            self._runner = run.runner(shards.PATIENCE_WITH_SPARES)
-            self._given, self._run = given, run
+            self._given, self._run, self._runner = given, run, runner
             self._waiting.clear()
 
     def __next__(self) -> Task:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 import difflib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from paracosm.grammar.limits import MAX_MESSAGE_LINE, MAX_MESSAGE_LINES, MAX_QUOTED_LINE
@@ -37,6 +39,10 @@ class Source:
     name: str
     text: str = field(repr=False)
 
+    @cached_property
+    def line_ends(self) -> list[int]:
+        return [match.start() for match in re.finditer("\n", self.text)]
+
 
 @dataclass(frozen=True, slots=True)
 class Span:
@@ -46,7 +52,7 @@ class Span:
 
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.start) + 1
+        return bisect.bisect_left(self.source.line_ends, self.start) + 1
 
     @property
     def column(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from functools import cached_property
 from typing import Literal
 
 from paracosm.grammar import tree
@@ -401,8 +402,14 @@ class Program:
     def all_intents(self) -> dict[str, Intent]:
         return self.intents | self.job_intents
 
-    @property
+    @cached_property
+    def intent_numbers(self) -> dict[str, int]:
+        """Ask only once the whole program is checked."""
+        return {name: at for at, name in enumerate(self.all_intents)}
+
+    @cached_property
     def event_tools(self) -> list[Tool]:
+        """Ask only once the whole program is checked."""
         return [tool for intent in self.intents.values() for tool in intent.event_tools.values()]
 
     def with_used(self, names: Iterable[str]) -> set[str]:

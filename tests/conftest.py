@@ -10,6 +10,15 @@ from tests.support.paths import TEST_WORLDS
 collect_ignore_glob = ["test_install.py", "*_integration.py"]
 
 
+@pytest.fixture(autouse=True)
+def no_kept_runs_under_patches(request):
+    """The cache of runs knows the package by its source, so a patched package must neither fill it nor read it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "monkeypatch" in request.fixturenames:
+            patch.setenv("PARACOSM_CACHE_MB", "0")
+        yield
+
+
 @pytest.fixture(scope="session")
 def harbour(tmp_path_factory):
     return paracosm.generate("harbour", 360, out=tmp_path_factory.mktemp("harbour"), seed=1, hops="0-5", workers=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from paracosm.engine.compiler import (
@@ -23,6 +24,7 @@ from paracosm.engine.vm.opcodes import Match, Merge, Op
 from paracosm.engine.vm.structs import FIRST_DAY, LAST_DAY, NONE, Status
 from paracosm.grammar import tree, types
 from paracosm.grammar.checker.event_tools import Slot
+from paracosm.grammar.program import Program
 from paracosm.grammar.time_formats import DAY
 from paracosm.grammar.tree import Apply, Builtin, Expression
 from paracosm.grammar.types import TEXT, Entity, Type
@@ -243,6 +245,11 @@ def _join(c: Compiler, node: Apply, separator: Expression, source: Expression) -
     return text
 
 
+@lru_cache(maxsize=8)
+def _created_by_events(program: Program) -> set[Entity]:
+    return {*event_state.created_by(*program.event_tools)}
+
+
 def _created(c: Compiler, node: Apply) -> int:
     entity = _element(node)
     assert isinstance(entity, Entity)
@@ -250,7 +257,7 @@ def _created(c: Compiler, node: Apply) -> int:
     before = row_access.last_row(c, entity)
     c.compute(Op.PAST, outer)
     rows = row_access.all_rows(c, entity, before)
-    if entity not in event_state.created_by(*c.layout.program.event_tools):
+    if entity not in _created_by_events(c.layout.program):
         return rows
     own = c.list_of()
     with c.each(rows) as loop, c.when(false(event_state.is_their_row(c, entity, loop.item))):

@@ -37,8 +37,15 @@ def plain_spaces(text: str) -> str:
     return re.sub(r"\s", " ", text)
 
 
+CONVERSIONS = (str.lower, str.upper, plain_spaces, _folded)
+
+
+def table_address(convert: Callable[[str], str]) -> int:
+    return _case_table(convert).buffer_info()[0]
+
+
 def change_case(a: Assembler, text: int, convert: Callable[[str], str]) -> int:
-    return a.compute(Op.CHANGE_CASE, text, a.constant(_case_table(convert).buffer_info()[0]))
+    return a.compute(Op.CHANGE_CASE, text, a.constant(table_address(convert)))
 
 
 def fold(a: Assembler, text: int) -> int:

@@ -9,7 +9,7 @@ import struct
 import threading
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from paracosm.engine import address_space
 from paracosm.engine.compiler.table_layout import Layout
@@ -59,14 +59,37 @@ class Code:
         self.analysis: object = None  # What generation knows of the world, for its routines to consult.
         self.is_native = native_code.is_wanted()
         self._native_regions: list[mmap.mmap] = []
+        self.constants: dict[Hashable, Any] = {}  # What lowering has worked out, and needs for many routines.
         self._compiler = compiler
         self._top = HEADER_BYTES  # So that the handle 0 is the empty text.
         self._strings: dict[bytes, int] = {}
         self._texts: dict[str, int] = {}
+        self._find_adopted: Callable[[Hashable], Routine | None] | None = None
 
     def routine(self, key: tuple[Hashable, ...], arity: int, build: Callable[..., int | None]) -> Routine:
-        found = self.routines.get(key)
-        return found or self.routines.setdefault(key, Routine(" ".join(map(str, key)), arity, build))
+        if found := self.routines.get(key):
+            return found
+        made = Routine(" ".join(map(str, key)), arity, build)
+        if adopted := self._find_adopted and self._find_adopted(key):
+            made.offset, made.length, made.address = adopted.offset, adopted.length, self.base + adopted.offset
+        return self.routines.setdefault(key, made)
+
+    def placed(self) -> tuple[bytes, list[int], list[int]]:
+        """All that it holds, the offsets of its strings and tables, and the handles of its texts."""
+        return self.region[: self._top], [*self._strings.values()], [*self._texts.values()]
+
+    @property
+    def is_adopted(self) -> bool:
+        return self._find_adopted is not None
+
+    def adopt(self, content: bytes, routines: Sequence[Routine], find: Callable[[Hashable], Routine | None]) -> bool:
+        """Take over what another process compiled for this world, if it begins with all that is here. Hold the lock."""
+        if self.routines or self.is_adopted or not content.startswith(self.region[: self._top]):
+            return False
+        self.place(content[self._top :])
+        self.translate(routines)
+        self._find_adopted = find
+        return True
 
     def place(self, content: bytes) -> int:
         offset = self._top

@@ -6,11 +6,12 @@ import ast
 import builtins
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from paracosm.engine.compiler.assembler import Assembler, Label, Test, opposite
 from paracosm.engine.routines import operands
-from paracosm.engine.routines.definitions import Ambient, Definition, class_of, members_of, without_none
+from paracosm.engine.routines.definitions import Ambient, Definition, class_of, members_of, names_set_by, without_none
 from paracosm.engine.routines.flow import Flow
 from paracosm.engine.routines.loops import Items, Loop, Turn
 from paracosm.engine.routines.operands import (
@@ -82,6 +83,14 @@ def _fold(node: ast.expr, value: Any) -> Any:
     """A node that is the same in every world becomes a constant, since a body is lowered many times."""
     node.__class__, node.value = ast.Constant, value  # type: ignore[attr-defined]
     return value
+
+
+@cache
+def _free_names(node: ast.ListComp) -> set[str]:
+    """Those that it may take from outside."""
+    bound = {name for clause in node.generators for name in names_set_by(clause.target)}
+    sources = {each.id for clause in node.generators for each in ast.walk(clause.iter) if isinstance(each, ast.Name)}
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - bound | sources
 
 
 class Expressions:
@@ -365,6 +374,16 @@ class Expressions:
         self.names = outer
 
     def _ListComp(self, node: ast.ListComp) -> Any:
+        """One that reads no local name and emits nothing is the same wherever it is lowered for this world."""
+        known, start = self.c.code.constants, len(self.c.lines)
+        if node in known:
+            return known[node]
+        found = self._comprehension(node)
+        if _free_names(node).isdisjoint(self.definition.local_names) and tuple not in map(type, self.c.lines[start:]):
+            known[node] = found
+        return found
+
+    def _comprehension(self, node: ast.ListComp) -> Any:
         """Over constants it is unrolled, and gives what a tuple would."""
         source, items = self.value(node.generators[0].iter), list[Any]()
         made, open_branches = self.c.list_of() if isinstance(source, RunTime) else None, len(self.flow.awaited)

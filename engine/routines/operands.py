@@ -110,10 +110,19 @@ def word_of(code: Code, constant: Any) -> int:
     if isinstance(constant, str):
         return code.text(constant)
     if isinstance(constant, _SEQUENCES):
-        return code.table([word_of(code, each) for each in constant])
+        return _table_of(code, constant)[0]
     if not isinstance(constant, int):
         raise RoutineError(f"{constant!r} can't be a value on the machine")
     return int(constant)
+
+
+def _table_of(code: Code, items: Sequence[Any]) -> tuple[int, Any]:
+    """Its address and type. A list that is as long as the world is large may be used by every intent's routines."""
+    if not (known := code.constants.get(id(items))):
+        tables = [_table_of(code, x) if isinstance(x, _SEQUENCES) else (word_of(code, x), type_of(x)) for x in items]
+        known = code.table([word for word, _ in tables]), _list_of(*dict.fromkeys(kind for _, kind in tables)), items
+        code.constants[id(items)] = known  # It holds the list, so no other gets its id.
+    return known[0], known[1]
 
 
 def register_of(a: Assembler, value: Any, annotation: Any = int) -> int:
@@ -198,6 +207,9 @@ def length_of(a: Assembler, value: Operand) -> int:
 
 
 def item_of(a: Assembler, owner: Any, position: Any) -> Operand:
+    if isinstance(owner, _SEQUENCES):
+        address, annotation = _table_of(a.code, owner)
+        owner = Operand(a.constant(address), annotation)
     annotation = type_of(owner)
     if isinstance(position, slice):
         if position.step is not None:

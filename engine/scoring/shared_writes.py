@@ -33,7 +33,7 @@ def _fields(layout: Layout, intent: Intent) -> dict[int, Field]:
 
 
 def _number(layout: Layout, intent: Intent) -> int:
-    return list(layout.program.all_intents).index(intent.name)
+    return layout.program.intent_numbers[intent.name]
 
 
 @inline

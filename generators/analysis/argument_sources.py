@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import lru_cache
 
 from paracosm.engine.plan import calls_in
 from paracosm.engine.scoring.scalars import NUMBER_WORDS
@@ -69,11 +70,16 @@ def _gives_number(text: str, value: tree.Constant) -> bool:
     return Decimal(value.value) / 10 ** types.PLACES[value.type] in numbers
 
 
+@lru_cache(maxsize=8)
+def _all_policies(program: Program) -> str:
+    return " ".join(policy.text for policy in program.policies)
+
+
 class Roles:
     def __init__(self, program: Program, visibility: Visibility, intent: Intent) -> None:
         self._visibility, self._intent = visibility, intent
         self._known: dict[tuple[Tool, int], Role] = {}
-        self._policies = " ".join(policy.text for policy in program.policies)
+        self._policies = _all_policies(program)
         self._givens = {given.variable: given for given in intent.givens}
         self._told = always_told(intent)
         self._told_policies = " ".join(policy.text for policy in told_policies(program, intent))
@@ -106,7 +112,8 @@ class Roles:
             unused = types.innermost(parameter.type) == types.TEXT and (unused or not tool.has_plain_result)
         shown_in = sorted((each for each in stored if self._is_shown_text(each)), key=repr)
         requests = "\n".join(ask.function.span.text for ask in self._intent.wordings)
-        audience = Audience(self._schema(tool, parameter), requests, bool(shown_in), is_exact=tool.writes)
+        described = f"{tool.description} {parameter.description}"
+        audience = Audience(described, self._policies, requests, bool(shown_in), is_exact=tool.writes)
         premises: list[Premise] = []
 
         def is_trusted(value: tree.Expression, may_have_premises: bool) -> bool:
@@ -134,9 +141,6 @@ class Roles:
 
     def _is_shown_text(self, field: Field) -> bool:
         return types.required(field.type) == types.TEXT and field in self._visibility.ever_shown
-
-    def _schema(self, tool: Tool, parameter: Parameter) -> str:
-        return f"{tool.description} {parameter.description} {self._policies}"
 
     def _spellings(self, tool: Tool, parameter: tree.Variable) -> str | None:
         """A tool that changes a text's case takes any. One that names a text in its code knows it, and may say so."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
+from functools import lru_cache
 
 from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
@@ -39,15 +40,26 @@ class Premise:
 class Audience:
     """What tells an agent how to write one argument."""
 
-    schema: str  # The descriptions of the tool and the parameter, and the policies.
+    descriptions: str  # Of the tool and the parameter.
+    policies: str
     requests: str  # The wordings of `ask`, as they are written.
     has_examples: bool  # Whether a look-up shows the field in which the argument is stored.
     is_exact: bool  # A look-up may be tried in several forms, but a write is judged.
 
     @property
+    def schema(self) -> str:
+        return f"{self.descriptions} {self.policies}"
+
+    @property
     def knows_format(self) -> bool:
         """Of a timestamp that is passed as text."""
-        return not self.is_exact or self.has_examples or bool(_NAMES_A_FORMAT.search(self.schema))
+        return not self.is_exact or self.has_examples or any(map(_names_a_format, (self.descriptions, self.policies)))
+
+
+@lru_cache(maxsize=16)
+def _names_a_format(text: str) -> bool:
+    """All of a world's policies are asked about for each argument."""
+    return bool(_NAMES_A_FORMAT.search(text))
 
 
 def is_calculation(value: tree.Expression) -> bool:

@@ -31,9 +31,11 @@ class Links:
         self._with_roles = {intent.span.source for intent in every if intent.offers or intent.takes}  # Files.
         self._numbers = {hop.field: number for number, hop in enumerate(analysis.hops.all) if hop.source}
         self.takers = [taker for intent in intents for taker in analysis.takers[intent]]
-        self._leaving: dict[Entity | None, list[int]] = {}
+        self._leaving: dict[tuple[Entity | None, str], list[int]] = {}  # By the service too, as a person has many.
         for number, step in enumerate(analysis.hops.all):
-            self._leaving.setdefault(step.source, []).append(number)
+            if step.field:
+                self._leaving.setdefault((step.source, step.field.service), []).append(number)
+        self._used = {each.name: analysis.program.with_used([each.name]) for each in analysis.program.services}
         self._routes: dict[tuple[types.Type, types.Type, str, str], Routes] = {}
 
     def goes_by_roles(self, intent: Intent) -> bool:
@@ -79,7 +81,7 @@ class Links:
 
     def _routes_between(self, start: Entity, wanted: types.Type, *services: str) -> Routes:
         """They keep to the two services and those that they use, so that a task has as many as was asked for."""
-        steps, within = self.analysis.hops.all, self.analysis.program.with_used(services)
+        steps, within = self.analysis.hops.all, {used for service in services for used in self._used[service]}
         reached: list[tuple[tuple[int, ...], Entity]] = [((), start)]
         found = []
         for _ in range(LONGEST_ROUTE + 1):
@@ -90,8 +92,7 @@ class Links:
             reached = [
                 ((*route, number), steps[number].target)
                 for route, end in reached
-                for number in self._leaving.get(end, ())
-                if (field := steps[number].field) and field.service in within
+                for number in sorted(each for service in within for each in self._leaving.get((end, service), ()))
             ]
         return tuple(found)
 

@@ -77,6 +77,7 @@ def _says_whose(hop: Hop) -> bool:
 class HopGraph:
     def __init__(self, program: Program, visibility: Visibility) -> None:
         self.entities = program.entities
+        self._numbers = {entity: at for at, entity in enumerate(program.entities)}
         self._nouns = {e: [set(noun.split()) for f in e.fields if (noun := noun_of(f))] for e in program.entities}
         worded = [field for entity in program.entities for field in entity.fields if field.says]
         learnable = [field for field in worded if visibility.is_learnable(field)]
@@ -148,7 +149,7 @@ class HopGraph:
         return self.all.index(Hop(entity))
 
     def number_of(self, entity: Entity | None) -> int:
-        return self.entities.index(entity) if entity else -1
+        return self._numbers[entity] if entity else -1
 
     def could_be_meant(self, field: Field) -> list[Entity]:
         """The entities to which a clause `whose <noun> is` could be taken to apply. A `date` may be a `due date`."""

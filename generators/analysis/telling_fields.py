@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import compress
 
 from paracosm.generators.analysis import argument_roles
@@ -20,11 +21,16 @@ def _read_by(*functions: Function) -> set[Field]:
     return {node.field for node in nodes if isinstance(node, tree.Get)}
 
 
+@lru_cache(maxsize=8)
+def _stored_by_each_tool(program: Program) -> list[set[Field]]:
+    reached = (tree.reach(*tool.function.body) for tool in program.tools.values())
+    return [{node.field for node in nodes if isinstance(node, tree.Store)} for nodes in reached]
+
+
 def _set_with(program: Program, flags: set[Field]) -> set[Field]:
     """An escalated ticket is urgent, if the tool that escalates it also makes it so."""
     found: set[Field] = set()
-    for tool in program.tools.values() if flags else ():
-        stored = {node.field for node in tree.reach(*tool.function.body) if isinstance(node, tree.Store)}
+    for stored in _stored_by_each_tool(program) if flags else ():
         entities = {flag.entity for flag in flags & stored}
         found |= {field for field in stored if field.entity in entities}
     return found
@@ -33,7 +39,9 @@ def _set_with(program: Program, flags: set[Field]) -> set[Field]:
 def _inputs_to(program: Program, dates: set[Field]) -> set[Field]:
     """A ticket's priority tells its due date, if the tool that sets the one works the other out from it."""
     found: set[Field] = set()
-    for tool in program.tools.values() if dates else ():
+    for tool, reached in zip(program.tools.values(), _stored_by_each_tool(program), strict=True):
+        if dates.isdisjoint(reached):
+            continue
         nodes = list(tree.walk(*tool.function.body))
         stored = {node.field for node in nodes if isinstance(node, tree.Store)}
         used = tree.variables(*(node for node in nodes if isinstance(node, tree.Call) and node.type == types.DATE))

@@ -85,9 +85,10 @@ class WorldAnalysis:
         # Only values that a call may have to find in a result are worth noting as seen.
         unstated = [
             parameter.type
-            for tool in self.tools
-            for position, parameter in enumerate(tool.parameters)
-            if any(self._may_seek(intent, tool, position) for intent in self.intents)
+            for intent in self.intents
+            for call in argument_roles.calls_in(intent)
+            for position, parameter in enumerate(call.tool.parameters)
+            if self._may_seek(intent, call.tool, position)
         ]
         roles = [
             self.roles[intent].of(call.tool, at)
@@ -110,8 +111,6 @@ class WorldAnalysis:
         self.calls = types.List(Struct((self.tool_names, TEXT)))
 
     def _may_seek(self, intent: Intent, tool: Tool, position: int) -> bool:
-        if all(call.tool is not tool for call in argument_roles.calls_in(intent)):
-            return False
         role = self.roles[intent].of(tool, position)
         return not (role.stated or () in role.trusted or role.free)
 

@@ -26,6 +26,8 @@ _CUES: dict[Type, list[str]] = {
     INT: ["how many", "how long", "how much", "number", "quantity"],
 }
 _JOINING = re.compile(r"[\w\"'#-]")
+# A NUL stands for the words that name the user, or each user would need a pattern of their own.
+_OWNED = re.compile(r"\b([Tt])he ((?:(?!the |of )[a-z]+ ){0,2}[a-z]+)\0(?![\w'@,-]|\.\w| and | or )")
 _IDENTITY_CUES = ["your name", "full name", "who", "identi", "verify", "authenticat", "your id", "your account"]
 
 
@@ -49,10 +51,10 @@ def identity(program: Program, user: str, say: Say) -> HeldFact | None:
 
 def in_first_person(program: Program, user: str, text: str) -> str:
     """Nobody says "the address of user ann_17" of their own."""
-    if not program.users or (named := f" of {program.users[0].noun} {user}") not in text:
+    if not program.users or (named := f" of {program.users[0].noun} {user}") not in text or "\0" in text:
         return text
-    owned = rf"\b([Tt])he ((?:(?!the |of )[a-z]+ ){{0,2}}[a-z]+){re.escape(named)}(?![\w'@,-]|\.\w| and | or )"
-    return re.sub(owned, lambda found: f"{'My' if found[1] == 'T' else 'my'} {found[2]}", text)
+    marked = _OWNED.sub(lambda found: f"{'My' if found[1] == 'T' else 'my'} {found[2]}", text.replace(named, "\0"))
+    return marked.replace("\0", named)
 
 
 def authored(intent: Intent, draft: Draft) -> list[HeldFact]:

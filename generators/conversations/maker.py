@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from pydantic_core import to_json
+
 from paracosm.engine.conversation.script import SAY
 from paracosm.engine.routines.definitions import in_python
-from paracosm.engine.tools.arguments import encode
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import stream_key
 from paracosm.generators.analysis import request_facts
@@ -90,7 +91,9 @@ class ConversationMaker:
             rng = QuickRng("user", str(key), str(row.identity))
             writer = Writer(universe.world, LEVELS[row.level], row.texts["user"], own_lines, rng)
             script = writer.write([*map(Draft.read, drafts)])
-            row.texts.update(
-                prompt=script.requests[0].opening, solution=encode(writer.solution), plan=encode(script.stored())
-            )
+            solution, plan = (
+                to_json(writer.solution).decode(),
+                to_json(script.stored()).decode(),
+            )  # Quicker than `json`.
+            row.texts.update(prompt=script.requests[0].opening, solution=solution, plan=plan)
             yield row

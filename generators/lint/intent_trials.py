@@ -25,7 +25,7 @@ from paracosm.generators.routines.run_settings import RunSettings
 from paracosm.generators.routines.runner import PATIENCE, Runner, kinds_of
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.grammar.diagnostics import Diagnostic, WorldError
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Intent, Policy, Rule
 from paracosm.grammar.rankings import ranking_of, sorted_facts
 from paracosm.grammar.solve_shapes import branches
 
@@ -200,15 +200,13 @@ def _policies_without_refusals(universes: Sequence[Universe], found: TrialResult
     """Agents are told of these, so one that is mistyped would mark them wrong for obeying it."""
     program = universes[0].world.program
     able = {kind: set(found.able.get(Quota(kind, 0), ())) for kind in (Kind.ACTION, Kind.REFUSAL)}
-    for policy in program.policies:
-        rules = {
-            intent: rule
-            for intent in program.intents.values()
-            if not intent.events  # They give no refusals.
-            for call in argument_roles.calls_in(intent)
-            for rule in call.tool.rules
-            if rule.policy is policy and call.tool.writes and not policy.orders_calls
-        }
+    by_policy: dict[Policy, dict[Intent, Rule]] = {policy: {} for policy in program.policies}
+    for intent in program.intents.values():
+        for call in argument_roles.calls_in(intent) if not intent.events else ():  # Those give no refusals.
+            for rule in call.tool.rules if call.tool.writes else ():
+                if not rule.policy.orders_calls:
+                    by_policy[rule.policy][intent] = rule
+    for policy, rules in by_policy.items():
         tried = [intent for intent in rules if intent in able[Kind.ACTION] and Kind.REFUSAL in kinds_of(intent)]
         guides = any(policy in argument_roles.guiding_policies(program, intent) for intent in tried)
         if tried and not guides and able[Kind.REFUSAL].isdisjoint(rules) and found.bugs.keys().isdisjoint(rules):
@@ -261,8 +259,10 @@ def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
 def missing_goals(intent: Intent, runner: Runner) -> list[Diagnostic]:
     found = []
     for (owner, tool, position), number in runner.analysis.arguments.items():
+        if owner is not intent:
+            continue
         went_through, scored = runner.tallies[number]
-        if owner is intent and went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
+        if went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
             call, name = (
                 next(call for call in argument_roles.calls_in(intent) if call.tool is tool),
                 tool.parameters[position].name,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -22,7 +22,7 @@ from paracosm.generators.generated_services import COMPOSED, source_of
 from paracosm.generators.jobs.holdout import HeldOut
 from paracosm.generators.lint import conversation_trials, intent_trials, job_trials
 from paracosm.generators.options import DEFAULT_SHARES, Options
-from paracosm.generators.pipeline import quotas
+from paracosm.generators.pipeline import quotas, run_cache
 from paracosm.generators.pipeline.shards import Run
 from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
@@ -35,6 +35,18 @@ from paracosm.grammar.program import Intent, Job
 from paracosm.grammar.solve_shapes import may_do_nothing
 
 Source = TypeVar("Source", Intent, Job)
+
+
+@contextmanager
+def prepared(world: World, options: Options, given: Universe | None, resample: bool = False) -> Iterator[Run]:
+    """From the cache, or else kept there when the block ends, with all that was compiled inside it."""
+    key = None if given else run_cache.key_of(world, options)
+    if run := key and run_cache.kept_run(key, world, options):
+        yield run
+        return
+    yield (run := prepare(world, options, given, resample))
+    if key:
+        run_cache.keep(key, world, run)
 
 
 def prepare(world: World, options: Options, given: Universe | None, resample: bool = False) -> Run:

@@ -183,6 +183,10 @@ class QuotaPlan:
         return replace(self, universes_in_shard=max(1, min(self.universes_in_shard, _ROWS_IN_SHARD // max(rows, 1))))
 
     @property
+    def shares(self) -> dict[Quota, int]:
+        return dict(zip(self.quotas, self.prefixes[-1].tolist(), strict=True))
+
+    @property
     def shards(self) -> int:
         return -(-self.universes // self.universes_in_shard)
 

@@ -7,6 +7,7 @@ of an entity's fields: an enum, whose labels are their phrases, says which is me
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 from paracosm.engine.compiler.json_writer import quoted
@@ -82,10 +83,10 @@ class _Writer:
         self.sample, self.analysis = sample, analysis_of(sample.world)
         program = self.analysis.program
         requested = {service.name for service in program.services if service.requested}
-        nouns = [entity.noun for entity in program.entities]
+        nouns = Counter(entity.noun for entity in program.entities)
         # A name that two services share can't be written in a third.
-        self.nameable = [entity for entity in program.entities if entity.keys and nouns.count(entity.noun) == 1]
-        self.subjects = [entity for entity in self.nameable if entity.service in requested] or self.nameable
+        self.nameable = dict.fromkeys(entity for entity in program.entities if entity.keys and nouns[entity.noun] == 1)
+        self.subjects = [entity for entity in self.nameable if entity.service in requested] or [*self.nameable]
 
     def declarations(self, forms: Collection[str], skipped: Collection[str]) -> Iterator[str]:
         for entity in self.subjects:
@@ -122,9 +123,10 @@ class _Writer:
             yield _intent(name, f"given rows: set[{entity}]", f"ask {asks}", "answer rows")
 
     def _none(self, entity: Entity, name: str) -> Iterator[str]:
+        links = self._links(entity)
         for target in self.nameable:
             choices: Choices = {}
-            for field in self._links(entity):
+            for field in links:
                 value = f"first(row.{field.name})" if isinstance(field.type, types.Collection) else f"row.{field.name}"
                 if types.innermost(field.type) is target and isinstance(field.type, types.Collection | types.Optional):
                     choices |= {opening: value for each in field.says if (opening := _opening(each.singular))}

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import pairwise
+
 from paracosm.engine.routines.definitions import Const, inline, routine
 from paracosm.engine.routines.intrinsics import random_below, random_item, reject, require
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import random_row
-from paracosm.generators.analysis.hop_graph import MAX_HOPS, Hop, HopGraph
+from paracosm.generators.analysis.hop_graph import MAX_HOPS, HopGraph
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import last_row_of, place_of, select, target_of
@@ -16,35 +19,49 @@ from paracosm.generators.routines.structs import Path, PathNode
 from paracosm.grammar import types
 from paracosm.grammar.types import Entity, Type
 
+_NO_HOPS: list[int] = []
 _STRIDE = 7_919  # A prime, so that going round a hop's options tries each once.
 
 
+@lru_cache(maxsize=8)
 def _onward(graph: HopGraph, wanted: Type) -> list[list[list[int]]]:
     """For each number of hops left and each entity, the hops after which the rest can still end in what is wanted."""
-    tables: list[list[list[int]]] = [[[] for _ in graph.entities] for _ in range(MAX_HOPS + 1)]
-    for left in range(1, MAX_HOPS + 1):
-        for number, hop in enumerate(graph.all):
-            ends = hop.target is types.innermost(wanted) and (hop.leads_to_many or isinstance(wanted, Entity))
-            if hop.source and (ends if left == 1 else tables[left - 1][graph.targets[number]]):
-                tables[left][graph.sources[number]].append(number)
+    end, is_row = types.innermost(wanted), isinstance(wanted, Entity)
+    usable = [
+        at for at, hop in enumerate(graph.all) if hop.target is end and hop.source and (is_row or hop.leads_to_many)
+    ]
+    tables = [[_NO_HOPS] * len(graph.entities)]
+    while len(tables) <= MAX_HOPS:
+        found: dict[int, list[int]] = {}
+        for number in usable:
+            found.setdefault(graph.sources[number], []).append(number)
+        tables.append([found.get(entity, _NO_HOPS) for entity in range(len(graph.entities))])
+        before, usable = usable, [at for at, to in enumerate(graph.targets) if to in found and graph.sources[at] >= 0]
+        if usable == before:  # All longer walks have the same options, and share one table.
+            tables += [tables[-1]] * (MAX_HOPS + 1 - len(tables))
     return tables
 
 
 def _first_hops(graph: HopGraph, wanted: Type, by_value: bool, may_stay: bool) -> list[list[int]]:
     """For each number of hops in all."""
-    onward = _onward(graph, wanted)
-
-    def can_start(hop: Hop, left: int) -> bool:
-        if hop.source or left < 0:
-            return False
-        return bool(onward[left][graph.number_of(hop.target)]) if left else hop.target is wanted and may_stay
-
     starts = [
-        (at, hop)
+        at
         for at, hop in enumerate(graph.all)
-        if (graph.is_by_title[at] and not by_value if hop.search else bool(hop.look_up) == by_value)
+        if not hop.source and (graph.is_by_title[at] and not by_value if hop.search else bool(hop.look_up) == by_value)
     ]
-    return [[at for at, hop in starts if can_start(hop, hops - by_value)] for hops in range(MAX_HOPS + 1)]
+    found = [*[_NO_HOPS] * by_value, [at for at in starts if graph.all[at].target is wanted and may_stay]]
+    for before, table in pairwise(_onward(graph, wanted)):
+        found.append(found[-1] if table is before else [at for at in starts if table[graph.targets[at]]])
+    return found[: MAX_HOPS + 1]
+
+
+@routine
+def _draw_row(entity: int, is_search: bool) -> int:
+    """Its code grows with the world, so all walks share it."""
+    require(not is_search or last_row_of(entity) <= MOST_ROWS_SEARCHED, Reject.NO_PATH)
+    for table in switch(entity, analysis.hops.entities):
+        return random_row(table)
+    return 0
 
 
 @inline
@@ -60,11 +77,8 @@ def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hop
     first_hops = _first_hops(analysis.hops, wanted, by_value, may_stay)[hops]
     require(first_hops, Reject.NO_PATH)
     first = _draw_first_hop(first_hops)
-    entity, row, is_by_key = target_of(first), 0, analysis.hops.is_by_key[first]
-    is_search = analysis.hops.is_by_title[first]
-    require(not is_search or last_row_of(entity) <= MOST_ROWS_SEARCHED, Reject.NO_PATH)
-    for table in switch(entity, analysis.hops.entities):
-        row = random_row(table)
+    entity, is_by_key = target_of(first), analysis.hops.is_by_key[first]
+    row = _draw_row(entity, analysis.hops.is_by_title[first])
     rows = [row]
     require(is_by_key or len(select(first, 0, rows)) == 1, Reject.NO_PATH)
     path, visited = [PathNode(first, None, rows)], [place_of(entity, row)]

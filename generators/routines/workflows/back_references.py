@@ -9,7 +9,7 @@ import re
 
 from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.loops import count_to
-from paracosm.generators.analysis.hop_graph import Hop, HopGraph, has_proper_name
+from paracosm.generators.analysis.hop_graph import HopGraph, has_proper_name
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import linked_entity, target_of
 from paracosm.generators.routines.workflows.structs import StepState
@@ -140,19 +140,22 @@ def _owned_nouns(field: Field | None) -> list[str]:
     return sorted({match[1] for form in forms if (match := re.fullmatch(r"the (\w+(?: \w+)?) of \{\}", form))})
 
 
-def _other_owners(graph: HopGraph, hop: Hop) -> list[int]:
-    """The other entities that have something of that name, as a folder and a document both have an owner."""
-    words = {noun.split()[-1] for noun in _owned_nouns(hop.field)}
-
-    def has_one(field: Field) -> bool:
-        return not words.isdisjoint(re.findall(r"[a-z]+", " ".join([field.name, *(x.singular for x in field.says)])))
-
-    return [at for at, each in enumerate(graph.entities) if each is not hop.source and any(map(has_one, each.fields))]
+def _other_owners(graph: HopGraph) -> list[list[int]]:
+    """For each hop, the other entities that have something of that name, as a folder and a document have an owner."""
+    owners: dict[str, set[int]] = {}
+    for at, entity in enumerate(graph.entities):
+        for field in entity.fields:
+            for word in re.findall(r"[a-z]+", " ".join([field.name, *(each.singular for each in field.says)])):
+                owners.setdefault(word, set()).add(at)
+    return [
+        sorted({at for noun in _owned_nouns(hop.field) for at in owners.get(noun.split()[-1], ())} - {source})
+        for hop, source in zip(graph.all, graph.sources, strict=True)
+    ]
 
 
 @routine
 def _is_only_owner(step: StepState, before: StepState) -> bool:
-    others = [_other_owners(analysis.hops, hop) for hop in analysis.hops.all][step.route[0]]
+    others = _other_owners(analysis.hops)[step.route[0]]
     for each in (before, step):
         if any(entity in others for entity in _named(each, each is before)):
             return False
