@@ -83,7 +83,11 @@ class Folder:
     def move(self, name: str, target: str) -> None:
         if self.is_local:
             self.system.create_dir(self.path_of(target.rpartition("/")[0]))
-        self.system.move(self.path_of(name), self.path_of(target))
+        try:
+            self.system.move(self.path_of(name), self.path_of(target))
+        except NotImplementedError:  # Azure, without a hierarchical namespace.
+            self.system.copy_file(self.path_of(name), self.path_of(target))
+            self.remove(name)
 
     def remove(self, name: str) -> None:
         """One file."""
