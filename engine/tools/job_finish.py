@@ -42,11 +42,15 @@ JOB_TOOLS: list[dict[str, Any]] = [
         "parameters": {
             "type": "object",
             "properties": {
-                "outcomes": {"type": "array", "items": _OUTCOME, "description": "One for each record you acted on."},
+                "outcomes": {
+                    "type": "array",
+                    "items": _OUTCOME,
+                    "description": "One {row, outcome} for each record you acted on.",
+                },
                 "report": {
                     "type": "array",
                     "items": _FIGURE,
-                    "description": "The figures that the procedure asks for.",
+                    "description": "One {label, group, value} for each figure that the procedure asks for.",
                 },
                 "declined": _FINISH["parameters"]["properties"]["declined"],
             },

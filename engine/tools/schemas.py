@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from paracosm.engine.tools.arguments import encode
 from paracosm.engine.tools.parameter_descriptions import describe, subjects_of
 from paracosm.grammar import time_formats, tree, types
 from paracosm.grammar.program import Parameter, Tool
@@ -57,7 +58,17 @@ def _property(member: Parameter, subject: str | None = None) -> Schema:
         schema["description"] = describe(member, schema.get("default"), subject)
     elif member.description and _needs_its_form(inner := types.required(type_), member.description):
         schema["description"] += f" {_portable(inner)['description']}"
-    return schema
+    return schema | {"description": schema["description"] + _lost_in_templates(schema)}
+
+
+def _lost_in_templates(schema: Schema) -> str:
+    """Gemma 4's and gpt-oss's drop the labels beside a null, and gpt-oss's shows only the type of a list's items."""
+    items = schema.get("items", {})
+    if "properties" in items:
+        return f" Each is {{{', '.join(items['properties'])}}}."
+    if "enum" in items:
+        return f" Each is one of {encode(items['enum'])}."
+    return f" One of {encode(schema['enum'])}." if None in schema.get("enum", ()) else ""
 
 
 def _needs_its_form(type_: Type, description: str) -> bool:

@@ -45,7 +45,11 @@ TASK_TOOLS: list[dict[str, Any]] = [
             "type": "object",
             "properties": {
                 "answer": any_value(3) | {"description": "The answer alone: one value, or a list."},
-                "declined": {"type": "array", "items": _DECLINED, "description": "One for each forbidden change."},
+                "declined": {
+                    "type": "array",
+                    "items": _DECLINED,
+                    "description": "One {policy, row} for each forbidden change.",
+                },
                 "nothing_to_do": {
                     "type": "boolean",
                     "description": "True only if you changed nothing, because the request's own condition wasn't met.",

@@ -58,7 +58,7 @@ EXPECTED = {
     "find_drills.unlike": "The unlike.",
     "find_drills.page": "The page of results, from 1.",
     "hire.amount": "The amount, to two decimals.",
-    "hire.extras": "The extras, as a list.",
+    "hire.extras": "The extras, as a list. Each is {weight, insured}.",
     "hire.back": "The last day. A date, as DD/MM/YYYY.",
     "hire.days": "The number of days. By default 1.",
     "forecast.postCode": "The post code.",
