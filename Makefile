@@ -1,4 +1,5 @@
 PYTHON ?= python3
+HARBOR_PYTHON ?= python3.12
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/.installed
@@ -7,7 +8,7 @@ integrations = $(foreach name,$1,$(shell find tests -name test_$(name)_integrati
 # Between them, these use every dependency.
 LOWEST_TESTS := tests/cli/test_cli.py tests/engine/datafiles tests/grammar/test_long_errors.py tests/adapters/report tests/test_released.py
 
-.PHONY: demo machine test test-slow test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv test-tau2 lint
+.PHONY: demo machine test test-slow test-install test-lowest test-integrations test-light test-trainers test-cluster test-verifiers test-openenv test-tau2 test-inspect test-harbor lint
 
 demo: $(INSTALLED)
 	"$(BIN)/paracosm" generate workplace --kinds job --level 3 --tasks 100 --out demo --overwrite
@@ -41,13 +42,13 @@ test-lowest:
 
 # Python has to keep the bytecode of what it imports, since the installs below compile nothing.
 test-integrations:
-	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv test-tau2
+	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv test-tau2 test-inspect test-harbor
 
 test-light: machine
 	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium line_reworder mcp report tool_simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
-	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export small_model transfer trl verl)
+	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export small_model templates transfer trl verl)
 
 test-cluster: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,object_store ray)
@@ -55,8 +56,14 @@ test-cluster: $(VENV)-trainers/.installed machine
 test-verifiers test-openenv: test-%: $(VENV)-%/.installed machine
 	"$(VENV)-$*/bin/pytest" -q $(call integrations,$*)
 
+test-inspect: $(VENV)-inspect/.installed machine
+	PATH="$(BIN):$$PATH" "$(VENV)-inspect/bin/python" -P -m pytest -q $(call integrations,inspect)
+
 test-tau2: $(VENV)-tau2/.installed machine
 	TAU2_PYTHON="$(abspath $(VENV))-tau2/bin/python" "$(BIN)/pytest" -q $(call integrations,tau2)
+
+test-harbor: $(VENV)-harbor/.installed machine
+	HARBOR_LOADER_PYTHON="$(abspath $(VENV))-harbor/bin/python" "$(BIN)/pytest" -q $(call integrations,harbor)
 
 lint: $(INSTALLED)
 	"$(BIN)/ruff" check .
@@ -75,6 +82,22 @@ $(VENV)-%/.installed: PIP = "$(@D)/bin/python" -m pip install --quiet --no-compi
 $(VENV)-verifiers/.installed $(VENV)-openenv/.installed: $(VENV)-%/.installed: pyproject.toml
 	$(PYTHON) -m venv "$(@D)"
 	$(PIP) -e '.[$*]' pytest
+	touch "$@"
+
+# Inspect's pins fit the main environment's, so this one adds only what that lacks. The tests use `openai`.
+$(VENV)-inspect/.installed: $(INSTALLED)
+	$(PYTHON) -m venv --without-pip "$(@D)"
+	"$(BIN)/python" -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$("$(@D)/bin/python" -c 'import site; print(site.getsitepackages()[0])')/main.pth"
+	$(PIP) 'inspect-ai>=0.3.299,<0.4' openai
+	touch "$@"
+
+# Only what Harbor's loader imports.
+$(VENV)-harbor/.installed: pyproject.toml
+	@$(HARBOR_PYTHON) -c '' || { echo 'Harbor needs Python 3.12 or later: make HARBOR_PYTHON=python3.13'; exit 1; }
+	$(HARBOR_PYTHON) -m venv "$(@D)"
+	$(PIP) pathspec pydantic PyYAML toml
+	$(PIP) --no-deps 'harbor>=0.26,<0.27'
 	touch "$@"
 
 # Only what tau2-bench's retail domain and scorers import, which leaves out its model clients.

@@ -91,6 +91,7 @@ def test_the_index_links_every_page():
 def test_paths_that_pages_name_exist():
     path = re.compile(rf"(?<![\w./])(?:docs|scripts|worlds|{'|'.join(SOURCE)})/[\w./]*[\w/]")
     named = {(name_of(page), each) for page in MANUAL for each in path.findall(page.read_text(encoding="utf-8"))}
+    named -= {("docs/guides/inspect.md", "paracosm/tasks")}  # Inspect's name for a task.
     assert named and [each for each in sorted(named) if not (ROOT / each[1]).exists()] == []
 
 

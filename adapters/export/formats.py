@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from paracosm.adapters.chat_messages import functions, opening
-from paracosm.adapters.export import jsonl_rows, preference_pairs, search_r1, sft, tau2, verl_rows
+from paracosm.adapters.export import harbor, jsonl_rows, preference_pairs, search_r1, sft, tau2, verl_rows
 from paracosm.adapters.export.jsonl_rows import Row
 from paracosm.adapters.export.lengths import Lengths, Longest, load_tokenizer
 from paracosm.engine.files import atomic_write
@@ -19,8 +19,8 @@ from paracosm.grammar.diagnostics import ParacosmError
 if TYPE_CHECKING:
     from paracosm.generators.dataset.reader import Dataset
 
-_IS_FOLDER = {"jsonl": False, "sft": False, "dpo": False, "verl": True, "search-r1": True, "tau2": True}
-_OWN_PROMPTS = {"search-r1": "Search-R1", "tau2": "tau2-bench"}
+_IS_FOLDER = {"jsonl": False, "sft": False, "dpo": False, "verl": True, "search-r1": True, "tau2": True, "harbor": True}
+_OWN_PROMPTS = {"search-r1": "Search-R1", "tau2": "tau2-bench", "harbor": "Harbor"}
 _PLAIN = ("id", "kind", "hops", "intent", "services", "simulated", "system", "prompt", "max_calls", "max_refusals")
 
 
@@ -54,7 +54,7 @@ def export(
     with atomic_write.locked(out, is_folder=is_folder):
         earlier = _replaceable(out, form, overwrite)
         lengths, summary = Lengths(load_tokenizer(tokenizer) if tokenizer else None), Summary()
-        is_ours = _is_our_part if is_folder else _is_our_file
+        is_ours = _test_of_ours(form)
         with (
             atomic_write.writing_folder(out, is_ours, earlier) if is_folder else atomic_write.writing_file(out, is_ours)
         ) as draft:
@@ -64,6 +64,8 @@ def export(
                 summary.rows = search_r1.write(dataset, draft, summary.left_out)
             elif form == "tau2":
                 summary.rows = tau2.write(dataset, draft, summary.left_out)
+            elif form == "harbor":
+                summary.rows = harbor.write(dataset, draft)
             else:
                 if form == "jsonl":
                     rows = _plain(dataset, lengths)
@@ -98,14 +100,20 @@ def _replaceable(out: Path, form: str, overwrite: bool) -> list[Path]:
         names = tau2.FILES if form == "tau2" else (search_r1.CORPUS, search_r1.TASKS)
         parts = [out, *sorted(out.glob("universe-[0-9][0-9][0-9][0-9][0-9]"))]
         paths = [part / name for part in parts for name in names]
+    elif form == "harbor":
+        paths = list(harbor.earlier_files(out))
     else:
         paths = [] if atomic_write.is_stream(out) else [out]
     for path in paths:
-        atomic_write.require_replaceable(path, _is_our_file if path == out else _is_our_part)
+        atomic_write.require_replaceable(path, _test_of_ours(form))
     earlier = [path for path in paths if path.is_file() and path.stat().st_size]
     if earlier and not overwrite:
         raise ParacosmError(f"{out} already holds an export; pass --overwrite to replace it")
     return earlier
+
+
+def _test_of_ours(form: str) -> atomic_write.IsOurs:
+    return harbor.is_ours if form == "harbor" else _is_our_part if _IS_FOLDER[form] else _is_our_file
 
 
 def _is_our_file(path: Path) -> bool:

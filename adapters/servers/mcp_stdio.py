@@ -65,7 +65,8 @@ def agent_server(
         except Outage:
             # The cause names the simulator's address, so only the harness gets it.
             raise MCPError(types.INTERNAL_ERROR, f"{request.name} is out of service; make this call again") from None
-        after_call()
+        finally:
+            after_call()
         return reply_of(result)
 
     async def list_prompts(context: Context, _: object) -> types.ListPromptsResult:

@@ -20,6 +20,8 @@ with require("openenv"):
 
     from paracosm.adapters.servers.uvicorn_runner import MAX_REQUEST_BYTES
 
+_MAX_LISTED = 1000  # A task takes time to read, and the server does one thing at a time.
+
 
 class ToolCall(env_server.Action):  # type: ignore[misc]
     name: str
@@ -38,23 +40,34 @@ class Reply(env_server.Observation):  # type: ignore[misc]
 class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
     SUPPORTS_CONCURRENT_SESSIONS = True
 
-    def __init__(self, tasks: Sequence[Task], f1: bool, credit: bool) -> None:
+    def __init__(self, tasks: Sequence[Task], f1: bool, credit: bool, split: str) -> None:
         super().__init__()
+        self._split = split
         self._tasks, self._f1, self._credit, self._random = tasks, f1, credit, random.Random()
         self._episode: ServedEpisode | None = None
         self._state, self._closed = env_server.State(), False
 
     def reset(
-        self, seed: int | None = None, episode_id: str | None = None, task: object = None, **others: Any
+        self,
+        seed: int | None = None,
+        episode_id: str | None = None,
+        task: object = None,
+        index: object = None,
+        split: object = None,
+        **others: Any,
     ) -> Reply:
         self._episode = None
         if self._closed:
             raise ParacosmError("this session has expired; connect again")
-        if others:
-            raise ParacosmError("`reset` takes only `task`, `seed` and `episode_id`")
+        if others or (task is not None and index is not None):
+            raise ParacosmError("`reset` takes only `split`, `seed`, `episode_id`, and one of `index` and `task`")
+        if split is not None:
+            self._require_split(split)
         if seed is not None:
             self._random.seed(seed)
-        chosen = choose(self._tasks, self._random.randrange(len(self._tasks)) if task is None else task)
+        if index is None:
+            index = self._random.randrange(len(self._tasks)) if task is None else task
+        chosen = choose(self._tasks, index)
         self._state = env_server.State(episode_id=episode_id or uuid.uuid4().hex)
         self._episode = ServedEpisode(chosen)
         return Reply(text=chosen.prompt, system=chosen.system, tools=chosen.tools, metadata={"id": chosen.id})
@@ -77,6 +90,32 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
     async def step_async(self, action: ToolCall, timeout_s: float | None = None) -> Reply:
         return self.step(action)
 
+    def list_splits(self) -> list[str]:
+        return [self._split]
+
+    def num_tasks(self, split: str) -> int:
+        self._require_split(split)
+        return len(self._tasks)
+
+    def get_task(self, split: str, index: int) -> dict[str, Any]:
+        self._require_split(split)
+        task = choose(self._tasks, index)
+        labels = {"id": task.id, "kind": task.kind, "hops": task.hops, "level": task.level or 0, "intent": task.intent}
+        return {"split": split, "index": index, **labels, "prompt": task.prompt}
+
+    def get_task_range(self, split: str, start: int | None = None, stop: int | None = None) -> list[dict[str, Any]]:
+        if len(wanted := range(self.num_tasks(split))[start:stop]) > _MAX_LISTED:
+            raise ParacosmError(f"a range has at most {_MAX_LISTED:,} tasks; give `start` and `stop`")
+        return [self.get_task(split, index) for index in wanted]
+
+    def list_tasks(self, split: str) -> list[dict[str, Any]]:
+        """OpenEnv allows a preview here."""
+        return self.get_task_range(split, 0, _MAX_LISTED)
+
+    def _require_split(self, split: object) -> None:
+        if split != self._split:
+            raise ParacosmError(f"the only split is `{self._split}`")
+
     def close(self) -> None:
         """OpenEnv gives an expired session's place away, but would go on answering its WebSocket."""
         self._episode, self._closed = None, True
@@ -86,10 +125,12 @@ class ParacosmEnvironment(env_server.Environment):  # type: ignore[misc]
         return self._state
 
 
-def create_app(tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool, credit: bool = False) -> Any:
+def create_app(
+    tasks: Sequence[Task], *, capacity: int, expiry: float, f1: bool, credit: bool = False, split: str = "train"
+) -> Any:
     # Unlike OpenEnv's own `create_app`, this never starts Gradio, which reports its use.
     app = env_server.create_fastapi_app(
-        functools.partial(ParacosmEnvironment, tasks, f1, credit),
+        functools.partial(ParacosmEnvironment, tasks, f1, credit, split),
         ToolCall,
         Reply,
         concurrency_config=env_server.ConcurrencyConfig(max_concurrent_envs=capacity, session_timeout=expiry),

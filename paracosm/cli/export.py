@@ -21,6 +21,7 @@ class Format(StrEnum):
     VERL = "verl"
     SEARCH_R1 = "search-r1"
     TAU2 = "tau2"
+    HARBOR = "harbor"
     JSONL = "jsonl"
 
 
@@ -39,7 +40,7 @@ _CONVERSATIONS = {
 def export(
     folder: Folder,
     form: Annotated[Format, Option("--format", help="What to write.")],
-    out: Annotated[Path, Option(metavar="PATH", help="A file, or for verl, search-r1 and tau2 a folder.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A file, or for verl, search-r1, tau2 and harbor a folder.")],
     rollouts: Annotated[
         Path | None,
         Option(metavar="FILE", help="For sft: the successes in a file of `eval`, in place of the solutions."),

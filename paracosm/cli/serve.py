@@ -27,9 +27,9 @@ _MAX_SCORE_BYTES = 2**24  # A larger file is something else, and needn't be read
 def serve(
     context: typer.Context,
     folder: Folder,
-    task: Annotated[int, typer.Option(metavar="INDEX", help="The task to serve on stdio.")] = 0,
-    score: Annotated[Path | None, typer.Option(metavar="FILE", help="Where stdio's score goes, at the end.")] = None,
-    http: Annotated[bool, typer.Option("--http", help="Serve many episodes, by MCP over HTTP.")] = False,
+    task: Annotated[int, typer.Option(metavar="INDEX", help="The one task to serve.")] = 0,
+    score: Annotated[Path | None, typer.Option(metavar="FILE", help="Where that task's score goes.")] = None,
+    http: Annotated[bool, typer.Option("--http", help="Serve by MCP over HTTP, and not on stdio.")] = False,
     openenv: Annotated[bool, typer.Option("--openenv", help="Serve many episodes, by OpenEnv's protocol.")] = False,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
@@ -41,22 +41,60 @@ def serve(
     simulate_model: SimulateModel = None,
     simulate_cache: SimulateCache = None,
 ) -> None:
-    """Serve one task by MCP on stdio, or a whole dataset over HTTP."""
+    """Serve one task or a whole dataset, by MCP or OpenEnv's protocol."""
     if http and openenv:
         raise typer.BadParameter("give --http or --openenv, not both")
-    for name in ("task", "score") if http or openenv else ("host", "port", "max_episodes", "expiry"):
-        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
-            use = "is only for stdio" if http or openenv else "needs --http or --openenv"
-            raise typer.BadParameter(f"--{name.replace('_', '-')} {use}")
+    given = {
+        f"--{name.replace('_', '-')}"
+        for name in context.params
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+    _check_options(given)
     if not host:
         raise typer.BadParameter("--host is empty; to listen on every address, give 0.0.0.0")
     simulator = simulator_of(simulate, simulate_model, simulate_cache)
-    if http:
+    if http and score:
+        _serve_one_over_http(partial(task_at, folder, task, simulator), host, port, score, f1, credit)
+    elif http:
         _serve_http(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1, credit)
     elif openenv:
         _serve_openenv(partial(_open, folder, simulator), host, port, max_episodes, expiry, f1, credit)
     else:
         _serve_stdio(partial(task_at, folder, task, simulator), score, f1, credit)
+
+
+def _check_options(given: set[str]) -> None:
+    if "--openenv" in given:
+        misplaced, use = {"--task", "--score"}, "isn't for --openenv"
+    elif "--http" not in given:
+        misplaced, use = {"--host", "--port", "--max-episodes", "--expiry"}, "needs --http or --openenv"
+    elif "--score" in given:
+        misplaced, use = {"--max-episodes", "--expiry"}, "isn't for the one episode that --score serves"
+    else:
+        misplaced, use = {"--task"}, "with --http needs --score"
+    for name in sorted(given & misplaced):
+        raise typer.BadParameter(f"{name} {use}")
+
+
+def _serve_one_over_http(
+    opened: Callable[[], paracosm.Task], host: str, port: int, score: Path, f1: bool, credit: bool
+) -> None:
+    from paracosm.adapters.servers.mcp_http import ONLY_AGENT, create_app_for_one
+    from paracosm.adapters.servers.uvicorn_runner import listen
+    from paracosm.engine.files.atomic_write import is_stream, write_whole
+
+    def report(episode: ServedEpisode) -> None:
+        content = b""  # If it can't be scored, the score before this call must not stand.
+        try:
+            content = f"{json.dumps(episode.outcome(f1, credit))}\n".encode()
+        finally:
+            write_whole(score, content, _is_score)
+
+    if not is_stream(score):
+        write_whole(score, b"", _is_score)
+    task = opened()
+    app = create_app_for_one(task, report)
+    listen(app, host, port, lambda url: _announce(url=url + ONLY_AGENT, system=task.system, prompt=task.prompt))
 
 
 def _serve_stdio(opened: Callable[[], paracosm.Task], score: Path | None, f1: bool, credit: bool) -> None:
@@ -108,7 +146,8 @@ def _serve_openenv(
     from paracosm.adapters.servers.uvicorn_runner import listen
 
     tasks = opened()
-    app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1, credit=credit)
+    split = str(tasks.described.options["split"])
+    app = create_app(tasks, capacity=capacity, expiry=expiry, f1=f1, credit=credit, split=split)
     listen(app, host, port, lambda url: _announce(url=url, tasks=len(tasks)))
 
 

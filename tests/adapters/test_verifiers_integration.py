@@ -14,7 +14,7 @@ import pytest
 
 import paracosm
 from paracosm import Call
-from tests.support import launching, trajectories
+from tests.support import every_kind, launching, trajectories
 
 SCRIPTS = {name: trajectories.trajectory(name).calls for name in trajectories.NAMES}
 # The right writes, and then calls of an unknown tool without end. The harness answers those itself.
@@ -47,7 +47,7 @@ class ScriptedModel(BaseHTTPRequestHandler):
         function = {"name": call.name, "arguments": json.dumps(call.arguments)}
         calls = [{"index": 0, "id": f"{name}-{len(ids)}", "type": "function", "function": function}]
         choice = {"index": 0, "delta": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
-        if call.name == "say":
+        if call.name not in [tool["function"]["name"] for tool in request["tools"]] and call.name == "say":
             choice |= {"delta": {"role": "assistant", "content": call.arguments["text"]}, "finish_reason": "stop"}
         chunk = {"id": "reply", "object": "chat.completion.chunk", "created": 0, "model": "m", "choices": [choice]}
         self.send_response(200)
@@ -168,3 +168,20 @@ def test_a_job_matches_the_plain_api_and_may_earn_partial_credit(tmp_path):
     for name, each in expected.items():
         check_conversation(requests[name], job, each.observations)
         assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == each.credit
+
+
+@pytest.mark.parametrize("names", [["race", "lost_reply"], ["silence", "user_tool"]], ids="+".join)
+def test_events_match_the_plain_api(tmp_path, names):
+    cases = {name: every_kind.case(name) for name in names}
+    plays = {
+        f"{name}_{way}": (case.task, getattr(case, way)) for name, case in cases.items() for way in trajectories.NAMES
+    }
+    unused = {case.task.prompt: [f"{name}_{way}" for way in trajectories.NAMES] for name, case in cases.items()}
+    scripts = {name: expected.calls for name, (_, expected) in plays.items()}
+    options = "-r 2 --select.include.ids " + " ".join(case.task.id for case in cases.values())
+    requests = evaluate(
+        tmp_path, cases[names[0]].dataset, scripts, lambda asked: unused[asked["messages"][1]["content"]].pop(), options
+    )
+    for name, (task, expected) in plays.items():
+        check_conversation(requests[name], task, expected.observations)
+        assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == expected.reward

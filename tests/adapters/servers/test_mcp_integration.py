@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import random
 import signal
 import socket
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -18,7 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 import paracosm
 from paracosm import Call
 from paracosm.adapters.episode_result import outcome
-from tests.support import launching, outages, trajectories
+from tests.support import every_kind, launching, outages, trajectories
 
 # Clients from before the protocol lost its handshake must work too.
 MODES = ["auto", "legacy"]
@@ -382,3 +384,47 @@ def test_events_match_the_plain_api():
                 episode = start(harness, index)
                 asyncio.run(check(Client(episode["url"]), expected))
                 assert end(harness, episode)["reward"] == expected.reward
+
+
+@pytest.mark.parametrize("names", [["conversation"], ["silence", "user_tool"]], ids="+".join)
+def test_conversations_and_authored_events_match_the_plain_api(names):
+    async def check(client, task, expected):
+        async with client:
+            await check_briefing(client, task)
+            own = [tool for tool in (await client.list_tools()).tools if tool.name in ("say", "wait")]
+            assert own and not any(tool.annotations.read_only_hint for tool in own)
+            assert await play(client, expected.calls) == (expected.observations, expected.oks)
+
+    cases = [*map(every_kind.case, names)]
+    with launching.server("--http", folder=cases[0].dataset.path) as address, harness_of(address) as harness:
+        for _, index, task, *both in cases:
+            for expected in both:
+                episode = start(harness, index)
+                asyncio.run(check(Client(episode["url"]), task, expected))
+                assert end(harness, episode)["reward"] == expected.reward
+
+
+def test_one_episode_over_http_is_scored_after_each_call_and_checks_origin_on_any_address(tmp_path):
+    expected, score, ping = (
+        trajectories.trajectory("right"),
+        tmp_path / "score",
+        {"jsonrpc": "2.0", "id": 1, "method": "ping"},
+    )
+    options = "--http", "--host=127.0.0.2" if sys.platform == "linux" else "--host=127.0.0.1"
+    with launching.server(*options, f"--task={trajectories.index()}", f"--score={score}") as address:
+        url, rewards = address["url"], [json.loads(score.read_text())["reward"]]
+        for mode, calls in zip(MODES, (slice(None, -1), slice(-1, None)), strict=True):
+            assert played(Client(url, mode=mode), expected.calls[calls])[0] == expected.observations[calls]
+            rewards.append(json.loads(score.read_text())["reward"])
+        assert rewards == [0, 1, 1] and address["prompt"] == trajectories.task().prompt
+        assert httpx2.post(url, json=ping, headers={"Origin": "http://site.example"}).status_code == 403
+        assert httpx2.post(url, json=ping, headers={"Host": "paracosm:8000"}).status_code == 200
+        assert httpx2.post(url.replace("/mcp", "/episodes"), json={"task": 0}).status_code == 404
+
+
+def test_the_guides_example_runs(tmp_path):
+    (tmp_path / "run").symlink_to(trajectories.dataset().path)
+    command = [sys.executable, "-c", every_kind.example_in("serve.md", "import asyncio")]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1:] == ["1.0"], done.stderr

@@ -12,8 +12,9 @@ from openenv.core.generic_client import GenericEnvClient
 from websockets.exceptions import ConnectionClosed
 from websockets.sync import client as websockets
 
+import paracosm
 from paracosm import Call
-from tests.support import launching, outages, trajectories
+from tests.support import every_kind, launching, outages, trajectories
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +81,7 @@ def test_a_seed_picks_the_task_and_misuse_is_explained(url):
     with connect(url) as env:
         picked = [env.reset(seed=seed).observation["text"] for seed in [*range(10), *range(10)]]
         assert picked[:10] == picked[10:] and len(set(picked)) > 5
-        for options, message in (({"task": 60}, "from 0 to 59"), ({"index": 1}, "takes only")):
+        for options, message in (({"task": 60}, "from 0 to 59"), ({"index": 1, "task": 1}, "takes only")):
             with pytest.raises(RuntimeError, match=message):
                 env.reset(**options)
 
@@ -146,3 +147,45 @@ def test_a_job_matches_the_plain_api_and_may_earn_partial_credit():
             steps = [env.step(asdict(call)) for call in expected.calls]
             assert [step.observation["text"] for step in steps] == expected.observations
             assert (steps[-1].done, steps[-1].reward) == (True, expected.credit)
+
+
+@pytest.mark.parametrize("names", [["conversation"], ["race", "lost_reply"], ["silence", "user_tool"]], ids="+".join)
+def test_conversations_and_events_match_the_plain_api(names):
+    cases = [*map(every_kind.case, names)]
+    with launching.server("--openenv", folder=cases[0].dataset.path) as address, connect(address["url"]) as env:
+        for _, index, task, *both in cases:
+            for expected in both:
+                assert env.reset(index=index).observation["tools"] == task.tools
+                steps = [env.step(asdict(call)) for call in expected.calls]
+                assert [step.observation["text"] for step in steps] == expected.observations
+                assert steps[-1].reward == expected.reward
+
+
+def test_the_task_api_lists_what_reset_takes(url):
+    def post(path, **body):
+        return httpx.post(f"{url}/paracosm/{path}", json={"split": "train"} | body)
+
+    tasks = trajectories.dataset()
+    assert httpx.get(f"{url}/paracosm/splits").json() == [{"name": "train", "type": "train"}]
+    assert post("num_tasks").json() == {"num_tasks": len(tasks)}
+    listed = post("tasks").json()["tasks"]
+    assert [(each["id"], each["prompt"]) for each in listed] == [(task.id, task.prompt) for task in tasks]
+    assert post("task", index=7).json()["task"] == listed[7] and "solution" not in listed[7]
+    assert post("task_range", start=-3).json()["tasks"] == listed[-3:]
+    assert [post("task", index=60).status_code, post("num_tasks", split="test").status_code] == [400, 400]
+    with connect(url) as env:
+        assert env.reset(split="train", index=7).observation["text"] == tasks[7].prompt
+
+
+def test_the_split_is_the_datasets(tmp_path):
+    paracosm.generate("harbour", 1, out=tmp_path, split="test", workers=1)
+    with launching.server("--openenv", folder=tmp_path) as address, connect(address["url"]) as env:
+        assert env.reset(split="test", index=0).observation["text"]
+        with pytest.raises(RuntimeError, match="the only split is `test`"):
+            env.reset(split="train", index=0)
+
+
+def test_the_guides_example_runs(url, capsys):
+    example = every_kind.example_in("serve.md", "from openenv")
+    exec(example.replace("http://127.0.0.1:8000", url).replace("run/", trajectories.dataset().path.as_posix()), {})
+    assert capsys.readouterr().out.splitlines()[-1] == "1.0"

@@ -42,7 +42,9 @@ def test_use_puts_off_expiry_and_an_expired_episode_makes_room(harbour):
     ("options", "code", "message"),
     [
         ("--http --openenv", 2, "not both"),
-        ("--http --task=0", 2, "only for stdio"),
+        ("--http --task=0", 2, "needs --score"),
+        ("--http --score=s --expiry=5", 2, "one episode"),
+        ("--openenv --task=0", 2, "isn't for --openenv"),
         ("--port=1", 2, "needs --http"),
         ("--http --host=", 2, "is empty"),
         ("--task=360", 1, "there is no task 360"),
