@@ -158,6 +158,7 @@ def test_the_guides_examples_run_through_the_entry_point_and_a_real_provider():
         for program, opening in (("sh", "paracosm generate"), (sys.executable, "from inspect_ai")):
             example = every_kind.example_in("inspect.md", opening).replace(":8001/", f":{endpoint.server_port}/")
             environment = os.environ | {"PATH": programs, "LOCAL_API_KEY": "none", "INSPECT_DISPLAY": "none"}
+            environment.pop("PYTHONPATH", None)  # Inspect gives a package's name only to one that it finds installed.
             done = subprocess.run(
                 [program, "-c", example], env=environment, capture_output=True, text=True, timeout=300
             )
