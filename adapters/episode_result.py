@@ -9,7 +9,8 @@ from typing import Any
 
 from paracosm.engine.episode import Result
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools.external import Outage
 from paracosm.grammar.diagnostics import ParacosmError
 

@@ -13,7 +13,8 @@ from paracosm.adapters.turn_loop import Turn, TurnLoop, is_conversation
 from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.engine.scoring.group_rewards import completion_rewards
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 
 with require("trl"):

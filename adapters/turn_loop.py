@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from paracosm.engine.conversation.episode import ConversationEpisode
 from paracosm.engine.conversation.script import SAY
 from paracosm.engine.plan import Kind
-from paracosm.engine.task import Call, Task, TaskEpisode
+from paracosm.engine.task import Call, Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.text.text_protocol import TextEpisode
 
 

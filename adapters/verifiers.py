@@ -15,7 +15,8 @@ from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.engine.conversation.script import SAY
 from paracosm.engine.conversation.user import most_messages
 from paracosm.engine.episode import Result
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.generators.dataset.reader import open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 

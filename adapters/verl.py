@@ -19,7 +19,8 @@ from paracosm.adapters.extras import require
 from paracosm.adapters.turn_loop import Turn, TurnLoop, is_conversation, message_call
 from paracosm.adapters.unanswered_tools import require_answered
 from paracosm.engine.conversation.script import SAY
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.generators.dataset.reader import Dataset, open_dataset
 from paracosm.grammar.diagnostics import ParacosmError
 

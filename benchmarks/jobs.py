@@ -2,12 +2,14 @@
 
     python benchmarks/jobs.py [TASKS]
 
-The first figure is of a whole command. The others leave start-up out: they time a stream once it is running, and so
-include making each universe and loading each task.
+The first figures are of whole commands, with nothing kept from an earlier run. The others leave start-up out: they time
+a stream once it is running, and so include making each universe and loading each task. It exits with 1 if jobs of level
+3 come at less than 0.01x the rate of reasoning-gym.
 """
 
 from __future__ import annotations
 
+import os
 import statistics
 import sys
 import time
@@ -17,6 +19,7 @@ from generation import ROUNDS, generate, gym_rate
 
 import paracosm
 
+LEAST = 0.01
 SIZES = 200, 2_000
 _WARM_UP = 100
 
@@ -32,8 +35,9 @@ def cost(world: paracosm.World, tasks: int, level: int, size: int) -> tuple[floa
 
 
 def main(tasks: int) -> None:
+    os.environ["PARACOSM_CACHE_MB"] = "0"
     command = ["workplace", "--kinds=job", "--level=3", "--workers=1"]
-    print(f"one job, from a cold process: {min(generate(command, 1)[1] for _ in range(2)):.1f} s")
+    print(f"one job, from a cold process: {generate(command, 1)[1]:.1f} s")
     rounds = [(gym_rate(), tasks / generate(command, tasks)[0]) for _ in range(ROUNDS)]
     gym, rate = map(statistics.median, zip(*rounds, strict=True))
     print(f"level 3, {tasks:,} jobs: {rate:,.0f} a CPU-second, {rate / gym:.3f}x reasoning-gym's {gym:,.0f}")
@@ -43,7 +47,8 @@ def main(tasks: int) -> None:
         print(f"level {level}: {records:.1f} records, {milliseconds:.2f} ms, {milliseconds / records:.3f} ms a record")
     small, large = (cost(world, tasks // 20, 3, size)[0] for size in SIZES)
     print(f"level 3 at sizes {SIZES[0]:,} and {SIZES[1]:,}: {small:.2f} and {large:.2f} ms, {large / small:.2f}x")
+    sys.exit(rate / gym < LEAST)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4_000)

@@ -18,7 +18,7 @@ from paracosm.engine.episode import NEEDS_CARE, Episode, Result
 from paracosm.engine.episode_lock import all_at_once
 from paracosm.engine.limits import MAX_ERROR_LENGTH
 from paracosm.engine.scoring.rubric import Report, Score
-from paracosm.engine.task import TaskEpisode
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import for_agent, workspace

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 
 from paracosm.engine.episode import Change
 from paracosm.engine.plan import Outcome
-from paracosm.engine.task import Call, Task, TaskEpisode
+from paracosm.engine.task import Call, Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.grammar.program import Job
 

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from paracosm.engine.rival_match import RivalMatch, match_rivals
     from paracosm.engine.scoring.group_rewards import advantages, completion_rewards
     from paracosm.engine.scoring.rubric import Score
-    from paracosm.engine.task import Call, Fact, Rival, Task, TaskEpisode
+    from paracosm.engine.task import Call, Fact, Rival, Task
+    from paracosm.engine.task_episode import TaskEpisode
     from paracosm.engine.text.text_protocol import TextEpisode
     from paracosm.engine.universe import Universe
     from paracosm.engine.world import World, load
@@ -77,7 +78,8 @@ _HOMES = {
     "engine.rival_match": ("RivalMatch", "match_rivals"),
     "engine.scoring.group_rewards": ("advantages", "completion_rewards"),
     "engine.scoring.rubric": ("Score",),
-    "engine.task": ("Call", "Fact", "Rival", "Task", "TaskEpisode"),
+    "engine.task": ("Call", "Fact", "Rival", "Task"),
+    "engine.task_episode": ("TaskEpisode",),
     "engine.text.text_protocol": ("TextEpisode",),
     "engine.universe": ("Universe",),
     "engine.world": ("World", "load"),

@@ -17,7 +17,8 @@ from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.turn_loop import is_conversation, message_call
 from paracosm.engine.episode import Change, Result
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.tasks import tool_catalogue

@@ -19,7 +19,8 @@ from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.engine.tools.external import Outage
 
 if TYPE_CHECKING:
-    from paracosm.engine.task import Task, TaskEpisode
+    from paracosm.engine.task import Task
+    from paracosm.engine.task_episode import TaskEpisode
 
 _OPEN_TAG = re.compile(r"<(search|answer)>(?:(?!</?(?:search|answer)>).)*+\Z", re.S | re.I)
 _PARSERS_LEFTOVERS = re.compile(r"\Afunctions\.|<\|channel\|>.*", re.S)

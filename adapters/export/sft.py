@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from paracosm.adapters.chat_messages import Message, as_object, call_id, functions, opening, tool_call, tool_reply
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.turn_loop import Turn, TurnLoop, as_turns, is_conversation
-from paracosm.engine.task import Call, Task, TaskEpisode
+from paracosm.engine.task import Call, Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 

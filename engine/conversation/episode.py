@@ -14,7 +14,8 @@ from paracosm.engine.plan import Outcome
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring import rubric
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.vm.structs import Progress
 

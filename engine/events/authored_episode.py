@@ -12,7 +12,8 @@ from paracosm.engine.routines.intrinsics import note
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.routines.world_access import call_as_agent, read_json
 from paracosm.engine.scoring.goals import givens_type
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools import arguments as checking
 from paracosm.engine.vm.thread_state import Failure
 from paracosm.grammar.checker.event_tools import Slot

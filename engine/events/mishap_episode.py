@@ -19,7 +19,8 @@ from paracosm.engine.routines.intrinsics import write
 from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.scoring.goals import violation
 from paracosm.engine.scoring.rubric import Score
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools.arguments import encode
 from paracosm.engine.vm.episode_memory import UNLIMITED, Journal
 from paracosm.grammar.program import Tool

@@ -9,7 +9,8 @@ from paracosm.engine.episode_lock import in_turn
 from paracosm.engine.plan import Kind
 from paracosm.engine.scoring.rubric import Score
 from paracosm.engine.search.searcher import MAX_K
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.text.text_actions import action_in
 from paracosm.grammar.diagnostics import ParacosmError
 

@@ -13,7 +13,8 @@ from functools import cached_property, lru_cache
 from itertools import islice, product
 from typing import Any
 
-from paracosm.engine.task import Call, TaskEpisode
+from paracosm.engine.task import Call
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools.arguments import encode
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Program, Tool

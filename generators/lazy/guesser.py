@@ -39,7 +39,8 @@ from paracosm.engine.routines.world_access import (
     write_json,
 )
 from paracosm.engine.scoring.goals import givens_type
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.universe import Universe
 from paracosm.engine.vm.structs import Status
 from paracosm.engine.vm.thread_state import Failure

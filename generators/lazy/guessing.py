@@ -12,7 +12,8 @@ from random import Random
 from typing import Any
 
 from paracosm.engine.plan import Step
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.universe import Universe
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from random import Random
 
-from paracosm.engine.task import Task, TaskEpisode
+from paracosm.engine.task import Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.generators.lazy.agent import Agent, Attempt, played, writes_in
 from paracosm.grammar import types
 

@@ -10,7 +10,8 @@ from random import Random
 from typing import Any
 
 from paracosm.engine.episode import Change
-from paracosm.engine.task import Call, Task, TaskEpisode
+from paracosm.engine.task import Call, Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.generators.lazy.agent import Attempt, played, writes_in
 from paracosm.generators.lazy.guesser import Guesser
 from paracosm.generators.tasks.tool_stage import ToolStage

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Any
 
 from paracosm.engine.plan import calls_in
-from paracosm.engine.task import Call, Task, TaskEpisode
+from paracosm.engine.task import Call, Task
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.engine.tools.arguments import encode, parse_exactly, respell
 from paracosm.generators.analysis.job_readings import carriers_of
 from paracosm.generators.rng import Rng
