@@ -31,5 +31,8 @@ class Draft(NamedTuple):
 
     @classmethod
     def read(cls, members: list[Any]) -> Draft:
-        draft = cls(*members)
-        return draft._replace(slot=Slot(draft.slot), writes=[Write(*each) for each in draft.writes])
+        members[_SLOT], members[_WRITES] = Slot(members[_SLOT]), [*map(Write._make, members[_WRITES])]
+        return cls._make(members)
+
+
+_SLOT, _WRITES = map(Draft._fields.index, ("slot", "writes"))

@@ -39,14 +39,17 @@ def _words(name: str) -> list[str]:
 def identity(program: Program, user: str, say: Say) -> HeldFact | None:
     if not program.users:
         return None
+    line, key, cues = _identity_in(program)
+    return HeldFact("who I am", cues, say(line, user=user, key=key))
+
+
+@lru_cache(maxsize=16)
+def _identity_in(program: Program) -> tuple[str, str, list[str]]:
+    """The name of its line, the noun of the user's key, and its cues."""
     entity = program.users[0]
     key = types.noun(entity.keys[0].name)
-    line = say(
-        "identity" if has_proper_name(entity) or "identity" in program.user_lines else "identity_by_key",
-        user=user,
-        key=key,
-    )
-    return HeldFact("who I am", [*program.identity_cues, *_IDENTITY_CUES, f"your {key}", f"{entity.noun} id"], line)
+    line = "identity" if has_proper_name(entity) or "identity" in program.user_lines else "identity_by_key"
+    return line, key, [*program.identity_cues, *_IDENTITY_CUES, f"your {key}", f"{entity.noun} id"]
 
 
 def in_first_person(program: Program, user: str, text: str) -> str:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from paracosm.engine.conversation.script import SAY
 from paracosm.engine.routines.definitions import in_python
@@ -87,7 +86,7 @@ class ConversationMaker:
     def make(self, universe: Universe, wanted: Mapping[Quota, int], key: int, patience: int) -> Iterator[Row]:
         self._runner.context.patience = patience
         for row in self._runner.fill(universe, wanted, stream_key(key, "conversations")).rows():
-            own_lines, *drafts = json.loads(row.texts["plan"])
+            own_lines, *drafts = from_json(row.texts["plan"])
             rng = QuickRng("user", str(key), str(row.identity))
             writer = Writer(universe.world, LEVELS[row.level], row.texts["user"], own_lines, rng)
             script = writer.write([*map(Draft.read, drafts)])

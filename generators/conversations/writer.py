@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from paracosm.generators.rng import Rng
 from paracosm.generators.routines.conversations import details
 from paracosm.generators.routines.conversations.agenda import Slot
 from paracosm.grammar import types
-from paracosm.grammar.program import Intent
+from paracosm.grammar.program import Intent, Program, Tool
 from paracosm.grammar.types import BOOL, DATE, MONEY, TIME, Entity
 
 Call = dict[str, Any]
@@ -38,6 +38,19 @@ def _personas() -> dict[str, dict[str, list[str]]]:
     personas = tomllib.loads(Path(__file__).with_name("personas.toml").read_text(encoding="utf-8"))
     common = personas.pop("all")
     return {name: common | own for name, own in personas.items()} | {"plain": common}
+
+
+@lru_cache(maxsize=1024)
+def _subject_of(tool: Tool) -> tuple[str, str]:
+    """The nouns of its first row, and of that row's key."""
+    entity = tool.parameters[tool.subject or 0].type
+    assert isinstance(entity, Entity)
+    return entity.noun, types.noun(entity.keys[0].name)
+
+
+@lru_cache(maxsize=16)
+def _writing_tools(program: Program) -> set[str]:
+    return {name for name, tool in program.tools.items() if tool.writes}
 
 
 def _message(text: str) -> Call:
@@ -97,7 +110,9 @@ class Writer:
 
     def _in_identity(self, draft: Draft) -> list[int]:
         """The withheld givens, such as an email address, that the author's identity line tells anyway."""
-        intent, line = self.program.intents[draft.intent], self._own_lines.get("identity", "")
+        if not (line := self._own_lines.get("identity")):
+            return []
+        intent = self.program.intents[draft.intent]
         return [
             at
             for at in request_facts.about_the_user(intent)
@@ -149,10 +164,8 @@ class Writer:
     def _lines(self, draft: Draft, costs: list[Stated]) -> dict[str, str]:
         lines = {move: self._say(move) for move in _COMMON_MOVES}
         if write := next((each for each in draft.writes if each.row), None):
-            tool = self.program.tools[write.tool]
-            entity = tool.parameters[tool.subject or 0].type
-            assert isinstance(entity, Entity)
-            lines[Move.WHICH_ROW] = self._say(Move.WHICH_ROW, noun=entity.noun, key=types.noun(entity.keys[0].name))
+            noun, key = _subject_of(self.program.tools[write.tool])
+            lines[Move.WHICH_ROW] = self._say(Move.WHICH_ROW, noun=noun, key=key)
         if costs:
             lines[Move.WHAT_COST] = self._say(Move.WHAT_COST, figure=_FIGURES.get(costs[0].type, "number"))
         if draft.slot is Slot.WITHDRAWN:
@@ -180,7 +193,8 @@ class Writer:
             [self.identity] if not at and self.identity and self.level.holds_back else [], request.facts
         )
         *calls, finish = [call for call in draft.solution if call["name"] != "ask_user"]
-        first_write = next((n for n, call in enumerate(calls) if self.program.tools[call["name"]].writes), len(calls))
+        writing = _writing_tools(self.program)
+        first_write = next((n for n, call in enumerate(calls) if call["name"] in writing), len(calls))
         yield from sorted(calls[:first_write], key=lambda call: not self._identifies(call, request))
         if request.role is Role.FORBIDDEN:
             names = {each["policy"] for each in finish["arguments"]["declined"]}
@@ -197,8 +211,8 @@ class Writer:
 
     def _identifies(self, call: Call, request: Request) -> bool:
         """A look-up that a policy demands, of what the user has said, comes before the others."""
-        is_told = all(str(value) in request.in_full for value in call["arguments"].values())
-        return self.program.tools[call["name"]].watched and is_told
+        is_watched = self.program.tools[call["name"]].watched
+        return is_watched and all(str(value) in request.in_full for value in call["arguments"].values())
 
     def _ask(self, identity: list[HeldFact], held: list[HeldFact]) -> Iterator[Call]:
         """Each question holds a cue of its fact."""

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from paracosm.grammar.program import Intent
 
 _MEMO_WORDS = 2**18
 _ROOM, _ROOM_FOR_SETUPS = (1024, 4096), (4096, 2**20)  # A journal's entries and text, at first.
+_ROW_NUMBERS = [NUMBERS.index(name) for name in ("kind", "level", "hash", "hops", "is_twin")]
 PATIENCE = 1_000  # The draws that one task may take.
 
 
@@ -69,28 +71,20 @@ class Batch:
         return cls(key, np.empty((0, RECORD_WORDS), np.int64), b"", {})
 
     def rows(self) -> Iterator[Row]:
-        start = 0
-        for record in self.records.tolist():
-            numbers, texts = dict(zip(NUMBERS, record, strict=False)), {}
-            for name, end in zip(TEXTS, record[len(NUMBERS) :], strict=True):
-                texts[name], start = self.text[start:end].decode(), end
-            yield Row(
-                KINDS[numbers["kind"]], numbers["level"], numbers["hash"], texts, numbers["hops"], numbers["is_twin"]
-            )
+        ends = self.records[:, len(NUMBERS) :].ravel().tolist()
+        texts = iter([self.text[start:end].decode() for start, end in pairwise([0, *ends])])
+        for kind, level, identity, hops, is_twin in self.records[:, _ROW_NUMBERS].tolist():
+            yield Row(KINDS[kind], level, identity, dict(zip(TEXTS, texts, strict=False)), hops, is_twin)
 
     def plus(self, rows: Sequence[Row]) -> Batch:
-        records, texts, end = [], [self.text], len(self.text)
-        for row in rows:
-            numbers = {"kind": KINDS.index(row.kind), "hash": row.identity, "level": row.level, "hops": row.hops}
-            numbers["is_twin"] = row.is_twin
-            records.append([numbers.get(name, 0) for name in NUMBERS])
-            for name in TEXTS:
-                texts.append(row.texts.get(name, "").encode())
-                records[-1].append(end := end + len(texts[-1]))
+        if not rows:
+            return self
+        texts = [row.texts.get(name, "").encode() for row in rows for name in TEXTS]
+        records = np.zeros((len(rows), RECORD_WORDS), np.int64)
+        records[:, _ROW_NUMBERS] = [(KINDS.index(x.kind), x.level, x.identity, x.hops, x.is_twin) for x in rows]
+        records[:, len(NUMBERS) :] = len(self.text) + np.cumsum([*map(len, texts)]).reshape(len(rows), -1)
         events = self.events | {row.identity: row.texts["events"] for row in rows if "events" in row.texts}
-        return (
-            Batch(self.key, np.vstack([self.records, *records]), b"".join(texts), self.short, events) if rows else self
-        )
+        return Batch(self.key, np.vstack([self.records, records]), b"".join([self.text, *texts]), self.short, events)
 
 
 class Runner:
