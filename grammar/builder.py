@@ -61,7 +61,7 @@ class Builder:
         return Span(self.source, self.offset + (start or 0), self.offset + (end or start or 0))
 
     file = parameters = names = field_lines = wordings = block = clauses = arguments = member = branch = _children
-    withheld = setting_lines = sentences = author = dotted = _children
+    withheld = setting_lines = sentences = author = dotted = step_lines = _children
     hole = default = returns = string = post = _child
 
     service = _node(s.Service)
@@ -84,7 +84,9 @@ class Builder:
     goal = _node(s.Goal)
     answer = _node(s.Answer)
     yields = _node(s.Yields)
-    offers = _node(s.Offers)
+    step = _node(s.Step)
+    next = _node(s.Next)
+    step_test = _node(s.StepTest)
     when = _node(s.When)
     after = _node(s.After)
     cues = _node(s.Cues)
@@ -220,8 +222,14 @@ class Builder:
     def event(self, span: Span, kind: s.Name, name: s.Name, offer: s.String | None, *parts: Any) -> s.Event:
         return s.Event(span, name, kind, offer, [*parts[:-1]], parts[-1])
 
-    def takes(self, span: Span, name: s.Name, *roles: Any) -> s.Takes:
-        return s.Takes(span, name, [*roles])
+    def workflow(self, span: Span, name: s.Name, intent: Any, lines: Any) -> s.Workflow:
+        return s.Workflow(span, name, s.Step(span, False, intent, [], lines))
+
+    def step_word(self, span: Span, word: Token) -> bool:
+        return str(word) == "or"
+
+    def next_word(self, span: Span, word: Token) -> bool:
+        return str(word) == "again"
 
     def free(self, span: Span, entity: s.Name, name: s.Name) -> s.Free:
         return s.Free(span, name, entity)

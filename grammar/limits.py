@@ -16,4 +16,6 @@ MAX_ERRORS = 50
 MAX_QUOTED_LINE = 240
 MAX_MESSAGE_LINE = 800
 MAX_MESSAGE_LINES = 60
-LONGEST_ROUTE = 2  # The hops of an edge between a workflow's steps.
+MAX_DECLARED_STEPS = 14
+LONGEST_ROUTE = 2  # The hops of an edge that is found by type,
+LONGEST_DECLARED_ROUTE = 3  # and of one that a `workflow` declares.

@@ -199,17 +199,6 @@ class Yield:
     says: list[str]
 
 
-@dataclass(eq=False)
-class RoleUse:
-    """One end of a link between a workflow's steps. A step that takes a role can follow one that offers it."""
-
-    role: str
-    span: Span
-    name: str  # Of the intent's yield or given.
-    fields: tuple[Field, ...]  # From that to the role if it is offered, and from the role to that if it is taken.
-    type: Type  # Of the role: an entity, or a value's type.
-
-
 @dataclass(eq=False, repr=False)
 class EventRule:
     """What someone other than the agent does, and when. Its functions take its intent's givens."""
@@ -244,11 +233,61 @@ class Intent:
     events: list[EventRule] = field(default_factory=list)
     event_tools: dict[str, Tool] = field(default_factory=dict)  # `wait` and `say`, by the names that an agent sees.
     branch: int = 0  # With events, the position of the secret that decides how they turn out.
-    offers: list[RoleUse] = field(default_factory=list)
-    takes: list[RoleUse] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return self.name
+
+
+@dataclass(frozen=True)
+class Supply:
+    """What a workflow gives to one given of a later step."""
+
+    position: int
+    origin: str  # A yield or a given of the earlier step,
+    fields: tuple[Field, ...]  # and the way from there.
+    choices: tuple[str | int, ...]  # Without an origin, it is one of these.
+
+
+@dataclass(eq=False)
+class Phrasing:
+    """A workflow's words for a step. They state what the intent's own wording number `base` does."""
+
+    wording: Wording
+    base: int
+
+
+@dataclass(eq=False)
+class StepTest:
+    """A condition that a step may be given. It tests a field of the row that the edge starts at, or else the value."""
+
+    field: Field | None
+    is_above: bool
+    says: list[str]
+
+
+@dataclass(eq=False)
+class DeclaredStep:
+    intent: Intent
+    source: DeclaredStep | None
+    group: int  # Steps with the same number are alternatives.
+    supplies: list[Supply]  # The first is its edge.
+    phrasings: list[Phrasing]
+    next_phrasings: list[Phrasing]  # For straight after its source,
+    again_phrasings: list[Phrasing]  # and for straight after a step with the same edge.
+    test: StepTest | None
+
+    @property
+    def all_phrasings(self) -> list[Phrasing]:
+        return [*self.phrasings, *self.next_phrasings, *self.again_phrasings]
+
+
+@dataclass(eq=False)
+class Workflow:
+    """Its first step, and any of the others whose intents are loaded, in the order in which they may be asked for."""
+
+    name: str
+    service: str
+    steps: list[DeclaredStep]
 
 
 @dataclass(eq=False, repr=False)
@@ -381,6 +420,7 @@ class Program:
     terms: list[Function] = field(default_factory=list)  # Each takes a value, and gives the phrases that mean it.
     definitions: list[Function] = field(default_factory=list)  # For each term of one value, a sentence that gives it.
     references: list[WrittenReference] = field(default_factory=list)
+    workflows: list[Workflow] = field(default_factory=list)
     examples: list[Function] = field(default_factory=list)
     users: list[Entity] = field(default_factory=list)
     user_conditions: list[Function] = field(default_factory=list)

@@ -427,14 +427,29 @@ class Yields(Named):
 
 
 @dataclass
-class Offers(Node):
-    path: list[Name]  # A yield or a given, and then fields.
-    roles: list[Name]
+class Next(Node):
+    is_again: bool
+    wordings: list[String]
 
 
 @dataclass
-class Takes(Named):
-    roles: list[list[Name]]  # Each may be followed by a field.
+class StepTest(Node):
+    direction: Name
+    path: list[Name]
+    says: Says
+
+
+@dataclass
+class Step(Node):
+    is_alternative: bool  # To the step before it.
+    intent: list[Name]  # It may start with a service.
+    arguments: list[Expression | Keyword]
+    lines: list[Node]
+
+
+@dataclass
+class Workflow(Named):
+    first: Step
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The service dependency graph: which step can follow which, by the roles that they declare or else by type."""
+"""The service dependency graph: which step can follow which, by type."""
 
 from __future__ import annotations
 
@@ -25,12 +25,9 @@ class Link:
 
 
 class Links:
-    def __init__(self, analysis: WorldAnalysis, intents: Sequence[Intent], by_type: bool = False) -> None:
+    def __init__(self, analysis: WorldAnalysis, intents: Sequence[Intent]) -> None:
         self.analysis = analysis
-        every = () if by_type else analysis.program.intents.values()
-        self._with_roles = {intent.span.source for intent in every if intent.offers or intent.takes}  # Files.
-        self._numbers = {hop.field: number for number, hop in enumerate(analysis.hops.all) if hop.source}
-        self.takers = [taker for intent in intents for taker in analysis.takers[intent]]
+        self.takers = [taker for intent in intents for taker in analysis.takers[intent] if taker.wordings]
         self._leaving: dict[tuple[Entity | None, str], list[int]] = {}  # By the service too, as a person has many.
         for number, step in enumerate(analysis.hops.all):
             if step.field:
@@ -38,22 +35,12 @@ class Links:
         self._used = {each.name: analysis.program.with_used([each.name]) for each in analysis.program.services}
         self._routes: dict[tuple[types.Type, types.Type, str, str], Routes] = {}
 
-    def goes_by_roles(self, intent: Intent) -> bool:
-        return intent.span.source in self._with_roles
-
-    def conditions(self, offer: Offer) -> list[Field | None]:
-        """With roles, they keep to the step's own service: nobody refunds a customer only if she is over forty."""
-        fields, intent = testable(self.analysis, offer), offer.intent
-        return [each for each in fields if not each or each.service == intent.service or not self.goes_by_roles(intent)]
-
     def leaving(self, offer: Offer) -> list[Link]:
         found = []
         for taker in self.takers:
             if taker.intent is offer.intent:
                 continue
-            if self.goes_by_roles(offer.intent) and self.goes_by_roles(taker.intent):
-                found += self._by_role(offer, taker)
-            elif not isinstance(offer.type, Entity):
+            if not isinstance(offer.type, Entity):
                 if (taker.variable.name, taker.variable.type) == (offer.name, offer.type) and not taker.takes_rows:
                     found.append(Link(taker, ()))
             elif taker.takes_rows:
@@ -62,22 +49,6 @@ class Links:
                     self._routes[key] = self._routes_between(offer.type, *key[1:])
                 found += [Link(taker, self._routes[key])] * bool(self._routes[key])
         return found
-
-    def _by_role(self, offer: Offer, taker: Taker) -> list[Link]:
-        ways = [
-            (*offered.fields, *taken.fields)
-            for taken in taker.intent.takes
-            if taken.name == taker.variable.name
-            for offered in offer.intent.offers
-            if (offered.name, offered.role, offered.type) == (offer.name, taken.role, taken.type)
-        ]
-        if not taker.takes_rows:
-            return [Link(taker, ())] * bool(ways)
-        routes = [tuple(self._numbers[field] for field in way) for way in ways if {*way} <= self._numbers.keys()]
-        if isinstance(taker.variable.type, types.Set):
-            routes = [route for route in routes if route and self.analysis.hops.all[route[-1]].leads_to_many]
-        by_length = [sorted({route for route in routes if len(route) == hops}) for hops in range(LONGEST_ROUTE + 1)]
-        return [Link(taker, tuple(tuple(each) for each in by_length if each))] * any(by_length)
 
     def _routes_between(self, start: Entity, wanted: types.Type, *services: str) -> Routes:
         """They keep to the two services and those that they use, so that a task has as many as was asked for."""

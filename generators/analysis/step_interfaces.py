@@ -26,7 +26,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Taker:
-    """A given that an earlier step can supply, and the wordings in which a phrase can stand for it."""
+    """A given that an earlier step can supply, and the wordings, if any, in which a phrase can stand for it."""
 
     intent: Intent
     position: int
@@ -54,6 +54,17 @@ def offers_of(intent: Intent) -> list[Offer]:
         if isinstance(entity := variable.type, Entity) and entity.service == intent.service:
             found.append(Offer(intent, variable.name, entity, (f"that {entity.noun}",), position))
     return found
+
+
+def offer_named(intent: Intent, name: str) -> Offer:
+    """A `workflow` has words of its own, so it may also start at what has no phrase."""
+    for offer in offers_of(intent):
+        if offer.name == name:
+            return offer
+    if name in intent.yields:
+        return Offer(intent, name, types.required(intent.yields[name].function.returns), (), None)
+    position = [given.variable.name for given in intent.givens].index(name)
+    return Offer(intent, name, intent.givens[position].variable.type, (), position)
 
 
 @lru_cache(maxsize=1024)

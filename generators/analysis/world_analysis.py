@@ -18,7 +18,7 @@ from paracosm.generators.analysis.argument_sources import Roles
 from paracosm.generators.analysis.hop_graph import HopGraph
 from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
 from paracosm.generators.analysis.phrase_forms import forms_of
-from paracosm.generators.analysis.step_interfaces import offers_of, takers_of
+from paracosm.generators.analysis.step_interfaces import Taker, offers_of, takers_of
 from paracosm.generators.analysis.telling_fields import telling_fields
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.generators.analysis.written_references import WrittenReferences
@@ -58,12 +58,16 @@ class WorldAnalysis:
             intent: [
                 taker
                 for taker in ([] if question_forms.is_generated(intent) or intent.events else takers_of(intent))
-                if taker.takes_rows
-                or (taker.variable.name, taker.variable.type) in yielded
-                or any(use.name == taker.variable.name for use in intent.takes)
+                if taker.takes_rows or (taker.variable.name, taker.variable.type) in yielded
             ]
             for intent in self.intents
         }
+        declared = [each for workflow in program.workflows for each in workflow.steps]
+        for intent, position in ((each.intent, supply.position) for each in declared for supply in each.supplies):
+            if all(taker.position != position for taker in self.takers[intent]):
+                self.takers[intent].append(Taker(intent, position, ()))
+        self.declared_intents = {each.intent for each in declared}
+        self.extra_givens = {(each.intent, supply.position) for each in declared for supply in each.supplies[1:]}
         self.has_separate_parts = any(map(has_separate_parts, self.roles))
         self.takeable = {intent: {taker.position for taker in own} for intent, own in self.takers.items()}
         facts: list[Field | Entity] = [*program.entities, *(f for entity in program.entities for f in entity.fields)]

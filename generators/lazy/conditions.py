@@ -17,7 +17,10 @@ from paracosm.generators.lazy.agent import Attempt, played
 from paracosm.generators.lazy.guesser import Guesser
 from paracosm.grammar.solve_shapes import may_do_nothing
 
-_THRESHOLD = re.compile(r"(?i:only if) .*? is (over|under|after|before) (\d{4}-\d\d-\d\d|-?\d+(?:\.\d\d)?)\b(?!:\d)")
+_THRESHOLD = re.compile(
+    r"(?:\bIf|(?i:only if)) [^.]*? is (over|under|after|before) "
+    r"(\d{4}-\d\d-\d\d|-?\d+(?:\.\d\d)?)\b(?!:\d)"
+)
 
 
 def _is_conditional(task: Task) -> bool:

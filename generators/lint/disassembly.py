@@ -99,7 +99,7 @@ def _reachable(analysis: WorldAnalysis, name: str) -> list[Routine]:
     for routine in first:
         code.link(routine)
     with LOCK:
-        tables.lay_out(analysis, analysis.intents, analysis.intents, ())
+        tables.lay_out(analysis, analysis.intents, analysis.intents, (), {}, by_type=True)
     if found := [routine for routine in code.routines.values() if routine.name == name]:
         return found
     known = [*declared, *(routine.name for routine in code.routines.values())]

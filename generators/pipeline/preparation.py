@@ -13,6 +13,7 @@ from paracosm.engine.conversation.routines import said_givens
 from paracosm.engine.plan import Kind
 from paracosm.engine.universe import Universe
 from paracosm.engine.world import World, stream_key
+from paracosm.generators.analysis import declared_plans
 from paracosm.generators.analysis.argument_roles import hands_over
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.composed.composer import moved, sources_of, with_jobs
@@ -183,12 +184,16 @@ def _add_workflows(
     if not sizes:
         return setting
     refusable = tried.able.get(Quota(Kind.REFUSAL, 0), [])
-    analysis, by_type = analysis_of(trials[0].world), options.links == "type"
+    analysis, hidden = analysis_of(trials[0].world), tried.hidden_yields
+    plans = declared_plans.plans_for(analysis, intents, refusable, hidden, sizes, options)
+    by_type = declared_plans.sizes_by_type(analysis.program, intents, plans, sizes, options)
     with LOCK:
-        table, starters = tables.lay_out(analysis, intents, refusable, tried.hidden_yields, by_type)
+        table, linked = tables.lay_out(analysis, intents, refusable, hidden, plans, bool(by_type))
     setting = replace(setting, intent_tables=table)
-    for services, steps in sizes if starters else ():
-        for hops in options.hops_for(analysis.program):
-            quota = Quota(Kind.WORKFLOW, hops, services=services, steps=steps)
+    for size in sizes:
+        starters = [*dict.fromkeys(plan.steps[0].intent for plan in plans.get(size, ()))]
+        starters += [each for each in linked if each in by_type.get(size, ()) and each not in starters]
+        for hops in options.hops_for(analysis.program) if starters else ():
+            quota = Quota(Kind.WORKFLOW, hops, services=size[0], steps=size[1])
             tried.able[quota] = starters * intent_trials.try_quota(tried, trials, quota, starters, setting)
     return setting

@@ -31,7 +31,7 @@ _ADVICE = (
 )
 _WORKFLOW_ADVICE = (
     "Name as many worlds as --services asks for, with intents that `yields` or `says` can link. "
-    "If they have `offers` and `takes` lines, add more or pass --links type."
+    "If they declare workflows, add steps to those or pass --links type."
 )
 _LEVEL_ADVICE = {
     Kind.JOB: "Higher levels need more clauses and settings; `paracosm check` tells more. A composed job needs an "

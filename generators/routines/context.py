@@ -8,7 +8,7 @@ from typing import cast
 from paracosm.engine.compiler.table_layout import Note
 from paracosm.engine.conversation.routines import note_said, said_facts
 from paracosm.engine.plan import Kind
-from paracosm.engine.routines.definitions import Array, Fault, Rejection, Struct, ambient, inline, routine
+from paracosm.engine.routines.definitions import Array, Fault, Rejection, Struct, Value, ambient, inline, routine
 from paracosm.engine.routines.intrinsics import (
     about_episode,
     heap_top,
@@ -30,8 +30,8 @@ from paracosm.engine.setups import setup_end
 from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.structs import Cell, Fetch, SolutionCall, Users
-from paracosm.generators.routines.workflows.structs import IntentTable, StepState
+from paracosm.generators.routines.structs import Cell, Fetch, Path, SolutionCall, Users
+from paracosm.generators.routines.workflows.structs import IntentTable, Phrasing, StepState, Supplied
 from paracosm.grammar.checker.event_tools import Slot
 from paracosm.grammar.program import Intent
 
@@ -117,6 +117,7 @@ class Context(Struct):
     allowed: list[int]  # their footprint,
     ledger: list[int]  # what each wrote,
     said: str  # and what they tell.
+    phrasing: Phrasing | None  # The words of a declared step that is being drawn.
     step: StepState  # A later step that is being drawn,
     lent: str  # the words for what it starts from,
     values_seed: int  # the seed of the values which its policies test,
@@ -190,7 +191,7 @@ def leave_workflow() -> None:
     context.floor, context.taken, context.said, context.lent = 0, 0, "", ""
     context.ledger_in_use, context.play_later_steps, context.assumed = None, None, None
     context.steps, context.is_later, context.said_facts = cast(list[StepState], 0), False, cast(list[int], ())
-    context.wordings = None
+    context.wordings, context.phrasing = None, None
     context.allowed, context.ledger = cast(list[int], ()), cast(list[int], shared_writes.EMPTY)
 
 
@@ -202,7 +203,29 @@ def is_in_workflow() -> bool:
 @inline
 def is_taken(intent: Intent, position: int) -> bool:
     """Whether this given comes from an earlier step."""
+    if (intent, position) in analysis.extra_givens:
+        return context.taken != 0 and context.step.takes(position)
     return position in analysis.takeable[intent] and context.taken == position + 1
+
+
+@routine
+def _extra_at(position: int) -> Supplied:
+    found = [each for each in context.step.supplied if each.position == position]
+    return found[0]
+
+
+@inline
+def taken_value(intent: Intent, position: int) -> Value:
+    if (intent, position) in analysis.extra_givens and context.taken != position + 1:
+        return _extra_at(position).value
+    return context.step.value
+
+
+@inline
+def taken_path(intent: Intent, position: int) -> Path:
+    if (intent, position) in analysis.extra_givens and context.taken != position + 1:
+        return cast(Path, _extra_at(position).path)
+    return cast(Path, context.step.path)
 
 
 @inline

@@ -16,14 +16,15 @@ from paracosm.grammar.checker import articles, carriers, conversations, formats,
 from paracosm.grammar.checker.builtins import FUNCTIONS
 from paracosm.grammar.checker.intents import IntentChecker
 from paracosm.grammar.checker.jobs import JobChecker
+from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.references import check_refer
-from paracosm.grammar.checker.roles import warn_of_unmatched_roles
 from paracosm.grammar.checker.scope import BASIC_TYPES, Checking, Def, Definition, Record, Scope
 from paracosm.grammar.checker.setups import require_plantable
+from paracosm.grammar.checker.workflows import WorkflowChecker
 from paracosm.grammar.diagnostics import Diagnostic, Span, WorldError, mistake
 from paracosm.grammar.limits import MAX_ERRORS
 from paracosm.grammar.loader import File
-from paracosm.grammar.program import Bank, Effect, Intent, Service, Tool
+from paracosm.grammar.program import Bank, Effect, Function, Intent, Service, Tool
 
 TASK_TOOLS = ("finish", "ask_user")
 
@@ -39,6 +40,7 @@ class WorldChecker:
         self._owned: dict[File, list[tuple[Any, Definition]]] = {}
         self._postponed: dict[File, list[tuple[object, Span]]] = {}
         self._intents: dict[tuple[str, str], Intent | None] = {}  # By service and name. None if it is faulty.
+        self._steps: dict[tuple[str, str], tuple[Intent, Scope]] = {}  # Likewise, with the names that each sees.
         try:
             for file in files:
                 self._declare(file)
@@ -49,11 +51,12 @@ class WorldChecker:
             for setup in self.checking.setups:
                 with self.checking.reporting():
                     require_plantable(setup)
+            if not self.checking.problems:
+                self._check_workflows(files)
             for file in files:
                 self._check_jobs(file)
             if not self.checking.problems:
                 conversations.require_said_givens(self.checking)
-                warn_of_unmatched_roles(self.program)
             if self.program.articles and not self.checking.problems:
                 articles.add_tools(self.everything())
         except RecursionError:
@@ -190,6 +193,19 @@ class WorldChecker:
                     name = self._public_name(scope, each.node)
                     self.program.jobs[name] = JobChecker(scope, each.node, intents).check(name)
 
+    def _check_workflows(self, files: list[File]) -> None:
+        """A goal that judges a message must know their words too, so it is finished here."""
+        for file in files:
+            for node in (each.node for each in self._placed[file] if isinstance(each.node, s.Workflow)):
+                with self.checking.reporting():
+                    self.program.workflows.append(WorkflowChecker(self.scopes[file], node, self._steps).check())
+        asks: dict[Intent, list[Function]] = {intent: [] for intent in self.program.all_intents.values()}
+        for step in (step for workflow in self.program.workflows for step in workflow.steps):
+            own = (each.wording for each in step.all_phrasings)
+            asks[step.intent] += [each.function for each in own if each not in step.intent.wordings]
+        for intent, own_asks in asks.items():
+            require_statements(intent, own_asks)
+
     def _scope(self, file: File, author: File) -> Scope:
         """A replacement sees its author's names, and belongs to the service that it changes."""
         return replace(self.scopes[author], service=self.scopes[file].service)
@@ -224,6 +240,7 @@ class WorldChecker:
                 name, own = self._public_name(scope, node), (scope.service, node.name.text)
                 self._intents[own], reads_now = None, self.program.reads_now
                 self._intents[own] = intent = IntentChecker(scope, node).check(name)
+                self._steps[own] = intent, scope
                 if intent.events:  # Its own tasks are told the time, and the others needn't be.
                     self.program.reads_now = reads_now
                 (self.program.intents if node.parameters is None else self.program.job_intents)[name] = intent
@@ -259,7 +276,7 @@ def _claim(node: s.Node) -> tuple[str, str] | None:
     match node:
         case s.Routine(kind="data" | "invariant"):
             return node.kind, node.name.text
-        case s.Policy() | s.Carrier():
+        case s.Policy() | s.Carrier() | s.Workflow():
             return type(node).__name__, node.name.text
         case s.Intent() | s.Job():
             return "Intent", node.name.text

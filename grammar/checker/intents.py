@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from paracosm.grammar import syntax as s
 from paracosm.grammar import templates, tree, types
-from paracosm.grammar.checker import event_tools, events, roles
+from paracosm.grammar.checker import event_tools, events
 from paracosm.grammar.checker.expressions import Expressions
 from paracosm.grammar.checker.functions import formula, parameters_of, require_keys
 from paracosm.grammar.checker.hand_overs import mark_hand_overs
-from paracosm.grammar.checker.mentions import require_statements
 from paracosm.grammar.checker.scope import Scope, already_reported
 from paracosm.grammar.checker.statements import check_body
 from paracosm.grammar.diagnostics import mistake
@@ -84,11 +83,9 @@ class IntentChecker:
         intent = Intent(name, self.scope.service, title.span, self.givens, wordings, solve, goals, answer, free, yields)
         intent.setup, intent.givens_before_setup = setup, givens_before_setup
         intent.events, intent.event_tools, intent.branch = rules, tools, branch
-        roles.check_lines(self.scope, intent, self._lines(s.Offers), self._lines(s.Takes))
         events.require_fair(intent)
         _require_outcome(intent)
         _require_stated(intent, checking.program.said)
-        require_statements(intent)
         return intent
 
     def _parameters(self) -> None:

@@ -28,11 +28,11 @@ def stating(text: Expression, value: Expression, about: Expression) -> Expressio
     return _states(text, value, about, rules, constant(0, INT, text.span), [])
 
 
-def require_statements(intent: Intent) -> None:
+def require_statements(intent: Intent, other_asks: list[Function]) -> None:
     """A goal must hold both as written and with its mentions judged, so `not mentions(…)` forbids as much as ever."""
     if not any(map(_is_mention, tree.reach(*_bodies(intent.goals)))):
         return
-    goals = _Goals(intent)
+    goals = _Goals(intent, other_asks)
     for goal in intent.goals:
         readings = [goals.tighten(goal, (Builtin.STATES,)) or goal.body]
         if goals.tighten(goal, (Builtin.MENTIONS,)):
@@ -54,10 +54,11 @@ def _states(
 
 
 class _Goals:
-    def __init__(self, intent: Intent) -> None:
+    def __init__(self, intent: Intent, other_asks: list[Function]) -> None:
         self.givens = {given.variable for given in intent.givens}
         self.fields = _written(intent)
         self.asks = _templates(wording.function for wording in intent.wordings)
+        self.pasted = self.asks + _templates(other_asks)  # With the words that workflows have for it.
         self.withheld = _templates(sentence for given in intent.givens for sentence in given.withheld)
         stored = [value for values in self.fields.values() for value in values]
         self.sources = list(tree.reach(*intent.solve.body, *stored))
@@ -141,7 +142,7 @@ class _Goals:
 
     def _repeats_request(self, folded: Expression) -> Expression:
         tests: list[Expression] = [constant(False, BOOL, folded.span)]
-        for pieces in message_cues.instructions(self.asks, self.withheld, self.solution):
+        for pieces in message_cues.instructions(self.pasted, self.withheld, self.solution):
             # "I can confirm the refund" doesn't repeat "Confirm the refund".
             opens = [_has(folded, start + pieces[0]) for start in _SENTENCE_STARTS]
             held = [_has(folded, piece) for piece in sorted(pieces, key=len, reverse=True)]

@@ -78,8 +78,14 @@ intent tidy:
     goal done: True
     answer 1
     free Item.name
-    offers item.owner as keeper
-    takes item as keeper.items
+workflow tidy from drop_item:
+    ask "Drop it."
+    then other.ring(hand=item.owner):
+        next "Ring them."
+        again "Ring them too."
+        if high item.size says "its size"
+    or wave(hand=item.owner):
+        ask "Wave."
 phrases promise:
     means "Soon." | "Tomorrow."
     unlike "Never."
@@ -158,4 +164,5 @@ def test_shipped_worlds(path):
     for word in ("entity", "derive", "tool", "data", "policy", "intent", "example", "job", "carrier", "include"):
         assert highlighted.count(word) == len(re.findall(rf"(?m)^(?:external )?{word} ", text)), word
     for word in ("given", "ask", "solve", "goal", "yields", "forbid", "setting", "report"):
-        assert highlighted.count(word) == len(re.findall(rf"(?m)^    {word}(?: [\w\"]|:)", text)), word
+        indent = " +" if word == "ask" else "    "  # A workflow's steps have it too.
+        assert highlighted.count(word) == len(re.findall(rf"(?m)^{indent}{word}(?: [\w\"]|:)", text)), word

@@ -25,7 +25,7 @@ from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import records
-from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken
+from paracosm.generators.routines.context import analysis, context, is_in_workflow, is_taken, taken_path
 from paracosm.generators.routines.paths import as_rows, hops_in
 from paracosm.generators.routines.sampling import prompts, users, written
 from paracosm.generators.routines.sampling.backward_walk import ANY_START, find_path
@@ -35,7 +35,7 @@ from paracosm.generators.routines.sampling.givens import draw_given, no_givens, 
 from paracosm.generators.routines.sampling.phrases import phrase
 from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.sampling.verdicts import draw_for_verdict
-from paracosm.generators.routines.structs import Candidate, Path, Reference, SolutionCall
+from paracosm.generators.routines.structs import Candidate, Reference, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations, solver
 from paracosm.generators.routines.tracing.reading import reading
 from paracosm.generators.routines.trail import mark, mark_givens, mark_request
@@ -86,6 +86,8 @@ def _if_refusable(intent: Intent, refusal: Candidate | None) -> Candidate | None
 
 @inline
 def _draw_wording(intent: Intent, hops: int) -> int:
+    if intent in analysis.declared_intents and context.phrasing is not None:
+        return context.phrasing.base
     if context.wordings is not None:
         return random_item(context.wordings)
     options = range(len(intent.wordings)), [number for number, ask in enumerate(intent.wordings) if ask.referenced]
@@ -192,7 +194,7 @@ def _find_references(
         mark("given", position)
         number, rows = analysis.hops.number_of(entity), as_rows(givens[position], type_)
         if is_taken(intent, position):
-            path = cast(Path, context.step.path)
+            path = taken_path(intent, position)
         elif entity in analysis.written.covered and written.is_in_use():
             if model is None:
                 shapes = written.silent_shapes(analysis, intent, type_)
@@ -236,11 +238,15 @@ def _write_request(intent: Intent, ask: Wording, candidate: Candidate, hops: int
         phrase(candidate.references[at].path, _may_say_my(candidate, model, at), prompts.lent_phrase(intent, position))
         for at, position in enumerate(ask.referenced)
     ]
-    candidate.prompt = prompts.as_text(run(prompts.request(analysis, intent, ask), *spread(intent, givens), *phrases))
+    candidate.phrases = [*phrases]
+    if intent in analysis.declared_intents and context.phrasing is not None:
+        candidate.prompt = context.phrasing.say(candidate)
+    else:
+        request = prompts.request(analysis, intent, ask)
+        candidate.prompt = prompts.as_text(run(request, *spread(intent, givens), *phrases))
     for at, position in enumerate(ask.referenced):
         if is_taken(intent, position):
             context.step.reference = phrases[at]
-    candidate.phrases = [*phrases]
     candidate.withheld = prompts.withheld(intent, ask, givens, varies=True)
 
 

@@ -22,7 +22,7 @@ from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, last_row, random_row, run, value_of
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.reject_reasons import Reject
-from paracosm.generators.routines.context import analysis, context, hear, is_taken, restart
+from paracosm.generators.routines.context import analysis, context, hear, is_taken, restart, taken_value
 from paracosm.generators.routines.paths import as_rows, narrow
 from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.splits import is_in_split
@@ -215,7 +215,7 @@ def _draw_same_each_time(intent: Intent, position: int, givens: Givens) -> Value
 
 @inline
 def _take_from_earlier_step(intent: Intent, position: int, givens: Givens) -> None:
-    given, value = intent.givens[position], context.step.value
+    given, value = intent.givens[position], taken_value(intent, position)
     givens[position] = value
     if given.value and plain(given.variable.type) in (*PLACES, *MOMENTS):
         # It must be one that the author might have drawn: no past deadline, no absurd sum.

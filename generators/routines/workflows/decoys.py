@@ -5,18 +5,14 @@ It comes of the same process as the real one, so a prompt that fits both doesn't
 
 from __future__ import annotations
 
-from typing import cast
-
-from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
-from paracosm.engine.routines.intrinsics import checkpoint, refuel, reject, require, zeroed
+from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
+from paracosm.engine.routines.intrinsics import checkpoint, refuel, reject, zeroed
 from paracosm.engine.routines.loops import count_to
 from paracosm.engine.routines.world_access import Givens
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import context, restart
-from paracosm.generators.routines.paths import select
-from paracosm.generators.routines.sampling.givens import LARGEST_SET
-from paracosm.generators.routines.structs import PathNode
 from paracosm.generators.routines.workflows import step_certificate
+from paracosm.generators.routines.workflows.edges import end_of, path_from, supplied
 from paracosm.generators.routines.workflows.structs import StepState
 
 _DRAWS_FOR_A_FORBIDDEN_SOURCE = 12
@@ -26,21 +22,11 @@ _DRAWS_FOR_A_FORBIDDEN_SOURCE = 12
 def follow_edge(step: StepState) -> None:
     """From what a step starts at to the value that it takes."""
     step.value = step.start
-    if not step.origin.is_row:
-        return
-    rows = [step.start]
-    path = [PathNode(step.origin.key_hop, None, rows)]
-    for hop in step.route:
-        require(len(rows) == 1, Reject.NO_PATH)
-        rows = select(hop, rows[0], rows)
-        path.append(PathNode(hop, None, rows))
-    step.path = path
-    if step.link.is_set:
-        require(2 <= len(rows) <= LARGEST_SET, Reject.NO_PATH)
-        step.value = cast(Value, rows)
-    else:
-        require(len(rows) == 1, Reject.NO_PATH)
-        step.value = rows[0]
+    if step.origin.is_row:
+        path = path_from(step.origin, step.start, step.route)
+        step.path, step.value = path, end_of(path, step.link.is_set)
+    if step.is_declared:
+        step.supplied = [supplied(extra, step.source_givens) for extra in step.extras]
 
 
 @routine
@@ -77,7 +63,8 @@ def _imitate_edge(step: StepState, is_chained: bool) -> StepState:
         restart()
     context.floor = checkpoint()
     decoy.origin, decoy.link, decoy.route = step.origin, step.link, step.route
-    decoy.start = step.origin.value(givens)
+    decoy.position, decoy.is_declared, decoy.extras = step.position, step.is_declared, step.extras
+    decoy.start, decoy.source_givens = step.origin.value(givens), givens
     context.step, context.taken = decoy, step.position + 1
     return decoy
 

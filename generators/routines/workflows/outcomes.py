@@ -19,6 +19,7 @@ from paracosm.generators.routines.workflows.structs import OutcomeCode, StepCond
 _ALLOWED_TO_A_FORBIDDEN = 3  # Among the steps that a policy could forbid.
 _DRAWS_FOR_A_VERDICT = 4
 _CHAINED_DECOYS, _DECOYS = 4, 8
+_ROUND = (5, 10, 50, 100)  # People set round limits, so the last of these that fits is used.
 
 
 class _Verdicts(IntEnum):
@@ -65,7 +66,10 @@ def settle(step: StepState, key: int, is_balanced: bool) -> None:
         # Half are met. A forbidden step's always is, for it too would leave it unclear whether to decline.
         seed_random(mix(key, 0))
         is_met = step.is_forbidden or not random_below(_ALLOWED_TO_A_FORBIDDEN if may_be_forbidden else 2)
+        if step.is_declared and not may_be_forbidden:
+            is_met = is_over == step.declared.is_above  # The value is as likely to be over its limit as under it.
         step.is_above = is_over == is_met
+        require(not step.is_declared or step.is_above == step.declared.is_above, Reject.NO_LINK)
         step.clause = prompt.clause(step, condition)
         if not is_met:
             step.outcome = OutcomeCode.SKIPPED
@@ -144,6 +148,10 @@ def _draw_limit(step: StepState, condition: StepCondition) -> bool:
     least, most = (other if is_over else value) // unit + 1, ((value if is_over else other) - 1) // unit
     require(least <= most, Reject.TIED)
     step.limit = random_between(least, most) * unit
+    if step.is_declared and condition.is_round:
+        for multiple in _ROUND:
+            if least > 0 and (least - 1) // multiple < most // multiple:
+                step.limit = random_between((least - 1) // multiple + 1, most // multiple) * multiple * unit
     return is_over
 
 

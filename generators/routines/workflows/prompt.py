@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from paracosm.engine.routines.definitions import inline, routine
-from paracosm.engine.routines.intrinsics import capitalised, lower_case, random_below, write, writing
+from paracosm.engine.routines.intrinsics import capitalised, lower_case, random_below, random_item, write, writing
 from paracosm.generators.routines.context import context
 from paracosm.generators.routines.workflows.back_references import shortened
 from paracosm.generators.routines.workflows.structs import StepCondition, StepState
 
 # No opener may say that the step before was done, since that one may be forbidden or skipped.
 _OPENERS = (" Then", " After that", " Next", " Afterwards", " Finally", " Also", " Next, either way")
+_LEADS = ("Then ", "Then ", "Then ", "After that, ")
 _ORDINARY, _LAST, _IN_ANY_ORDER, _AFTER_A_CONDITION = 4, 4, 5, 6
 _HEADINGS = ("Do these in order:", "A few things, in this order:", "Work through this list from the top:")
 _PLACES = (
@@ -24,17 +25,51 @@ _AS_A_LIST = 4  # One request in so many.
 def clause(step: StepState, condition: StepCondition) -> str:
     """`the fee for the new stay is over 120.00`."""
     comparative, limit = condition.comparatives[step.is_above], condition.words(step.limit)
+    if step.is_declared:
+        return f"{random_item(step.declared.subjects)}{comparative}{limit}"
     return f"{condition.before}{step.phrase}{condition.after}{comparative}{limit}"
 
 
 @inline
 def request() -> str:
     with writing() as text:
-        if not random_below(_AS_A_LIST) and not context.steps[1].in_any_order:
+        if context.steps[0].is_declared:
+            _write_declared()
+        elif not random_below(_AS_A_LIST) and not context.steps[1].in_any_order:
             _write_list()
         else:
             _write_paragraph()
     return text
+
+
+@inline
+def _write_declared() -> None:
+    """The author's sentences lean on each other already, so most need no opener."""
+    steps = context.steps
+    is_list, opened = len(steps) > 2 and not random_below(_AS_A_LIST), False
+    write(steps[0].candidate.prompt)
+    write(" Then:" if is_list else "")
+    for before, step in enumerate(steps[1:], 0):
+        opener = ""
+        if step.condition is not None:
+            opener = f"If {step.clause}, "
+        elif steps[before].condition is not None:
+            opener = "Either way, "
+        elif not is_list and not opened and _runs_on(step) and random_below(2):
+            opener = "Finally, " if before > 1 and step is steps[-1] else _LEADS[random_below(len(_LEADS))]
+        opened, text = opener != "", step.candidate.prompt
+        write("\n- " if is_list else " ")
+        if not opened:
+            write(text)
+        elif _runs_on(step):
+            write(f"{opener}{lower_case(text[:1])}{text[1:]}")
+        else:
+            write(f"{opener[: len(opener) - 2]}: {text}")
+
+
+@inline
+def _runs_on(step: StepState) -> bool:
+    return step.phrasing is not None and step.phrasing.is_command
 
 
 @inline

@@ -95,7 +95,7 @@ def _try_other_order(second: StepState) -> None:
     """Steps that may clash do so only if both are done, and then "Also" would hint that one isn't."""
     first = context.steps[0].intent
     may_clash = first.number in second.intent.disturbed_by or second.intent.number in first.disturbed_by
-    if not second.origin.is_yield and not may_clash:
+    if not second.is_declared and not second.origin.is_yield and not may_clash:
         try:
             joint_certificate.check_other_order()
         except (Fault, Rejection):
@@ -157,7 +157,10 @@ def _write_shape(step: StepState) -> None:
 
 @inline
 def _write_graph() -> None:
-    write('{"steps":[')
+    write("{")
+    if context.steps[0].is_declared:
+        write(f'"workflow":"{context.steps[0].declared.workflow}",')
+    write('"steps":[')
     for step in _steps_between(","):
         write(f'{step.intent.heading},"outcome":"{OUTCOMES[step.outcome]}","calls":{len(_calls_of(step))}')
         write(("}", ',"blocked":true}')[step.is_blocked])
@@ -177,6 +180,11 @@ def _write_edge(number: int, step: StepState) -> None:
             for node in step.path[1:]:
                 write([f'"{hop.label}",' for hop in analysis.hops.all][node.hop])
     write(step.link.heading)
+    if step.is_declared and any(extra.origin is not None for extra in step.extras):
+        write(',"also":')
+        with brackets("[]"):
+            for extra in step.extras:
+                write(extra.heading)
     if step.condition is not None:
         write(step.condition.heading)
     write((',"ordered":true},', ',"ordered":false},')[step.in_any_order])
@@ -215,7 +223,7 @@ def recertify(state: Context, with_facts: bool) -> None:
         if step.in_any_order:
             joint_certificate.check_other_order()
         for reference in step.candidate.references:
-            if reference.path is not step.path:
+            if not step.takes(reference.given):
                 hops += hops_in(reference.path)
     recheck.end(hops, _solution(), facts)
 

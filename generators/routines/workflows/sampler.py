@@ -1,10 +1,9 @@
-"""Makes a workflow: a random walk over services, in which each step is drawn on the state that the last one left."""
+"""Makes a workflow: a declared one, or a random walk over services. Each step is drawn on the last one's state."""
 
 from __future__ import annotations
 
 from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
 from paracosm.engine.routines.intrinsics import (
-    is_rejection,
     make_set,
     mix,
     random_below,
@@ -17,21 +16,20 @@ from paracosm.engine.routines.intrinsics import (
 from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, leave_workflow, start_draw
-from paracosm.generators.routines.workflows import decoys, outcomes, step_certificate
-from paracosm.generators.routines.workflows.as_if_allowed import check_as_if_allowed
-from paracosm.generators.routines.workflows.joint_certificate import certify_workflow, check_as_if_done
+from paracosm.generators.routines.workflows import outcomes, step_certificate
+from paracosm.generators.routines.workflows.declared import add_declared_steps
+from paracosm.generators.routines.workflows.joint_certificate import certify_workflow
+from paracosm.generators.routines.workflows.later_steps import found_candidate, is_last_resort, link_step, may_be_undone
 from paracosm.generators.routines.workflows.record import write_workflow
 from paracosm.generators.routines.workflows.structs import OutcomeCode, StepState, Wanted
 
 _DRAWS_FOR_A_FIRST_STEP = 48
 _LINKS_FOR_A_STEP = 32
 _LINKS_FOR_A_SPECIAL_STEP = 10  # After these, a plain action will do.
-_DRAWS_FOR_A_LINK, _DRAWS_FOR_AN_OUTCOME = 3, 16
 _PICKS = 40
 # One workflow in so many tries for each of these.
 _CONDITIONAL, _QUESTION = 3, 3
-# In some worlds, no link could go either way. After so many failures, a step that can only be allowed will do.
-_BALANCED_WALKS, _LINKS_FOR_A_BALANCED_STEP = 20, 24
+_LINKS_FOR_A_BALANCED_STEP = 24
 
 
 @routine
@@ -52,17 +50,27 @@ def make_workflow(quota: QuotaState) -> None:
 def _walk(quota: QuotaState) -> None:
     seed = random_below(2**53)
     context.steps = []
-    shares, starter = _share_hops(quota), random_item(quota.starters)
-    # Among declared links, fewer tries for a condition succeed, so there are twice as many.
-    tries = 1 + context.intent_tables[starter].goes_by_roles
-    conditional = random_between(2, quota.steps) if random_below(_CONDITIONAL) < tries else 0
+    starter = random_item(quota.starters)
+    for plans in context.intent_tables[starter].plans:
+        if plans.services == quota.services and plans.steps == quota.steps:
+            seed = add_declared_steps(plans.all, quota, seed)
+            break
+    else:
+        seed = _add_steps_by_type(starter, quota, seed)
+    certify_workflow()
+    write_workflow(quota, seed)
+
+
+@routine
+def _add_steps_by_type(starter: int, quota: QuotaState, first_seed: int) -> int:
+    shares = _share_hops(quota)
+    conditional = 0 if random_below(_CONDITIONAL) else random_between(2, quota.steps)
     question = 0 if random_below(_QUESTION) else quota.steps
-    seed = _add_first_step(starter, shares[0], seed)
+    seed = _add_first_step(starter, shares[0], first_seed)
     for number in count_to(quota.steps, first=2):
         wanted = Wanted.QUESTION if number == question and number != conditional else Wanted.ACTION
         seed = _add_later_step(quota, wanted, number == conditional, shares[number - 1], seed)
-    certify_workflow()
-    write_workflow(quota, seed)
+    return seed
 
 
 @inline
@@ -112,7 +120,7 @@ def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hop
         if draw > _LINKS_FOR_A_SPECIAL_STEP:
             wanted, is_conditional = Wanted.ACTION, False
         is_balanced = draw <= _LINKS_FOR_A_BALANCED_STEP
-        require(is_balanced or _is_last_resort(), Reject.NO_LINK)
+        require(is_balanced or is_last_resort(), Reject.NO_LINK)
         seed_random(mix(seed, seed))
         step = _choose_link(quota, wanted, is_conditional, hops, is_balanced)
         if step is None:
@@ -126,20 +134,15 @@ def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hop
         tried.append(link)
         start_draw(seed)
         try:
-            _link_step(step, quota, key, is_balanced)
+            link_step(step, quota, key, is_balanced)
         except (Fault, Rejection) as failure:
             count_reject(context.rejects, failure)
         else:
-            if _found_candidate(step, hops, seed):
+            if found_candidate(step, hops, seed):
                 step_certificate.commit(step)
                 return seed
         if step.is_blocked:
             step_certificate.rebuild()
-
-
-@inline
-def _is_last_resort() -> bool:
-    return context.failed_walks >= _BALANCED_WALKS or context.failed_walks >= context.patience // 2
 
 
 @routine
@@ -155,7 +158,7 @@ def _choose_link(
     make_set(services)
     services_left, steps_left = quota.services - len(services), quota.steps - len(steps)
     # Some step must be done. If the prompt showed which, that one's policies would need no checking.
-    is_last_chance = is_balanced and steps_left == 1 and all(_may_be_undone(earlier) for earlier in steps)
+    is_last_chance = is_balanced and steps_left == 1 and all(may_be_undone(earlier) for earlier in steps)
     for _ in count_to(_PICKS):
         number = len(steps) - 1 if random_below(3) else random_below(len(steps))
         source = steps[number]
@@ -187,55 +190,3 @@ def _choose_link(
             step.route = random_item(link.routes[other if other < one else one])  # Short ones read better.
         return step
     return None
-
-
-@inline
-def _may_be_undone(step: StepState) -> bool:
-    return step.intent.is_refusable or step.may_be_blocked or step.condition is not None
-
-
-@routine
-def _link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -> None:
-    """Settle what a step takes, and how it is to turn out."""
-    step_certificate.check_phrase_before_drawing(step)
-    step_certificate.begin_later_step(step)
-    step.phrase = random_item(step.origin.phrases)
-    decoys.follow_edge(step)
-    context.told = context.said
-    step_certificate.check_carried_untold(step)
-    step_certificate.check_phrase(step, context.steps)
-    outcomes.settle(step, key, is_balanced)
-    is_last = len(context.steps) + 1 == quota.steps
-    require(not is_last or step.is_done or any(earlier.is_done for earlier in context.steps), Reject.FREE)
-
-
-@inline
-def _found_candidate(step: StepState, hops: int, seed: int) -> bool:
-    """A link is kept for a few draws, or those that seldom fail would crowd out the rest."""
-    failures = 0
-    for draw in count_to(_DRAWS_FOR_AN_OUTCOME):
-        start_draw(mix(seed, draw))
-        try:
-            _draw_later_step(step, hops)
-        except (Fault, Rejection) as failure:
-            count_reject(context.rejects, failure)
-            if not is_rejection(failure, Reject.ALLOWED) and not is_rejection(failure, Reject.FORBIDDEN):
-                failures += 1
-        else:
-            return True
-        if failures == _DRAWS_FOR_A_LINK:
-            break
-    return False
-
-
-@routine
-def _draw_later_step(step: StepState, hops: int) -> None:
-    context.ledger_in_use = context.ledger
-    step.candidate = step.intent.draw(step.is_forbidden, hops, None)
-    # `ask_user` gives all that was withheld at once, so it must be about one step.
-    if step.candidate.withheld:
-        require(not any(earlier.candidate.withheld for earlier in context.steps), Reject.AMBIGUOUS)
-    step_certificate.certify_later_step(step)
-    check_as_if_allowed(step)
-    if step.condition is not None and not step.is_forbidden and not step.is_blocked:
-        check_as_if_done(step)

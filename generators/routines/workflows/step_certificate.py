@@ -14,17 +14,17 @@ from paracosm.engine.routines.intrinsics import (
     require,
     status_of,
 )
-from paracosm.engine.routines.loops import switch
-from paracosm.engine.routines.world_access import as_words
 from paracosm.engine.scoring import shared_writes
 from paracosm.engine.vm.structs import Status
+from paracosm.generators.analysis.hop_graph import has_proper_name
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.checks.certificate import tell
 from paracosm.generators.routines.context import analysis, context, floor, restart
 from paracosm.generators.routines.paths import linked_entity, takes_work, target_of
 from paracosm.generators.routines.structs import Path
 from paracosm.generators.routines.voice.dates import gives_away
-from paracosm.generators.routines.workflows.structs import StepOutput, StepState
+from paracosm.generators.routines.workflows import edges
+from paracosm.generators.routines.workflows.structs import Extra, StepOutput, StepState
 
 
 @routine
@@ -58,6 +58,11 @@ def begin_later_step(step: StepState) -> None:
     words = origin.words(step.start)
     require(not origin.is_yield or step.is_blocked or has_words(source.results, words), Reject.HIDDEN_YIELD)
     context.lent, context.step, context.taken = words, step, step.position + 1
+    if step.is_declared:
+        step.source_givens = source.candidate.givens
+        for extra in step.extras:
+            if extra.origin is not None:
+                context.lent = f"{context.lent}\n{extra.origin.words(extra.origin.value(step.source_givens))}"
 
 
 @inline
@@ -81,7 +86,11 @@ def _pretend(step: StepState) -> None:
 def certify_later_step(step: StepState) -> None:
     """The checks on its edge come first, since they are cheap and often fail."""
     restart()
-    require(_starts_at_origin(step), Reject.NO_LINK)
+    step.path = _way_from(step.origin, step.start, step, step.position)
+    if step.is_declared:
+        for extra in step.extras:
+            if extra.origin is not None:
+                _check_extra(step, extra, extra.origin)
     so_far = list(context.steps)
     so_far.append(step)
     check_phrase(step, so_far)
@@ -97,18 +106,27 @@ def certify_later_step(step: StepState) -> None:
         step.look_ups = step.condition.look_up(step.start)
 
 
-@inline
-def _starts_at_origin(step: StepState) -> bool:
-    origin = step.origin
-    if not origin.is_row and origin.words(step.candidate.givens[step.position]) == origin.words(step.start):
-        return True
+@routine
+def _way_from(origin: StepOutput, start: Value, step: StepState, position: int) -> Path | None:
+    """The given must be the origin's value, or a row that a path from the origin leads to."""
+    if not origin.is_row:
+        require(origin.words(step.candidate.givens[position]) == origin.words(start), Reject.NO_LINK)
+        return None
     for reference in step.candidate.references:
-        if reference.given == step.position:
-            step.path = reference.path
-            first = reference.path[0]
-            if first.hop == origin.key_hop and first.rows == [step.start]:
-                return True
-    return False
+        first = reference.path[0]
+        if reference.given == position and first.hop == origin.key_hop and first.rows == [start]:
+            return reference.path
+    reject(Reject.NO_LINK)
+
+
+@routine
+def _check_extra(step: StepState, extra: Extra, origin: StepOutput) -> None:
+    start, given = origin.value(step.source_givens), step.candidate.givens[extra.position]
+    if origin.is_row:
+        rows = edges.path_from(origin, start, extra.route)[-1].rows
+        require(rows == (cast(list[int], given) if extra.is_set else [given]), Reject.NO_LINK)
+    else:
+        require(origin.words(given) == origin.words(start), Reject.NO_LINK)
 
 
 @routine
@@ -153,6 +171,12 @@ def check_phrase_before_drawing(step: StepState) -> None:
 def check_phrase(step: StepState, so_far: list[StepState]) -> None:
     """`the new stay` and `that stay` must each have one thing to mean, among these steps."""
     origin, source = step.origin, step.source
+    if step.is_declared:
+        _check_no_other_row(origin, step, so_far)
+        for extra in step.extras:
+            if extra.origin is not None:
+                _check_no_other_row(extra.origin, step, so_far)
+        return
     if origin.is_yield:
         for other in so_far:
             if other is not source:
@@ -174,11 +198,27 @@ def check_phrase(step: StepState, so_far: list[StepState]) -> None:
 
 
 @routine
-def _check_target_untold(path: Path) -> None:
-    last = path[-1]
-    for entity in switch(target_of(last.hop), analysis.hops.entities):
-        if entity.keys:
-            require(not any(gives_away(as_words(row, entity)) for row in last.rows), Reject.TARGET_IN_PROMPT)
+def _check_no_other_row(origin: StepOutput, step: StepState, so_far: list[StepState]) -> None:
+    """An author who writes "the ticket" knows what the steps' words mention, but not what their references pass.
+
+    Those pass many people, so people are left to the author, who calls them by the parts that they play.
+    """
+    if origin.is_yield or not origin.is_row:
+        return
+    entity, start = target_of(origin.key_hop), origin.value(step.source_givens)
+    if [each in analysis.program.users or has_proper_name(each) for each in analysis.hops.entities][entity]:
+        return
+    for other in so_far:
+        for reference in other.candidate.references:
+            if not other.takes(reference.given):
+                require(linked_entity(reference.path) != entity, Reject.AMBIGUOUS)
+                for node in reference.path:
+                    require(target_of(node.hop) != entity or node.rows == [start], Reject.AMBIGUOUS)
+
+
+@inline
+def check_target_untold(path: Path) -> None:
+    require(not edges.is_told(path), Reject.TARGET_IN_PROMPT)
 
 
 @inline
@@ -186,7 +226,7 @@ def check_carried_untold(step: StepState) -> None:
     if step.path is None:
         require(not gives_away(step.origin.words(step.start)), Reject.TARGET_IN_PROMPT)
     else:
-        _check_target_untold(step.path)
+        check_target_untold(step.path)
 
 
 @routine
@@ -194,7 +234,7 @@ def check_untold(step: StepState) -> None:
     """Neither what an edge carries, nor a row that is a hop away, nor a tested value may stand in what is told."""
     for reference in step.candidate.references:
         if reference.path is not step.path and takes_work(reference.path):
-            _check_target_untold(reference.path)
+            check_target_untold(reference.path)
     if step.is_later:
         check_carried_untold(step)
     if step.condition is not None:

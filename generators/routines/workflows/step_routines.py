@@ -16,6 +16,7 @@ from paracosm.engine.routines.world_access import (
     last_row,
     parts,
     read,
+    run,
 )
 from paracosm.engine.scoring.goals import missed_goals, violation
 from paracosm.engine.setups import drop_setup
@@ -35,12 +36,15 @@ from paracosm.generators.routines.context import (
 )
 from paracosm.generators.routines.paths import last_row_of, target_of
 from paracosm.generators.routines.quota_loop import draw_task
+from paracosm.generators.routines.sampling.givens import spread
+from paracosm.generators.routines.sampling.prompts import as_text
 from paracosm.generators.routines.sampling.verdicts import screening
-from paracosm.generators.routines.structs import Path, SolutionCall
+from paracosm.generators.routines.structs import Candidate, Path, SolutionCall
 from paracosm.generators.routines.tracing import instrument, observations
+from paracosm.generators.routines.voice.holes import spoken
 from paracosm.generators.routines.workflows.structs import StepState
 from paracosm.grammar import types
-from paracosm.grammar.program import Field, Intent
+from paracosm.grammar.program import Field, Intent, Phrasing
 from paracosm.grammar.types import Entity, Type
 
 _DRAWS_FOR_A_YIELD = 8
@@ -124,6 +128,15 @@ def output_value(offer: Offer, givens: Givens) -> Value:
     value = evaluate(offer.intent.yields[offer.name].function, givens)
     require(not is_none(value), Reject.NO_GIVEN)
     return value
+
+
+@routine
+def say(intent: Intent, phrasing: Phrasing, candidate: Candidate) -> str:
+    referenced = intent.wordings[phrasing.base].referenced
+    phrases = [candidate.phrases[referenced.index(position)] for position in phrasing.wording.referenced]
+    return as_text(
+        run(spoken(analysis, intent, phrasing.wording.function), *spread(intent, candidate.givens), *phrases)
+    )
 
 
 @routine

@@ -50,7 +50,6 @@ class IntentTable(Struct):
     heading: str  # JSON members that name it in a task's graph.
     has_ties: bool
     is_refusable: bool
-    goes_by_roles: bool
     drawn_givens: int
     creates: list[int]  # Entities.
     speaks_of: list[list[int]]  # For each wording, the entities whose rows it may mention other than by a reference.
@@ -58,7 +57,8 @@ class IntentTable(Struct):
     phrases: list[int]  # Of all its yields. Equal constant texts are equal words.
     is_command: list[bool]  # For each wording, whether it can follow a comma.
     disturbed_by: list[int]  # Intents.
-    outputs: list[StepOutput]
+    outputs: list[StepOutput]  # For links by type.
+    plans: list[Plans]  # The declared workflows that start with it.
 
 
 class StepOutput(Struct):
@@ -107,7 +107,64 @@ class StepCondition(Struct):
     before: str  # The texts around the output's phrase.
     after: str
     comparatives: list[str]  # For less, and for more.
-    unit: int  # Limits are multiples of it.
+    unit: int  # Limits are multiples of it,
+    is_round: bool  # and better if they are round.
+
+
+class Extra(Struct):
+    """A given that a declared step is supplied with, besides its edge."""
+
+    position: int
+    origin: StepOutput | None  # Of the step's source,
+    route: list[int]  # and the hops from there.
+    is_set: bool
+    heading: str
+    choices: list[Value]  # If it has no origin.
+
+
+class Supplied(Struct):
+    """What an Extra comes to in one workflow."""
+
+    position: int
+    value: Value
+    path: Path | None
+
+
+class Phrasing(Struct):
+    """A declared step's words."""
+
+    base: int  # The intent's own wording that states as much.
+    say: Callable[[Candidate], str]
+    is_command: bool
+    has_reference: bool
+
+
+class Declared(Struct):
+    """One step of a `workflow` declaration."""
+
+    intent: int
+    workflow: str  # Its name.
+    source: Declared | None
+    origin: StepOutput
+    link: Link
+    route: list[int]
+    extras: list[Extra]
+    phrasings: list[Phrasing]
+    next_phrasings: list[Phrasing]  # For straight after its source,
+    again_phrasings: list[Phrasing]  # and for straight after a step with the same edge.
+    edge: str  # Its origin and route.
+    has_reference: bool  # Of its own, in each phrasing. Only then can it have hops.
+    condition: StepCondition | None
+    is_above: bool
+    subjects: list[str]  # Words for what the condition tests.
+
+
+class Plans(Struct):
+    """The ways to pick so many of the declared steps, in so many services."""
+
+    services: int
+    steps: int
+    all: list[list[Declared]]
 
 
 class StepState(Struct):
@@ -122,7 +179,13 @@ class StepState(Struct):
     is_above: bool
     limit: Value
     in_any_order: bool
+    is_declared: bool
+    extras: list[Extra]  # If it is declared.
 
+    declared: Declared
+    phrasing: Phrasing | None
+    supplied: list[Supplied]
+    source_givens: Givens
     candidate: Candidate
     link: Link
     source: StepState
@@ -145,6 +208,10 @@ class StepState(Struct):
     def is_later(self) -> bool:
         return self.position != -1
 
+    @inline
+    def takes(self, position: int) -> bool:
+        return position == self.position or (self.is_declared and any(position == x.position for x in self.extras))
+
     @property
     @inline
     def is_done(self) -> bool:
@@ -161,4 +228,4 @@ class StepState(Struct):
         return self.outcome == OutcomeCode.SKIPPED
 
 
-STORED_WORDS = 9
+STORED_WORDS = 11

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from paracosm.engine.plan import writes_of
 from paracosm.engine.routines.definitions import in_python
 from paracosm.engine.scoring import goals, shared_writes
 from paracosm.generators.analysis import argument_roles, dependency_graph
+from paracosm.generators.analysis.declared_plans import Plan, Size, can_test, route_of
 from paracosm.generators.analysis.step_interfaces import (
     Offer,
+    Taker,
     alluded_to,
     disturbs,
     first_words,
+    offer_named,
     offers_of,
     short_phrase,
     spoken_of,
@@ -28,16 +31,26 @@ from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.candidate import draw_candidate
 from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.generators.routines.workflows import step_routines
-from paracosm.generators.routines.workflows.structs import IntentTable, Link, StepCondition, StepOutput, Wanted
-from paracosm.grammar import types
-from paracosm.grammar.program import Field, Intent
+from paracosm.generators.routines.workflows.structs import (
+    Declared,
+    Extra,
+    IntentTable,
+    Link,
+    Phrasing,
+    Plans,
+    StepCondition,
+    StepOutput,
+    Wanted,
+)
+from paracosm.grammar import program, types
+from paracosm.grammar.program import DeclaredStep, Field, Intent, Supply, Workflow
 from paracosm.grammar.types import DATE, INT, MONEY, Entity
 
 _YIELDS_TO_A_GIVEN = 2  # How much likelier an edge is to start at one.
 # A sentence that opens so is taken for a statement, which can't run on from "Then".
 _STATEMENT = re.compile(
     r"(I|We|You|He|She|It|They|My|Our|Your|The|An?|This|That|These|Those|There|If|As|Since|Because|For|On|In|From|At"
-    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
+    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time|So|While)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
 )
 
 
@@ -65,7 +78,7 @@ class TableWriter:
         others: Collection[Intent],
         outputs: Sequence[int] | None,
         is_refusable: bool = False,
-        goes_by_roles: bool = False,
+        plans: Sequence[int] = (),
     ) -> int:
         """Without `outputs`, it reads stored candidates in place of drawing them."""
         analysis, table = self.analysis, self.code.table
@@ -98,7 +111,6 @@ class TableWriter:
             heading=self._members("{", service=intent.service, intent=intent.name),
             has_ties=any(chosen),
             is_refusable=is_refusable,
-            goes_by_roles=goes_by_roles,
             drawn_givens=sum(map(argument_roles.is_drawn, intent.givens)),
             creates=table(sorted(analysis.hops.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
             speaks_of=table([table([*map(analysis.hops.number_of, each)]) for each in spoken]),
@@ -107,6 +119,7 @@ class TableWriter:
             is_command=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
             disturbed_by=table([analysis.intents.index(other) for other in others if disturbs(other, intent)]),
             outputs=table(outputs or []),
+            plans=table(plans),
         )
 
     def output(
@@ -129,7 +142,7 @@ class TableWriter:
 
     def condition(self, offer: Offer, field: Field | None) -> int:
         type_ = field.type if field else offer.type
-        before, after = field.says[0].singular.split("{}") if field else ("", "")
+        before, after = field.says[0].singular.split("{}") if field and field.says else ("", "")
         return self.place(
             StepCondition,
             value=self._linked(step_routines.tested_value, field),
@@ -140,6 +153,7 @@ class TableWriter:
             after=self.code.text(after),
             comparatives=self._texts([" is before ", " is after "] if type_ == DATE else [" is under ", " is over "]),
             unit={INT: 1, MONEY: 100, DATE: 1}[type_],  # type: ignore[index]
+            is_round=type_ != DATE,
         )
 
     def link(self, link: dependency_graph.Link) -> int:
@@ -155,20 +169,89 @@ class TableWriter:
             wordings=table([table(taker.wordings), table(referring)]),
         )
 
+    def extra(self, step: DeclaredStep, supply: Supply) -> int:
+        assert step.source
+        code, given = self.code, step.intent.givens[supply.position].variable
+        members = {"origin": supply.origin, "through": [*map(str, supply.fields)], "given": given.name}
+        return self.place(
+            Extra,
+            position=supply.position,
+            origin=self.output(offer_named(step.source.intent, supply.origin)) if supply.origin else 0,
+            route=code.table(route_of(self.analysis, supply) or ()),
+            is_set=isinstance(given.type, types.Set),
+            heading=code.text(json.dumps(members, separators=(",", ":")) + "," if supply.origin else ""),
+            choices=code.table([code.text(each) if isinstance(each, str) else each for each in supply.choices]),
+        )
+
+    def _phrasings(self, intent: Intent, phrasings: Sequence[program.Phrasing]) -> int:
+        def placed(each: program.Phrasing) -> int:
+            say = self._linked(step_routines.say, intent, each)
+            is_command = not _STATEMENT.match(first_words(each.wording))
+            return self.place(
+                Phrasing, base=each.base, say=say, is_command=is_command, has_reference=bool(each.wording.referenced)
+            )
+
+        return self.code.table([*map(placed, phrasings)])
+
+    def declared(self, workflow: Workflow, step: DeclaredStep, source: int) -> int:
+        table, members = self.code.table, {}
+        if step.source:
+            edge = step.supplies[0]
+            offer = offer_named(step.source.intent, edge.origin)
+            members["origin"], members["route"] = self.output(offer), table(route_of(self.analysis, edge) or ())
+            members["link"] = self.link(dependency_graph.Link(Taker(step.intent, edge.position, ()), ()))
+            members["edge"] = self.code.text(f"{edge.origin} {edge.fields}")
+            if step.test and can_test(self.analysis, step):
+                members["condition"], members["is_above"] = self.condition(offer, step.test.field), step.test.is_above
+                members["subjects"] = self._texts(step.test.says)
+        return self.place(
+            Declared,
+            intent=self.analysis.intents.index(step.intent),
+            workflow=self.code.text(workflow.name),
+            source=source,
+            extras=table([self.extra(step, supply) for supply in step.supplies[1:]]),
+            phrasings=self._phrasings(step.intent, step.phrasings),
+            next_phrasings=self._phrasings(step.intent, step.next_phrasings),
+            again_phrasings=self._phrasings(step.intent, step.again_phrasings),
+            has_reference=all(each.wording.referenced for each in step.all_phrasings),
+            **members,
+        )
+
 
 def lay_out(
     analysis: WorldAnalysis,
     intents: Sequence[Intent],
     refusable: Collection[Intent],
     hidden: Collection[Offer],
-    by_type: bool = False,
+    plans: Mapping[Size, Sequence[Plan]],
+    by_type: bool,
 ) -> tuple[int, list[Intent]]:
-    """The tables, by intent, and the intents that a workflow can start with."""
-    writer, links = TableWriter(analysis), dependency_graph.Links(analysis, intents, by_type)
+    """The tables, by intent, and the intents from which a link by type leaves, if those are wanted."""
+    writer, table = TableWriter(analysis), analysis.code.table
+    outputs = _links_by_type(writer, intents, hidden) if by_type else {}
+    placed: dict[DeclaredStep | None, int] = {None: 0}
+    own: dict[Intent, dict[Size, list[int]]] = {}
+    for size, plan in ((size, plan) for size, listed in plans.items() for plan in listed):
+        for step in plan.steps:
+            if step not in placed:
+                placed[step] = writer.declared(plan.workflow, step, placed[step.source])
+        own.setdefault(plan.steps[0].intent, {}).setdefault(size, []).append(table([placed[x] for x in plan.steps]))
+    needed = [each for each in intents if by_type or any(step and step.intent is each for step in placed)]
+    found = {}
+    for intent in needed:
+        sized = own.get(intent, {}).items()
+        listed = [writer.place(Plans, services=size[0], steps=size[1], all=table(each)) for size, each in sized]
+        found[intent] = writer.intent(intent, needed, outputs.get(intent, []), intent in refusable, listed)
+    return table([found.get(intent, 0) for intent in analysis.intents]), [*outputs]
+
+
+def _links_by_type(
+    writer: TableWriter, intents: Sequence[Intent], hidden: Collection[Offer]
+) -> dict[Intent, list[int]]:
+    links = dependency_graph.Links(writer.analysis, intents)
     addresses: dict[dependency_graph.Link, int] = {}
-    found, starters = {}, []
+    outputs: dict[Intent, list[int]] = {}
     for intent in intents:
-        outputs = []
         for offer in offers_of(intent) if argument_roles.writes(intent) and not intent.answer else ():
             groups: dict[Wanted, dict[str, list[int]]] = {wanted: {} for wanted in Wanted}
             for link in links.leaving(offer) if offer not in hidden else ():
@@ -179,8 +262,6 @@ def lay_out(
                 groups[wanted].setdefault(later.service, []).append(addresses[link])
             if any(groups.values()):
                 leaving = [[*by_service.values()] for by_service in groups.values()]
-                origin = writer.output(offer, leaving, links.conditions(offer))
-                outputs += [origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1)
-        found[intent] = writer.intent(intent, intents, outputs, intent in refusable, links.goes_by_roles(intent))
-        starters += [intent] * bool(outputs)
-    return analysis.code.table([found.get(intent, 0) for intent in analysis.intents]), starters
+                origin = writer.output(offer, leaving, dependency_graph.testable(writer.analysis, offer))
+                outputs.setdefault(intent, []).extend([origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1))
+    return outputs

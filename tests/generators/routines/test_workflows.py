@@ -23,7 +23,7 @@ TILL, POST = (TEST_WORLDS / f"{name}.world" for name in ("till", "post"))
 
 @pytest.fixture(scope="module")
 def flows():
-    return paracosm.generate(["mail", "calendar", "harbour"], 400, kinds="workflow", seed=1, workers=1)
+    return paracosm.generate(["mail", "calendar", "harbour"], 400, kinds="workflow", links="type", seed=1, workers=1)
 
 
 @pytest.fixture(scope="module")
