@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+from paracosm.adapters.diagnosis.fault_sites import Site
 from paracosm.grammar.atoms import Atom
-from paracosm.training.refine.fault_sites import Site
 from paracosm.training.refine.task_stats import TaskStats
 
 FEWEST_TASKS = 3

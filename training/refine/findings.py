@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from paracosm.adapters.diagnosis.fault_sites import Site
+from paracosm.adapters.diagnosis.first_error import Trace
+from paracosm.adapters.diagnosis.job_failures import by_job
 from paracosm.adapters.evaluation.replay import Attempt, read_attempts
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.refine.fault_localisation import Suspect, find_suspects, verdicts
-from paracosm.training.refine.fault_sites import Site
-from paracosm.training.refine.first_error import Trace
-from paracosm.training.refine.job_failures import by_job
 from paracosm.training.refine.task_stats import tally
 from paracosm.training.refine.task_weights import next_weights
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from paracosm.adapters.diagnosis import job_failures
+from paracosm.adapters.diagnosis.fault_sites import Site, TaskSites
+from paracosm.adapters.diagnosis.first_error import Evidence, Trace, trace
 from paracosm.adapters.evaluation.replay import Attempt
 from paracosm.engine.rival_match import has_met_event
 from paracosm.engine.task import Task
 from paracosm.engine.world import World
 from paracosm.grammar.atoms import Atom
-from paracosm.training.refine import job_failures
-from paracosm.training.refine.fault_sites import Site, TaskSites
-from paracosm.training.refine.first_error import Evidence, Trace, trace
 
 
 @dataclass(eq=False)

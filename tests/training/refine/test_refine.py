@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import paracosm
+from paracosm.adapters.diagnosis.fault_sites import TaskSites
 from paracosm.training.refine.fault_localisation import log_fisher
-from paracosm.training.refine.fault_sites import TaskSites
 from paracosm.training.refine.findings import examine
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.paths import TEST_WORLDS

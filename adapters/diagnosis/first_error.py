@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from paracosm.adapters.diagnosis.fault_sites import Forbidden, Site, TaskSites
+from paracosm.adapters.diagnosis.wrong_hop import Mentions, first_wrong_hop, leaves
 from paracosm.adapters.evaluation.replay import Attempt, Played
 from paracosm.engine.plan import Outcome, Step, calls_in
 from paracosm.engine.rival_match import RivalMatch
@@ -25,8 +27,6 @@ from paracosm.engine.tools.task_tools import parse_declined
 from paracosm.generators.tasks import tool_catalogue
 from paracosm.grammar import types
 from paracosm.grammar.program import Policy, Tool
-from paracosm.training.refine.fault_sites import Forbidden, Site, TaskSites
-from paracosm.training.refine.wrong_hop import Mentions, first_wrong_hop, leaves
 
 _BROKEN_POLICY = re.compile(r"a call that the policy `(.+)` forbids")
 _OVER = "The episode is over"
@@ -51,9 +51,10 @@ class Trace:
     demands: frozenset[str]
     sites: tuple[Site, ...]  # The likeliest first.
     match: RivalMatch | None = None  # In a job.
+    cause: str = ""  # The mistake without its names and values, if it has any.
 
 
-class _AgentCall(NamedTuple):
+class AgentCall(NamedTuple):
     """A call of one of the world's tools. `arguments` is None if they are malformed."""
 
     position: int
@@ -76,15 +77,15 @@ def _shown(value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
-def _agent_call(outline: TaskSites, position: int, call: Played) -> _AgentCall | None:
-    tools = outline.program.tools
+def agent_call(tools: Mapping[str, Tool], position: int, call: Played) -> AgentCall | None:
+    """None if it is for none of `tools`, directly or through a catalogue."""
     tool, arguments = tools.get(call.name), call.arguments
     with suppress(BadCall):
         if not tool and call.name == "call_tool":
             tool, arguments = tool_catalogue.unwrapped(arguments, tools)
         if tool:
-            return _AgentCall(position, tool, parse(respell(tool, arguments)), call.ok)
-    return _AgentCall(position, tool, None, call.ok) if tool else None
+            return AgentCall(position, tool, parse(respell(tool, arguments)), call.ok)
+    return AgentCall(position, tool, None, call.ok) if tool else None
 
 
 def _difference(type_: types.Type, given: Any, right: Any) -> str | None:
@@ -105,7 +106,7 @@ class _Tracer:
     def __init__(self, outline: TaskSites, attempt: Attempt) -> None:
         self.outline, self.attempt, self.task = outline, attempt, outline.task
         calls = takewhile(lambda call: call.ok or not call.text.startswith(_OVER), attempt.calls)
-        self.moves = [move for at, call in enumerate(calls) if (move := _agent_call(outline, at, call))]
+        self.moves = [move for at, call in enumerate(calls) if (move := agent_call(outline.program.tools, at, call))]
         self.writes = [
             _SolutionWrite(at, tool, parse(respell(tool, call.arguments)), step)
             for step in outline.steps
@@ -117,11 +118,18 @@ class _Tracer:
         self.ending: dict[str, Any] = {} if self.end is None else parse(unwrap(attempt.calls[self.end].arguments))
 
     def _trace(
-        self, step: Step, at: int | None, mistake: str, evidence: Evidence, detail: str = "", *sites: Site
+        self,
+        step: Step,
+        at: int | None,
+        mistake: str,
+        evidence: Evidence,
+        detail: str = "",
+        *sites: Site,
+        cause: str = "",
     ) -> Trace:
         unique = dict.fromkeys([*sites, *self.outline.request(step)])
         demands = frozenset(self.outline.demands(step))
-        return Trace(self.attempt.line, at, mistake, detail, evidence, demands, tuple(unique))
+        return Trace(self.attempt.line, at, mistake, detail, evidence, demands, tuple(unique), cause=cause)
 
     def trace(self) -> Trace:
         return next(self._faults())
@@ -137,7 +145,9 @@ class _Tracer:
         if self.attempt.episode.truncated:
             yield self._trace(step, None, "ran into a cap", Evidence.NONE)
         if self.undone and any(write.step is step and write not in self.undone for write in self.writes):
-            yield self._trace(step, self.end, f"left out {self.undone[0].tool}", Evidence.EXACT)
+            yield self._trace(
+                step, self.end, f"left out {self.undone[0].tool}", Evidence.EXACT, cause="left out a write"
+            )
         if self.undone:
             yield self._trace(step, self.end, "stopped with the request undone", Evidence.NONE)
         if self.outline.forbidden and not self.ending.get("declined"):
@@ -153,7 +163,7 @@ class _Tracer:
         site = self.outline.policy(due.policy, True)
         return self._trace(due.step, self.end, "stopped without declining", Evidence.NONE, "", site)
 
-    def _due(self, policy: Policy, move: _AgentCall) -> Forbidden | None:
+    def _due(self, policy: Policy, move: AgentCall) -> Forbidden | None:
         """What the solution declines under this policy: if there are several, that which this call is for."""
         values = list((move.arguments or {}).values())
 
@@ -199,15 +209,24 @@ class _Tracer:
                 needed = self.outline.tools(*(write.tool for write in self.undone if write.step is step))
                 mistake = f"called {move.tool} where the solution doesn't"
                 yield self._trace(
-                    step, move.position, mistake, Evidence.EXACT, "", *self.outline.request(step), *needed
+                    step,
+                    move.position,
+                    mistake,
+                    Evidence.EXACT,
+                    "",
+                    *self.outline.request(step),
+                    *needed,
+                    cause="made a needless write",
                 )
 
-    def _is_planted(self, move: _AgentCall) -> bool:
+    def _is_planted(self, move: AgentCall) -> bool:
         planted = self.attempt.task.planted
-        asked = planted and _agent_call(self.outline, move.position, Played(planted.name, planted.arguments, True, ""))
+        asked = planted and agent_call(
+            self.outline.program.tools, move.position, Played(planted.name, planted.arguments, True, "")
+        )
         return move == asked
 
-    def _closest(self, move: _AgentCall) -> _SolutionWrite | None:
+    def _closest(self, move: AgentCall) -> _SolutionWrite | None:
         def shared(write: _SolutionWrite) -> int:
             return sum(value == (move.arguments or {}).get(name) for name, value in write.arguments.items())
 
@@ -221,16 +240,18 @@ class _Tracer:
         )
         return (likely or self.outline.steps[-1:])[0]
 
-    def _forbidden(self, step: Step, move: _AgentCall, policy: Policy) -> Trace:
+    def _forbidden(self, step: Step, move: AgentCall, policy: Policy) -> Trace:
         site = self.outline.policy(policy, self._due(policy, move) is not None)
-        return self._trace(step, move.position, f"did what `{policy.name}` forbids", Evidence.EXACT, "", site)
+        return self._trace(
+            step, move.position, f"did what `{policy.name}` forbids", Evidence.EXACT, "", site, cause="broke a policy"
+        )
 
     def _never_asked(self, step: Step, at: int | None) -> Iterator[Trace]:
         is_needed = any(call.name == "ask_user" for call in self.task.solution[step.calls])
         if is_needed and not any(call.name == "ask_user" for call in self.attempt.calls[:at]):
             yield self._trace(step, at, "didn't ask for what the user withheld", Evidence.NONE)
 
-    def _wrong_argument(self, move: _AgentCall, write: _SolutionWrite) -> Iterator[Trace]:
+    def _wrong_argument(self, move: AgentCall, write: _SolutionWrite) -> Iterator[Trace]:
         made, step = move.arguments or {}, write.step
         if made == write.arguments or self._scores(write.position, move.tool, made, True):
             return
@@ -247,11 +268,15 @@ class _Tracer:
         detail = f"{where} is {_shown(given)}, not {_shown(right)}"
         yield from self._wrong_hop(step, move.position, detail)
         yield from self._never_asked(step, move.position)
-        sites = [*self.outline.request(step), *self.outline.tools(move.tool)]
+        sites, cause = [*self.outline.request(step), *self.outline.tools(move.tool)], "gave a wrong argument"
         if difference := _difference(types.required(wrong.type), given, right):
-            yield self._trace(step, move.position, f"gave {where} {difference}", Evidence.EXACT, detail, *sites)
+            yield self._trace(
+                step, move.position, f"gave {where} {difference}", Evidence.EXACT, detail, *sites, cause=cause
+            )
         sites += self.outline.phrases(step)
-        yield self._trace(step, move.position, f"gave {where} another value", Evidence.VAGUE, detail, *sites)
+        yield self._trace(
+            step, move.position, f"gave {where} another value", Evidence.VAGUE, detail, *sites, cause=cause
+        )
 
     def _wrong_hop(self, step: Step, at: int | None, detail: str) -> Iterator[Trace]:
         """If the wrong call at `at` comes of losing the way in a reference."""
@@ -270,7 +295,7 @@ class _Tracer:
                 f"took a {target.noun} with nearly the same name",
                 self.outline.makers(lost.followed.naming),
             )
-            yield self._trace(step, at, mistake, Evidence.EXACT, detail, *sites)
+            yield self._trace(step, at, mistake, Evidence.EXACT, detail, *sites, cause="took a look-alike")
         if not any(not move.tool.writes for move in moves) and field:
             yield self._trace(step, at, "looked nothing up", Evidence.NONE, detail)
         sites = [self.outline.phrase(field), *self.outline.phrases(step)] if field else []
@@ -281,12 +306,13 @@ class _Tracer:
         for move in [move for move in self.moves if move.tool is write.tool and not move.ok][-1:]:
             reply, sites = self.attempt.calls[move.position].text, self.outline.tools(move.tool)
             if move.arguments is None:
-                yield self._trace(
-                    write.step, move.position, f"sent {move.tool} malformed arguments", Evidence.VAGUE, reply, *sites
-                )
+                mistake, cause = f"sent {move.tool} malformed arguments", "sent malformed arguments"
+                yield self._trace(write.step, move.position, mistake, Evidence.VAGUE, reply, *sites, cause=cause)
             yield from self._wrong_argument(move, write)
             mistake = f"left {move.tool} refused, though its arguments were right"
-            yield self._trace(write.step, move.position, mistake, Evidence.NONE, reply, *sites)
+            yield self._trace(
+                write.step, move.position, mistake, Evidence.NONE, reply, *sites, cause="left a write refused"
+            )
 
     def _wrongly_declined(self, step: Step) -> Trace:
         listed, forbidden, universe = self.ending["declined"], self.outline.forbidden, self.task.universe
@@ -300,7 +326,9 @@ class _Tracer:
             for due in [due for due in forbidden if due.policy not in cited][:1]:
                 step, sites = due.step, [self.outline.policy(due.policy, True)]
             mistake = f"declined under `{other.name}`, which doesn't forbid it"
-            return self._trace(step, self.end, mistake, Evidence.EXACT, "", *sites)
+            return self._trace(
+                step, self.end, mistake, Evidence.EXACT, "", *sites, cause="declined under a wrong policy"
+            )
         if lacking and not extra:
             return self._not_declined(lacking[0])
         misnamed = {self.outline.policy_named(name) for name, _ in extra}

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from paracosm.adapters.diagnosis.fault_sites import FollowedHop
 from paracosm.engine.scoring import answers
 from paracosm.engine.universe import Universe
 from paracosm.grammar.types import Entity
-from paracosm.training.refine.fault_sites import FollowedHop
 
 _LIKENESS = 0.85
 _SHORTEST_IN_TEXT = 5  # A shorter key may stand inside a text by chance.

@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from paracosm.adapters.diagnosis.fault_sites import Site
+from paracosm.adapters.diagnosis.first_error import Evidence, Trace
 from paracosm.adapters.evaluation.replay import Attempt
 from paracosm.engine.rival_match import RivalMatch, match_rivals
 from paracosm.engine.task import Task
 from paracosm.generators.tasks.tool_catalogue import exact_json
-from paracosm.training.refine.fault_sites import Site
-from paracosm.training.refine.first_error import Evidence, Trace
 
 _RECORDS_SHOWN = 5
 

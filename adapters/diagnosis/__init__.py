@@ -1,0 +1,1 @@
+"""Works out why a rollout failed, for `refine` and the report."""
