@@ -58,6 +58,9 @@ class Attempt:
     episode: TaskEpisode
     line: int
     disagrees: bool
+    ending: str = ""  # As the line gives it, like the next.
+    error: str = ""
+    last_message: str = ""  # If the last is the assistant's, and has no calls.
 
     @property
     def changes(self) -> list[Change]:
@@ -104,6 +107,12 @@ class _Line(BaseModel):
     staging: dict[str, Any] | None = None
     reward: Any = None
     ending: Any = None
+    error: Any = None
+
+    @property
+    def last_message(self) -> str:
+        last = (self.messages or [])[-1:]
+        return "".join(each.text for each in last if each.role.strip().casefold() == "assistant" and not each.calls)
 
     @field_validator("index", mode="before")
     @classmethod
@@ -175,7 +184,10 @@ class _Player:
         made = _with_text(task, line) if is_eval and members["run"]["protocol"] == "text" else _with_tools(task, line)
         score = made.episode.score()
         disagrees = isinstance(line.reward, int | float) and (line.reward == 1) != (score.reward == 1)
-        return Attempt(index, task, made.calls, score, made.episode, number, disagrees)
+        ending, error = (each if isinstance(each, str) else "" for each in (line.ending, line.error))
+        return Attempt(
+            index, task, made.calls, score, made.episode, number, disagrees, ending, error, line.last_message
+        )
 
 
 def _validated(members: dict[str, Any]) -> _Line:

@@ -13,6 +13,7 @@ from paracosm.engine.routines.lowering import routine_for
 from paracosm.engine.routines.world_access import write_words
 from paracosm.engine.task import Task
 from paracosm.generators.analysis.job_readings import author_type, carriers_of
+from paracosm.generators.routines.jobs.structs import Author
 from paracosm.grammar.types import Entity
 
 
@@ -25,6 +26,7 @@ class Posted:
     day: str
     title: str
     body: str
+    role: str  # Its author's: owner, deputy, colleague or outsider.
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ def procedure_of(task: Task) -> list[Posted]:
             str(task.universe.today - datetime.timedelta(message["age"])),
             message["title"],
             message["body"],
+            Author(message["author"]).name.lower(),
         )
         for message in evidence["briefing"]["messages"]
     ]
