@@ -2,13 +2,45 @@
 
 from __future__ import annotations
 
-from paracosm.engine.compiler import json_writer, row_access
-from paracosm.engine.compiler.compiler import Compiler
+from functools import partial
+
+from paracosm.engine.compiler import direct_output, json_writer, row_access
+from paracosm.engine.compiler.compiler import Compiler, Native
 from paracosm.engine.compiler.fuzzy_keys import END as END
 from paracosm.engine.compiler.fuzzy_keys import put_ended
 from paracosm.engine.compiler.linker import Code, Routine
 from paracosm.engine.vm.opcodes import Op
+from paracosm.grammar import tree
+from paracosm.grammar.tree import Builtin
 from paracosm.grammar.types import TEXT, Entity
+
+
+def _writer(code: Code, entity: Entity) -> Routine:
+    """Writes an article's sentences as they come, where its own function would collect them and join them."""
+    article = code.layout.program.articles[entity]
+    collecting, *body, _ = article.body
+    assert isinstance(collecting, tree.Assign)
+
+    def put_sentence(sentence: tree.Expression, c: Compiler) -> int:
+        direct_output.put_formatted(c, sentence)
+        c.put(" ")
+        return 0
+
+    def change(_: tree.Node, node: tree.Node) -> tree.Node:
+        match node:
+            case tree.Apply(builtin=Builtin.APPEND, arguments=[tree.Local() as lines, sentence]) if (
+                lines.variable is collecting.variable
+            ):
+                return Native(node.span, node.type, partial(put_sentence, sentence), [])
+        return node
+
+    def build(c: Compiler, row: int) -> None:
+        c.locals, c.may_reclaim, start = {article.parameters[0]: row}, True, c.get("out_top")
+        c.run([tree.rewrite(statement, change) for statement in body])
+        with c.when((Op.IF_UNEQUAL, end := c.get("out_top"), start)):
+            c.set("out_top", c.add(end, -1))
+
+    return code.routine(("write article", entity), 1, build)
 
 
 def dump(code: Code, entity: Entity, with_text: bool) -> Routine:
@@ -20,7 +52,8 @@ def dump(code: Code, entity: Entity, with_text: bool) -> Routine:
             c.set("fuel", row_access.about_universe(c, "fuel"))  # Each article has as much as `read` gives it.
             put_ended(c, row_access.load(c, loop.item, entity.keys[0]))
             if with_text:
-                put_ended(c, c.invoke(code.layout.program.articles[entity], [loop.item]))
+                c.call(_writer(code, entity), loop.item)
+                put_ended(c, c.text(""))
 
     return code.routine(("dump articles", entity, with_text), 2, build)
 

@@ -49,10 +49,11 @@ class Index:
         content, starts, heads = bytearray(), bytearray(), bytearray()  # These grow without a second copy.
         for chunk in chunks:
             words = b" " + spaced(chunk)
-            in_word = np.frombuffer(words, np.uint8) != ord(" ")
-            at = (in_word[1:] > in_word[:-1]).nonzero()[0] + 1
-            heads += np.ndarray(len(words) - 1, "<u2", words, strides=1)[at].data
-            at += len(content)
+            letters = np.frombuffer(words, np.uint8)
+            in_word = letters != ord(" ")
+            at = (in_word[1:] > in_word[:-1]).nonzero()[0]  # The space before each word.
+            heads += (letters[2:].take(at).astype("<u2") << 8 | letters[1:].take(at)).data
+            at += len(content) + 1
             starts += at.data
             content += words
         content += bytes(8)

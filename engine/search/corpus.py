@@ -11,7 +11,7 @@ from paracosm.engine.vm.thread_state import Failure
 from paracosm.engine.vm.universe_memory import Store
 from paracosm.grammar.diagnostics import WorldError
 
-_CHUNK = 1024
+_CHUNK = 256  # Small enough for its text to stay in the cache.
 
 
 def chunks(code: Code, store: Store, with_text: bool = True) -> Iterator[bytes]:

@@ -237,3 +237,40 @@ def test_a_word_is_found_inside_text_without_spaces():
     articles = ["书\n请取消订单", "店\n单取订消", "ร้าน\nกรุณายกเลิกคำสั่งซื้อ"]
     index = Index([END.join(part.encode() for each in articles for part in each.split("\n")) + END])
     assert index("取消订单", 3) == [0, 1] and index("ยกเลิก", 3) == [2]
+
+
+def test_a_repeated_search_follows_each_write_and_reset():
+    universe = universe_of(A="pear", B="plum")
+    episode, other = universe.start(), universe.start()
+    assert result(episode, "search", query="pear") == [{"title": "A", "text": "pear"}]
+    result(episode, "edit", note="A", body="pear tree")
+    assert result(episode, "search", query="pear") == [{"title": "A", "text": "pear tree"}]
+    assert result(other, "search", query="pear") == [{"title": "A", "text": "pear"}]
+    assert (titles(other, "pear plum", k=1), titles(other, "pear plum", k=1, page=2)) == (["A"], ["B"])
+    assert titles(universe_of(A="plum", B="pear").start(), "pear") == ["B"]
+
+
+def test_titles_are_matched_whatever_their_spaces_and_case():
+    episode = universe_of(Fan="x y, große ende, große ende", _X__y_="", Große_="", _="", Ende="").start()
+    assert [titles(episode, query)[0] for query in ("x y", "GROSSE", "ende")] == [" X  y ", "Große ", "Ende"]
+
+
+def test_an_exported_article_has_the_spaces_that_reading_gives():
+    universe = world_of("""
+        entity Page:
+            key title: text
+            lines: list[text]
+
+        article Page:
+            for line in self.lines:
+                "{line}"
+            if len(self.lines) > 3:
+                "Ends with {'{self}!' if self.lines[0] else self.lines[1]}" | "Ends."
+
+        data pages:
+            for at, lines in enumerate([["a"][:0], [""], ["", ""], ["a ", "", "é"], ["a", "b", "c", "d"]]):
+                create Page(title="P{at}", lines=lines)
+    """).populate(size=0)
+    texts = [text for _, text in universe.articles()]
+    assert texts == [result(universe.start(), "read", title=f"P{at}") for at in range(5)]
+    assert texts[:4] == ["", "", " ", "a   é"]
