@@ -1,6 +1,6 @@
 """Generation from end to end, beside reasoning-gym's `family_relationships`.
 
-    python benchmarks/generation.py [TASKS]
+    python benchmarks/generation.py [--rounds N] [--scale FACTOR] [LINE ...]
 
 Paracosm is timed as a whole command, from its start to its last file. Of reasoning-gym, only the loop that makes the
 questions is timed: not its import, and it writes nothing.
@@ -8,25 +8,38 @@ questions is timed: not its import, and it writes nothing.
 
 from __future__ import annotations
 
+import argparse
+import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
 
 ROUNDS = 3
 NAMED = "chain=4,list=2,attribute=3,count=2,comparison=2,superlative,constraint=2,none"
 LIBRARY = "mail calendar chat files sheets sales helpdesk hr bank inventory travel projects"
-RUNS = {
-    "harbour, one worker": ["harbour", "--hops=0-3", "--workers=1"],
-    "harbour, every core": ["harbour", "--hops=0-3"],
-    "retail, one worker": ["retail", "--workers=1"],
-    "kinship, one worker": ["kinship", "--hops=1-6", "--workers=1"],
-    "kinship from names alone, one worker": ["kinship", "--hops=1-6", f"--questions={NAMED}", "--workers=1"],
-    "workflows of three services": ["mail", "calendar", "harbour", "--kinds=workflow", "--workers=1"],
-    "workflows of the library": [*LIBRARY.split(), "harbour", "--kinds=workflow", "--workers=1"],
+
+
+class Line(NamedTuple):
+    title: str
+    tasks: int
+    arguments: str
+
+
+_ONE, _WORKFLOWS = "--workers=1", "--kinds=workflow --hops=0-3 --workers=1"
+LINES = {
+    "harbour": Line("harbour, 0 to 3 hops", 300_000, f"harbour --hops=0-3 {_ONE}"),
+    "kinship": Line("kinship, 1 to 6 hops", 300_000, f"kinship --hops=1-6 {_ONE}"),
+    "workflows": Line("workflows of mail, calendar and harbour", 40_000, f"mail calendar harbour {_WORKFLOWS}"),
+    "cores": Line("harbour on every core", 300_000, "harbour --hops=0-3"),
+    "named": Line("kinship without `described`", 300_000, f"kinship --hops=1-6 --questions={NAMED} {_ONE}"),
+    "retail": Line("retail", 20_000, f"retail {_ONE}"),
+    "library": Line("workflows of the library and harbour", 20_000, f"{LIBRARY} harbour {_WORKFLOWS}"),
 }
+USUAL = ("harbour", "kinship", "workflows")
 _GYM = """
 import time, reasoning_gym
 questions = reasoning_gym.create_dataset("family_relationships", size=40_000, seed=1)
@@ -59,23 +72,35 @@ def generate(arguments: list[str], tasks: int) -> tuple[float, float, float, int
         return usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1000, int(shapes)
 
 
-def report(name: str, tasks: int, gym: float, cpu: float, wall: float, memory: float, shapes: float) -> None:
+def report(title: str, tasks: int, gym: float, cpu: float, wall: float, memory: float, shapes: float) -> None:
     rate = tasks / cpu
     costs = f"{wall:.1f} s, {memory:.0f} MB, {shapes:,.0f} shapes"
-    print(f"{name}, {tasks:,} tasks: {rate:,.0f} a CPU-second, {rate / gym:.2f}x; {costs}")
+    print(f"{title}, {tasks:,} tasks: {rate:,.0f} a CPU-second, {rate / gym:.2f}x; {costs}")
 
 
-def main(tasks: int) -> None:
-    harbour = RUNS["harbour, one worker"]
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("lines", nargs="*", metavar="LINE", help=f"all, or of {', '.join(LINES)}; else the first three")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies each line's number of tasks")
+    options = parser.parse_args()
+    names = list(LINES) if options.lines == ["all"] else options.lines or USUAL
+    if not LINES.keys() >= set(names) or options.rounds < 1 or options.scale <= 0:
+        parser.error(f"the lines are {', '.join(LINES)}, and --rounds and --scale must be above 0")
+    lines = [LINES[name]._replace(tasks=math.ceil(options.scale * LINES[name].tasks)) for name in names]
+    harbour = LINES["harbour"].arguments.split()
     generate(harbour, 1)  # Compiles the machine, if it has to.
-    print(f"one task, from a cold process: {min(generate(harbour, 1)[1] for _ in range(3)):.2f} s")
-    rounds = [{name: (gym_rate(), *generate(run, tasks)) for name, run in RUNS.items()} for _ in range(ROUNDS)]
+    print(f"one task of harbour, from a cold process: {min(generate(harbour, 1)[1] for _ in range(3)):.2f} s")
+    rounds = [
+        {line: (gym_rate(), *generate(line.arguments.split(), line.tasks)) for line in lines}
+        for _ in range(options.rounds)
+    ]
     gym = statistics.median(runs[0] for each in rounds for runs in each.values())
-    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (a median, as are the next {len(RUNS)} lines)")
-    for name in RUNS:
-        report(name, tasks, gym, *map(statistics.median, zip(*(each[name][1:] for each in rounds), strict=True)))
-    report("harbour, one worker", 10 * tasks, gym, *generate(harbour, 10 * tasks))
+    print(f"reasoning-gym: {gym:,.0f} questions a CPU-second (a median, as is each line below)")
+    for line in lines:
+        figures = zip(*(each[line][1:] for each in rounds), strict=True)
+        report(line.title, line.tasks, gym, *map(statistics.median, figures))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)
+    main()
