@@ -273,8 +273,10 @@ def _make(run: Run, index: int, canary: str) -> tuple[dict[str, bytes], manifest
     )
     for quota, count in run.plan.wanted_from(planned.start, len(planned)).items():
         if count:
-            levels = {quota.level: count} if quota.level else {}
-            statistics.add(manifest.Statistics(tasks={quota.kind.value: {quota.hops: count}}, levels=levels))
+            by_hops = statistics.tasks.setdefault(quota.kind.value, {})
+            by_hops[quota.hops] = by_hops.get(quota.hops, 0) + count
+            if quota.level:
+                statistics.levels[quota.level] = statistics.levels.get(quota.level, 0) + count
     return files, manifest.Contents(
         files={name: manifest.digest(content) for name, content in files.items()},
         omitted=sorted(run.world.omitted),

@@ -34,6 +34,7 @@ from paracosm.grammar.diagnostics import Diagnostic, WorldError
 from paracosm.grammar.program import Intent
 
 _MEMO_WORDS = 2**18
+_REASONS = tuple(Reject)
 _ROOM, _ROOM_FOR_SETUPS = (1024, 4096), (4096, 2**20)  # A journal's entries and text, at first.
 _ROW_NUMBERS = [NUMBERS.index(name) for name in ("kind", "level", "hash", "hops", "is_twin")]
 PATIENCE = 1_000  # The draws that one task may take.
@@ -130,7 +131,7 @@ class Runner:
             **asdict(setting or RunSettings()),
         )
         self._memo = np.empty(2 * MEMO_SLOTS + _MEMO_WORDS, np.int64)
-        self._memo[: 2 * MEMO_SLOTS] = 0
+        self._memo[: 2 * MEMO_SLOTS], self._memo_address = 0, self._memo.ctypes.data
         is_planting = any(intent.setup for listed in intents.values() for intent in listed)
         self._journal = Journal(0, *(_ROOM_FOR_SETUPS if is_planting else _ROOM))
 
@@ -141,7 +142,7 @@ class Runner:
     @property
     def rejects(self) -> dict[Quota, Counter[Reject]]:
         counts = zip(self.quotas, self._rejects.tolist(), strict=True)
-        return {quota: Counter({reason: row[reason] for reason in Reject if row[reason]}) for quota, row in counts}
+        return {quota: Counter({reason: row[reason] for reason in _REASONS if row[reason]}) for quota, row in counts}
 
     @contextmanager
     def working_on(self, universe: Universe) -> Iterator[None]:
@@ -151,7 +152,7 @@ class Runner:
         elif self._journal.header.setup:
             self._journal = Journal(0, *_ROOM)
         self._journal.header.universe = universe.store.address
-        m, table = workspace().machine, self._memo.ctypes.data
+        m, table = workspace().machine, self._memo_address
         room = table + 16 * MEMO_SLOTS
         m.memo, m.memo_top, m.memo_end = table, room, room + 8 * _MEMO_WORDS
         try:
