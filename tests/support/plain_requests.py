@@ -4,9 +4,9 @@ import re
 
 from paracosm.generators.lazy.written_dates import with_iso_dates
 
-_GREETING = r"(?:hey, |hi, |Hey\. |Hi\. |Hi there\. |(?:Hi|Hello|Dear colleague),\n\n)?"
+_GREETING = r"(?:hey, |hi, |Hey\. |Hi\. |Hi there\. |(?:Hi|Hello|Hi there),\n\n)?"
 _ASKING = r"(?i:(?:can|could|would) you (?:please )?)"
-_TELLING = r"(?:I need you to |I'd like you to |I would be grateful if you could |[Pp]lease (?=[a-z]))"
+_TELLING = r"(?:I need you to |I'd like you to |I'd be grateful if you could |[Pp]lease (?=[a-z]))"
 _ENDING = r"(?: thanks| thx| Thanks[.!]| Thank you!|\n\n[A-Z][a-z ]+(?:\.|,\n.*))?"
 
 

@@ -48,15 +48,17 @@ def test_quarantine_is_declined_with_the_id_that_the_system_prompt_names(tasks):
 
 
 @pytest.mark.parametrize("intent", ["reply_with_date", "open_channel"])
-def test_a_date_must_be_in_the_format_asked_for(tasks, intent):
+def test_a_date_scores_in_any_spelling_and_another_day_does_not(tasks, intent):
     task = of_intent(tasks, intent)[0]
 
     def day_in(body):
         return datetime.date.fromisoformat(re.search(r"\d{4}-\d\d-\d\d", body)[0])
 
-    assert "YYYY-MM-DD" in task.prompt
     assert reward(task, body=lambda body: f"Hello,\n\nIt is due, and will be ready, on {day_in(body)}.") == 1
-    assert reward(task, body=lambda body: f"Hello,\n\nIt is due, and will be ready, on {day_in(body):%B %d, %Y}.") == 0
+    assert reward(task, body=lambda body: f"Hello,\n\nIt is due, and will be ready, on {day_in(body):%B %d, %Y}.") == 1
+    assert (
+        reward(task, body=lambda body: f"It is due, and will be ready, on {day_in(body) + datetime.timedelta(1)}.") == 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,12 +85,12 @@ def test_a_withheld_fact_with_a_likely_stand_in_is_pointed_out(tasks, intent):
     # A contact card has a phone number, and an earlier step may have a sum or a date.
     withheld = [task for task in of_intent(tasks, intent) if any(call.name == "ask_user" for call in task.solution)]
     assert withheld
-    assert all("Ask me" in task.prompt for task in withheld)
+    assert all("ask me" in task.prompt.lower() for task in withheld)
 
 
 def test_a_refused_reservation_leaves_no_other_warehouse_open(tasks):
     for task in of_intent(tasks, "reserve_best_stocked", "refusal"):
-        assert re.search("nowhere else|no other will do", task.prompt)
+        assert "nowhere else" in task.prompt
 
 
 @pytest.mark.slow
@@ -97,6 +99,7 @@ def test_no_earlier_step_changes_who_has_the_lowest_ticket_load():
     others = [
         *("raise_ticket", "hand_over_tickets", "reprioritise_ticket", "solve_ticket_with_refund", "pause_ticket"),
         *("revive_ticket", "merge_duplicate_ticket", "close_solved_tickets", "next_ticket_due"),
+        *("ticket_due_date", "ticket_handler"),
     ]
     workflows = paracosm.generate(
         "helpdesk", 1000, kinds="workflow", services="1", steps="2", links="type", hops="0", hold_out=others, workers=1

@@ -29,11 +29,14 @@ _VERBS = (
     "|Delete|Enter|Escalate|Exchange|Extend|Find|Forward|Get|Give|Go|Hand|Invite|Issue|Let|List|Log|Look|Make|Mark|Merge"
     "|Move|Open|Pass|Pay|Pin|Plan|Post|Prepare|Protect|Put|Raise|Reassign|Record|Refund|Reissue|Reject|Release|Remove"
     "|Rename|Renew|Reopen|Reorder|Reply|Request|Reschedule|Reserve|Restock|Return|Reverse|Revert|Schedule|Send|Set|Share"
-    "|Sort|Tag|Take|Tell|Tidy|Transfer|Turn|Unlock|Update|Withdraw"
+    "|Sort|Tag|Take|Tell|Tidy|Transfer|Turn|Unlock|Update|Withdraw|Email|Order|Remind|Top|Work"
 )
 # Many of those are nouns too: "Book {title} is overdue", "Change of plan".
 _COMMAND = re.compile(rf"(?:{_VERBS}) (?!of |(?:\S+ )?(?:is|are|was|were|has|have|had|needs|should|must|will|can)\b)")
-_NO_NAME = re.compile(r"(?:What|Which|Who|How|When|Where|On|The|We|Our|My|There|Could|Can|Please|A|It) (?![A-Z])")
+_NO_NAME = re.compile(
+    r"(?:What|Which|Who|How|When|Where|On|The|We|Our|My|There|Could|Can|Please|A|It|Someone|Something|Plans)"
+    r"(?:'(?:s|d|re|ve|ll))? (?![A-Z])"
+)
 _PLEASE = "Please "
 _STREAM = 3
 
@@ -69,8 +72,8 @@ _REGISTERS = (
     Register("Hi,\n\n", "please ", "could you ", "\n\nThanks,\n^"),
     Register("Hi,\n\n", "", "can you ", "\n\nCheers,\n^"),
     Register("Hello,\n\n", "I'd like you to ", "would you please ", "\n\nMany thanks,\n^"),
-    Register("Hello,\n\n", "I would be grateful if you could ", "", "\n\nKind regards,\n~"),
-    Register("Dear colleague,\n\n", "please ", "could you please ", "\n\nBest regards,\n~"),
+    Register("Hello,\n\n", "I'd be grateful if you could ", "", "\n\nKind regards,\n~"),
+    Register("Hi there,\n\n", "please ", "could you please ", "\n\nBest regards,\n~"),
 )
 
 
@@ -96,7 +99,9 @@ def _is_closed(ask: Wording) -> bool:
 
 def _form(ask: Wording) -> Form:
     template = re.sub(r'"[^"]*"', _OTHER_HOLE, _template(ask))
-    if not _COMMAND.match(template) and not re.match(rf"{_PLEASE}[a-z]", template):
+    # A register's own "please" would double a later one.
+    is_command = _COMMAND.match(template) and " please" not in template
+    if not is_command and not re.match(rf"{_PLEASE}[a-z]", template):
         return Form.LOWERABLE if _NO_NAME.match(template) else Form.OTHER
     return Form.SHORT_COMMAND if re.fullmatch(r"[^.?!:;\n]*\.", template) else Form.COMMAND
 

@@ -123,7 +123,7 @@ def test_a_refusal_and_its_twin_share_a_register_and_both_verify(tmp_path):
         "Release room .",
         "hey, can you release room ?",
         "Hi,\n\nCould you release room ?\n\nThanks,\nFIRST",
-        "Hello,\n\nI would be grateful if you could release room .\n\nKind regards,\nNAME",
+        "Hello,\n\nI'd be grateful if you could release room .\n\nKind regards,\nNAME",
     } <= set(map(frame, tasks))
     assert [fault for _, found in verification.verify(tasks) for fault in found] == []
 
