@@ -66,7 +66,7 @@ def _namer(program: Program) -> Callable[[Hashable], str | None]:
         if isinstance(part, tuple):
             names = [name for each in part if (name := name_of(each))]
             return f"({', '.join(names)})" if len(names) == len(part) else None
-        if isinstance(part, Definition):
+        if isinstance(part, Definition) and not part.plain.__closure__:
             return f"{part.plain.__module__}:{part.plain.__code__.co_firstlineno}"
         return repr(part) if part is None or isinstance(part, int | str) else numbers.get(id(part))
 

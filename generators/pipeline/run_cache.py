@@ -39,18 +39,25 @@ _UNTRIED = {"tasks", "seed", "split", "universes"}  # No trial depends on these 
 _ARRAYS = ("words", "addresses", "routines", "spans")
 
 
-def _source_digest() -> str:
-    digest = hashlib.sha256()
+def _source_files() -> dict[str, int]:
+    """With the time at which each was last changed."""
+    found = {}
     for part in ("grammar", "engine", "generators"):
         for folder, folders, names in os.walk(_PACKAGE / part):
             folders[:] = sorted({*folders} - {"__pycache__"})
-            for name in sorted(names):
-                content = Path(folder, name).read_bytes()
-                digest.update(f"{name} {len(content)} ".encode() + content)
-    return digest.hexdigest()
+            found |= {path: os.stat(path).st_mtime_ns for path in (f"{folder}/{name}" for name in sorted(names))}
+    return found
 
 
-_first_source_digest = cache(_source_digest)
+@cache
+def _source() -> tuple[str, dict[str, int]]:
+    """A hash of the package, and the files that it was taken from."""
+    digest, files = hashlib.sha256(), _source_files()
+    for path in files:
+        with open(path, "rb") as file:
+            content = file.read()
+        digest.update(f"{os.path.basename(path)} {len(content)} ".encode() + content)
+    return digest.hexdigest(), files
 
 
 def key_of(world: World, options: Options) -> str | None:
@@ -58,7 +65,7 @@ def key_of(world: World, options: Options) -> str | None:
     if not cache_files.room() or world.externals.given or world.omitted or options.events:
         return None
     try:
-        package = _first_source_digest(), sys.version, sys.byteorder, versions(), lark.__version__, np.__version__
+        package = _source()[0], sys.version, sys.byteorder, versions(), lark.__version__, np.__version__
     except OSError:
         return None
     files = [(name, source.name, source.text) for name, source in world.sources.items()]
@@ -70,7 +77,7 @@ def keep(key: str, asked: World, run: Run) -> None:
     """`run` was prepared from `asked`. Whatever it has compiled since is kept too."""
     world, code = run.world, run.world.code
     try:
-        if code.is_adopted or _source_digest() != _first_source_digest():
+        if code.is_adopted or _source_files() != _source()[1]:  # Routines are read late, so an edit may be in the code.
             return
     except OSError:
         return

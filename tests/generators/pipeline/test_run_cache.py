@@ -94,7 +94,7 @@ def test_the_key_follows_the_world_the_options_and_the_package(cache, lamps, mon
     keys = [key(), key(size=7), key(hops="1"), key(weights={"lamps/intent/dim_one": 2}), key(references="walked")]
     lamps.write_text(LAMPS.replace("n + 1", "n + 2"))
     keys.append(key())
-    monkeypatch.setattr(run_cache, "_first_source_digest", lambda: "another release")
+    monkeypatch.setattr(run_cache, "_source", lambda: ("another release", {}))
     assert len({*keys, key()} - {None}) == 7
 
 
@@ -120,6 +120,14 @@ def test_a_damaged_entry_is_made_again(cache, lamps, prepared):
 def test_a_folder_that_cannot_be_written_is_harmless(cache, lamps, monkeypatch):
     monkeypatch.setenv("PARACOSM_CACHE", f"{os.devnull}/cache")
     assert len(paracosm.generate(lamps, 3, **SMALL)) == 3
+
+
+def test_nothing_is_kept_once_the_package_has_been_edited(cache, lamps, monkeypatch):
+    digest, times = run_cache._source()
+    assert {"world.lark", "given.txt", "certificate.py"} <= {*map(os.path.basename, times)}
+    monkeypatch.setattr(run_cache, "_source", lambda: (digest, dict.fromkeys(times, 0)))
+    paracosm.generate(lamps, 3, **SMALL)
+    assert not cache.exists()
 
 
 def test_own_tables_are_never_kept(cache, lamps):
