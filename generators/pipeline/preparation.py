@@ -29,6 +29,7 @@ from paracosm.generators.question_forms import AUTHORED
 from paracosm.generators.quota import Quota
 from paracosm.generators.resampling.resampler import Resampler
 from paracosm.generators.routines.run_settings import RunSettings, for_own_tables, hold_out, is_held
+from paracosm.generators.routines.runner import kinds_of
 from paracosm.generators.routines.workflows import tables
 from paracosm.generators.tasks.questions import speaking_for_themselves, with_questions
 from paracosm.grammar.diagnostics import ParacosmError, WorldError, did_you_mean
@@ -36,6 +37,7 @@ from paracosm.grammar.program import Intent, Job
 from paracosm.grammar.solve_shapes import may_do_nothing
 
 Source = TypeVar("Source", Intent, Job)
+_MADE_OF_STEPS = {Kind.WORKFLOW, Kind.CONVERSATION}
 
 
 @contextmanager
@@ -92,7 +94,8 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     kinds = [kind for kind in options.kinds or DEFAULT_SHARES if kind != Kind.JOB]
     eventful = [each for each in intents if each.events and Kind.ACTION in kinds]
     intents = [each for each in intents if not each.events]
-    intents, only_as_steps = intents if kinds else [], {*kinds} <= {Kind.WORKFLOW, Kind.CONVERSATION}
+    only_as_steps = {*kinds} <= _MADE_OF_STEPS
+    intents = [each for each in intents if {*kinds} & {*_MADE_OF_STEPS, *kinds_of(each)}]
     tried = intent_trials.try_intents(trials, [0] if only_as_steps else hops, intents, effort, is_written)
     alone = {kind: tried.able.get(Quota(kind, 0, AUTHORED * (kind == Kind.QUESTION)), []) for kind in DEFAULT_SHARES}
     allowed, forbidden = alone[Kind.ACTION] + alone[Kind.QUESTION], [*alone[Kind.REFUSAL]]

@@ -130,6 +130,14 @@ def test_nothing_is_kept_once_the_package_has_been_edited(cache, lamps, monkeypa
     assert not cache.exists()
 
 
+def test_an_intent_of_another_kind_is_not_compiled(cache, lamps):
+    lamps.write_text(LAMPS.replace("Lamps.", "Other lamps."))  # Equal texts share their code.
+    dataset = paracosm.generate(lamps, 3, **SMALL | {"kinds": "question", "questions": "attribute"})
+    compiled = [routine.name for routine in dataset[0].universe.world.code.routines.values() if routine.address]
+    assert any("make_task attribute" in name for name in compiled)
+    assert not any("dim_one" in name for name in compiled)
+
+
 def test_own_tables_are_never_kept(cache, lamps):
     paracosm.generate(load(lamps).populate(size=40), 3, kinds="action", workers=1)
     assert not cache.exists()
