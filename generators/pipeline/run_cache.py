@@ -41,7 +41,7 @@ _ARRAYS = ("words", "addresses", "routines", "spans")
 
 def _source_files() -> dict[str, int]:
     """With the time at which each was last changed."""
-    found = {}
+    found: dict[str, int] = {}
     for part in ("grammar", "engine", "generators"):
         for folder, folders, names in os.walk(_PACKAGE / part):
             folders[:] = sorted({*folders} - {"__pycache__"})
