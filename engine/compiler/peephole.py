@@ -1,4 +1,4 @@
-"""Merges neighbouring instructions. Dispatch is most of the machine's time, so each one saved counts."""
+"""Merges neighbouring instructions. Each one saved spares a register, and the interpreter a call."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Set
 from typing import Any
 
-from paracosm.engine.vm.opcodes import Op
+from paracosm.engine.vm.opcodes import Match, Op
 
 Line = tuple[Op, tuple[Any, ...], Any]  # With its operands and its span.
 
@@ -20,7 +20,7 @@ _TESTS_OF = {
 }
 _REGISTERS = {op: [at for at, kind in enumerate(op.operands) if kind == "r"] for op in Op}
 _GIVE_RESULTS = {op for op in Op if op.operands.startswith("r")} - {Op.MOVE_TWO}
-_MAY_MERGE = {Op.MOVE, Op.IF_IS, Op.IF_IS_NOT}
+_MAY_MERGE = {Op.MOVE, Op.IF_IS, Op.IF_IS_NOT, Op.TEXT_MATCH}
 
 
 class Label:
@@ -48,6 +48,9 @@ def _merged(first: Line, second: Line, computed: Set[int], uses: Counter[Any]) -
     op, operands, span = first
     following, (target, source, *number), _ = second
     is_passed_on = op in _GIVE_RESULTS and operands[0] == source and source in computed and uses[source] == 2
+    if following is Op.TEXT_MATCH:
+        is_search = is_passed_on and op is Op.CHANGE_CASE and number[1] == Match.ANYWHERE
+        return (Op.CHANGED_HOLDS, (target, *operands[1:], number[0]), span) if is_search else None
     if number:  # The second is a test, and otherwise a MOVE.
         test = is_passed_on and _TESTS_OF.get((op, following))
         return (test, (target, *operands[1:], *number), span) if test else None

@@ -55,6 +55,7 @@ def build() -> bytes:
         # Numba forbids inlining a function into its C wrapper, and constants must reach `step` itself.
         part = llvm.parse_assembly(compiled.inspect_llvm().replace("{ noinline }", "{ alwaysinline }"))
         part.get_function(compiled.native_name).name = PREFIX + function.__name__
+        part.get_function(compiled.native_name.removeprefix("cfunc.")).add_function_attribute("alwaysinline")
         module.link_in(part)
     module.link_in(llvm.parse_assembly(str(_tables())))
     general = module.get_function(PREFIX + "step")
@@ -63,8 +64,12 @@ def build() -> bytes:
     for each in module.functions:
         if not each.is_declaration and not each.name.startswith(PREFIX):
             each.linkage = "internal"
+            if not any(b"alwaysinline" in attribute for attribute in each.attributes):
+                each.add_function_attribute("noinline")
     machine = target_machine()
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False  # Most loops turn a few times.
+    builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     # Code that could raise would call into Numba's runtime, which is not there when the machine runs.
     needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py"))]

@@ -115,7 +115,7 @@ def copy_chunks(target: int, source: int, count: int) -> None:
         copy_bytes(target + 64, source + 64, count - 64)
 
 
-@helper
+@inline
 def seal(base: int, segment: int, address: int, size: int) -> int:
     """Write the header for the bytes at `address`, in the segment that starts at `base`, and give their handle."""
     digest, high, special = size, 0, 0
@@ -171,12 +171,18 @@ def lower_ascii(m: Machine, text: int) -> int:
 
 @inline
 def same_bytes(left: int, right: int, size: int) -> bool:
+    """It reads nothing past either end. The last word that it compares may overlap the one before."""
+    if size < 4:
+        a, b = octets(left), octets(right)
+        return size == 0 or (a[0] == b[0] and a[size >> 1] == b[size >> 1] and a[size - 1] == b[size - 1])
+    if size < 8:
+        return bool(halves(left)[0] == halves(right)[0] and halves(left + size - 4)[0] == halves(right + size - 4)[0])
     at = 0
-    while at + 8 <= size and words(left + at)[0] == words(right + at)[0]:
+    while at < size - 8:
+        if words(left + at)[0] != words(right + at)[0]:
+            return False
         at += 8
-    while at < size and octets(left)[at] == octets(right)[at]:
-        at += 1
-    return at == size
+    return bool(words(left + size - 8)[0] == words(right + size - 8)[0])
 
 
 @helper
@@ -185,7 +191,10 @@ def text_order(m: Machine, left: int, right: int) -> int:
     a, b = bytes_of(m, left), bytes_of(m, right)
     shared = min(size_at(a), size_at(b))
     m.fuel -= shared >> 4
-    for at in range(shared):
+    start = 0
+    while start + 8 <= shared and words(a + start)[0] == words(b + start)[0]:
+        start += 8
+    for at in range(start, shared):
         difference: int = (octets(a)[at] & 255) - (octets(b)[at] & 255)
         if difference:
             return difference

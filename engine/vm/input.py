@@ -41,15 +41,17 @@ def _skip_space(m: Machine) -> None:
         byte = _peek(m)
 
 
-@helper
+@inline
 def accept(m: Machine, token: int, size: int) -> bool:
-    _skip_space(m)
-    found = m.input + size <= m.input_end and same_bytes(m.input, token, size)
-    m.input += size if found else 0
-    return found
+    if _peek(m) <= 32:
+        _skip_space(m)
+    if m.input + size > m.input_end or not same_bytes(m.input, token, size):
+        return False
+    m.input += size
+    return True
 
 
-@helper
+@inline
 def _take(m: Machine, byte: int) -> bool:
     found = _peek(m) == byte
     m.input += found

@@ -29,6 +29,7 @@ def inline(function: FunctionT) -> FunctionT:
 
 
 def helper(function: FunctionT) -> FunctionT:
+    """It stays a call, so that a rare path doesn't weigh on the common one."""
     compiled: FunctionT = numba.njit(**_HELPER)(function)
     return _without_literals(compiled)
 
@@ -104,7 +105,8 @@ def _opaque(builder: Any, value: Any) -> Any:
 
 def _places_of(builder: Any, address: Any, byte: Any) -> Any:
     lanes = ir.VectorType(ir.IntType(8), 16)
-    found = builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1)
+    found = builder.or_(builder.load(builder.inttoptr(address, lanes.as_pointer()), align=1), lanes([32] * 16))
+    byte = builder.or_(byte, _I64(32))
     first = builder.insert_element(lanes(None), builder.trunc(byte, lanes.element), _I32(0))
     wanted = builder.shuffle_vector(first, first, ir.VectorType(_I32, 16)(None))
     return builder.zext(builder.bitcast(builder.icmp_unsigned("==", found, wanted), ir.IntType(16)), _I64)
@@ -134,7 +136,8 @@ shift_right = _on_integers(2, int64, lambda builder, x, y: builder.lshr(x, y))
 below = _on_integers(2, types.boolean, lambda builder, x, y: builder.icmp_unsigned("<", x, y))  # 0 <= x < y
 quotient = _on_integers(2, int64, lambda builder, x, y: builder.udiv(x, y))  # Of numbers that aren't negative.
 remainder = _on_integers(2, int64, lambda builder, x, y: builder.urem(x, y))
-places_of = _on_integers(2, int64, _places_of)  # A bit for each of the 16 bytes at an address that is this byte.
+# A bit for each of the 16 bytes at an address that may be this byte, in either letter case.
+places_of = _on_integers(2, int64, _places_of)
 lowest_bit = _on_integers(1, int64, lambda builder, x: builder.cttz(x, ir.IntType(1)(0)))
 machine_at = _view_of(structs.Machine)
 column_at = _view_of(structs.Column)

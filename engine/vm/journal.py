@@ -22,6 +22,7 @@ from paracosm.engine.vm.intrinsics import (
     shift_right,
     universe_at,
     words,
+    wrapping_add,
     wrapping_multiply,
 )
 from paracosm.engine.vm.opcodes import Listing
@@ -52,7 +53,9 @@ def column_of(m: Machine, column: int) -> Any:
 
 @inline
 def _head(episode: Episode, cell: int) -> Any:
-    bucket = shift_right(wrapping_multiply(cell ^ (cell >> 35), GOLDEN), 33) & (episode.capacity - 1)
+    """Sixteen rows of a column hash to neighbouring heads, so a scan seldom misses the cache."""
+    start = shift_right(wrapping_multiply(cell >> 4 ^ cell >> 35, GOLDEN), 33)
+    bucket = wrapping_add(start, cell) & (episode.capacity - 1)
     return halves(address_of(episode) + EPISODE_BYTES + 4 * bucket)
 
 
@@ -91,11 +94,18 @@ def newest_in_setup(m: Machine, cell: int) -> int:
     return number
 
 
+@inline
+def _may_be_written(dirty: int, column: int, row: int, rows: int) -> bool:
+    """A new row is only ever in the journal. It leaves the mask alone, so that the old ones are still read directly."""
+    maybe: bool = dirty >> (column & 63) & 1 != 0 if below(row, rows) else below(row, ROW_MASK)
+    return maybe
+
+
 @helper
 def at_start(m: Machine, column: int, row: int) -> int:
     """A cell's value after the setup. The hidden cells of a setup's row may never have been written."""
     episode, stored = episode_at(m.episode), column_of(m, column)
-    if episode.setup_dirty >> (column & 63) & 1:
+    if _may_be_written(episode.setup_dirty, column, row, stored.rows):
         number = newest_in_setup(m, column << ROW_BITS | row)
         if number:
             written: int = entry_of(episode, number).value
@@ -160,7 +170,7 @@ def end_setup(m: Machine) -> None:
     _adopt_last_setup(m)
 
 
-@helper
+@inline
 def rollback(m: Machine, checkpoint: int) -> None:
     episode = episode_at(m.episode)
     while episode.entries > checkpoint:
@@ -185,20 +195,20 @@ def _read_past(m: Machine, column: int, row: int) -> int:
 
 @inline
 def read(m: Machine, column: int, row: int) -> int:
-    value = 0
-    if m.dirty >> (column & 63) & 1:
+    stored = column_of(m, column)
+    if m.dirty >> (column & 63) & 1 or not below(row, stored.rows):
         if m.in_past:
             return _read_past(m, column, row)
+        if not below(row, ROW_MASK):
+            return 0
         episode = episode_at(m.episode)
         number = newest(episode, column << ROW_BITS | row)
         if number:
             written: int = entry_of(episode, number).value
             return written
-    stored = column_of(m, column)
-    if below(row, stored.rows):
-        value = words(stored.cells)[row * stored.stride]
-    elif m.in_past:
-        value = _read_past(m, column, row)
+        if not below(row, stored.rows):
+            return 0
+    value: int = words(stored.cells)[row * stored.stride]
     return value
 
 
@@ -208,21 +218,21 @@ def fetch(m: Machine, column: int, row: int) -> int:
     return read(m, column, row)
 
 
-@helper
+@inline
 def write(m: Machine, column: int, row: int, value: int) -> None:
-    if universe_at(m.universe).building:
-        stored = column_of(m, column)
-        if below(row, stored.rows):
-            words(stored.cells)[row * stored.stride] = value
-        else:
-            m.status, m.detail = Status.TABLE_FULL, stored.table
-    else:
+    stored = column_of(m, column)
+    if not universe_at(m.universe).building:
         record(m, column << ROW_BITS | row, value)
-        m.dirty |= 1 << (column & 63)
-        episode_at(m.episode).dirty = m.dirty
+        if below(row, stored.rows):
+            m.dirty |= 1 << (column & 63)
+            episode_at(m.episode).dirty = m.dirty
+    elif below(row, stored.rows):
+        words(stored.cells)[row * stored.stride] = value
+    else:
+        m.status, m.detail = Status.TABLE_FULL, stored.table
 
 
-@helper
+@inline
 def lasting(m: Machine, text: int) -> int:
     """The text as a cell may hold it: copied out of the heap or the code."""
     if text == NONE or text & 3 == Segment.UNIVERSE or text & 3 == Segment.EPISODE:
@@ -249,14 +259,14 @@ def note_cell(kind: int, subject: int) -> int:
     return NONE | kind << ROW_BITS | subject & ROW_MASK
 
 
-@helper
+@inline
 def noted(m: Machine, kind: int, subject: int) -> int:
     episode = episode_at(m.episode)
     number = newest(episode, note_cell(kind, subject))
     return entry_of(episode, number).value if number else 0
 
 
-@helper
+@inline
 def change_in(m: Machine, number: int, listing: int) -> int:
     """The cell that a journal entry leaves changed, else -1. A new or deleted row counts once, as its ALIVE cell."""
     episode = episode_at(m.episode)

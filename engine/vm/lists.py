@@ -23,7 +23,7 @@ def clamp(position: int, length: int) -> int:
     return max(0, position + length) if position < 0 else min(position, length)
 
 
-@helper
+@inline
 def list_from(m: Machine, source: int, length: int) -> int:
     items = new_list(m, length)
     if items:
@@ -74,9 +74,19 @@ def _sort(m: Machine, items: int, keys: int, is_text: int) -> None:
     m.heap_top = top
 
 
+@inline
+def _ascends(items: int) -> bool:
+    at = 1
+    while at < length_of(items) and item_of(items, at - 1) < item_of(items, at):
+        at += 1
+    return at >= length_of(items)
+
+
 @helper
 def to_set(m: Machine, items: int, is_text: int) -> None:
-    if length_of(items) > 1:
+    if not is_text and _ascends(items):
+        m.fuel -= length_of(items) >> 2
+    elif length_of(items) > 1:
         _sort(m, items, items, is_text)
         values, kept = words(words(items)[2]), 1
         for at in range(1, length_of(items)):
@@ -91,21 +101,30 @@ def _merge(m: Machine, left: int, right: int, keep: int, is_text: int) -> int:
     count_left, count_right = length_of(left), length_of(right)
     merged = new_list(m, count_left + count_right)
     m.fuel -= (count_left + count_right) >> 1
-    i = j = 0
-    while merged and (i < count_left or j < count_right):
-        if j == count_right or (i < count_left and _less(m, item_of(left, i), item_of(right, j), is_text)):
-            side = 1
-        else:
-            side = 4 if i == count_left or _less(m, item_of(right, j), item_of(left, i), is_text) else 2
-        if keep & side:
-            words(merged + 24)[length_of(merged)] = item_of(right, j) if side == 4 else item_of(left, i)
-            words(merged)[0] += 1
-        i += side != 4
-        j += side != 1
+    if not merged:
+        return 0
+    lefts, rights, items = words(words(left)[2]), words(words(right)[2]), words(merged + 24)
+    i = j = length = 0
+    while i < count_left and j < count_right:
+        before, after = _less(m, lefts[i], rights[j], is_text), _less(m, rights[j], lefts[i], is_text)
+        items[length] = rights[j] if after else lefts[i]
+        length += keep >> (1 - before + after) & 1
+        i += not after
+        j += not before
+    for at in range(i, count_left if keep & 1 else 0):
+        items[length], length = lefts[at], length + 1
+    for at in range(j, count_right if keep & 4 else 0):
+        items[length], length = rights[at], length + 1
+    words(merged)[0] = length
     return merged
 
 
 @helper
+def _merge_texts(m: Machine, left: int, right: int, keep: int) -> int:
+    return _merge(m, left, right, keep, 1)
+
+
+@inline
 def position_in(m: Machine, items: int, value: int, is_text: int) -> int:
     m.fuel -= length_of(items) >> 2
     for at in range(length_of(items)):
@@ -145,7 +164,7 @@ def list_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int) 
     elif op == Op.TO_SET:
         to_set(m, r[a], b)
     elif op == Op.MERGE:
-        r[a] = _merge(m, r[b], r[c], d >> 1, d & 1)
+        r[a] = _merge_texts(m, r[b], r[c], d >> 1) if d & 1 else _merge(m, r[b], r[c], d >> 1, 0)
     elif op == Op.REVERSE:
         reverse(m, r[a])
     else:

@@ -105,6 +105,7 @@ def _compile() -> bytes:
     print("paracosm: compiling the machine. This happens once and takes about 20 s.", file=sys.stderr, flush=True)
     environment = {name: value for name, value in os.environ.items() if not _SETTING.match(name)}
     environment |= {"PYTHONPATH": os.pathsep.join(_import_path()), "OPENBLAS_NUM_THREADS": "1"}
+    environment["NUMBA_OPT"] = "0"  # The build optimises the whole, once.
     # -S leaves out sitecustomize, and -P the working folder, where Numba would also look for .numba_config.yaml.
     command = [sys.executable, "-S", "-P", "-m", "paracosm.engine.vm.build"]
     built = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, cwd=_HERE)

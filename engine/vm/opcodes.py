@@ -130,6 +130,7 @@ class Op(IntEnum):
     TEXT_SLICE = "rrrr"
     TEXT_MATCH = "rrrk"
     CHANGE_CASE = "rrr"  # The last register is the address of a table of code points.
+    CHANGED_HOLDS = "rrrr"  # CHANGE_CASE and TEXT_MATCH anywhere in one, as searches do to every row.
     CAPITALISE = "rr"
     STRIP = "rr"
 

@@ -73,7 +73,7 @@ def put_escaped(m: Machine, text: int) -> None:
         put_bytes(m, source, size_at(source))
 
 
-@helper
+@inline
 def _put_digits(m: Machine, number: int, width: int) -> None:
     """At least `width` digits."""
     count, rest = 1, number
@@ -86,18 +86,24 @@ def _put_digits(m: Machine, number: int, width: int) -> None:
         digits[at], number = ZERO + remainder(number, 10), quotient(number, 10)
 
 
-@helper
+@inline
+def _put_pair(m: Machine, sign: int, number: int) -> None:
+    """The sign, and two digits."""
+    digits = octets(m.out_top)
+    m.out_top += 3
+    digits[0], digits[1], digits[2] = sign, ZERO + quotient(number, 10), ZERO + remainder(number, 10)
+
+
+@inline
 def put_number(m: Machine, number: int, decimals: int) -> None:
     if number < 0:
         put_byte(m, DASH)
-    _put_digits(m, abs(number), decimals + 1)
+    _put_digits(m, quotient(abs(number), 100) if decimals else abs(number), 1)
     if decimals:
-        end = octets(m.out_top - 2)
-        end[0], end[1], end[2] = DOT, end[0], end[1]
-        m.out_top += 1
+        _put_pair(m, DOT, remainder(abs(number), 100))
 
 
-@helper
+@inline
 def date_part(days: int, part: int) -> int:
     """The year (0), month (1) or day (2). Years start in March here, which puts the leap day last."""
     cycle, day = quotient(days + DAYS_TO_1970, DAYS_IN_CYCLE), remainder(days + DAYS_TO_1970, DAYS_IN_CYCLE)
@@ -133,14 +139,14 @@ def output_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int
     elif not put_bytes(m, m.code + a, b):
         return
     elif op == Op.PUT_DATE:
-        for part in range(3):
-            if part:
-                put_byte(m, DASH)
-            _put_digits(m, date_part(r[c], part), 2 if part else 4)
+        days = r[c]
+        year, month, day = date_part(days, 0), date_part(days, 1), date_part(days, 2)
+        _put_digits(m, year, 4)
+        _put_pair(m, DASH, month)
+        _put_pair(m, DASH, day)
     elif op == Op.PUT_TIME:
         _put_digits(m, quotient(r[c], 60), 2)
-        put_byte(m, COLON)
-        _put_digits(m, remainder(r[c], 60), 2)
+        _put_pair(m, COLON, remainder(r[c], 60))
     elif op == Op.PUT_WORD:
         words(m.out_top)[0] = r[c]
         m.out_top += 8

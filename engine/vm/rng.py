@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.vm.heap import length_of, mix
-from paracosm.engine.vm.intrinsics import helper, inline, remainder, shift_right, words, wrapping_add, wrapping_multiply
+from paracosm.engine.vm.intrinsics import inline, remainder, shift_right, words, wrapping_add, wrapping_multiply
 from paracosm.engine.vm.opcodes import Op
 from paracosm.engine.vm.structs import Machine, Status
 
 
-@helper
+@inline
 def draw_below(m: Machine, count: int) -> int:
     m.random = wrapping_add(m.random, 1)
     drawn: int = remainder(mix(m.random, 0), count)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.vm.heap import WIDE, bytes_of, lower_ascii, new_text, same_bytes, size_at, text_order
-from paracosm.engine.vm.intrinsics import halves, helper, inline, lowest_bit, octets, places_of
+from paracosm.engine.vm.intrinsics import below, halves, helper, inline, lowest_bit, octets, places_of
 from paracosm.engine.vm.lists import clamp
 from paracosm.engine.vm.opcodes import Match, Op
 from paracosm.engine.vm.output import COLON, COMMA, DASH, DOT, end_text, has_room, put_byte
@@ -34,7 +34,7 @@ def advance(source: int, at: int, count: int) -> int:
     return at
 
 
-@helper
+@inline
 def _length(m: Machine, text: int) -> int:
     source = bytes_of(m, text)
     length = size_at(source)
@@ -56,10 +56,13 @@ def _code_point(source: int, at: int, end: int) -> int:
 
 
 @inline
-def _change_case(m: Machine, text: int, table: Any) -> int:
+def _only_lowers(text: int, table: Any) -> bool:
     """A table that makes `A` small must do nothing to ASCII but make it small."""
-    if not text & WIDE and table[65] == 97:  # Searches do this to every row.
-        return lower_ascii(m, text)
+    return bool(not text & WIDE and table[65] == 97)
+
+
+@helper
+def _change_case(m: Machine, text: int, table: Any) -> int:
     source, mark, at = bytes_of(m, text), m.out_top, 0
     if not text & WIDE and has_room(m, size_at(source)):
         at = size_at(source)
@@ -127,8 +130,17 @@ def runs_on(source: int, inside: int, step: int) -> bool:
     return beyond and (point == DOT or point == COLON or point == COMMA)  # noqa: SIM109
 
 
-@helper
-def matches(m: Machine, whole: int, part: int, how: int) -> bool:
+@inline
+def _same_when_lowered(source: int, wanted: int, size: int) -> bool:
+    at = 0
+    while at < size and octets(source)[at] + 32 * below(octets(source)[at] - 65, 26) == octets(wanted)[at]:
+        at += 1
+    return at == size
+
+
+@inline
+def matches(m: Machine, whole: int, part: int, how: int, is_lowered: bool) -> bool:
+    """With `is_lowered`, the whole is read as if its ASCII letters were small."""
     source, wanted = bytes_of(m, whole), bytes_of(m, part)
     size = size_at(wanted)
     last = size_at(source) - size
@@ -145,10 +157,18 @@ def matches(m: Machine, whole: int, part: int, how: int) -> bool:
             if at >= end or m.fuel < 0:
                 return False
             m.fuel -= size >> 5
-            found = same_bytes(source + at, wanted, size)
+            found = (
+                _same_when_lowered(source + at, wanted, size) if is_lowered else same_bytes(source + at, wanted, size)
+            )
             if found and not (how == Match.TOKENS and (runs_on(source, at, -1) or runs_on(source, at + size - 1, 1))):
                 return True
     return False
+
+
+@helper
+def _changed_holds(m: Machine, whole: int, part: int, table: Any) -> bool:
+    changed = _change_case(m, whole, table)
+    return not m.status and matches(m, changed, part, Match.ANYWHERE, False)
 
 
 @inline
@@ -162,13 +182,12 @@ def _is_space(point: int) -> bool:
 @inline
 def _strip(m: Machine, text: int) -> int:
     source = bytes_of(m, text)
-    start = stop = at = 0
-    m.fuel -= size_at(source) >> 3
-    while at < size_at(source):
-        end = advance(source, at, 1)
-        if not _is_space(_code_point(source, at, end)):
-            start, stop = start if stop else at, end
-        at = end
+    start, stop = 0, size_at(source)
+    m.fuel -= stop >> 3
+    while start < stop and _is_space(point_at(source, start)):
+        start = advance(source, start, 1)
+    while start < stop and _is_space(point_at(source, stop - 1)):
+        stop -= 1
     return new_text(m, source + start, stop - start)
 
 
@@ -182,13 +201,21 @@ def string_operation(m: Machine, op: int, r: Any, a: int, b: int, c: int, d: int
     elif op == Op.TEXT_SLICE:
         length = _length(m, r[b])
         first = clamp(r[c], length)
-        start = advance(source, 0, first)
+        start, stop = first, max(first, clamp(r[d], length))
         m.fuel -= first >> 3
-        r[a] = new_text(m, source + start, advance(source, start, clamp(r[d], length) - first) - start)
+        if r[b] & WIDE:
+            start = advance(source, 0, first)
+            stop = advance(source, start, stop - first)
+        r[a] = new_text(m, source + start, stop - start)
     elif op == Op.TEXT_MATCH:
-        r[a] = matches(m, r[b], r[c], d)
+        r[a] = matches(m, r[b], r[c], d, False)
     elif op == Op.CHANGE_CASE:
-        r[a] = _change_case(m, r[b], halves(r[c]))
+        r[a] = lower_ascii(m, r[b]) if _only_lowers(r[b], halves(r[c])) else _change_case(m, r[b], halves(r[c]))
+    elif op == Op.CHANGED_HOLDS:
+        if _only_lowers(r[b], halves(r[c])):
+            r[a] = matches(m, r[b], r[d], Match.ANYWHERE, True)
+        else:
+            r[a] = _changed_holds(m, r[b], r[d], halves(r[c]))
     elif op == Op.CAPITALISE:
         r[a] = new_text(m, source, size_at(source))
         if not m.status and size_at(source) and 97 <= octets(source)[0] <= 122:

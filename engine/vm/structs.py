@@ -142,7 +142,7 @@ class Episode(Block):
     entries: int
     text_size: int
     text_top: int
-    dirty: int  # One bit for each column, modulo 64, that the journal may hold.
+    dirty: int  # One bit for each column, modulo 64, whose rows of the universe the journal may have changed.
     setup: int  # How many entries are its setup, after which `old` and changes begin;
     setup_dirty: int  # their mask,
     setup_text: int  # and the top of their text.

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from paracosm.engine.vm.heap import WIDE, append, mix, new_list, same
-from paracosm.engine.vm.intrinsics import episode_at, helper, inline, words
+from paracosm.engine.vm.intrinsics import episode_at, inline, words
 from paracosm.engine.vm.journal import (
     change_in,
     column_of,
@@ -38,8 +38,8 @@ def _bucket(m: Machine, column: int, value: int) -> int:
 @inline
 def _lookup(m: Machine, column: int, value: int) -> int:
     is_text = column_of(m, column).is_text
-    row = fetch(m, column + 1, _bucket(m, column, value))
-    while row and not same(m, fetch(m, column, row), value, is_text):
+    row = read(m, column + 1, _bucket(m, column, value))
+    while row and not same(m, read(m, column, row), value, is_text):
         row = fetch(m, column + 2, row)
         m.fuel -= 1
     return row if row else NONE
@@ -73,7 +73,7 @@ def _relink(m: Machine, owner: int, row: int, heads: int, links: int, adding: bo
         write(m, column, at, fetch(m, links, row))
 
 
-@helper
+@inline
 def chain(m: Machine, owner: int, heads: int, links: int) -> int:
     """The rows, oldest first. A short chain is written from the list's end, which saves reversing it."""
     end = at = m.heap_top + 24 + 8 * _SHORT_CHAIN
@@ -110,13 +110,14 @@ def _written(m: Machine, checkpoint: int, table: int) -> int:
 @inline
 def _changes(m: Machine, listing: int) -> int:
     episode, cells, digest = episode_at(m.episode), new_list(m, 8), 0
-    for number in range(episode.setup + 1, episode.entries + 1):
+    last = episode.entries if episode.dirty else episode.setup  # A question leaves only notes.
+    for number in range(episode.setup + 1, last + 1):
         cell = change_in(m, number, listing)  # An unnumbered row of the first table is cell 0.
         if cell >= 0 and not m.status:
             append(m, cells, cell)
             value = entry_of(episode, number).value
             digest ^= mix(cell, value >> HASH_SHIFT if column_of(m, cell >> ROW_BITS).is_text else value)
-    m.fuel -= (episode.entries - episode.setup) >> 2
+    m.fuel -= (last - episode.setup) >> 2
     return digest if listing == Listing.DIGEST else cells
 
 

@@ -14,7 +14,7 @@ with no template is only that call.
 | `jump`, `next` | The instruction that operand a names, and the one that follows |
 | `stop`, `leave` | Where a routine ends after an outcome in `eax`, and where it ends as the status stands |
 
-A line may have one operand or label. A routine gives its value in `rax`, and may change any register not named above.
+A line may have one operand or label. A routine gives its value in `rax`, and may change what a C function may.
 """
 
 from __future__ import annotations
