@@ -149,6 +149,11 @@ def test_an_article_that_cant_be_written_stops_generation_and_is_tried_once_by_s
     with pytest.raises(paracosm.WorldError, match="an article can't be written"):
         paracosm.generate(world, 10, size=60)
     chunks, episode = corpus.chunks, world.populate(size=60).start()
-    monkeypatch.setattr(corpus, "chunks", lambda *given: builds.append(given[2:]) or chunks(*given))
+
+    def counted(code, store, with_text=True):
+        builds.append(with_text)
+        return chunks(code, store, with_text)
+
+    monkeypatch.setattr(corpus, "chunks", counted)
     replies = [episode.call("search", {"query": "no such title"}) for _ in range(3)]
-    assert all("an article can't be written" in reply.text for reply in replies) and builds.count(()) == 1
+    assert all("an article can't be written" in reply.text for reply in replies) and builds.count(True) == 1
