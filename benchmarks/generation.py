@@ -1,9 +1,10 @@
 """Generation from end to end, beside reasoning-gym's `family_relationships`.
 
-    python benchmarks/generation.py [--rounds N] [--scale FACTOR] [LINE ...]
+    python benchmarks/generation.py [--rounds N] [--scale FACTOR] [--cold] [LINE ...]
 
 Paracosm is timed as a whole command, from its start to its last file. Of reasoning-gym, only the loop that makes the
-questions is timed: not its import, and it writes nothing.
+questions is timed: not its import, and it writes nothing. Each command has been run once before, for one task, so it
+finds its world compiled in the cache. With --cold it compiles the world again.
 """
 
 from __future__ import annotations
@@ -83,14 +84,17 @@ def main() -> None:
     parser.add_argument("lines", nargs="*", metavar="LINE", help=f"all, or of {', '.join(LINES)}; else the first three")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies each line's number of tasks")
+    parser.add_argument("--cold", action="store_true", help="keep no compiled world between commands")
     options = parser.parse_args()
     names = list(LINES) if options.lines == ["all"] else options.lines or USUAL
     if not LINES.keys() >= set(names) or options.rounds < 1 or options.scale <= 0:
         parser.error(f"the lines are {', '.join(LINES)}, and --rounds and --scale must be above 0")
     lines = [LINES[name]._replace(tasks=math.ceil(options.scale * LINES[name].tasks)) for name in names]
-    harbour = LINES["harbour"].arguments.split()
-    generate(harbour, 1)  # Compiles the machine, if it has to.
-    print(f"one task of harbour, from a cold process: {min(generate(harbour, 1)[1] for _ in range(3)):.2f} s")
+    if options.cold:
+        os.environ["PARACOSM_CACHE_MB"] = "0"
+    for line in lines:
+        generate(line.arguments.split(), 1)  # The first also compiles the machine, if it has to.
+        print(f"{line.title}, one task: {generate(line.arguments.split(), 1)[0]:.2f} CPU-seconds", flush=True)
     rounds = [
         {line: (gym_rate(), *generate(line.arguments.split(), line.tasks)) for line in lines}
         for _ in range(options.rounds)
