@@ -182,12 +182,17 @@ class World:
         today = _FIRST_DAY + key % _DAYS if self.program.today is None else self.program.today
         return {"key": key, "today": today, "size": size}
 
+    def _first_room(self, size: int) -> Room:
+        """Running out means starting again. A large block costs nothing until it is used, so there it guesses high."""
+        if size < _TRIAL_SIZE // 2:
+            return Room(size + 64, 64 * size + 4096)
+        links = {chains.table: 4 * size for chains in self.layout.chains.values() if chains.table is not None}
+        return Room(size + size // 8, 256 * size, links)
+
     def populate_from(self, key: int, size: int) -> Universe:
         if size not in self._rooms:
             trial = self.populate_from(key, _TRIAL_SIZE).store if size > 10 * _TRIAL_SIZE else None
-            self._rooms[size] = (
-                trial.scaled_room(1.3 * size / _TRIAL_SIZE) if trial else Room(size + 64, 64 * size + 4096)
-            )
+            self._rooms[size] = trial.scaled_room(1.3 * size / _TRIAL_SIZE) if trial else self._first_room(size)
         keys = array.array("q", [stream_key(key, data.name) * self.has(data) for data in self.program.data])
         fuel = limits.FUEL + limits.DATA_FUEL_PER_SIZE * size
         routine, facts = table_fill.populate(self.code), self.facts(key, size)
