@@ -93,9 +93,10 @@ $(VENV)-inspect/.installed: $(INSTALLED)
 	touch "$@"
 
 # Only what Harbor's loader imports.
-$(VENV)-harbor/.installed: pyproject.toml
+$(VENV)-harbor/.installed: PIP = "$(BIN)/python" -m pip --python "$(@D)/bin/python" install --quiet --no-compile
+$(VENV)-harbor/.installed: $(INSTALLED)
 	@$(HARBOR_PYTHON) -c '' || { echo 'Harbor needs Python 3.12 or later: make HARBOR_PYTHON=python3.13'; exit 1; }
-	$(HARBOR_PYTHON) -m venv "$(@D)"
+	$(HARBOR_PYTHON) -m venv --without-pip "$(@D)"
 	$(PIP) pathspec pydantic PyYAML toml
 	$(PIP) --no-deps 'harbor>=0.26,<0.27'
 	touch "$@"

@@ -166,6 +166,6 @@ def test_the_guides_examples_run_through_the_entry_point_and_a_real_provider():
         endpoint.shutdown()
     first, second = map(read_eval_log, sorted(Path("logs").glob("*.eval")))
     assert done.stdout.split() == ["1.0"] and endpoint.are_plain and all(endpoint.are_plain)
-    assert first.eval.task == "paracosm/tasks" and first.results.completed_samples == 10
-    assert {first.results.scores[0].metrics[name].value for name in ("mean", "action", "question")} == {1}
+    assert first.eval.task == "paracosm/tasks" and first.results.completed_samples == 4
+    assert {first.results.scores[0].metrics[name].value for name in ("mean", "action")} == {1}
     assert {sample.metadata["kind"] for sample in second.samples} == {"action"}

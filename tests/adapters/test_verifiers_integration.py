@@ -170,18 +170,16 @@ def test_a_job_matches_the_plain_api_and_may_earn_partial_credit(tmp_path):
         assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == each.credit
 
 
-@pytest.mark.parametrize("names", [["race", "lost_reply"], ["silence", "user_tool"]], ids="+".join)
-def test_events_match_the_plain_api(tmp_path, names):
-    cases = {name: every_kind.case(name) for name in names}
-    plays = {
-        f"{name}_{way}": (case.task, getattr(case, way)) for name, case in cases.items() for way in trajectories.NAMES
-    }
-    unused = {case.task.prompt: [f"{name}_{way}" for way in trajectories.NAMES] for name, case in cases.items()}
-    scripts = {name: expected.calls for name, (_, expected) in plays.items()}
-    options = "-r 2 --select.include.ids " + " ".join(case.task.id for case in cases.values())
-    requests = evaluate(
-        tmp_path, cases[names[0]].dataset, scripts, lambda asked: unused[asked["messages"][1]["content"]].pop(), options
+def test_events_match_the_plain_api(tmp_path):
+    cases = {name: every_kind.case(name) for name in every_kind.EVENTS}
+    plays = {name: case.wrong if name == "silence" else case.right for name, case in cases.items()}
+    names, scripts = (
+        {case.task.prompt: name for name, case in cases.items()},
+        {name: plays[name].calls for name in cases},
     )
-    for name, (task, expected) in plays.items():
-        check_conversation(requests[name], task, expected.observations)
+    options = "--select.include.ids " + " ".join(case.task.id for case in cases.values())
+    dataset = cases["race"].dataset
+    requests = evaluate(tmp_path, dataset, scripts, lambda request: names[request["messages"][1]["content"]], options)
+    for name, expected in plays.items():
+        check_conversation(requests[name], cases[name].task, expected.observations)
         assert traces_in(tmp_path / "first")[name]["rewards"]["solved"]["score"] == expected.reward

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import paracosm
 from paracosm import Call
 from tests.support import trajectories
-from tests.support.paths import ROOT
+from tests.support.paths import ROOT, TEST_WORLDS
 from tests.support.trajectories import Trajectory
 from tests.support.worlds import world_of
 
@@ -81,13 +81,15 @@ class Case(NamedTuple):
 
 
 @cache
-def _authored():
-    return paracosm.generate(world_of(_AUTHORED), 8, kinds="action", events=1, hops=0, workers=1)
+def _eventful():
+    """One dataset has every sort, so one server can play them all."""
+    world = world_of((TEST_WORLDS / "studios.world").read_text("utf-8") + _AUTHORED)
+    return paracosm.generate(world, 24, kinds="action", events=1, hops=0, size=20, workers=1)
 
 
 def _dataset_of(name):
     if name in EVENTS:
-        return trajectories.eventful() if name in ("race", "lost_reply") else _authored()
+        return _eventful()
     return {"job": trajectories.jobs, "conversation": trajectories.conversations}.get(name, trajectories.varied)()
 
 

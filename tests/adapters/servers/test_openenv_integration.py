@@ -149,7 +149,7 @@ def test_a_job_matches_the_plain_api_and_may_earn_partial_credit():
             assert (steps[-1].done, steps[-1].reward) == (True, expected.credit)
 
 
-@pytest.mark.parametrize("names", [["conversation"], ["race", "lost_reply"], ["silence", "user_tool"]], ids="+".join)
+@pytest.mark.parametrize("names", [["conversation"], every_kind.EVENTS], ids="+".join)
 def test_conversations_and_events_match_the_plain_api(names):
     cases = [*map(every_kind.case, names)]
     with launching.server("--openenv", folder=cases[0].dataset.path) as address, connect(address["url"]) as env:
