@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, takewhile
+from typing import Any, NamedTuple
 
 from paracosm.adapters.report.graph_layout import Arrow, Box, Port, arrange
+from paracosm.engine.world import World
 from paracosm.generators.generated_services import NOTICES, is_generated
 from paracosm.grammar import types
-from paracosm.grammar.program import Field, Program, Service
+from paracosm.grammar.atoms import Atom
+from paracosm.grammar.diagnostics import Span
+from paracosm.grammar.program import Field, Program, Service, Tool
 from paracosm.grammar.types import Entity
 
 MAX_SERVICES = 30
@@ -52,25 +58,63 @@ class Diagram:
         self.size = arrange(self.nodes, self.arrows, self.gap) if self.nodes else (0, 0)
 
 
+class Declared(NamedTuple):
+    """A tool, policy, invariant, intent or job."""
+
+    item: Any
+    replaces: str = ""  # The service whose declaration it takes the place of, if it is a variant's.
+
+
 class ServiceOutline:
-    """One service, and what it declares."""
+    """One service, and what its own file declares in any of the worlds."""
 
     def __init__(self, service: Service, program: Program) -> None:
-        self.service, name = service, service.name
-        self.tools = [tool for tool in program.tools.values() if tool.service == name]
-        self.policies = [policy for policy in program.policies if policy.service == name]
-        self.intents = [intent for intent in program.intents.values() if intent.service == name]
-        self.jobs = [job for job in program.jobs.values() if job.service == name]
-        self.diagram = _entity_diagram(name, program.entities)
+        self.service = service
+        self.diagram = _entity_diagram(service.name, program.entities)
+        fields = [each for entity in program.entities for each in entity.fields if each.service == service.name]
+        taken = [each for tool in program.tools.values() if tool.service == service.name for each in tool.parameters]
+        parts = (part for type_ in [*(f.type for f in fields), *(p.type for p in taken)] for part in types.parts(type_))
+        self.enums = [*dict.fromkeys(part for part in parts if isinstance(part, types.Enum))]
+        self.declared: dict[str, dict[str, Declared]] = defaultdict(dict)  # By keyword, and then by atom.
+        self.variants: dict[str, set[str]] = defaultdict(set)  # By atom, the files that replace it.
 
 
-def outlines_of(programs: Iterable[Program]) -> tuple[dict[str, ServiceOutline], int]:
+def source_of_block(span: Span) -> str:
+    """The line that `span` is on, and those that are indented under it."""
+    first, *rest = span.source.text[span.start - span.column + 1 :].splitlines()
+    return "\n".join([first, *takewhile(lambda line: not line[:1].strip(), rest)]).rstrip()
+
+
+def _declarations(world: World) -> Iterator[tuple[Atom, Any]]:
+    """A declaration may be renamed when worlds are joined, but it keeps its place."""
+    program, by_name = world.program, {atom.name: atom for atom in world.atoms}
+    by_place = {atom.place: atom for atom in world.atoms}
+    yield from ((by_name[name], item) for item, name in world.omittable.items() if name in by_name)
+    functions = [(tool.function, tool) for tool in program.tools.values()]
+    for function, item in [*functions, *((each, each) for listed in program.invariants.values() for each in listed)]:
+        if atom := by_place.get(f"{function.span.source.name}:{function.span.line}"):
+            yield atom, item
+
+
+def outlines_of(worlds: Iterable[World]) -> tuple[dict[str, ServiceOutline], int]:
     """The first services by name, and how many more there are. A service comes after those that it uses."""
-    found = {each.name: (each, program) for program in programs for each in program.services}
-    found = {name: own for name, own in found.items() if name == NOTICES or not is_generated(name)}
-    return {name: ServiceOutline(*found[name]) for name in list(found)[:MAX_SERVICES]}, max(
-        0, len(found) - MAX_SERVICES
+    found: dict[str, tuple[Service, Program]] = {}
+    # A service is drawn from the world that changes it least.
+    wholes = sorted(
+        dict.fromkeys(each.whole for each in worlds), key=lambda w: sum(bool(a.replaced_in) for a in w.atoms)
     )
+    for world in wholes:
+        for service in world.program.services:
+            if service.name == NOTICES or not is_generated(service.name):
+                found.setdefault(service.name, (service, world.program))
+    outlines = {name: ServiceOutline(*found[name]) for name in list(found)[:MAX_SERVICES]}
+    for atom, item in chain.from_iterable(map(_declarations, wholes)):
+        if owner := outlines.get(atom.replaced_in or atom.service):
+            keyword = "tool" if isinstance(item, Tool) else atom.keyword
+            owner.declared[keyword].setdefault(atom.name, Declared(item, atom.service if atom.replaced_in else ""))
+        if atom.replaced_in and atom.service in outlines:
+            outlines[atom.service].variants[atom.name].add(atom.replaced_in)
+    return outlines, max(0, len(found) - MAX_SERVICES)
 
 
 def service_graph(outlines: dict[str, ServiceOutline]) -> Diagram:

@@ -1,8 +1,12 @@
-"""Renders the page, and writes it. Jinja escapes every value; only the page's own style and script are exempt."""
+"""Renders the page, and writes it. Jinja escapes every value; only the page's own style and script are exempt.
+
+Tasks and rollouts go in as compressed JSON, from which the script builds the one that is open.
+"""
 
 from __future__ import annotations
 
 import base64
+import gzip
 import hashlib
 import json
 from pathlib import Path
@@ -11,23 +15,18 @@ from typing import Any
 import jinja2
 
 import paracosm
-from paracosm.adapters.report import diagrams
+from paracosm.adapters.report import diagrams, task_data
 from paracosm.adapters.report.page_data import Contents
-from paracosm.adapters.report.task_view import CHECKS, CHECKS_OF_A_JOB
 from paracosm.engine.files.atomic_write import require_replaceable, write_whole
 
-MAX_TEXT = 3_000  # Characters of one reply, call or value.
-MAX_ROWS = 100  # Calls, changes or facts in one list, or bars in one chart. A job's `finish` is always shown.
+_SCRIPTS = "elements.js", "calls.js", "task.js", "page.js"
 _HERE = Path(__file__).parent
 _OPENING = '<!DOCTYPE html>\n<html lang="en" data-generator="paracosm report">'
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}… ({len(text) - MAX_TEXT:,} more characters)"
-
-
-def _spelled(value: Any) -> str:
-    return _clipped(json.dumps(value, ensure_ascii=False, default=str))
+def _packed(data: Any) -> str:
+    """JSON from an agent can hold half a surrogate pair, so only ASCII is written."""
+    return base64.b64encode(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0)).decode()
 
 
 def _counted(count: int, noun: str, plural: str = "") -> str:
@@ -47,17 +46,18 @@ def render(contents: Contents) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"clipped": _clipped, "spelled": _spelled, "counted": _counted, "number": "{:,}".format}
-    templates.filters |= {"shortened": diagrams.shortened, "source_of": _source_of}
-    templates.globals |= {"CHECKS": CHECKS, "CHECKS_OF_A_JOB": CHECKS_OF_A_JOB}
-    templates.globals |= {"MAX_ROWS": MAX_ROWS, "HEADING": diagrams.HEADING}
+    templates.filters |= {"clipped": task_data.clipped, "counted": _counted, "number": "{:,}".format}
+    templates.filters |= {"shortened": diagrams.shortened, "source_of": _source_of, "block": diagrams.source_of_block}
+    templates.globals |= {"MAX_ROWS": task_data.MAX_ROWS, "HEADING": diagrams.HEADING}
     return _OPENING + templates.get_template("page.jinja").render(
         **vars(contents),
         links=contents.links,
+        environments=contents.environments,
+        data=_packed(task_data.of_page(contents)),
         graph=diagrams.service_graph(contents.outlines),
         version=paracosm.__version__,
         style=(_HERE / "page.css").read_text(encoding="utf-8"),
-        script=(_HERE / "page.js").read_text(encoding="utf-8"),
+        script="\n".join((_HERE / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )
 
 

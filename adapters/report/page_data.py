@@ -32,6 +32,13 @@ class Contents:
     cases: list[Case] = field(default_factory=list)
     rollouts: selection.Rollouts | None = None
     problem: str = ""  # Why a world gave no tasks.
+    folder: str = ""  # A dataset's.
+
+    @property
+    def environments(self) -> dict[int, World]:
+        """Those of the tasks that are shown, if the dataset has any."""
+        tasks = [case.task for case in self.cases if case.task and self.described and self.described.admission]
+        return {task.environment: task.universe.world for task in tasks}
 
     @property
     def links(self) -> Counter[tuple[str, str]]:
@@ -64,7 +71,7 @@ def _is_dataset(name: str) -> bool:
 
 
 def _of_world(world: World) -> Contents:
-    outlines = outlines_of([world.program])
+    outlines = outlines_of([world])
     try:
         dataset = generate(world, SAMPLE)
     except Unmet as error:
@@ -76,6 +83,7 @@ def _of_dataset(dataset: Dataset, path: Path | None) -> Contents:
     rollouts = selection.read_rollouts(dataset, path) if path else None
     indices = list(rollouts.shown) if rollouts and rollouts.shown else selection.sample_of(dataset)
     cases = list(selection.cases_at(dataset, indices))
-    programs = dict.fromkeys(case.task.universe.world.program for case in cases if case.task)
-    outlines = outlines_of(programs or [dataset.world_of(0).program])
-    return Contents(dataset.described.worlds, True, *outlines, dataset.described, cases, rollouts)
+    outlines = outlines_of([case.task.universe.world for case in cases if case.task] or [dataset.world_of(0)])
+    return Contents(
+        dataset.described.worlds, True, *outlines, dataset.described, cases, rollouts, folder=str(dataset.folder)
+    )

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby
+from functools import lru_cache
+from itertools import accumulate, chain, groupby
 from pathlib import Path
 
 from paracosm.adapters.evaluation.replay import read_attempts
-from paracosm.adapters.report.task_view import Case, Run, case_of
-from paracosm.engine.rival_match import match_rivals
+from paracosm.adapters.report.runs import Rollout, rollout_of, solved
+from paracosm.adapters.report.task_view import Case, case_of
 from paracosm.generators.analysis.world_analysis import analysis_of
 from paracosm.generators.dataset.reader import Dataset
 from paracosm.generators.routines.runner import Runner
 
 MAX_TASKS = 200
 MAX_SHARDS = 20  # Each may have a world of its own to compile.
-MAX_ROLLOUTS = 4  # Of one task that pass, and as many that fail.
+MAX_FAILURES = 2_000
+MAX_PASSES = 4  # Of one task.
 
 
 def _scattered(number: int) -> float:
@@ -57,36 +59,80 @@ def cases_at(dataset: Dataset, indices: Iterable[int]) -> Iterator[Case]:
 
 @dataclass
 class Rollouts:
-    """The counts are of the whole file. `shown` has some rollouts of some tasks, by the task's index."""
+    """The counts are of the whole file. `shown` has the rollouts that the page holds, by the task's index."""
 
-    shown: dict[int, list[Run]] = field(default_factory=dict)
+    shown: dict[int, list[Rollout]] = field(default_factory=dict)
     played: Counter[int] = field(default_factory=Counter)
     passed: Counter[int] = field(default_factory=Counter)
     played_by_group: Counter[tuple[str, int]] = field(default_factory=Counter)  # By kind, and hops or a job's level.
     passed_by_group: Counter[tuple[str, int]] = field(default_factory=Counter)
+    causes: Counter[str] = field(default_factory=Counter)
     rivals: Counter[str] = field(default_factory=Counter)  # How many failures match each.
     left_out: Counter[str] = field(default_factory=Counter)
     disagreeing: int = 0
 
+    @property
+    def failures_shown(self) -> int:
+        return sum(bool(each.explanation) for rollouts in self.shown.values() for each in rollouts)
+
+
+class _Failures:
+    """All of them, up to the limit. Past it the commonest cause gives way, so that a rare one is never lost."""
+
+    def __init__(self) -> None:
+        self.by_cause: dict[str, list[tuple[int, Rollout]]] = defaultdict(list)
+
+    def make_room(self, cause: str) -> bool:
+        if sum(map(len, self.by_cause.values())) < MAX_FAILURES:
+            return True
+        commonest = max(self.by_cause.values(), key=len)
+        if has_room := len(self.by_cause[cause]) + 1 < len(commonest):
+            commonest.pop()
+        return has_room
+
+
+class _Passes:
+    """Keeping the tasks that scatter lowest spreads them evenly, in one pass and whatever the order of the lines.
+
+    It keeps more tasks than a page samples, since any of them may turn out to have a failure too.
+    """
+
+    def __init__(self) -> None:
+        self.by_task: dict[int, list[Rollout]] = defaultdict(list)
+        self._highest = 1.0
+
+    def make_room(self, index: int) -> bool:
+        if index not in self.by_task and _scattered(index) < self._highest and len(self.by_task) >= MAX_FAILURES:
+            dropped = max([index, *self.by_task], key=_scattered)
+            self._highest = _scattered(dropped)
+            self.by_task.pop(dropped, None)
+        return _scattered(index) < self._highest and len(self.by_task[index]) < MAX_PASSES
+
 
 def read_rollouts(dataset: Dataset, path: Path) -> Rollouts:
-    found, highest = Rollouts(), 1.0
+    found, failures, passes, solution_of = Rollouts(), _Failures(), _Passes(), lru_cache(256)(solved)
     for attempt in read_attempts(dataset, path, found.left_out):
         index, task, has_passed = attempt.index, attempt.task, attempt.score.reward == 1
-        group, match = (task.kind, task.level or task.hops), None if has_passed else match_rivals(attempt.episode)
-        found.rivals.update(f"{task.intent}: {name}" for name in (match.rivals if match else ()))
+        group = task.kind, task.level or task.hops
         found.played[index] += 1
         found.played_by_group[group] += 1
         found.passed[index] += has_passed
         found.passed_by_group[group] += has_passed
         found.disagreeing += attempt.disagrees
-        alike = found.passed[index] if has_passed else found.played[index] - found.passed[index]
-        # Keeping the tasks that scatter lowest spreads them evenly, in one pass and whatever the order of the lines.
-        if alike <= MAX_ROLLOUTS and _scattered(index) < highest:
-            run = Run(attempt.calls, attempt.changes, attempt.score, attempt.line, match)
-            found.shown.setdefault(index, []).append(run)
-        if len(found.shown) > MAX_TASKS:
-            dropped = max(found.shown, key=_scattered)
-            highest = _scattered(dropped)
-            del found.shown[dropped]
+        if has_passed:
+            if passes.make_room(index):
+                passes.by_task[index].append(rollout_of(attempt, solution_of(task)))
+            continue
+        rollout = rollout_of(attempt, solution_of(task))
+        why = rollout.explanation
+        assert why
+        found.causes[why.cause] += 1
+        found.rivals.update(f"{task.intent}: {name}" for name in (why.match.rivals if why.match else ()))
+        if failures.make_room(why.cause):
+            failures.by_cause[why.cause].append((index, rollout))
+    for index, rollout in sorted(chain(*failures.by_cause.values()), key=lambda pair: pair[1].line):
+        found.shown.setdefault(index, []).append(rollout)
+    others = sorted(passes.by_task.keys() - found.shown.keys(), key=_scattered)
+    for index in [*found.shown, *others[:MAX_TASKS]]:
+        found.shown[index] = found.shown.get(index, []) + passes.by_task[index]
     return found

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from paracosm.adapters.evaluation.replay import Played, played
-from paracosm.engine.episode import Change
-from paracosm.engine.rival_match import RivalMatch
-from paracosm.engine.scoring.rubric import Score
+from paracosm.adapters.report.runs import Run, solved
 from paracosm.engine.task import Fact, Task
 from paracosm.generators.dataset.reader import ShardReader
 from paracosm.generators.dataset.verification import check_task
@@ -39,15 +35,6 @@ class Certificate:
     problem: str = ""
 
 
-@dataclass(frozen=True)
-class Run:
-    calls: list[Played]
-    changes: list[Change]
-    score: Score | None  # None if the task can't be scored.
-    line: int = 0  # Of a rollout, in its file.
-    match: RivalMatch | None = None  # Of a rollout that failed.
-
-
 @dataclass
 class Case:
     """Without a `task`, the stored `record` can't be read."""
@@ -71,19 +58,11 @@ class Case:
 def case_of(index: int, record: dict[str, Any], reader: ShardReader, runner: Runner) -> Case:
     try:
         task = reader.task(record)
-        solution, certificate = _solved(task), _certificate(runner, task if task.undisturbed else task.unstaged)
+        solution, certificate = solved(task), _certificate(runner, task if task.undisturbed else task.unstaged)
         facts = task.facts if certificate.verdict == "passed" else []
         return Case(index, record, certificate, task, solution, facts, procedure_of(task), records_of(task))
     except _UNREADABLE as error:
         return Case(index, record, Certificate("failed", "readable", f"{type(error).__name__}: {error}"))
-
-
-def _solved(task: Task) -> Run:
-    episode, score = task.start(), None
-    calls = [played(episode, call.name, call.arguments) for call in task.solution]
-    with suppress(ParacosmError):  # The certificate says why.
-        score = episode.score()
-    return Run(calls, episode.changes(), score)
 
 
 def _certificate(runner: Runner, task: Task) -> Certificate:

@@ -17,10 +17,10 @@ def report(
     ],
     out: Annotated[Path, Option(metavar="FILE", help="The HTML file to write. An earlier report is replaced.")],
     rollouts: Annotated[
-        Path | None, Option(metavar="FILE", help="Rollouts on the dataset, to show beside the solutions.")
+        Path | None, Option(metavar="FILE", help="Rollouts on the dataset, to explain beside the solutions.")
     ] = None,
 ) -> None:
-    """Write one page that shows a world or a dataset: diagrams, statistics and solved tasks."""
+    """Write one page about a world or a dataset: diagrams, solved tasks and why rollouts failed."""
     from paracosm.adapters.report import page
     from paracosm.adapters.report.page_data import gather
 
@@ -29,6 +29,10 @@ def report(
     page.write(contents, out)
     shown = f"{counted(len(contents.outlines), 'service')} and {counted(len(contents.cases), 'task')}"
     say(f"Wrote {out}, with {shown}.", "green")
+    if (found := contents.rollouts) and found.causes:
+        failures, held = found.causes.total(), found.failures_shown
+        part = "" if held == failures else f" The page holds {held:,} of them."
+        say(f"{failures:,} of {counted(found.played.total(), 'rollout')} failed.{part}")
     if not contents.cases:
         say(f"warning: {contents.problem}", "yellow", stderr=True)
     if failed := sum(case.certificate.verdict == "failed" for case in contents.cases):

@@ -14,6 +14,7 @@ from paracosm.training.transfer.config import Agent
 from tests.cli.test_cli import run  # noqa: F401
 from tests.cli.test_jobs import rival_of, rows_of
 from tests.support.mock_endpoint import MockEndpoint, calling, completion
+from tests.support.reports import tasks_of
 from tests.support.trajectories import conversation_index, conversations, heard
 
 # ruff: noqa: F811
@@ -87,7 +88,7 @@ def test_refine_and_report_name_the_rivals(run, task):
     printed = run("refine", conversations().path, "rollouts.jsonl").out
     assert "conversations: 0 of 1 rollout" in printed and "did as the rival stonewall" in printed
     run("report", conversations().path, "--out", "report.html")
-    assert task.id in Path("report.html").read_text()
+    assert tasks_of(Path("report.html").read_text())[conversation_index()]["id"] == task.id
 
 
 def test_staging_keeps_the_rewards_and_hints_at_the_right_tools():

@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.cli.test_cli import run  # noqa: F401
 from tests.cli.test_jobs import rows_of
 from tests.support.paths import TEST_WORLDS
+from tests.support.reports import tasks_of
 from tests.support.trajectories import event_trajectories
 
 # ruff: noqa: F811
@@ -44,10 +45,11 @@ def test_the_report_marks_the_event_in_the_solution_and_in_a_rollout(run, eventf
     index, _, wrong = event_trajectories("dropped")
     save_rollout(index, wrong)
     run("report", eventful.path, "--rollouts", "rollouts.jsonl", "--out", "page.html")
-    page = Path("page.html").read_text(encoding="utf-8")
-    assert page.count("Event: take_payment timed out before it could change anything.") == 2
-    assert "lost_reply: dropped" in page
-    assert 'data-verdict="passed"' in page
+    shown = tasks_of(Path("page.html").read_text(encoding="utf-8"))[index]
+    for each in (shown["solution"], *shown["rollouts"]):
+        happened = [sentence for call in each["calls"] for sentence in call.get("happened", [])]
+        assert happened == ["take_payment timed out before it could change anything."]
+    assert shown["events"][0]["branch"] == "dropped" and shown["certificate"]["verdict"] == "passed"
 
 
 def test_refine_does_not_blame_the_world_for_a_failure_after_an_event(run, eventful):

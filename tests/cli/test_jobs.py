@@ -14,6 +14,7 @@ from paracosm.training.transfer.config import Agent
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support import trajectories
 from tests.support.paths import TEST_WORLDS
+from tests.support.reports import tasks_of
 from tests.support.trajectories import job_index, job_trajectories, jobs
 
 # ruff: noqa: F811
@@ -129,8 +130,9 @@ def test_refine_and_report_take_jobs_among_other_kinds(run):
     assert "did as the rival first_page does" in printed and "stopped without declining" in printed
     run("report", jobs().path, "--rollouts", "rollouts.jsonl", "--out", "page.html")
     page = Path("page.html").read_text()
-    assert "same writes as the rival <code><b>first_page<" in page and "<dd>8 of 8</dd>" in page
-    assert page.count('<details class="procedure"') == 4 and page.count('<details class="records"') == 5
+    shown = tasks_of(page)
+    assert shown[job_index(5)]["rollouts"][1]["failure"]["rivals"] == ["first_page"] and "<dd>8 of 8</dd>" in page
+    assert [sum(bool(task[part]) for task in shown.values()) for part in ("procedure", "records")] == [4, 5]
 
 
 def test_check_counts_and_disassembles_jobs(run):

@@ -16,6 +16,7 @@ from paracosm.generators.dataset import verification
 from tests.cli.test_cli import run  # noqa: F401
 from tests.support.mock_endpoint import MockEndpoint, calling, completion
 from tests.support.paths import ROOT
+from tests.support.reports import tasks_of
 
 POST = re.search(r"```world\n(.*?)```", (ROOT / "docs/guides/externals.md").read_text(), re.S)[1]
 MORE = """
@@ -254,7 +255,9 @@ def test_the_commands(path, endpoint, tmp_path, run):  # noqa: F811
     assert "is late" in run("play", tmp_path / "out", *flags, stdin=b"translate Bonjour\n").out
     run("report", tmp_path / "out", "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert page.count(">simulated</span>") == 2 * 5 and "certificate unchecked" not in page
+    shown = tasks_of(page).values()
+    assert sum(task["simulated"] for task in shown) == 5
+    assert all(task["certificate"]["verdict"] != "unchecked" for task in shown)
 
 
 @pytest.mark.parametrize("cause", ["simulated tools", "tools that Python answers"])

@@ -12,6 +12,7 @@ from paracosm.adapters.report import diagrams, page, page_data, selection
 from paracosm.generators.dataset.reader import ShardReader
 from tests.cli.test_cli import run  # noqa: F401
 from tests.generators.routines.test_certificate import MARK
+from tests.support.reports import data_of, tasks_of
 from tests.support.tasks import BOXES, calls_of, having
 
 HOSTILE = "</script></style></title><img src=x onerror=alert(1)>\"'><svg onload=alert(2)>{{7*7}}&amp;"
@@ -70,10 +71,6 @@ def text_of(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
-def articles(markup):
-    return {int(at): body for at, body in re.findall(r'<article data-task="(\d+)"(.*?)</article>', markup, re.S)}
-
-
 def line(index, calls, **more):
     return json.dumps({"index": index, "calls": [{"name": n, "arguments": a} for n, a in calls], **more}) + "\n"
 
@@ -93,7 +90,7 @@ def report(run, tmp_path):  # noqa: F811
 
 def test_a_dataset_shows_its_own_counts_and_a_sample(report, harbour):
     markup = report(harbour.path)
-    text, shown, statistics = text_of(markup), articles(markup), harbour.described.statistics
+    text, shown, statistics = text_of(markup), tasks_of(markup), harbour.described.statistics
     assert "An evenly spread sample of 20 of the 360 tasks" in text and harbour.described.canary in text
     assert [index // 18 for index in shown] == list(range(20))
     for kind, counts in statistics.tasks.items():
@@ -101,11 +98,13 @@ def test_a_dataset_shows_its_own_counts_and_a_sample(report, harbour):
     for reason, count in statistics.dropped.items():
         assert f"{reason} {count:,}" in text
     for index, body in shown.items():
-        task, said = harbour[index], text_of(body)
+        task, solution = harbour[index], body["solution"]
         episode = task.start()
-        assert task.prompt in said and said.count("✓") == 7 and "reward 1" in said
-        assert all(episode.call(*call).text in said for call in solved(task))
-        assert all(f"{each.action} {each.entity} {each.row}" in said for each in episode.changes())
+        assert (body["prompt"], body["certificate"]["verdict"], solution["reward"]) == (task.prompt, "passed", 1)
+        for call, made in zip(solution["calls"], solved(task), strict=True):
+            assert episode.call(*made).text in (call["reply"], json.dumps(call["reply"], ensure_ascii=False))
+        changes = [[each.action, each.entity, each.row] for each in episode.changes()]
+        assert [each[:3] for each in solution["changes"]["shown"]] == changes
     assert report(harbour.path) == markup
 
 
@@ -126,9 +125,8 @@ def test_a_damaged_task_fails_its_certificate(run, tmp_path, harbour, monkeypatc
     )
     assert "fails for 1 task" in run("report", harbour.path, "--out", "page.html").err
     markup = (tmp_path / "page.html").read_text(encoding="utf-8")
-    said = text_of(articles(markup)[index])
-    assert f"It fails the check “{check}”" in said and "✓" not in said
-    assert (f"✗ {check}" in said) == (check != "readable")
+    certificate = tasks_of(markup)[index]["certificate"]
+    assert (certificate["verdict"], certificate["check"]) == ("failed", check)
     assert "certified 19 of 20" in text_of(markup)
 
 
@@ -136,10 +134,10 @@ def test_a_folder_of_worlds_is_sampled_and_its_text_stays_text(report, tmp_path)
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / HOSTILE_FILE).write_text(HOSTILE_WORLD)
     markup = report("mine")
-    assert "generated for this page" in markup and len(articles(markup)) == 100
+    assert "generated for this page" in markup and len(tasks_of(markup)) == 100
     assert json.loads(QUOTED) in html.unescape(markup)
     assert not re.search(r"<img|<svg onload|<u>hello|<b>\d{3}|c<i>", markup)
-    assert markup.count("</script>") == markup.count("</style>") == 1
+    assert (markup.count("</script>"), markup.count("</style>")) == (2, 1)
 
 
 def test_rollouts_are_played_and_shown_beside_the_solution(report, harbour, tmp_path):
@@ -149,25 +147,38 @@ def test_rollouts_are_played_and_shown_beside_the_solution(report, harbour, tmp_
     lines = line(index, solved(task)) * 6 + line(index, lazy, reward=1) + json.dumps({"ending": "endpoint"})
     (tmp_path / "rollouts.jsonl").write_text(lines)
     markup = report(harbour.path, "--rollouts", "rollouts.jsonl")
-    text, (body,) = text_of(markup), articles(markup).values()
+    text, (body,) = text_of(markup), tasks_of(markup).values()
     assert "rollouts pass 6 of 7" in text and "The 1 task with rollouts, of 360" in text
     assert "1 rollout that the endpoint failed" in text and "differs from the one here for 1 rollout" in text
-    assert re.findall(r'class="rollout" data-line="(\d)"', body) == [*"12347"]
-    episode = task.start()
+    assert [rollout["line"] for rollout in body["rollouts"]] == [7, 1, 2, 3, 4]
+    episode, failed = task.start(), body["rollouts"][0]
     for call in lazy:
         episode.call(*call)
-    assert f"reward 0 line 7, {len(lazy)} calls {' '.join(episode.score().reasons)}" in text_of(body)
-    assert HOSTILE in text and "<img" not in markup and "(2,000 more characters)" in text
+    assert (failed["reward"], failed["reasons"]) == (0, episode.score().reasons)
+    assert failed["calls"][-2]["name"] == HOSTILE + "\ud800" and "<img" not in markup
+    assert failed["calls"][-2]["raw"].endswith("(2,000 more characters)")
 
 
-def test_many_rollouts_are_all_counted_and_evenly_sampled_in_any_order(harbour, tmp_path):
-    lines, kept = [line(index, []) for index in range(100)] * 2, []
+def test_many_passes_are_all_counted_and_evenly_sampled_in_any_order(harbour, tmp_path, monkeypatch):
+    monkeypatch.setattr(selection, "MAX_FAILURES", 30)
+    lines, kept = [line(index, solved(harbour[index])) for index in range(100)] * 2, []
     for order in (lines, sorted(lines, reverse=True)):
         (tmp_path / "rollouts.jsonl").write_text("".join(order))
         found = selection.read_rollouts(harbour, tmp_path / "rollouts.jsonl")
         assert found.played.total() == 200 and [len(runs) for runs in found.shown.values()] == [2] * 20
         kept.append(sorted(found.shown))
     assert kept[0] == kept[1] and {index // 10 for index in kept[0]} == set(range(10))
+
+
+def test_past_the_limit_on_failures_the_commonest_cause_gives_way(run, harbour, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(selection, "MAX_FAILURES", 5)
+    lines = [line(index, [], ending="context") for index in range(12)] + [line(40, [], ending="tokens")] * 2
+    (tmp_path / "rollouts.jsonl").write_text("".join(lines))
+    printed = run("report", harbour.path, "--rollouts", "rollouts.jsonl", "--out", "page.html").out
+    markup = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "14 of 14 rollouts failed. The page holds 5" in printed and "holds 5 of the 14 failed" in text_of(markup)
+    assert {index: len(task["rollouts"]) for index, task in tasks_of(markup).items()} == {0: 1, 1: 1, 2: 1, 40: 2}
+    assert [count for _, count in data_of(markup)["causes"]] == [12, 2]
 
 
 def test_a_sample_is_in_step_with_no_cycle():
@@ -192,7 +203,8 @@ def test_staging_is_shown_and_the_stored_task_is_certified(report, tmp_path):
     paracosm.generate("boxes.world", 4, out="run", kinds="action", tools="catalogue", failures=1, size=30)
     markup = report("run")
     assert "certified 4 of 4" in text_of(markup) and "All 4 tasks" in markup
-    assert all("call_tool" in body and 'class="refused"' in body for body in articles(markup).values())
+    for task in tasks_of(markup).values():
+        assert ("call_tool", False) in [(call.get("through"), call["ok"]) for call in task["solution"]["calls"]]
 
 
 def test_external_tools_without_callables(report, tmp_path):
@@ -205,14 +217,13 @@ def test_external_tools_without_callables(report, tmp_path):
 
     world = paracosm.load("boxes.world", {"forecast": lambda box: 7})
     dataset = paracosm.generate(world, 10, out="run", kinds="action", size=30)
-    shown = {dataset[index].intent: text_of(body) for index, body in articles(report("run")).items()}
-    assert "nothing here answers the external tool forecast" in shown["predict"]
-    assert not re.search("[✓✗]", shown["predict"]) and shown["it"].count("✓") == 7
+    shown = {dataset[index].intent: body["certificate"] for index, body in tasks_of(report("run")).items()}
+    assert "nothing here answers the external tool forecast" in shown["predict"]["problem"]
+    assert (shown["predict"]["verdict"], shown["it"]["verdict"]) == ("unchecked", "passed")
 
 
 def test_diagrams_have_every_reference_and_nothing_overlaps():
-    program = paracosm.load(LIBRARY.split()).program
-    outlines, _ = diagrams.outlines_of([program])
+    outlines, _ = diagrams.outlines_of([paracosm.load(LIBRARY.split())])
     graph = diagrams.service_graph(outlines)
     uses = {(name, "company") for name in LIBRARY.split()} | {("company", "town")}
     assert {(arrow.tail.box.title, arrow.head.box.title) for arrow in graph.arrows} == uses
@@ -234,7 +245,7 @@ def test_bad_input_is_named_and_loses_nothing(run, harbour, tmp_path):  # noqa: 
     (tmp_path / "empty").mkdir()
     (tmp_path / "mine.html").write_text("<!DOCTYPE html>mine")
     page.write(
-        page_data.Contents(["old"], False, *diagrams.outlines_of([paracosm.load("town").program])),
+        page_data.Contents(["old"], False, *diagrams.outlines_of([paracosm.load("town")])),
         tmp_path / "page.html",
     )
     before = (tmp_path / "page.html").read_bytes()
