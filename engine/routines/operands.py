@@ -118,10 +118,17 @@ def word_of(code: Code, constant: Any) -> int:
 
 def _table_of(code: Code, items: Sequence[Any]) -> tuple[int, Any]:
     """Its address and type. A list that is as long as the world is large may be used by every intent's routines."""
-    if not (known := code.constants.get(id(items))):
-        tables = [_table_of(code, x) if isinstance(x, _SEQUENCES) else (word_of(code, x), type_of(x)) for x in items]
-        known = code.table([word for word, _ in tables]), _list_of(*dict.fromkeys(kind for _, kind in tables)), items
-        code.constants[id(items)] = known  # It holds the list, so no other gets its id.
+    constants = code.constants
+    if not (known := constants.get(id(items))):
+        if (classes := {*map(type, items)}) <= {int}:
+            words, kinds = items, [int]
+        elif classes == {list}:
+            inner = [constants.get(id(each)) or _table_of(code, each) for each in items]
+            words, kinds = [each[0] for each in inner], [*{id(each[1]): each[1] for each in inner}.values()]
+        else:
+            words, kinds = [word_of(code, each) for each in items], [*dict.fromkeys(map(type_of, items))]
+        # The entry holds the list, so no other gets its id.
+        known = constants[id(items)] = code.table(words), _list_of(*kinds), items
     return known[0], known[1]
 
 

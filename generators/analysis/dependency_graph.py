@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from paracosm.generators.analysis.step_interfaces import Offer, Taker
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -32,6 +33,7 @@ class Links:
         for number, step in enumerate(analysis.hops.all):
             if step.field:
                 self._leaving.setdefault((step.source, step.field.service), []).append(number)
+        self._routes_from = lru_cache(maxsize=1)(self._find_routes_from)  # A service's intents come together.
         self._used = {each.name: analysis.program.with_used([each.name]) for each in analysis.program.services}
         self._routes: dict[tuple[types.Type, types.Type, str, str], Routes] = {}
 
@@ -52,20 +54,29 @@ class Links:
 
     def _routes_between(self, start: Entity, wanted: types.Type, *services: str) -> Routes:
         """They keep to the two services and those that they use, so that a task has as many as was asked for."""
-        steps, within = self.analysis.hops.all, {used for service in services for used in self._used[service]}
-        reached: list[tuple[tuple[int, ...], Entity]] = [((), start)]
-        found = []
-        for _ in range(LONGEST_ROUTE + 1):
-            arrived = [route for route, end in reached if end is types.innermost(wanted)]
+        steps, found = self.analysis.hops.all, []
+        for by_end in self._routes_from(start, *services):
+            arrived = by_end.get(types.innermost(wanted), [])
             if isinstance(wanted, types.Set):
                 arrived = [route for route in arrived if route and steps[route[-1]].leads_to_many]
             found += [tuple(arrived)] * bool(arrived)
+        return tuple(found)
+
+    def _find_routes_from(self, start: Entity, *services: str) -> list[dict[types.Type, list[tuple[int, ...]]]]:
+        """By their length, and by where they end."""
+        steps, within = self.analysis.hops.all, {used for service in services for used in self._used[service]}
+        reached: list[tuple[tuple[int, ...], Entity]] = [((), start)]
+        found: list[dict[types.Type, list[tuple[int, ...]]]] = [{start: [()]}]
+        for _ in range(LONGEST_ROUTE):
             reached = [
                 ((*route, number), steps[number].target)
                 for route, end in reached
                 for number in sorted(each for service in within for each in self._leaving.get((end, service), ()))
             ]
-        return tuple(found)
+            found.append({})
+            for route, end in reached:
+                found[-1].setdefault(end, []).append(route)
+        return found
 
 
 def testable(analysis: WorldAnalysis, offer: Offer) -> list[Field | None]:

@@ -120,7 +120,9 @@ class Runner:
             if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._states:
                 state.twins = ctypes.addressof(self._states[twins])
         refusable = {intent for quota in intents if quota.kind == Kind.REFUSAL for intent in intents[quota]}
-        self._refusable = np.array([intent in refusable and not is_trial for intent in analysis.intents], np.int64)
+        self._refusable = np.zeros(len(analysis.intents), np.int64)
+        if refusable and not is_trial:
+            self._refusable[:] = [intent in refusable for intent in analysis.intents]
         self.context = in_python(Context)(
             quotas=self._list([ctypes.addressof(state) for state in self._states.values()]),
             patience=patience,

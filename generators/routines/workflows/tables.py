@@ -59,6 +59,7 @@ class TableWriter:
 
     def __init__(self, analysis: WorldAnalysis) -> None:
         self.analysis, self.code = analysis, analysis.code
+        self._takers: dict[Taker, dict[str, int]] = {}
 
     def place(self, structure: type, **members: int) -> int:
         return self.code.base + self.code.string(bytes(in_python(structure)(**members)))
@@ -157,17 +158,23 @@ class TableWriter:
         )
 
     def link(self, link: dependency_graph.Link) -> int:
-        table, taker = self.code.table, link.taker
+        table = self.code.table
+        if link.taker not in self._takers:
+            self._takers[link.taker] = self._members_for(link.taker)
+        routes = table([table([table(route) for route in routes]) for routes in link.routes])
+        return self.place(Link, routes=routes, **self._takers[link.taker])
+
+    def _members_for(self, taker: Taker) -> dict[str, int]:
+        """Those that all links to it share."""
+        table = self.code.table
         referring = [at for at in taker.wordings if {*taker.intent.wordings[at].referenced} - {taker.position}]
-        return self.place(
-            Link,
-            intent=self.analysis.intents.index(taker.intent),
-            position=taker.position,
-            heading=self._members(",", given=taker.variable.name),
-            is_set=isinstance(taker.variable.type, types.Set),
-            routes=table([table([table(route) for route in routes]) for routes in link.routes]),
-            wordings=table([table(taker.wordings), table(referring)]),
-        )
+        return {
+            "intent": self.analysis.intents.index(taker.intent),
+            "position": taker.position,
+            "heading": self._members(",", given=taker.variable.name),
+            "is_set": isinstance(taker.variable.type, types.Set),
+            "wordings": table([table(taker.wordings), table(referring)]),
+        }
 
     def extra(self, step: DeclaredStep, supply: Supply) -> int:
         assert step.source
