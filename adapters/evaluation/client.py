@@ -8,14 +8,14 @@ import json
 import random
 import re
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from paracosm.adapters import jsonlines
 from paracosm.adapters.chat_messages import Message
-from paracosm.adapters.evaluation import credentials, failures, replies
+from paracosm.adapters.evaluation import credentials, failures, replies, responses_api
 from paracosm.adapters.evaluation.failures import EndpointFailure, Rejected
 from paracosm.adapters.evaluation.replies import Reply
 from paracosm.adapters.extras import require
@@ -25,7 +25,9 @@ from paracosm.grammar.diagnostics import ParacosmError
 with require("eval"):
     import httpx2
 
+Api = Literal["chat", "responses"]
 MAX_REPLY_BYTES = 2**24
+_PATHS = {"chat": "chat/completions", "responses": "responses"}
 _ERROR_LENGTH = 300
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.5, 8, 120
 _STANDARD_MEMBERS = {"role", "content", "tool_calls", "tool_call_id"}
@@ -35,18 +37,20 @@ _UNWANTED = re.compile(r"unsupported|not (supported|permitted|allowed)|extra_for
 class Endpoint:
     """Requests are made inside `async with`. `key_variable` is as for `credentials.headers_for`."""
 
-    def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int) -> None:
+    def __init__(self, url: str, key_variable: str | None, timeout: float, retries: int, api: Api = "chat") -> None:
+        self._api = api
         self.url, self._timeout, self._retries = credentials.BaseUrl(url), timeout, retries
         self._headers = credentials.headers_for(self.url, key_variable)
         self._secrets = credentials.secrets_in(self.url, self._headers)
         hint = f"put it in {key_variable}" if key_variable else "name its variable with --api-key-env"
         self._key_advice = "check the key" if "authorization" in self._headers else f"no key was sent; {hint}"
         try:
-            self._target = httpx2.URL(f"{self.url.origin}{self.url.path}/chat/completions")
+            self._target = httpx2.URL(f"{self.url.origin}{self.url.path}/{_PATHS[api]}")
         except httpx2.InvalidURL:
             raise ParacosmError("the base URL must be a URL such as http://127.0.0.1:8000/v1") from None
         self._unwanted_members: set[str] = set()
         self._limit_name = "max_tokens"
+        self._overrides: dict[str, Any] = {}
 
     async def __aenter__(self) -> Self:
         limits = httpx2.Limits(max_connections=None)
@@ -90,6 +94,9 @@ class Endpoint:
             attempt += 1
 
     def _request(self, model: str, messages: list[Message], options: dict[str, Any]) -> dict[str, Any]:
+        if self._api == "responses":
+            request = responses_api.request(model, messages, options) | self._overrides
+            return {name: value for name, value in request.items() if value is not None}
         sent = [{name: each[name] for name in each if name not in self._unwanted_members} for each in messages]
         named = {self._limit_name if name == "max_tokens" else name: value for name, value in options.items()}
         return {"model": model, "messages": sent} | {name: value for name, value in named.items() if value is not None}
@@ -98,6 +105,10 @@ class Endpoint:
         """Some servers refuse a member that they gave, and OpenAI's reasoning models refuse `max_tokens`."""
         if not _UNWANTED.search(error):
             return False
+        if self._api == "responses":  # A model that doesn't reason has no thoughts to encrypt.
+            if refused := "include" in request and bool(re.search(r"encrypted[ _]content", error, re.I)):
+                self._overrides["include"] = None
+            return refused
         if "max_tokens" in request and "max_completion_tokens" in error:
             self._limit_name = "max_completion_tokens"
             return True
@@ -131,14 +142,15 @@ class Endpoint:
             body = from_json(jsonlines.encoded(json.loads(text)))  # So that whatever is taken can be saved and read.
         reply = None
         with suppress(ValidationError):
-            reply = replies.read(body)
+            reply = responses_api.read(body) if self._api == "responses" else replies.read(body)
         failure = reply and failures.of_finish_reason(reply.finish_reason, self._quote(reply.finish_reason))
         if (error := replies.error_in(body)) and (failure is None or getattr(failure, "is_transient", False)):
             raise self._failure_inside(error)
         if failure:
             raise failure
         if reply is None:
-            raise EndpointFailure("a reply that is not a chat completion", self._quote(text), is_transient=True)
+            expected = "a response" if self._api == "responses" else "a chat completion"
+            raise EndpointFailure(f"a reply that is not {expected}", self._quote(text), is_transient=True)
         if not reply.model_ran:
             raise EndpointFailure("an empty reply", is_transient=True)
         return reply

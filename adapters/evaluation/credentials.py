@@ -39,7 +39,7 @@ class BaseUrl:
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise ParacosmError("the base URL can't hold a password or a query; put the key in an environment variable")
         self.origin, self.host = origin, parts.hostname or ""
-        self.path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self.path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
 
     @property
     def digest(self) -> str:

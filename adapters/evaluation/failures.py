@@ -34,6 +34,18 @@ _MODERATED = re.compile(
 )
 _FILTERED_REPLY = re.compile(r"content_filter|safety|recitation|blocklist|prohibited|spii|sensitive|guardrail", re.I)
 _BROKEN_REPLY = re.compile(r"abort|error|cancel|insufficient_system_resource|\b(un)?load\b", re.I)
+_TOO_MANY_TOOLS = re.compile(
+    r"\btools\W{1,4}(array too long|maximum number of items)|too many tools|at most \d+ (tools|function)", re.I
+)
+_FEWER_TOOLS = "generate the tasks with --distractors 0 or --tools catalogue"
+_REFUSED_SETTINGS = {
+    re.compile(
+        r"unsupported (parameter|value)\W{1,4}temperature|temperature\W{1,3}is (not supported|deprecated)", re.I
+    ): ("this model takes no --temperature, so leave it out"),
+    re.compile(r"(use|only supported in|only available (in|on)) (the )?(/?v1/responses|responses api)", re.I): (
+        "use --api responses"
+    ),
+}
 _ADVICE = {
     402: "check the account's credit",
     404: "check the model's name, and that the base URL ends as /v1 does",
@@ -56,6 +68,10 @@ class Rejected(EndpointFailure):
     """The endpoint is up, and may well answer another conversation."""
 
 
+class RefusedSetting(EndpointFailure):
+    """Every request would fail alike. Leaving the setting out unasked would measure something else."""
+
+
 class ContextFull(Rejected):
     """The conversation doesn't fit the model."""
 
@@ -66,6 +82,12 @@ class Moderated(Rejected):
 
 def of_error(status: int, text: str, detail: str, key_advice: str) -> Exception:
     """`text` is the whole error, and `detail` is what may be shown of it."""
+    if status in (400, 404, 422):
+        if _TOO_MANY_TOOLS.search(text):
+            return Rejected("more tools than the endpoint takes", f"{_FEWER_TOOLS}: {detail}")
+        for wording, cure in _REFUSED_SETTINGS.items():
+            if wording.search(text):
+                return RefusedSetting(f"HTTP {status}", f"{cure}: {detail}")
     if status not in (401, 402, 403, 404, 429):
         if _MALFORMED.search(text):
             return MalformedCall(detail)

@@ -79,6 +79,7 @@ def summarise(records: Collection[Record]) -> dict[str, Any]:
         "service": _split((service, record) for record in scored for service in record.services),
         "event": _split((event, record) for record in scored for event in record.events),
         "failed": len(failed),
+        "endings": _tally(record.ending for record in records),
         "reasons": _tally([*endings, *(reason for record in failed for reason in _causes(record))]),
         "rivals": _tally(name for record in failed for name in record.rivals),
         "endpoint_failures": _tally(cause for record in records if record.reward is None for cause in record.reasons),

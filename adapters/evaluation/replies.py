@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
@@ -61,6 +61,7 @@ class _Choice(BaseModel):
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: Usage | None = None
+    system_fingerprint: _Text = ""
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Reply:
     extras: dict[str, Any]
     finish_reason: str
     usage: Usage
+    server: str = ""  # Its fingerprint.
+    items: list[dict[str, Any]] = field(default_factory=list)  # The output, in the Responses API.
 
     @property
     def is_cut_off(self) -> bool:
@@ -101,13 +104,14 @@ def read(body: Any) -> Reply:
     spoken = [part for part in parts if _type(part) not in ("tool_use", *_THOUGHT_PARTS)]
     thoughts_given = [thoughts, *(extras.get(name) for name in (*THOUGHT_MEMBERS, "reasoning_details"))]
     return Reply(
-        text=_text_in(spoken) or _text_in(extras.get("refusal")),
-        thought=next(filter(None, map(_text_in, thoughts_given)), ""),
+        text=text_in(spoken) or text_in(extras.get("refusal")),
+        thought=next(filter(None, map(text_in, thoughts_given)), ""),
         calls=[_call(call) for call in message.tool_calls or _as_list(message.function_call) or uses],
         content=([part for part in parts if _type(part) != "tool_use"] or None) if uses else message.content,
         extras=extras,
         finish_reason=" ".join(dict.fromkeys([choice.finish_reason, choice.native_finish_reason])).strip(),
         usage=completion.usage or Usage(),
+        server=completion.system_fingerprint,
     )
 
 
@@ -132,11 +136,11 @@ def _type(part: Any) -> Any:
     return ("thinking" if part.get("thought") is True else part.get("type")) if isinstance(part, dict) else None
 
 
-def _text_in(value: Any) -> str:
+def text_in(value: Any) -> str:
     if isinstance(value, list):
-        return "".join(map(_text_in, value))
+        return "".join(map(text_in, value))
     if isinstance(value, dict):
-        return _text_in([value.get(name) for name in ("text", "thinking", "reasoning", "summary", "refusal")])
+        return text_in([value.get(name) for name in ("text", "thinking", "reasoning", "summary", "refusal")])
     return value if isinstance(value, str) else ""
 
 

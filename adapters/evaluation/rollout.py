@@ -11,7 +11,9 @@ from paracosm.adapters.evaluation.calls_in_text import call_in
 from paracosm.adapters.evaluation.client import Endpoint
 from paracosm.adapters.evaluation.failures import ContextFull, EndpointFailure, MalformedCall
 from paracosm.adapters.evaluation.replies import THOUGHT_MEMBERS, Reply
+from paracosm.adapters.evaluation.responses_api import ITEMS
 from paracosm.adapters.evaluation.rollout_log import Ending, Record, Run
+from paracosm.adapters.evaluation.truncation import TruncationCheck
 from paracosm.adapters.turn_loop import Response, Turn, TurnLoop
 from paracosm.engine.rival_match import match_rivals
 from paracosm.engine.text.text_actions import action_in
@@ -43,6 +45,7 @@ class Rollout:
             self._history, self._tools = opening(task), {tool["name"] for tool in task.tools}
             self._options = {"tools": functions(task)} | options
         self._loop = TurnLoop(self._episode)
+        self._truncation = TruncationCheck(endpoint, run.model, self._options)
         self.failure: EndpointFailure | None = None
         self.left_call_in_text = False
         self.record = Record(
@@ -61,9 +64,11 @@ class Rollout:
     async def play(self) -> None:
         record = self.record
         try:
-            record.ending = await self._converse()
-        except MalformedCall as failure:
-            record.ending, record.error = "malformed", str(failure)
+            try:
+                record.ending = await self._converse()
+            except MalformedCall as failure:
+                record.ending, record.error = "malformed", str(failure)
+            await self._truncation.require_whole()
         except Outage as outage:
             return self.leave_unscored(EndpointFailure("an outage of the simulator", str(outage)))
         except EndpointFailure as failure:
@@ -87,6 +92,7 @@ class Rollout:
         episode, record = self._episode, self.record
         while not self._loop.is_over:
             reply = await self._endpoint.reply(record.run.model, self._history, self._options)
+            self._truncation.note(self._history, reply)
             record.prompt_tokens += reply.usage.prompt_tokens
             record.completion_tokens += reply.usage.completion_tokens
             # A simulated tool waits for its endpoint, and other episodes' requests mustn't time out meanwhile.
@@ -100,6 +106,8 @@ class Rollout:
         if reply.thought:
             saved["reasoning_content"] = reply.thought
         sent: Message = {"role": "assistant", "content": reply.content} | reply.extras
+        if reply.items:
+            sent[ITEMS] = reply.items
         self.record.messages.append(saved)
         self._history.append(sent)
         if isinstance(self._episode, TextEpisode):

@@ -35,6 +35,7 @@ class Run(BaseModel):
     endpoint: str | None = None
     simulator: str | None = None
     version: str | None = None
+    api: Literal["chat", "responses"] = "chat"
 
 
 class Record(BaseModel):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from paracosm.adapters.evaluation import rollout_log
 from paracosm.adapters.evaluation.client import Endpoint
-from paracosm.adapters.evaluation.failures import EndpointFailure, Moderated, Rejected
+from paracosm.adapters.evaluation.failures import EndpointFailure, Moderated, RefusedSetting, Rejected
 from paracosm.adapters.evaluation.rollout import Rollout
 from paracosm.adapters.evaluation.rollout_log import Record, Run
 from paracosm.engine.text.text_protocol import TextEpisode
@@ -138,7 +138,8 @@ class Evaluation:
             if len({each.record.index for each in self._undecided}) >= max(FAILURES_IN_A_ROW, self.scored + 1):
                 self._blame_the_parser()
             return
-        if (failure := rollout.failure) and (failure.status == 401 or (failure.status == 404 and not self.scored)):
+        status = (failure := rollout.failure) and failure.status
+        if isinstance(failure, RefusedSetting) or status == 401 or (status == 404 and not self.scored):
             raise ParacosmError(f"the endpoint gave {failure}")
         self._save(rollout.record)
         if failure is None:

@@ -23,6 +23,11 @@ class Protocol(StrEnum):
     TEXT = "text"
 
 
+class Api(StrEnum):
+    CHAT = "chat"
+    RESPONSES = "responses"
+
+
 def evaluate(
     folder: Folder,
     base_url: models.BaseUrl,
@@ -33,6 +38,7 @@ def evaluate(
     tasks: Annotated[int | None, Option(min=1, max=10**9, help="Only the first so many.", show_default="all")] = None,
     trials: Annotated[int, Option(min=1, max=256, help="Episodes for each task: the k of pass^k.")] = 1,
     protocol: Annotated[Protocol, Option(help="Tool calls, or <search> and <answer> tags.")] = Protocol.TOOLS,
+    api: Annotated[Api, Option(help="Chat Completions, or the Responses API.")] = Api.CHAT,
     concurrency: Annotated[int, Option(min=1, max=1000, help="Episodes at a time.")] = 8,
     temperature: models.Temperature = None,
     max_tokens: models.MaxTokens = None,
@@ -50,7 +56,7 @@ def evaluate(
     from paracosm.adapters.evaluation.runner import Evaluation
     from paracosm.engine.files import atomic_write
 
-    endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries)
+    endpoint = models.endpoint_of(base_url, model, api_key_env, timeout, retries, api.value)
     options = models.request_options(extra_body, temperature, max_tokens)
     out = out or Path(re.sub(r"[^\w.]+", "-", f"{Path(folder).resolve().name}-{model}").strip("-.")[:60] + ".jsonl")
     if atomic_write.is_stream(out) or (out.exists() and not out.is_file()):
@@ -66,6 +72,7 @@ def evaluate(
             endpoint=endpoint.url.digest,
             simulator=simulator.identity if simulator else None,
             version=paracosm.__version__,
+            api=api.value,
         )
         evaluation = Evaluation(dataset, run, out, tasks, trials)
         if evaluation.scored:

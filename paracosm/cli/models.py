@@ -11,7 +11,7 @@ from typer import Option
 import paracosm
 
 if TYPE_CHECKING:
-    from paracosm.adapters.evaluation.client import Endpoint
+    from paracosm.adapters.evaluation.client import Api, Endpoint
 
 BaseUrl = Annotated[str, Option(metavar="URL", help="Such as http://127.0.0.1:8000/v1.")]
 Model = Annotated[str, Option(metavar="NAME", help="The endpoint's name for the model.")]
@@ -26,7 +26,9 @@ ApiKeyEnv = Annotated[
 _NOT_FINITE = "--temperature and --timeout must be finite numbers"
 
 
-def endpoint_of(base_url: str, model: str, api_key_env: str | None, timeout: float, retries: int) -> Endpoint:
+def endpoint_of(
+    base_url: str, model: str, api_key_env: str | None, timeout: float, retries: int, api: Api = "chat"
+) -> Endpoint:
     from paracosm.adapters.evaluation.client import Endpoint
 
     if not math.isfinite(timeout):
@@ -36,7 +38,7 @@ def endpoint_of(base_url: str, model: str, api_key_env: str | None, timeout: flo
     # The name isn't shown, as it may be the key itself, given by mistake.
     if api_key_env is not None and not os.environ.get(api_key_env, "").strip():
         raise paracosm.ParacosmError("--api-key-env takes the name of an environment variable, and that one is not set")
-    return Endpoint(base_url, api_key_env, timeout, retries)
+    return Endpoint(base_url, api_key_env, timeout, retries, api)
 
 
 def request_options(extra_body: str, temperature: float | None, max_tokens: int | None) -> dict[str, Any]:
@@ -46,7 +48,7 @@ def request_options(extra_body: str, temperature: float | None, max_tokens: int 
         raise paracosm.ParacosmError(_NOT_FINITE)
     if (extra := as_object(extra_body)) is None:
         raise paracosm.ParacosmError('--extra-body must be a JSON object, such as {"top_p": 0.9}')
-    if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
+    if taken := sorted(extra.keys() & {"background", "input", "messages", "model", "n", "stream", "tools"}):
         raise paracosm.ParacosmError(f"--extra-body can't set {taken[0]}")
     named = {"temperature": temperature, "max_tokens": max_tokens}
     return {name: value for name, value in named.items() if value is not None} | extra

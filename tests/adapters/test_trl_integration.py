@@ -257,6 +257,18 @@ def test_a_job_matches_the_plain_api_and_may_earn_partial_credit():
     assert trainer.rewards == [each.credit for each in both]
 
 
+@pytest.mark.parametrize("branch", ["applied", "taken"])
+def test_an_event_matches_the_plain_api(branch):
+    index, right, wrong = trajectories.event_trajectories(branch)
+    task = trajectories.eventful()[index]
+    wrong = trajectories.play(task, [Call("ask_user", {"question": "Now?"}), *wrong.calls])
+    arguments = {"args": config(per_device_eval_batch_size=2), "eval_tasks": [task]}
+    trainer, played = scripted([task], lambda _: [right.calls, wrong.calls], **arguments)
+    trainer.evaluate()
+    assert [observations for _, observations in played] == [right.observations, wrong.observations]
+    assert trainer.rewards == [1, 0]
+
+
 def test_the_dpo_trainer_takes_the_pairs_as_they_are_exported():
     formats.export(trajectories.jobs(), "dpo", Path("pairs.jsonl"))
     rows = load_dataset("json", data_files="pairs.jsonl", split="train", cache_dir="cache")

@@ -30,9 +30,9 @@ from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
 from verl.workers.rollout.replica import TokenOutput
 
 import paracosm
-from paracosm import ParacosmError
+from paracosm import Call, ParacosmError
 from paracosm.adapters.export import formats
-from paracosm.adapters.verl import compute_score
+from paracosm.adapters.verl import AgentLoop, compute_score
 from paracosm.engine.task import TaskEpisode
 from paracosm.engine.tools.external import Outage
 from tests.support import trajectories
@@ -126,7 +126,11 @@ def test_a_prompt_is_never_cut(config):
 
 @pytest.mark.parametrize(
     ("option", "value", "message"),
-    [("format", "gemma4", "`gemma4` parser can't read"), ("tool_config_path", None, "isn't in multi_turn.tool_config")],
+    [
+        ("format", "gemma4", "`gemma4` parser can't read"),
+        ("format", "glm", "`glm` parser can't read"),
+        ("tool_config_path", None, "isn't in multi_turn.tool_config"),
+    ],
 )
 def test_options_under_which_a_right_rollout_would_score_0_are_refused(config, option, value, message):
     config.actor_rollout_ref.rollout.multi_turn[option] = value
@@ -216,3 +220,60 @@ def test_a_plain_message_gets_a_user_turn(config, tmp_path):
     right, idle = play(config, index, [task.solution, []], tiny_model.heard)
     assert right == (tiny_model.first_prompt(task), trajectories.heard(task, task.solution)[:-1], 1)
     assert {role for role, _ in idle[1]} == {"user"} and idle[2] == 0
+
+
+@pytest.mark.parametrize("branch", ["applied", "taken"])
+def test_an_event_matches_the_plain_api(config, tmp_path, branch):
+    index, *both = trajectories.event_trajectories(branch)
+    formats.export(trajectories.eventful(), "verl", tmp_path)
+    use(config, tmp_path)
+    config.data.max_prompt_length = 4096
+    played = play(config, index, [each.calls for each in both])
+    assert sorted(each[1:] for each in played) == sorted((each.observations, each.reward) for each in both)
+
+
+def test_a_call_is_made_once_in_the_rollout_and_once_for_the_reward(config, monkeypatch):
+    calls, call, made = trajectories.task().solution, TaskEpisode.call, []
+    assert play(config, trajectories.index(), [calls])[0][2] == 1  # A task's first score also plays its solution.
+    monkeypatch.setattr(TaskEpisode, "call", lambda *given: made.append(given[1]) or call(*given))
+    play(config, trajectories.index(), [calls])
+    assert made == [each.name for each in calls] * 2
+
+
+SPELLINGS = {
+    "glm": ("<tool_call>{}{}</tool_call>", "<arg_key>{}</arg_key>\n<arg_value>{}</arg_value>"),
+    "seed": ("<seed:tool_call><function={}>{}</function></seed:tool_call>", "<parameter={}>{}</parameter>"),
+    "minimax": (
+        '<minimax:tool_call><invoke name="{}">{}</invoke></minimax:tool_call>',
+        '<parameter name="{}">{}</parameter>',
+    ),
+    "qwen3_coder": ("<tool_call>\n<function={}>\n{}</function>\n</tool_call>", "<parameter={}>\n{}\n</parameter>\n"),
+}
+
+
+@pytest.mark.parametrize("parser", SPELLINGS)
+def test_text_that_looks_like_a_number_stays_as_it_was_written(config, tmp_path, monkeypatch, parser):
+    def spelled(call):
+        whole, part = SPELLINGS[parser]
+        values = {
+            name: value if isinstance(value, str) else json.dumps(value) for name, value in call.arguments.items()
+        }
+        return whole.format(call.name, "".join(part.format(*pair) for pair in values.items()))
+
+    monkeypatch.setattr(tiny_model, "spelled", spelled)
+    monkeypatch.setattr(AgentLoop, "_require_readable", lambda *_: asyncio.sleep(0))  # The template is another model's.
+    config.actor_rollout_ref.rollout.multi_turn.format = parser
+    at, finish, _ = trajectories.partly_answered()
+    assert play(config, at, [[Call("finish", {"answer": finish.arguments["answer"][:-1]})]])[0][2] == 1
+
+    world = boxes("""
+        tool echo(code: text, times: int, note: text? = None):
+            "Repeats them."
+            return [code, note or ""] if times == 2 else []
+    """)
+    tasks = paracosm.generate(world, 2, hops=1, workers=1)
+    formats.export(tasks, "verl", tmp_path)
+    use(config, tmp_path)
+    echoes = [Call("echo", {"code": code, "times": 2, "note": code}) for code in ("64752", "1.10", "12e3", "true")]
+    expected = trajectories.play(tasks[0], [*echoes, *tasks[0].solution])
+    assert all(expected.oks) and play(config, 0, [expected.calls])[0][1:] == (expected.observations, 1)

@@ -30,6 +30,7 @@ class MockEndpoint(ThreadingHTTPServer):
     """`behave(task, turn)` gives a status, a body and perhaps headers, or HANG or DROP."""
 
     request_queue_size = 100
+    route = "chat/completions"
 
     def __init__(self, tasks):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -54,12 +55,19 @@ class MockEndpoint(ThreadingHTTPServer):
         (task,) = (
             task for task in self.tasks if messages[1]["content"] in (task.prompt, f"{task.prompt} {task.withheld}")
         )
-        return self.behave(task, sum(message["role"] == "assistant" for message in messages))
+        answer = self.behave(task, sum(message["role"] == "assistant" for message in messages))
+        with suppress(TypeError, KeyError):
+            status, body = answer
+            return status, body | {"usage": body["usage"] | {"prompt_tokens": self.count(request)}}
+        return answer
+
+    def count(self, request):
+        return len(json.dumps([request["messages"], request.get("tools")])) // 4
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        assert self.path == f"{self.server.prefix}/chat/completions"
+        assert self.path == f"{self.server.prefix}/{self.server.route}"
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(request)
         self.server.keys.add(self.headers["authorization"])
