@@ -51,6 +51,7 @@ def _opened(folder: str, fingerprint: str, **staging: Any) -> Dataset:
     return dataset
 
 
+@functools.lru_cache(256)  # A task works out its footprint once, for all the rollouts of a group.
 def _task(address: str) -> Task:
     place = json.loads(address)
     return _opened(place["dataset"], place["fingerprint"], **place.get("staging", {}))[int(place["index"])]
@@ -76,7 +77,7 @@ def _with_texts_restored(arguments: str, texts: list[str], written: str) -> str:
 
 
 class _Rollout:
-    """One rollout's episode. `calls` is the JSON of all that it was given, because verl scores it in another process."""
+    """One rollout's episode. `calls` is the JSON of all its calls, since verl scores it in another process."""
 
     def __init__(self, task: Task) -> None:
         self._episode = task.start()
@@ -161,8 +162,9 @@ class AgentLoop(ToolAgentLoop):  # type: ignore[misc]
             problem = f"task {task.id} offers `{missing[0]}`, which isn't in multi_turn.tool_config_path"
             raise ParacosmError(f"{problem}; that file needs the tools of the validation tasks too")
         # One name has one schema in verl, but `finish` and `say` differ between kinds of task.
-        own = [{"type": "function", "function": tool} for tool in task.tools if tool["name"] in ("finish", SAY)]
-        self.tools = self.tools | {tool["function"]["name"]: _tool(json.dumps(tool)) for tool in own}
+        for tool in task.tools:
+            if tool["name"] in ("finish", SAY):
+                self.tools = self.tools | {tool["name"]: _tool(json.dumps({"type": "function", "function": tool}))}
         self._rollout, self._talks, self._parser = _Rollout(task), is_conversation(task), self.tool_parser
         if self.tool_parser_name in _CHECKED_PARSERS:
             nested = (

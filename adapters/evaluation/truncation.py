@@ -39,7 +39,7 @@ class TruncationCheck:
             return
         system, request, *rest = self._sent
         padded = [system, request | {"content": request["content"] + _PADDING}, *rest]
-        limits = [name for name in ("max_completion_tokens", "max_output_tokens") if name in self._options]
+        limits: list[str] = [name for name in ("max_completion_tokens", "max_output_tokens") if name in self._options]
         options = self._options | dict.fromkeys(limits or ["max_tokens"], _FEWEST_TOKENS)
         try:
             reply = await self._endpoint.reply(self._model, padded, options)
