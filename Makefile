@@ -45,7 +45,7 @@ test-integrations:
 	PYTHONDONTWRITEBYTECODE= $(MAKE) -j2 test-trainers test-cluster test-light test-verifiers test-openenv test-tau2 test-inspect test-harbor
 
 test-light: machine
-	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium line_reworder mcp report tool_simulator)
+	"$(BIN)/pytest" -q $(call integrations,client draft eval gymnasium line_reworder mcp report responses tool_simulator)
 
 test-trainers: $(VENV)-trainers/.installed machine
 	"$(VENV)-trainers/bin/pytest" -q $(call integrations,export small_model templates transfer trl verl)
@@ -58,6 +58,7 @@ test-verifiers test-openenv: test-%: $(VENV)-%/.installed machine
 
 test-inspect: $(VENV)-inspect/.installed machine
 	PATH="$(BIN):$$PATH" "$(VENV)-inspect/bin/python" -P -m pytest -q $(call integrations,inspect)
+	"$(VENV)-inspect/bin/python" -m pytest -q $(call integrations,responses) -k openais_types
 
 test-tau2: $(VENV)-tau2/.installed machine
 	TAU2_PYTHON="$(abspath $(VENV))-tau2/bin/python" "$(BIN)/pytest" -q $(call integrations,tau2)
