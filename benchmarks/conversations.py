@@ -17,7 +17,7 @@ from generation import ROUNDS, generate, gym_rate
 
 import paracosm
 
-WORLDS = {"retail": ROUNDS, "harbour": 1}  # With their rounds.
+WORLDS = {"retail": 2, "harbour": 1}  # With their rounds.
 LEAST = 0.1
 _PLAYED = 1_000
 

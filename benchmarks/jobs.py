@@ -15,11 +15,11 @@ import sys
 import time
 from itertools import islice
 
-from generation import ROUNDS, generate, gym_rate
+from generation import generate, gym_rate
 
 import paracosm
 
-LEAST = 0.01
+LEAST, ROUNDS = 0.01, 2
 SIZES = 200, 2_000
 _WARM_UP = 100
 
@@ -51,4 +51,4 @@ def main(tasks: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 4_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 6_000)
