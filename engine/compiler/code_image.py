@@ -46,12 +46,12 @@ def _origins(code: Code) -> list[Callable[[], int]]:
 
 
 def has_address(numbers: Numbers) -> bool:
-    """Whether any points into this process's memory, as far as the system tells."""
+    """Whether any may point into this process's memory. Only Linux lists that, so elsewhere any may."""
     try:
         with open("/proc/self/maps", "rb") as maps:
             bounds = [int(end, 16) for line in maps for end in line.split()[0].split(b"-")]
     except OSError:
-        return False
+        return True
     ends = np.array(sorted(end for end in bounds if end < 2**63), np.int64)
     return bool((ends.searchsorted(numbers[numbers >= 2**32], "right") % 2).any())
 

@@ -16,6 +16,8 @@ from paracosm.generators.options import Options
 from paracosm.generators.pipeline import preparation, run_cache, shards
 from tests.support.worlds import files
 
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's memory")
+
 LAMPS = """service lamps "Lamps."
 entity Lamp:
     key name: text
@@ -176,7 +178,6 @@ def test_restored_code_tells_where_it_failed(lamps):
     assert errors[0] == errors[1] and "lamps.world:8" in errors[0]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's memory")
 def test_code_with_an_unknown_address_has_no_image(lamps):
     world = load(lamps)
     world.code.table([letter_case.table_address(str.upper)])
