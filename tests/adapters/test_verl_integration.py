@@ -217,7 +217,7 @@ def test_a_plain_message_gets_a_user_turn(config, tmp_path):
     use(config, tmp_path)
     config.data.max_prompt_length = config.data.max_response_length = 8000
     task = dataset[index]
-    right, idle = play(config, index, [task.solution, []], tiny_model.heard)
+    idle, right = sorted(play(config, index, [task.solution, []], tiny_model.heard), key=lambda each: each[2])
     assert right == (tiny_model.first_prompt(task), trajectories.heard(task, task.solution)[:-1], 1)
     assert {role for role, _ in idle[1]} == {"user"} and idle[2] == 0
 
