@@ -47,6 +47,7 @@ class Model(Table):
     device: Literal["cpu", "cuda"] = "cpu"
     dtype: Literal["float32", "bfloat16"] = "float32"
     episodes: int = Field(32, ge=1, le=4096)  # Played at once.
+    engine: Literal["auto", "transformers", "vllm"] = "auto"
 
 
 class Agent(Table):
@@ -72,6 +73,7 @@ class Training(Table):
     warm_up: float = Field(0, ge=0, lt=1)
     save_steps: Count = 20
     seed: Seed = 0
+    example_tokens: Count | None = None  # SFT passes over longer solutions.
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -122,41 +124,74 @@ class Arm(Source):
     """Without tasks, it is the model as it comes."""
 
     method: Method | None = None
+    also: list[Source] = Field(default_factory=list, max_length=20)  # For worlds that can't share a universe.
+
+    @model_validator(mode="after")
+    def _has_worlds(self) -> Self:
+        if self.also and not (self.is_generated and all(source.is_generated for source in self.also)):
+            raise ValueError("with `also`, the arm and each of its entries need a `world`, or `invent`")
+        return self
 
 
 class Test(Source):
     file: str | None = None
+    tau2: str | None = None  # A folder. `world` then only has the tools.
+    first: Count | None = None
     measure: Literal["success", "next_call"] = "success"
+
+    @property
+    def is_generated(self) -> bool:
+        return not self.tau2 and super().is_generated
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.is_generated == bool(self.file):
+        if self.tau2 and (self.file or self.invent):
+            raise ValueError("`tau2` takes a `world` for its tools, and no other source of tasks")
+        if not self.tau2 and self.is_generated == bool(self.file):
             raise ValueError("give either `world` or `invent`, or else a `file` of real questions")
         if self.file and self.measure != "success":
             raise ValueError("real questions have no solutions, so their measure is `success`")
         return self
 
 
+class Tau2Sizes(Table):
+    """How many of the first tasks are in each test that `--tau2` adds."""
+
+    next_call: Count | None = None
+    success: Count | None = None
+
+
 class Experiment(Table):
+    seeds: int = Field(1, ge=1, le=100)
     model: Model
     agent: Agent = Agent.checked()
     training: Training
     arms: dict[Name, Arm] = Field(min_length=1, max_length=20)
     tests: dict[Name, Test] = Field(min_length=1, max_length=20)
+    tau2: Tau2Sizes = Tau2Sizes.checked()
 
-    def training_of(self, arm: str) -> Training:
-        return self.training.model_copy(update={"method": self.arms[arm].method or self.training.method})
+    def training_of(self, arm: str, repeat: int = 0) -> Training:
+        method, seed = self.arms[arm].method or self.training.method, (self.training.seed + repeat) % 2**32
+        return self.training.model_copy(update={"method": method, "seed": seed})
+
+    def repeats_of(self, arm: str) -> range:
+        """The model as it comes has no seed."""
+        return range(self.seeds if self.arms[arm].is_generated else 1)
 
     @model_validator(mode="after")
     def _groups(self) -> Self:
         training, methods = self.training, {self.training_of(arm).method for arm in self.arms}
         if "grpo" in methods and (training.group < 2 or training.batch % training.group):
             raise ValueError("training: for GRPO, group must be 2 or more, and batch a multiple of it")
+        if self.agent.protocol == "text" and any(test.tau2 for test in self.tests.values()):
+            raise ValueError('tasks in tau2-bench\'s form need agent.protocol = "tools"')
         return self
 
 
-def read_experiment(config: str, real: list[Path] | None = None, **model: str | None) -> Experiment:
-    """`real` adds a test set for each file, and `model` replaces settings of that table."""
+def read_experiment(
+    config: str, real: list[Path] | None = None, tau2: Path | None = None, seeds: int | None = None, **model: str | None
+) -> Experiment:
+    """`real` adds a test for each file, and `tau2` one for each measure. `model` replaces settings of that table."""
     path = SHIPPED.get(config, Path(config))
     try:
         with path.open("rb") as file:
@@ -172,12 +207,17 @@ def read_experiment(config: str, real: list[Path] | None = None, **model: str | 
         raise ParacosmError(f"{path} isn't valid TOML: {error}") from None
     given = _checked(given, path).model_dump()
     given["model"] = Model.checked(**given["model"] | {key: value for key, value in model.items() if value is not None})
-    for source in (*given["arms"].values(), *given["tests"].values()):
+    further = [source for arm in given["arms"].values() for source in arm["also"]]
+    for source in (*given["arms"].values(), *further, *given["tests"].values()):
         source["world"] = [str(path.parent / each) if each.endswith(".world") else each for each in source["world"]]
         if patches := source["generate"].get("patches"):
             source["generate"]["patches"] = [str(path.parent / each) for each in patches]
-        if source.get("file"):
-            source["file"] = str(path.parent / source["file"])
+        source |= {name: str(path.parent / source[name]) for name in ("file", "tau2") if source.get(name)}
+    given["seeds"] = seeds or given["seeds"]
+    for measure, first in given["tau2"].items() if tau2 else ():
+        if (test := f"tau2-{measure.replace('_', '-')}") in given["tests"]:
+            raise ParacosmError(f"there is already a test set called {test}; rename it in {path}")
+        given["tests"][test] = {"tau2": str(tau2), "measure": measure, "first": first}
     for each in real or ():
         if (test := "-".join(re.findall("[a-z0-9][a-z0-9_]*", each.stem.lower()))[:60] or "real") in given["tests"]:
             raise ParacosmError(f"there is already a test set called {test}; rename {each}")

@@ -1,128 +1,129 @@
-"""Plays many episodes with one model, with no padding and no token read twice.
-
-`generate` pads a batch, and reads each transcript again on every turn, which would be most of the cost of a test. Here
-the new tokens of all episodes go through the model as one row, and only attention takes the episodes one by one.
-"""
+"""Plays many episodes with one model, through transformers' `generate`."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import accumulate
-from typing import Any
+from itertools import islice
+from typing import Any, Protocol
 
 import torch
-from transformers import AttentionInterface
+from transformers import DynamicCache, DynamicLayer, GenerationConfig, StoppingCriteria, StoppingCriteriaList
 
 from paracosm.training.transfer.transcripts import Chat, Play, Transcript
 
-_ATTENTION = "paracosm_slots"
-_ROOM = 512  # Tokens by which a slot's memory grows.
+
+class Generator(Protocol):
+    def turns(self, transcripts: dict[int, list[int]]) -> list[list[int]]:
+        """The model's next turn in each episode, in order. The keys tell episodes apart from one call to the next."""
 
 
-class Slot:
-    """The keys and values of one episode. The next one keeps those of the tokens that both begin with."""
+class _TurnIsWhole(StoppingCriteria):  # type: ignore[misc]
+    def __init__(self, chat: Chat, lengths: list[int], start: int) -> None:
+        self._chat, self._lengths, self._start = chat, lengths, start
+        self.turns: dict[int, list[int]] = {}
 
-    def __init__(self) -> None:
-        self.tokens: list[int] = []
-        self.fresh = range(0)  # The positions that the model has yet to read.
-        self._memory: dict[int, Any] = {}
-
-    def hold(self, tokens: list[int], at_most: int) -> None:
-        """No more than `at_most` of them are taken as read."""
-        pairs = zip(self.tokens, tokens[:at_most], strict=False)
-        known = next((at for at, (old, new) in enumerate(pairs) if old != new), min(len(self.tokens), at_most))
-        self.tokens, self.fresh = list(tokens), range(known, len(tokens))
-
-    def add(self, token: int) -> None:
-        self.tokens.append(token)
-        self.fresh = range(len(self.tokens) - 1, len(self.tokens))
-
-    def attend(self, layer: int, query: Any, pairs: Any, scale: float) -> Any:
-        start, stop, memory = self.fresh.start, self.fresh.stop, self._memory.get(layer, pairs[..., :0, :])
-        if memory.shape[-2] < stop:
-            room = pairs.new_empty((*pairs.shape[:-2], stop - start + _ROOM, pairs.shape[-1]))
-            memory = self._memory[layer] = torch.cat([memory[..., :start, :], room], -2)
-        memory[..., start:stop, :] = pairs
-        mask = query.new_ones((stop - start, stop), dtype=torch.bool).tril(start) if stop - start > 1 else None
-        keys, values = memory[..., :stop, :]
-        return torch.nn.functional.scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=True)
+    def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
+        for row, turn in enumerate(input_ids[:, self._start :].tolist()):
+            if row not in self.turns and self._chat.is_whole(turn, self._lengths[row] + len(turn)):
+                self.turns[row] = turn
+        return torch.tensor([row in self.turns for row in range(len(input_ids))], device=input_ids.device)
 
 
-def _attention(
-    module: Any, query: Any, key: Any, value: Any, mask: None, *, scaling: float, slots: list[Slot], **_: Any
-) -> tuple[Any, None]:
-    sizes = [len(slot.fresh) for slot in slots]
-    parts = zip(slots, query.split(sizes, -2), torch.stack([key, value]).split(sizes, -2), strict=True)
-    attended = [slot.attend(module.layer_idx, queries, pairs, scaling) for slot, queries, pairs in parts]
-    return torch.cat(attended, -2).transpose(1, 2).contiguous(), None
+def _shared_length(old: list[int], new: list[int]) -> int:
+    return next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
 
 
-AttentionInterface.register(_ATTENTION, _attention)
+class TransformersGenerator:
+    """Reading each transcript again on every turn would be most of a test's cost, so the cache is kept between turns.
+
+    A batch's turns and replies differ in length, which leaves masked gaps in it. Only full attention ignores those, so
+    a model with sliding windows or recurrent layers does read everything again.
+    """
+
+    def __init__(self, model: Any, chat: Chat, sample: bool = False) -> None:
+        self._model, self._chat, self._sample = model, chat, sample
+        self._cache: Any = None
+        self._read: dict[int, list[int]] = {}  # Each episode's tokens, in the order of the cache's rows.
+        self._mask: Any = None
+
+    def _kept(self, transcripts: dict[int, list[int]]) -> Any:
+        """The mask of what is cached for these episodes, after dropping the others."""
+        if self._cache is not None and transcripts.keys() <= self._read.keys():
+            places = {number: row for row, number in enumerate(self._read)}
+            rows = self._mask.new_tensor([places[number] for number in transcripts])
+            if self._mask.shape[1] <= 2 * max(map(len, transcripts.values())):  # Or the gaps cost more than they save.
+                self._cache.batch_select_indices(rows)
+                shared = [[_shared_length(self._read[number], tokens[:-1])] for number, tokens in transcripts.items()]
+                return self._mask[rows] * (self._mask[rows].cumsum(1) <= rows.new_tensor(shared))
+        self._cache = None
+        return torch.zeros((len(transcripts), 0), dtype=torch.long, device=self._model.device)
+
+    def turns(self, transcripts: dict[int, list[int]]) -> list[list[int]]:
+        chat, known = self._chat, self._kept(transcripts)
+        fresh = [tokens[count:] for tokens, count in zip(transcripts.values(), known.sum(1).tolist(), strict=True)]
+        width = max(map(len, fresh))
+        mask = torch.cat([known, known.new_tensor([[0] * (width - len(each)) + [1] * len(each) for each in fresh])], 1)
+        is_whole = _TurnIsWhole(chat, [len(tokens) for tokens in transcripts.values()], start := mask.shape[1])
+        with _reading(self._model):
+            output = self._model.generate(
+                input_ids=mask.new_tensor([[chat.end] * (start - len(each)) + each for each in fresh]),
+                attention_mask=mask,
+                **{"cache": self._cache} if self._cache is not None else {},
+                **{"do_sample": True, "top_k": 0} if self._sample else {"do_sample": False},
+                stopping_criteria=StoppingCriteriaList([is_whole]),
+                max_new_tokens=chat.agent.turn_tokens,
+                eos_token_id=chat.end,
+                pad_token_id=chat.end,
+                use_cache=True,
+                return_dict_in_generate=True,
+            )
+        turns = [is_whole.turns[row] for row in range(len(fresh))]
+        read = output.sequences.shape[1] - start - 1  # The last token was written, and not read.
+        self._mask = torch.cat([mask, mask.new_tensor([[at < len(turn) for at in range(read)] for turn in turns])], 1)
+        self._read = {number: tokens + turn for (number, tokens), turn in zip(transcripts.items(), turns, strict=True)}
+        cache = output.cache
+        is_full = isinstance(cache, DynamicCache) and all(type(layer) is DynamicLayer for layer in cache.layers)
+        self._cache = cache if is_full else None
+        return turns
 
 
 @contextmanager
-def reading(model: Any) -> Iterator[None]:
-    """`logits` works only inside this. The model then has its default attention again, with which it was loaded."""
-    attention, was_training = model.get_correct_attn_implementation(None), model.training
-    model.set_attn_implementation(_ATTENTION)
+def _reading(model: Any) -> Iterator[None]:
+    """A model's own settings for sampling, such as a penalty on repetition, would change what is measured."""
+    settings, was_training = model.generation_config, model.training
+    model.generation_config = GenerationConfig()
     model.eval()
     try:
         with torch.no_grad():
             yield
     finally:
-        model.set_attn_implementation(attention)
+        model.generation_config = settings
         model.train(was_training)
 
 
-def logits(model: Any, slots: list[Slot], kept: list[int]) -> Any:
-    """Reads the slots' fresh tokens. `kept` counts among all of those."""
-    tokens = [slot.tokens[at] for slot in slots for at in slot.fresh]
-    positions = [at for slot in slots for at in slot.fresh]
-    return model(
-        input_ids=torch.tensor([tokens], device=model.device),
-        position_ids=torch.tensor([positions], device=model.device),
-        logits_to_keep=torch.tensor(kept, device=model.device),
-        use_cache=False,
-        slots=slots,
-    ).logits[0]
+def foreseen(model: Any, solved: Transcript) -> list[list[bool]]:
+    """For each token of each turn of a solution, whether the model would write it, given the right ones before."""
+    tokens = torch.tensor([solved.tokens], device=model.device)
+    own = tokens.new_tensor([at for span in solved.spans for at in span])
+    with _reading(model):
+        if "logits_to_keep" in inspect.signature(model.forward).parameters:
+            logits = model(input_ids=tokens, logits_to_keep=own - 1, use_cache=False).logits[0]
+        else:
+            logits = model(input_ids=tokens, use_cache=False).logits[0, own - 1]
+    return [each.tolist() for each in (logits.argmax(-1) == tokens[0, own]).split([len(s) for s in solved.spans])]
 
 
-def foreseen(model: Any, slot: Slot, solved: Transcript) -> list[bool]:
-    """For each turn of a solution, whether the model would write exactly that, given the right turns before it."""
-    slot.hold(solved.tokens, solved.spans[0].start - 1)
-    kept = [at - 1 - slot.fresh.start for span in solved.spans for at in span]
-    guesses = logits(model, [slot], kept).argmax(-1).split([len(span) for span in solved.spans])
-    return [each.tolist() == solved.tokens[s.start : s.stop] for each, s in zip(guesses, solved.spans, strict=True)]
-
-
-def play_all(
-    model: Any, chat: Chat, plays: Iterable[tuple[int, Play]], width: int, sample: bool = False
-) -> Iterator[tuple[int, Transcript]]:
-    """Gives each episode, with its number, as it ends. The next then takes its slot."""
-    waiting, idle = iter(plays), [Slot() for _ in range(width)]
-    busy: dict[Slot, tuple[int, Play, list[int]]] = {}
-    while True:
-        while idle and (entry := next(waiting, None)):
-            slot, opening = idle.pop(), next(entry[1])
-            slot.hold(opening, len(opening) - 1)
-            busy[slot] = (*entry, [])
-        if not (slots := list(busy)):
-            return
-        scores = logits(model, slots, [end - 1 for end in accumulate(len(slot.fresh) for slot in slots)])
-        chosen = scores.float().softmax(-1).multinomial(1)[:, 0] if sample else scores.argmax(-1)
-        for slot, token in zip(slots, chosen.tolist(), strict=True):
-            number, play, turn = busy[slot]
-            turn.append(token)
-            if not chat.is_whole(turn, len(slot.tokens) + 1):
-                slot.add(token)
-                continue
-            try:
-                tokens = play.send(turn)
-            except StopIteration as ended:
-                del busy[slot]
-                idle.append(slot)
-                yield number, ended.value
-            else:
-                slot.hold(tokens, len(tokens) - 1)
-                busy[slot] = number, play, []
+def play_all(generator: Generator, plays: Iterable[tuple[int, Play]], width: int) -> Iterator[tuple[int, Transcript]]:
+    """Plays `width` episodes at a time. Gives each, with its number, as it ends."""
+    waiting = iter(plays)
+    while batch := dict(islice(waiting, width)):
+        transcripts = {number: next(play) for number, play in batch.items()}
+        while transcripts:
+            for number, turn in zip(list(transcripts), generator.turns(transcripts), strict=True):
+                try:
+                    transcripts[number] = batch[number].send(turn)
+                except StopIteration as ended:
+                    del transcripts[number]
+                    yield number, ended.value

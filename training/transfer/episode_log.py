@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from paracosm.engine.task_episode import TaskEpisode
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer import real_qa
 from paracosm.training.transfer.protocols import Searching
+from paracosm.training.transfer.tau2_tasks import Tau2Task
 from paracosm.training.transfer.transcripts import Transcript
 
 EPISODES = "episodes.jsonl"
@@ -29,7 +31,11 @@ class Record(BaseModel):
 def measures(played: Transcript) -> dict[str, float]:
     dialogue = played.dialogue
     episode, task = dialogue.episode, dialogue.episode.task
-    if isinstance(task, real_qa.RealTask):
+    if isinstance(task, Tau2Task):
+        score = episode.score()  # Doing nothing leaves the right state in a task that changes nothing.
+        found = {"success": score.reward} | ({"changes": float(score.rubric["state"])} if task.changes else {})
+    elif isinstance(task, real_qa.RealTask):
+        assert isinstance(episode, TaskEpisode)
         found = real_qa.marks(episode._answer, task.answers)
     else:
         score = episode.score()

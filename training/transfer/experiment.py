@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,20 @@ from paracosm.adapters.extras import require
 from paracosm.engine.files.atomic_write import locked
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer.config import Experiment
-from paracosm.training.transfer.episode_log import read_records
+from paracosm.training.transfer.episode_log import Record, read_records
 from paracosm.training.transfer.results import Results
 from paracosm.training.transfer.transcripts import Chat
 
 with require("transfer"):
-    from paracosm.training.transfer import arm_datasets, arms, checkpoints, evaluation, models, result_files
+    from paracosm.training.transfer import (
+        arm_datasets,
+        arms,
+        checkpoints,
+        evaluation,
+        models,
+        result_files,
+        vllm_generator,
+    )
 
 
 class Run:
@@ -26,11 +35,13 @@ class Run:
         self._training: dict[str, arm_datasets.TaskSet] = {}
         self._tests: dict[str, arm_datasets.TaskSet] = {}
 
-    def _folder(self, arm: str, test: str | None = None) -> Path:
-        """Results lie inside their arm's folder, so they can't outlast its adapter."""
-        return self.out / "arms" / arm / "tests" / test if test else self.out / "arms" / arm
+    def _folder(self, arm: str, repeat: int, test: str | None = None) -> Path:
+        """Results lie inside their arm's folder, so they can't outlast its adapter. So do the seeds after the first."""
+        folder = self.out / "arms" / arm
+        folder = folder / f"seed-{self.experiment.training_of(arm, repeat).seed}" if repeat else folder
+        return folder / "tests" / test if test else folder
 
-    def _settings(self, arm: str, test: str | None = None) -> dict[str, Any]:
+    def _settings(self, arm: str, repeat: int, test: str | None = None) -> dict[str, Any]:
         """All that decides an adapter, or its results on a test. A run may move to another device."""
         experiment = self.experiment
         if test:
@@ -38,68 +49,77 @@ class Run:
             return {"agent": experiment.agent.model_dump(), "measure": measure, "tasks": self._tests[test].fingerprint}
         settings: dict[str, Any] = {"model": experiment.model.model_dump(include={"name", "dtype"})}
         if arm in self._training:
-            training = experiment.training_of(arm)
+            training = experiment.training_of(arm, repeat)
             only_for_rollouts = {"turns", "turn_tokens", "context"} if training.method == "sft" else set()
             settings["agent"] = experiment.agent.model_dump(exclude=only_for_rollouts)
-            settings["training"] = training.model_dump(exclude={"save_steps", "reward"})
+            settings["training"] = training.model_dump(exclude={"save_steps", "reward"}, exclude_none=True)
             if training.method == "grpo" and training.reward != "plain":
                 settings["training"]["reward"] = training.reward
             settings["tasks"] = self._training[arm].fingerprint
         return settings
 
+    def _is_begun(self, arm: str, repeat: int, test: str | None = None) -> bool:
+        return checkpoints.is_begun(self._folder(arm, repeat, test), self._settings(arm, repeat, test))
+
     def prepare(self, chat: Chat, workers: int | None) -> None:
         """Finds what it can that would stop the run, before any training."""
         data = self.out / "data"
+        vllm_generator.is_wanted(self.experiment.model, self.experiment.training.rank)
         for name, test in self.experiment.tests.items():
-            if test.file:
-                self._tests[name] = arm_datasets.from_file(Path(test.file))
-            else:
-                self._tests[name] = arm_datasets.generated(data / "tests" / name, test, "test", workers)
+            self._tests[name] = arm_datasets.of_test(data / "tests" / name, test, workers)
             for task in self._tests[name].tasks:
                 chat.solved(task) if test.measure == "next_call" else next(chat.play(task))
         for name, arm in self.experiment.arms.items():
             if arm.is_generated:
-                self._training[name] = arm_datasets.generated(data / "arms" / name, arm, "train", workers)
-            for tested in (None, *self._tests):
-                checkpoints.is_begun(self._folder(name, tested), self._settings(name, tested))
+                self._training[name] = arm_datasets.of_arm(data / "arms" / name, arm, workers)
+            for repeat, tested in product(self.experiment.repeats_of(name), (None, *self._tests)):
+                self._is_begun(name, repeat, tested)
         arm_datasets.require_no_leak(self.out / "audits.json", self._training, self._tests)
 
-    def complete(self, arm: str, chat: Chat) -> None:
-        model, folder, adapter = self.experiment.model, self._folder(arm), None
+    def complete(self, arm: str, repeat: int, chat: Chat) -> None:
+        model, folder, adapter = self.experiment.model, self._folder(arm, repeat), None
+        training = self.experiment.training_of(arm, repeat)
+        label = f"{arm}, seed {training.seed}" if len(self.experiment.repeats_of(arm)) > 1 else arm
 
         def tell(about: str) -> Callable[[str], None]:
             return lambda text: self._tell(f"{about}: {text}")
 
-        checkpoints.begin(folder, self._settings(arm))
+        models.release_memory()
+        checkpoints.begin(folder, self._settings(arm, repeat))
         if arm in self._training:
-            training = self.experiment.training_of(arm)
-            adapter = arms.trained(folder, self._training[arm].tasks, chat, model, training, tell(arm))
-        load = cache(partial(models.load_model, model, adapter))
+            adapter = arms.trained(folder, self._training[arm].tasks, chat, model, training, tell(label))
+        subject = evaluation.Subject(model, adapter, training.rank, chat)
         for name, test in self.experiment.tests.items():
-            checkpoints.begin(tested := self._folder(arm, name), self._settings(arm, name))
-            tasks = self._tests[name].tasks
-            evaluation.test(tested, load, chat, tasks, test.measure, model.episodes, tell(f"{arm} on {name}"))
+            checkpoints.begin(tested := self._folder(arm, repeat, name), self._settings(arm, repeat, name))
+            evaluation.test(tested, subject, self._tests[name].tasks, test.measure, tell(f"{label} on {name}"))
+
+    def _records(self, arm: str, repeat: int, test: str) -> list[Record]:
+        """Empty unless the test is finished."""
+        self._is_begun(arm, repeat)  # Another process may have begun it since.
+        records = read_records(self._folder(arm, repeat, test)) if self._is_begun(arm, repeat, test) else {}
+        wanted = range(len(self._tests[test].tasks))
+        return [records[index] for index in wanted] if all(index in records for index in wanted) else []
 
     def results(self) -> Results:
-        """Of every test that an arm has finished."""
+        """Of every test that an arm has finished, with any of its seeds."""
         results = Results({name: test.measure for name, test in self.experiment.tests.items()})
-        testing_seconds: dict[str, float] = {}
-        for test, tested in self._tests.items():
-            finished = {}
+        testing_seconds: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        for test in self._tests:
+            finished = defaultdict(list)
             for arm in self.experiment.arms:
-                folder = self._folder(arm, test)
-                checkpoints.is_begun(self._folder(arm), self._settings(arm))  # Another process may have begun it since.
-                records = read_records(folder) if checkpoints.is_begun(folder, self._settings(arm, test)) else {}
-                if len(records) == len(tested.tasks):
-                    finished[arm] = [records[index] for index in sorted(records)]
-                    testing_seconds[arm] = testing_seconds.get(arm, 0) + sum(r.cpu_seconds for r in finished[arm])
+                for repeat in self.experiment.repeats_of(arm):
+                    if records := self._records(arm, repeat, test):
+                        finished[arm].append(records)
+                        testing_seconds[arm][repeat] += sum(record.cpu_seconds for record in records)
             results.add(test, finished)
         for arm, seconds in testing_seconds.items():
-            phases = [checkpoints.read_json(path) for path in self._folder(arm).glob(f"*/{checkpoints.COST}")]
+            paths = [path for repeat in seconds for path in self._folder(arm, repeat).glob(f"*/{checkpoints.COST}")]
+            phases = list(map(checkpoints.read_json, paths))
             total = {key: sum(each[key] for each in phases) for key in ("episodes", "tokens", "seconds", "cpu_seconds")}
             times = {"minutes": total.pop("seconds"), "cpu_minutes": total.pop("cpu_seconds")}
-            minutes = {key: round(time / 60, 2) for key, time in (times | {"test_cpu_minutes": seconds}).items()}
-            results.costs.append({"arm": arm} | total | minutes)
+            times["test_cpu_minutes"] = sum(seconds.values())
+            minutes = {key: round(time / 60, 2) for key, time in times.items()}
+            results.costs.append({"arm": arm} | total | minutes | {"seeds": len(seconds)})
         return results
 
 
@@ -119,10 +139,12 @@ def run_experiment(
             with locked(out, is_folder=True, wait=True):
                 tell("making and auditing the tasks")
                 run.prepare(chat, workers)
-            for arm in chosen:
-                run.complete(arm, chat)
-        with locked(out, is_folder=True, wait=True):
-            result_files.write(out, results := run.results())
+            # Every arm gets a seed before any gets another, so a run that is stopped early can still be read.
+            for repeat, arm in product(range(experiment.seeds), chosen):
+                if repeat in experiment.repeats_of(arm):
+                    run.complete(arm, repeat, chat)
+                    with locked(out, is_folder=True, wait=True):
+                        result_files.write(out, results := run.results())
     except OSError as error:
         raise ParacosmError(f"can't use {error.filename or out}: {error.strerror or error}") from None
     return results

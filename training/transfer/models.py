@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,15 @@ def load_tokenizer(model: Model) -> Any:
     if model.device == "cuda" and not torch.cuda.is_available():
         raise ParacosmError("the device is cuda, but PyTorch sees no GPU")
     config = _loaded(transformers.AutoConfig, model)
-    layers = getattr(config, "layer_types", None) or ["full_attention"]
-    if set(layers) != {"full_attention"} or getattr(config, "sliding_window", None) or config.sub_configs:
-        raise ParacosmError(f"{model.name} isn't a text model with full attention in every layer, as Llama is")
+    if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING or config.is_encoder_decoder:
+        raise ParacosmError(f"{model.name} isn't a causal language model")
     return _loaded(transformers.AutoTokenizer, model)
+
+
+def release_memory() -> None:
+    """Another process can have the GPU's memory only once PyTorch has let go of it."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def load_model(model: Model, adapter: Path | None = None, trainable: bool = False) -> Any:

@@ -11,7 +11,9 @@ from paracosm.engine.task import Task
 from paracosm.engine.text.text_actions import action_in
 from paracosm.engine.text.text_protocol import TextEpisode
 from paracosm.training.transfer.config import Agent
+from paracosm.training.transfer.tau2_tasks import Tau2Episode, Tau2Task
 
+AnyTask = Task | Tau2Task
 _BRIEF_SEARCH = "Look things up with <search>words</search>, then give <answer>it alone</answer>."
 _CALLING = 'Write one call a turn and nothing else, like this: name {"parameter": "value"}. The tools:'
 _TALKING = "A turn that is no call is a message to the user."
@@ -21,6 +23,11 @@ _CALL = re.compile(r"\s*(\w+)\s*(\{.*\})\s*", re.S)
 
 def has_action(said: str) -> bool:
     return action_in(said) is not None
+
+
+def call_in(said: str) -> tuple[str, str] | None:
+    call = _CALL.fullmatch(said.rpartition("</think>")[2])
+    return (call[1], call[2]) if call else None
 
 
 def _reply(loop: TurnLoop, turn: Turn) -> str | None:
@@ -81,11 +88,26 @@ class Calling:
         self.system, self.prompt = "\n".join(lines), task.prompt
 
     def step(self, said: str) -> str | None:
-        call = _CALL.fullmatch(said.rpartition("</think>")[2])
-        return _reply(self._loop, Turn(calls=[(call[1], call[2])]) if call else Turn(said))
+        return _reply(self._loop, Turn(calls=[call]) if (call := call_in(said)) else Turn(said))
 
     def solution(self) -> list[str]:
         return list(map(_written, as_turns(self.episode.task, self.episode.task.solution)))
+
+
+class Serving:
+    """Tool calls, on a task of tau2-bench's. It looks like a conversation."""
+
+    def __init__(self, task: Tau2Task, agent: Agent) -> None:
+        self.episode, tools = Tau2Episode(task), task.tools
+        lines = [*map(_signature, tools)] if agent.brief else [_CALLING, *map(json.dumps, tools), "", task.policy]
+        self.system, self.prompt = "\n".join([*lines, _TALKING]), task.prompt
+
+    def step(self, said: str) -> str | None:
+        return self.episode.call(*call) if (call := call_in(said)) else self.episode.say(said.rpartition("</think>")[2])
+
+    def solution(self) -> list[str]:
+        """Only calls: the benchmark doesn't word the agent's messages."""
+        return [_written(Turn(calls=[(call.name, call.arguments)])) for call in self.episode.task.solution]
 
 
 def _signature(tool: dict[str, Any]) -> str:
@@ -97,8 +119,10 @@ def _written(turn: Turn) -> str:
     return next(calls, turn.text)
 
 
-Dialogue = Searching | Calling
+Dialogue = Searching | Calling | Serving
 
 
-def start(task: Task, agent: Agent) -> Dialogue:
+def start(task: AnyTask, agent: Agent) -> Dialogue:
+    if isinstance(task, Tau2Task):
+        return Serving(task, agent)
     return Searching(task, agent) if agent.protocol == "text" else Calling(task, agent)

@@ -83,7 +83,7 @@ class RealTask(Task):
     answers: list[str]
 
 
-def _values(path: Path) -> Iterator[Any]:
+def json_values(path: Path) -> Iterator[Any]:
     """The members of one JSON list, or one value after another as in JSON Lines."""
     try:
         with path.open("rb") as file:
@@ -97,14 +97,14 @@ def _values(path: Path) -> Iterator[Any]:
     except OSError as error:
         raise ParacosmError(f"can't read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise ParacosmError(f"{path} isn't UTF-8 text; real questions are JSON or JSON Lines") from None
+        raise ParacosmError(f"{path} isn't UTF-8 text; it should be JSON or JSON Lines") from None
     except (ValueError, RecursionError) as error:
         raise ParacosmError(f"{path} isn't JSON or JSON Lines: {error}") from None
 
 
 def read_questions(path: Path) -> list[Question]:
     questions = []
-    for number, value in enumerate(_values(path), 1):
+    for number, value in enumerate(json_values(path), 1):
         try:
             questions.append(Question.model_validate(value))
         except ValidationError as error:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -14,6 +16,7 @@ from paracosm.training.transfer.episode_log import Record
 
 RESAMPLES = 10_000
 Row = dict[str, Any]
+_Runs = Sequence[Sequence[float]]  # For each seed, a value for each task.
 _Cells = Sequence[tuple[tuple[str, ...], str, str]]  # The heads of its row and column, and its text.
 
 
@@ -30,6 +33,37 @@ def _score(values: list[float]) -> Row:
     return {"n": len(values), "score": found["value"], "low": found["low"], "high": found["high"]}
 
 
+def _t_quantile(freedom: int) -> float:
+    """Student's, at 97.5%. As an angle, atan(t / sqrt(freedom)), its density is a power of the cosine."""
+    edges = np.linspace(0, math.pi / 2, 10_001)
+    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(0.95 * mass[-1], mass, edges[1:]))
+
+
+def _seed_margin(runs: _Runs) -> float:
+    """Half of Student's interval for the mean of the seeds' scores. Resampling three seeds gives far too little."""
+    if len(runs) < 2:
+        return 0.0
+    return _t_quantile(len(runs) - 1) * statistics.stdev(map(statistics.fmean, runs)) / math.sqrt(len(runs))
+
+
+def _widened(row: Row, name: str, least: float, *arms: _Runs) -> Row:
+    """The margins for tasks and for each arm's seeds are independent, so their squares add."""
+    if not any(margins := list(map(_seed_margin, arms))):
+        return row
+    below, above = (math.hypot(row[name] - row[end], *margins) for end in ("low", "high"))
+    return row | {"low": max(least, row[name] - below), "high": min(1.0, row[name] + above)}
+
+
+def score_over_seeds(runs: _Runs) -> Row:
+    return _widened(_score(np.mean(runs, 0).tolist()), "score", 0.0, runs) | {"seeds": len(runs)}
+
+
+def difference_over_seeds(ours: _Runs, theirs: _Runs) -> Row:
+    row = paired_difference(np.mean(ours, 0).tolist(), np.mean(theirs, 0).tolist())
+    return _widened(row, "difference", -1.0, ours, theirs)
+
+
 @dataclass
 class Results:
     """`main` has each test's own measure. The rows of `measures` and `differences` say which is theirs."""
@@ -44,13 +78,21 @@ class Results:
         rows = [row for row in self.measures if row["measure"] == self.main[row["test"]]]
         return [{name: value for name, value in row.items() if name != "measure"} for row in rows]
 
-    def add(self, test: str, arms: dict[str, list[Record]]) -> None:
-        for measure in dict.fromkeys(name for records in arms.values() for each in records for name in each.measures):
-            values = {arm: [r.measures[measure] for r in arms[arm] if measure in r.measures] for arm in arms}
+    def add(self, test: str, arms: dict[str, list[list[Record]]]) -> None:
+        """Each arm has its records for each seed."""
+        runs = [records for seeds in arms.values() for records in seeds]
+        for measure in dict.fromkeys(name for records in runs for each in records for name in each.measures):
+            # A run that was begun by an earlier release lacks the newer measures.
+            if len({tuple(measure in each.measures for each in records) for records in runs}) > 1:
+                continue
+            values = {
+                arm: [[each.measures[measure] for each in records if measure in each.measures] for records in seeds]
+                for arm, seeds in arms.items()
+            }
             where = {"test": test, "measure": measure}
-            self.measures += [{"arm": arm} | where | _score(values[arm]) for arm in arms]
+            self.measures += [{"arm": arm} | where | score_over_seeds(values[arm]) for arm in arms]
             for baseline, arm in combinations(arms, 2):
-                difference = paired_difference(values[arm], values[baseline])
+                difference = difference_over_seeds(values[arm], values[baseline])
                 self.differences.append({"arm": arm, "baseline": baseline} | where | difference)
 
     def tables(self) -> str:
@@ -70,6 +112,7 @@ class Results:
 
 
 _COSTS = [
+    ("seeds", "Seeds", 0),
     ("episodes", "Episodes", 0),
     ("tokens", "Tokens", 0),
     ("minutes", "Minutes of training", 1),

@@ -35,8 +35,8 @@ def _reward(earned: list[float], **_: Any) -> list[float]:
 
 def rollouts(model: Any, chat: Chat, tasks: list[Task], width: int, credit: bool = False) -> dict[str, Any]:
     """In the form of TRL's `rollout_func`. `env_mask` keeps the replies out of the loss."""
-    with decoding.reading(model):
-        ended = dict(decoding.play_all(model, chat, enumerate(map(chat.play, tasks)), width, sample=True))
+    generator = decoding.TransformersGenerator(model, chat, sample=True)
+    ended = dict(decoding.play_all(generator, enumerate(map(chat.play, tasks)), width))
     played = [ended[number] for number in range(len(tasks))]
     scores = [each.dialogue.episode.score() for each in played]
     return {

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import random
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer.checkpoints import COST, read_json, write_json
 from paracosm.training.transfer.config import Model, Training
 from paracosm.training.transfer.models import load_model
-from paracosm.training.transfer.transcripts import Chat
+from paracosm.training.transfer.transcripts import Chat, Transcript
 
 ADAPTER = "adapter"
 _IGNORED = -100
@@ -95,11 +94,25 @@ def run(trainer: Any, folder: Path, tell: Callable[[str], None], counts: Callabl
         shutil.rmtree(checkpoint)
 
 
-def examples(tasks: Sequence[Task], chat: Chat, budget: int, seed: int) -> list[dict[str, list[int]]]:
+def _short_solutions(tasks: Sequence[Task], chat: Chat, seed: int, longest: int | None) -> Iterator[Transcript]:
+    order = random.Random(seed).sample(range(len(tasks)), len(tasks))
+    while order:
+        kept = []
+        for index in order:
+            solved = chat.solved(tasks[index], must_fit=longest is None)
+            if longest is None or len(solved.tokens) <= longest:
+                kept.append(index)
+                yield solved
+        order = kept
+    raise ParacosmError(f"no solution has {longest:,} tokens or fewer; raise training.example_tokens")
+
+
+def examples(
+    tasks: Sequence[Task], chat: Chat, budget: int, seed: int, longest: int | None = None
+) -> list[dict[str, list[int]]]:
     """Whole solutions in a random order, round again if need be, until the next would pass the budget."""
     rows: list[dict[str, list[int]]] = []
-    for index in itertools.cycle(random.Random(seed).sample(range(len(tasks)), len(tasks))):
-        solved = chat.solved(tasks[index])
+    for solved in _short_solutions(tasks, chat, seed, longest):
         if (budget := budget - len(solved.tokens)) < 0:
             break
         labels = [token if own else _IGNORED for token, own in zip(solved.tokens, solved.own, strict=True)]
@@ -118,7 +131,7 @@ def imitate(
     budget: int,
     tell: Callable[[str], None],
 ) -> None:
-    rows = examples(tasks, chat, budget, training.seed)
+    rows = examples(tasks, chat, budget, training.seed, training.example_tokens)
     counts = {
         "episodes": len(rows),
         "tokens": sum(len(row["labels"]) for row in rows),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import paracosm
 from paracosm import ParacosmError, cli
 from paracosm.generators.options import Options
 from paracosm.training.transfer import config
@@ -34,13 +35,24 @@ def read(tmp_path):
     return written
 
 
-def test_four_experiments_ship():
-    assert list(SHIPPED) == ["composition", "hops", "scaling", "smoke"]
+def test_the_shipped_experiments_are_valid():
+    assert set(SHIPPED) == {"composition", "hops", "scaling", "smoke", "tools", "tools-gpu", "worlds", "worlds-gpu"}
     for name in SHIPPED:
         experiment = read_experiment(name)
         for source in (*experiment.arms.values(), *experiment.tests.values()):
             if source.is_generated:
                 Options.checked(**{key: value for key, value in source.generate.items() if key in Options.model_fields})
+
+
+@pytest.mark.parametrize("name", ["tools", "tools-gpu"])
+def test_no_arm_of_tools_sees_retail(name):
+    experiment = read_experiment(name, tau2=Path("retail"))
+    assert experiment.seeds == 3 and [test.measure for test in experiment.tests.values() if test.tau2] == [
+        "next_call",
+        "success",
+    ]
+    for arm in experiment.arms.values():
+        assert not arm.also and (not arm.world or paracosm.load(arm.world).services == ["dictation"])
 
 
 def test_generation_settings_pass_through_and_paths_start_at_the_file(read, tmp_path):

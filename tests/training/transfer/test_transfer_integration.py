@@ -1,7 +1,9 @@
 """`paracosm transfer` with real trainers on the CPU: `smoke` as it ships, and the details with a tiny random model."""
 
+import copy
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,15 +12,17 @@ from tests.support import tiny_model
 # isort: split
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModelForCausalLM, Qwen3Config, Qwen3ForCausalLM, set_seed
+from transformers import AutoModelForCausalLM, Qwen3Config, Qwen3ForCausalLM, T5Config, set_seed
 
 import paracosm
 from paracosm import ParacosmError, cli
-from paracosm.training.transfer import checkpoints, decoding, models, train_grpo, train_sft
+from paracosm.training.transfer import checkpoints, decoding, evaluation, models, train_grpo, train_sft, vllm_generator
 from paracosm.training.transfer.config import Agent, Model, Training, read_experiment
 from paracosm.training.transfer.experiment import run_experiment
+from paracosm.training.transfer.tau2_tasks import tau2_tasks
 from paracosm.training.transfer.transcripts import Chat
 from tests.support import trajectories
+from tests.support.tau2_folder import write_folder
 
 TINY = """
 [model]
@@ -171,27 +175,102 @@ def scripted(task, chat, turns):
             return ended.value
 
 
-def test_shared_decoding_writes_what_generate_does(questions, monkeypatch):
+@pytest.mark.parametrize("window", [{}, {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}])
+def test_a_batch_with_a_kept_cache_writes_what_one_prompt_alone_does(questions, window):
     set_seed(0)
-    monkeypatch.setattr(decoding, "_ROOM", 3)
     chat, turns = Chat(tiny_model.tokenizer(), SEARCHING.model_copy(update={"turn_tokens": 6})), []
+    is_whole = chat.is_whole
+    chat.is_whole = lambda turn, length: is_whole(turn, length) or turn[-1] % 4 == 0  # So that turns differ in length.
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 8}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
-    model = Qwen3ForCausalLM(Qwen3Config(vocab_size=len(chat.tokenizer), initializer_range=0.5, **sizes, **heads))
-    with decoding.reading(model):
-        plays = enumerate(scripted(task, chat, turns) for task in questions)
-        assert sorted(dict(decoding.play_all(model, chat, plays, width=4))) == list(range(6))
-    assert len({tuple(turn) for _, turn in turns}) == 18
+    sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2}
+    model = Qwen3ForCausalLM(Qwen3Config(vocab_size=len(chat.tokenizer), initializer_range=0.5, **sizes, **window))
+    read, generator = [], decoding.TransformersGenerator(model, chat)
+    model.model.embed_tokens.register_forward_hook(lambda _, given, __: read.append(given[0].numel()))
+    model.generation_config.repetition_penalty = 0.01
+    shorter = paracosm.generate("almanac", 1, size=30, hops=0, questions="attribute", workers=1)[0]
+    plays = enumerate(scripted(task, chat, turns) for task in [shorter, *questions])
+    assert sorted(dict(decoding.play_all(generator, plays, width=4))) == list(range(7))
+    assert len(turns) == 20 and len({len(turn) for _, turn in turns}) > 2
+    assert (sum(read) < sum(len(tokens) for tokens, _ in turns)) == (not window)
+    model.generation_config.repetition_penalty = None
     for tokens, turn in turns:
-        written = model.generate(torch.tensor([tokens]), max_new_tokens=6, do_sample=False, eos_token_id=chat.end)
+        written = model.generate(torch.tensor([tokens]), max_new_tokens=len(turn), do_sample=False)
         assert written[0, len(tokens) :].tolist() == turn
 
-    solved, slot = chat.solved(questions[0]), decoding.Slot()
+    solved = chat.solved(questions[0])
     span = solved.spans[1]
     own = model.generate(torch.tensor([solved.tokens[: span.start]]), max_new_tokens=len(span), do_sample=False)
     solved.tokens[: span.stop] = own[0].tolist()
-    with decoding.reading(model):
-        assert [decoding.foreseen(model, slot, solved) for _ in range(2)] == [[False, True, False]] * 2
+    assert list(map(all, decoding.foreseen(model, solved))) == [False, True, False]
+
+
+def test_vllm_is_asked_for_each_turn_and_what_follows_an_action_is_dropped(questions, monkeypatch):
+    """vLLM needs a GPU, so a stand-in plays the solution."""
+    chat, asked = Chat(tiny_model.tokenizer(), SEARCHING), []
+    solved = chat.solved(questions[0])
+
+    def generate(prompts, settings, lora_request, use_tqdm):
+        asked.append((lora_request, settings[0]["temperature"]))
+        span = next(span for span in solved.spans if span.start == len(prompts[0]["prompt_token_ids"]))
+        return [SimpleNamespace(outputs=[SimpleNamespace(token_ids=solved.tokens[span.start : span.stop + 5])])]
+
+    engine = SimpleNamespace(LLM=lambda **_: SimpleNamespace(generate=generate), SamplingParams=dict)
+    monkeypatch.setitem(sys.modules, "vllm", engine)
+    monkeypatch.setitem(sys.modules, "vllm.lora.request", SimpleNamespace(LoRARequest=lambda *given: given[2]))
+    generator = vllm_generator.VllmGenerator(Model(name="m"), "adapter", 16, chat)
+    ((_, played),) = decoding.play_all(generator, [(0, chat.play(questions[0]))], 1)
+    assert played.tokens == solved.tokens and set(asked) == {("adapter", 0)}
+    with pytest.raises(ParacosmError, match="needs vLLM"):
+        vllm_generator.is_wanted(Model(name="m", engine="vllm"), 16)
+
+
+def test_a_template_without_a_system_role_gets_the_system_prompt_in_the_first_message(questions):
+    tokenizer = copy.deepcopy(tiny_model.tokenizer())
+    tokenizer.chat_template = (
+        "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
+        "[{{ m.role }}]{{ m.content }} <|im_end|>{% endfor %}[assistant]"
+    )
+    chat = Chat(tokenizer, SEARCHING)
+    solved = chat.solved(questions[0])
+    assert tokenizer.decode(solved.tokens).startswith(f"[user]{solved.dialogue.system}\n\n{solved.dialogue.prompt}")
+    assert chat.end == tokenizer.eos_token_id
+
+
+def test_a_calls_name_and_arguments_are_judged_apart(tmp_path):
+    chat, tasks = Chat(tiny_model.tokenizer(), Agent(brief=True)), tau2_tasks(write_folder(tmp_path), [])
+    solved = chat.solved(tasks[0])
+    right = [[True] * len(span) for span in solved.spans]
+    right[0][0] = right[1][-3] = right[2][-3] = False
+    expected = {"next_call": 0, "next_name": 2 / 3, "next_arguments": 1 / 3}
+    assert evaluation.next_call_measures(chat, solved, right) == pytest.approx(expected)
+    solved = chat.solved(tasks[1])  # Its summary may be worded in any way.
+    right = [[True] * (len(solved.spans[0]) - 3) + [False] * 3]
+    assert evaluation.next_call_measures(chat, solved, right) == {"next_call": 1, "next_name": 1}
+
+
+def test_each_seed_is_trained_apart_and_results_are_kept_as_they_come(tmp_path, monkeypatch):
+    text = TINY.format(model=tiny_model.folder()).replace("tokens = 4000", "tokens = 1500")
+    (path := tmp_path / "tiny.toml").write_text(f"seeds = 2\n{text}[arms.untrained]")
+    (real := tmp_path / "real").mkdir()
+    out, experiment = tmp_path / "run", read_experiment(str(path), tau2=write_folder(real))
+    with pytest.raises(KeyboardInterrupt):
+        run_experiment(experiment, out, (), 1, stopping_at("sft, seed 1"))
+    assert [row["seeds"] for row in json.loads((out / "results.json").read_text())] == [1] * 6
+    assert command(monkeypatch, path, "--out", out, "--tau2", real) == 0
+    rows = [row for row in json.loads((out / "measures.json").read_text()) if row["test"].startswith("tau2")]
+    assert {(row["arm"], row["seeds"]) for row in rows} == {("sft", 2), ("untrained", 1)}
+    sizes = {"next_call": 2, "next_name": 2, "next_arguments": 1, "success": 3, "changes": 1}
+    assert {row["measure"]: row["n"] for row in rows} == sizes
+    adapter = "sft/adapter/adapter_model.safetensors"
+    assert (out / "arms/sft" / adapter).read_bytes() != (out / "arms/sft/seed-1" / adapter).read_bytes()
+
+
+def test_long_solutions_are_passed_over(questions):
+    chat = Chat(tiny_model.tokenizer(), SEARCHING)
+    sizes = sorted(len(chat.solved(task).tokens) for task in questions)
+    assert {len(row["input_ids"]) for row in train_sft.examples(questions, chat, 6000, 0, sizes[1])} == {*sizes[:2]}
+    with pytest.raises(ParacosmError, match=r"raise training\.example_tokens"):
+        train_sft.examples(questions, chat, 6000, 0, sizes[0] - 1)
 
 
 def test_grpo_moves_toward_the_rollout_that_scores(questions, tmp_path, monkeypatch):
@@ -217,8 +296,8 @@ def test_grpo_moves_toward_the_rollout_that_scores(questions, tmp_path, monkeypa
 def test_models_that_cannot_be_used_are_refused(tmp_path):
     with pytest.raises(ParacosmError, match="can't load the model"):
         models.load_tokenizer(Model(name=str(tmp_path)))
-    Qwen3Config(use_sliding_window=True, max_window_layers=1).save_pretrained(tmp_path)
-    with pytest.raises(ParacosmError, match="full attention"):
+    T5Config().save_pretrained(tmp_path)
+    with pytest.raises(ParacosmError, match="causal language model"):
         models.load_tokenizer(Model(name=str(tmp_path)))
 
 
