@@ -67,6 +67,12 @@ class WorldAnalysis:
             if all(taker.position != position for taker in self.takers[intent]):
                 self.takers[intent].append(Taker(intent, position, ()))
         self.declared_intents = {each.intent for each in declared}
+        self.followed_givens = {  # Of first steps, by name: those from which a later one follows a field.
+            (each.source.intent, supply.origin)
+            for each in declared
+            for supply in each.supplies
+            if each.source and not each.source.source and supply.fields
+        }
         self.extra_givens = {(each.intent, supply.position) for each in declared for supply in each.supplies[1:]}
         self.has_separate_parts = any(map(has_separate_parts, self.roles))
         self.takeable = {intent: {taker.position for taker in own} for intent, own in self.takers.items()}

@@ -9,6 +9,7 @@ from paracosm.engine.routines.definitions import Array, Struct, Value
 from paracosm.engine.routines.world_access import Givens
 
 MAX_SOLUTION_CALLS = 100
+LARGEST_SET = 12  # Of rows, as a given.
 
 
 class PathNode(Struct):

@@ -14,8 +14,7 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import last_row_of, place_of, select, target_of
 from paracosm.generators.routines.sampling.backward_walk import ANY_START, MOST_ROWS_SEARCHED
-from paracosm.generators.routines.sampling.givens import LARGEST_SET
-from paracosm.generators.routines.structs import Path, PathNode
+from paracosm.generators.routines.structs import LARGEST_SET, Path, PathNode
 from paracosm.grammar import types
 from paracosm.grammar.types import Entity, Type
 

@@ -21,21 +21,25 @@ from paracosm.engine.routines.intrinsics import (
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import Givens, all_rows, evaluate, last_row, random_row, run, value_of
 from paracosm.generators.analysis import argument_roles
+from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis, context, hear, is_taken, restart, taken_value
 from paracosm.generators.routines.paths import as_rows, narrow
 from paracosm.generators.routines.sampling import planting, users
 from paracosm.generators.routines.sampling.splits import is_in_split
+from paracosm.generators.routines.structs import LARGEST_SET
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.generators.routines.trail import mark_givens
+from paracosm.generators.routines.workflows.edges import leads_on, routes_from
+from paracosm.generators.routines.workflows.structs import Declared
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import MOMENTS, PLACES, Entity, plain
 
 _BLIND_TRIES = 12
 _SET_TRIES = 40
+_TRIES_FOR_A_PLAN = 200
 _TRIES_FOR_A_SPLIT = 40
-LARGEST_SET = 12
 
 
 @inline
@@ -175,6 +179,8 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
             _take_from_earlier_step(intent, position, givens)
         elif analysis.takers[intent] and position in argument_roles.stated_for_policies(intent) and context.taken:
             givens[position] = _draw_same_each_time(intent, position, givens)
+        elif _is_followed(analysis, intent, position) and context.plan is not None:
+            givens[position] = _draw_for_plan(intent, position, givens, context.plan)
         else:
             givens[position] = draw_given(intent, position, givens)
         if position == 0 and users.owners_that_matter(analysis, intent) and context.is_later:
@@ -184,6 +190,27 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
     hear(intent, givens)
     mark_givens("drawn", intent, givens)
     return givens
+
+
+def _is_followed(analysis: WorldAnalysis, intent: Intent, position: int) -> bool:
+    given = intent.givens[position]
+    return not given.value and (intent, given.variable.name) in analysis.followed_givens
+
+
+@routine
+def _draw_for_plan(intent: Intent, position: Const[int], givens: Givens, plan: list[Declared]) -> Value:
+    """A row from which a workflow's later steps can go on. Few may be, and this is the cheapest place to find out."""
+    entity, others = intent.givens[position].variable.type, spread(intent, givens)
+    assert isinstance(entity, Entity)
+    require(last_row(entity), Reject.NO_GIVEN)
+    routes = routes_from(plan, position)
+    if routes:
+        for _ in count_to(_TRIES_FOR_A_PLAN):
+            row = random_row(entity)
+            if all(leads_on(route, row) for route in routes) and _satisfies(intent, position, others, row):
+                return row
+        reject(Reject.NO_LINK)
+    return draw_given(intent, position, givens)
 
 
 @routine

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from paracosm.engine.routines.definitions import Fault, Rejection, inline, routine
-from paracosm.engine.routines.intrinsics import mix, random_below, random_item, require, seed_random, zeroed
+from paracosm.engine.routines.intrinsics import (
+    is_rejection,
+    mix,
+    random_below,
+    random_item,
+    require,
+    seed_random,
+    zeroed,
+)
 from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, restart, start_draw
-from paracosm.generators.routines.structs import Candidate
 from paracosm.generators.routines.workflows import edges, outcomes, step_certificate
 from paracosm.generators.routines.workflows.later_steps import found_candidate, is_last_resort, link_step, may_be_undone
-from paracosm.generators.routines.workflows.structs import Declared, OutcomeCode, Phrasing, StepOutput, StepState
+from paracosm.generators.routines.workflows.structs import Declared, OutcomeCode, Phrasing, StepState
 
-_DRAWS_FOR_A_FIRST_STEP = 16
+_DRAWS_FOR_A_FIRST_STEP, _SEARCHES_FOR_A_FIRST_STEP = 16, 4
 _LINKS_FOR_A_STEP = 4
 
 
@@ -68,20 +75,22 @@ def _hops_for(rest: list[Declared], hops: int) -> int:
 
 @routine
 def _add_first_step(plan: list[Declared], hops: int, first_seed: int) -> int:
-    step, seed, draw = _new_step(plan[0]), first_seed, 0
+    step, seed, draw, searches = _new_step(plan[0]), first_seed, 0, 0
     step.position = -1
     if step.intent.is_refusable and outcomes.draw_is_forbidden():
         step.outcome = OutcomeCode.FORBIDDEN
     _choose_words(step, step.declared.phrasings)
     while True:
         draw += 1
-        require(draw <= _DRAWS_FOR_A_FIRST_STEP, Reject.NO_LINK)
+        require(draw <= _DRAWS_FOR_A_FIRST_STEP and searches < _SEARCHES_FOR_A_FIRST_STEP, Reject.NO_LINK)
         seed = mix(seed, draw)
         start_draw(seed)
         try:
             _draw_first_step(step, plan, hops)
         except (Fault, Rejection) as failure:
             count_reject(context.rejects, failure)
+            # Each of these stands for many draws of the givens.
+            searches += is_rejection(failure, Reject.ALLOWED) or is_rejection(failure, Reject.NO_LINK)
         else:
             step_certificate.commit(step)
             return seed
@@ -89,27 +98,17 @@ def _add_first_step(plan: list[Declared], hops: int, first_seed: int) -> int:
 
 @routine
 def _draw_first_step(step: StepState, plan: list[Declared], hops: int) -> None:
+    """A path from a given must mean the same before its step as after, so later steps' edges can be tried at once."""
+    context.plan = plan
     candidate = step.intent.draw(step.is_forbidden, hops, None)
-    step.candidate = candidate
+    context.plan, context.told, step.candidate = None, candidate.prompt, candidate
     restart()
-    context.told = candidate.prompt
     for later in plan:
-        if later.source is step.declared:
-            _require_edge(later.origin, later.route, later.link.is_set, candidate, True)
-            for extra in later.extras:
-                if extra.origin is not None:
-                    _require_edge(extra.origin, extra.route, extra.is_set, candidate, False)
-    step_certificate.certify_step(step)
-
-
-@routine
-def _require_edge(origin: StepOutput, route: list[int], is_set: bool, source: Candidate, is_secret: bool) -> None:
-    """A path from a given must mean the same before its step as after, so it can be tried before that is certified."""
-    if origin.is_row and not origin.is_yield:
-        path = edges.path_from(origin, origin.value(source.givens), route)
-        edges.end_of(path, is_set)
-        if is_secret:
+        if later.source is step.declared and later.origin.is_row and not later.origin.is_yield:
+            path = edges.path_from(later.origin, later.origin.value(candidate.givens), later.route)
             step_certificate.check_target_untold(path)
+    step.intent.plan(candidate, step.is_forbidden)
+    step_certificate.certify_step(step)
 
 
 @inline

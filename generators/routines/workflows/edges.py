@@ -11,10 +11,9 @@ from paracosm.engine.routines.world_access import Givens, as_words
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import select, target_of
-from paracosm.generators.routines.sampling.givens import LARGEST_SET
-from paracosm.generators.routines.structs import Path, PathNode
+from paracosm.generators.routines.structs import LARGEST_SET, Path, PathNode
 from paracosm.generators.routines.voice.dates import gives_away
-from paracosm.generators.routines.workflows.structs import Extra, StepOutput, Supplied
+from paracosm.generators.routines.workflows.structs import Declared, Extra, Route, StepOutput, Supplied
 
 
 @routine
@@ -36,6 +35,31 @@ def end_of(path: Path, is_set: bool) -> Value:
         return cast(Value, rows)
     require(len(rows) == 1, Reject.NO_PATH)
     return rows[0]
+
+
+@routine
+def routes_from(plan: list[Declared], position: int) -> list[Route]:
+    """Those that the plan follows from this given of its first step."""
+    found: list[Route] = []
+    for step in plan:
+        if step.source is plan[0]:
+            if step.origin.position == position and step.route:
+                found.append(Route(step.route, step.link.is_set))
+            for extra in step.extras:
+                if extra.origin is not None and extra.origin.position == position and extra.route:
+                    found.append(Route(extra.route, extra.is_set))
+    return found
+
+
+@routine
+def leads_on(route: Route, start: int) -> bool:
+    """Whether `path_from` and `end_of` would accept it."""
+    rows = [start]
+    for hop in route.hops:
+        if len(rows) != 1:
+            return False
+        rows = select(hop, rows[0], rows)
+    return 2 <= len(rows) <= LARGEST_SET if route.is_set else len(rows) == 1
 
 
 @routine

@@ -80,6 +80,7 @@ def _draw_later_step(step: StepState, hops: int) -> None:
     # `ask_user` gives all that was withheld at once, so it must be about one step.
     if step.candidate.withheld:
         require(not any(earlier.candidate.withheld for earlier in context.steps), Reject.AMBIGUOUS)
+    step.intent.plan(step.candidate, step.is_forbidden)
     step_certificate.certify_later_step(step)
     check_as_if_allowed(step)
     if step.condition is not None and not step.is_forbidden and not step.is_blocked:

@@ -105,6 +105,7 @@ def _add_first_step(intent: int, hops: int, seed: int) -> int:
 @routine
 def _draw_first_step(step: StepState, hops: int) -> None:
     step.candidate = step.intent.draw(step.is_forbidden, hops, None)
+    step.intent.plan(step.candidate, step.is_forbidden)
     step_certificate.certify_step(step)
 
 

@@ -36,6 +36,7 @@ from paracosm.generators.routines.context import (
 )
 from paracosm.generators.routines.paths import last_row_of, target_of
 from paracosm.generators.routines.quota_loop import draw_task
+from paracosm.generators.routines.sampling.candidate import plan_solution
 from paracosm.generators.routines.sampling.givens import spread
 from paracosm.generators.routines.sampling.prompts import as_text
 from paracosm.generators.routines.sampling.verdicts import screening
@@ -62,6 +63,11 @@ def send(intent: Intent, calls: list[SolutionCall]) -> str:
                     reject(Reject.CLASH)
                 write("\n")
     return results
+
+
+@routine
+def plan(intent: Intent, candidate: Candidate, is_forbidden: bool) -> None:
+    plan_solution(intent, candidate, is_forbidden)
 
 
 @routine

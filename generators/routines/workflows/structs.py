@@ -28,8 +28,9 @@ class Wanted(IntEnum):
 class IntentTable(Struct):
     """An intent's routines, and what is known of it. A workflow is put together from these at run time."""
 
-    draw: Callable[[bool, int, Candidate | None], Candidate]
-    read: Callable[[], Candidate]  # A table has this or `draw`.
+    draw: Callable[[bool, int, Candidate | None], Candidate]  # Its request,
+    plan: Callable[[Candidate, bool], None]  # and then its solution.
+    read: Callable[[], Candidate]  # A table has this, or those two.
     draw_givens: Callable[[], Givens]
     check_conditions: Callable[[Givens], None]
     play: Callable[[Givens], bool]
@@ -120,6 +121,11 @@ class Extra(Struct):
     is_set: bool
     heading: str
     choices: list[Value]  # If it has no origin.
+
+
+class Route(Struct):
+    hops: list[int]
+    is_set: bool
 
 
 class Supplied(Struct):

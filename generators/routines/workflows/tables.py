@@ -28,7 +28,7 @@ from paracosm.generators.routines import records
 from paracosm.generators.routines.checks.certificate import certify
 from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.sampling import planting
-from paracosm.generators.routines.sampling.candidate import draw_candidate
+from paracosm.generators.routines.sampling.candidate import draw_request
 from paracosm.generators.routines.sampling.givens import draw_givens
 from paracosm.generators.routines.workflows import step_routines
 from paracosm.generators.routines.workflows.structs import (
@@ -91,7 +91,8 @@ class TableWriter:
         is_planted = intent.setup and outputs is not None
         return self.place(
             IntentTable,
-            draw=0 if outputs is None else self._linked(draw_candidate, intent),
+            draw=0 if outputs is None else self._linked(draw_request, intent),
+            plan=0 if outputs is None else self._linked(step_routines.plan, intent),
             read=self._linked(records.read_candidate, intent) if outputs is None else 0,
             draw_givens=0 if outputs is None else self._linked(draw_givens, intent),
             check_conditions=0 if outputs is None else self._linked(step_routines.check_conditions, intent),
