@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import product
 from typing import TypeVar
 
 from paracosm.engine.compiler.linker import LOCK
@@ -191,12 +192,14 @@ def _add_workflows(
     plans = declared_plans.plans_for(analysis, intents, refusable, hidden, sizes, options)
     by_type = declared_plans.sizes_by_type(analysis.program, intents, plans, sizes, options)
     with LOCK:
-        table, linked = tables.lay_out(analysis, intents, refusable, hidden, plans, bool(by_type))
+        table, declared, linked = tables.lay_out(
+            analysis, intents, refusable, hidden, plans, bool(by_type), setting.is_written
+        )
     setting = replace(setting, intent_tables=table)
-    for size in sizes:
-        starters = [*dict.fromkeys(plan.steps[0].intent for plan in plans.get(size, ()))]
+    for size, hops in product(sizes, options.hops_for(analysis.program)):
+        starters = declared.get((size, hops), [])
         starters += [each for each in linked if each in by_type.get(size, ()) and each not in starters]
-        for hops in options.hops_for(analysis.program) if starters else ():
+        if starters:
             quota = Quota(Kind.WORKFLOW, hops, services=size[0], steps=size[1])
             tried.able[quota] = starters * intent_trials.try_quota(tried, trials, quota, starters, setting)
     return setting

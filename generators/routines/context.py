@@ -31,7 +31,7 @@ from paracosm.engine.vm.structs import Status
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.structs import Cell, Fetch, Path, SolutionCall, Users
-from paracosm.generators.routines.workflows.structs import Declared, IntentTable, Phrasing, StepState, Supplied
+from paracosm.generators.routines.workflows.structs import IntentTable, Phrasing, Plan, StepState, Supplied
 from paracosm.grammar.checker.event_tools import Slot
 from paracosm.grammar.program import Intent
 
@@ -118,7 +118,7 @@ class Context(Struct):
     ledger: list[int]  # what each wrote,
     said: str  # and what they tell.
     phrasing: Phrasing | None  # The words of a declared step that is being drawn.
-    plan: list[Declared] | None  # While its first step's request is drawn.
+    plan: Plan | None  # While its first step's request is drawn.
     step: StepState  # A later step that is being drawn,
     lent: str  # the words for what it starts from,
     values_seed: int  # the seed of the values which its policies test,

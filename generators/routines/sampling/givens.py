@@ -10,6 +10,8 @@ from paracosm.engine.routines.intrinsics import (
     array_of,
     keep_random,
     make_set,
+    memoise,
+    memoised,
     mix,
     random_below,
     random_between,
@@ -67,6 +69,29 @@ def _satisfying_rows(intent: Intent, position: int, others: Sequence[Value]) -> 
     return [row for row in all_rows(entity) if _satisfies(intent, position, others, row)]
 
 
+def _memo_number(analysis: WorldAnalysis, intent: Intent, position: int) -> int | None:
+    """After those of the facts. None unless the given's condition rests on the universe alone."""
+    given = intent.givens[position]
+    others = {each.variable for each in intent.givens} - {given.variable}
+    if not given.condition or given.condition.effects or argument_roles.depends_on(given, others) or intent.events:
+        return None
+    return len(analysis.facts) + analysis.intents.index(intent) if intent in analysis.takers else None
+
+
+@inline
+def _remembered_rows(intent: Intent, position: int, others: Sequence[Value]) -> list[int]:
+    """As `_satisfying_rows`. Nothing may change the list that it gives."""
+    number = _memo_number(analysis, intent, position)
+    if number is None:
+        return _satisfying_rows(intent, position, others)
+    kept = memoised(position + 1, number)
+    if kept is not None:
+        return kept
+    rows = _satisfying_rows(intent, position, others)
+    memoise(rows, position + 1, number)
+    return rows
+
+
 @routine
 def draw_given(intent: Intent, position: Const[int], givens: Givens) -> Value:
     given = intent.givens[position]
@@ -86,7 +111,7 @@ def draw_given(intent: Intent, position: Const[int], givens: Givens) -> Value:
         row = random_row(entity)
         if _satisfies(intent, position, others, row):
             return row
-    rows = _satisfying_rows(intent, position, others)
+    rows = _remembered_rows(intent, position, others)
     require(rows, Reject.NO_GIVEN)
     return random_item(rows)
 
@@ -180,7 +205,7 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
         elif analysis.takers[intent] and position in argument_roles.stated_for_policies(intent) and context.taken:
             givens[position] = _draw_same_each_time(intent, position, givens)
         elif _is_followed(analysis, intent, position) and context.plan is not None:
-            givens[position] = _draw_for_plan(intent, position, givens, context.plan)
+            givens[position] = _draw_for_plan(intent, position, givens, context.plan.steps)
         else:
             givens[position] = draw_given(intent, position, givens)
         if position == 0 and users.owners_that_matter(analysis, intent) and context.is_later:

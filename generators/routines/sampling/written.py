@@ -114,6 +114,8 @@ def find_written_path(by_key: int, rows: list[int], hops: int, shapes: list[list
     """`by_key` is the hop that gives the rows by their ids."""
     require(rows, Reject.NO_GIVEN)
     options = shapes[hops]
+    if analysis.declared_intents and context.plan is not None:
+        options = [shape for shape in options if shape not in context.plan.telling_shapes]
     if options and (hops or random_below(_BY_ID)):
         at = random_below(len(options))
         for _ in count_to(len(options) if len(options) < _MOST_TRIED else _MOST_TRIED):

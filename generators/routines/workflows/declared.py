@@ -17,28 +17,29 @@ from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, restart, start_draw
 from paracosm.generators.routines.workflows import edges, outcomes, step_certificate
 from paracosm.generators.routines.workflows.later_steps import found_candidate, is_last_resort, link_step, may_be_undone
-from paracosm.generators.routines.workflows.structs import Declared, OutcomeCode, Phrasing, StepState
+from paracosm.generators.routines.workflows.structs import Declared, OutcomeCode, Phrasing, Plan, StepState
 
 _DRAWS_FOR_A_FIRST_STEP, _SEARCHES_FOR_A_FIRST_STEP = 16, 4
 _LINKS_FOR_A_STEP = 4
+_TRIES_FOR_A_HOP = 2
 
 
 @routine
-def add_declared_steps(plans: list[list[Declared]], quota: QuotaState, first_seed: int) -> int:
+def add_declared_steps(plans: list[Plan], quota: QuotaState, first_seed: int) -> int:
     """Follows one of the plans or, if a step can't be drawn, another that starts alike. Gives the next seed."""
     plan = random_item(plans)
-    hops = _hops_for(plan, quota.hops)
+    hops = _share_of(plan, quota.hops)
     seed, left = _add_first_step(plan, hops, first_seed), quota.hops - hops
     open_plans, failed = plans, 0
     while len(context.steps) < quota.steps:
         at, seed = len(context.steps), mix(seed, 1)
         seed_random(seed)
-        hops = _hops_for(plan[at:], left)
-        if _added_later_step(plan[at:], quota, hops, seed):
+        hops = _share_of(plan, left)
+        if _added_later_step(plan.steps[at:], quota, hops, seed):
             left, failed = left - hops, 0
             continue
         failed += 1
-        open_plans = [each for each in open_plans if each[at] is not plan[at] and _can_go_on(each, left)]
+        open_plans = [each for each in open_plans if each.steps[at] is not plan.steps[at] and _can_go_on(each, left)]
         require(open_plans and failed < _LINKS_FOR_A_STEP, Reject.NO_LINK)
         seed_random(mix(seed, seed))
         plan = random_item(open_plans)
@@ -46,36 +47,31 @@ def add_declared_steps(plans: list[list[Declared]], quota: QuotaState, first_see
 
 
 @routine
-def _can_go_on(plan: list[Declared], hops: int) -> bool:
-    rest = plan[len(context.steps) :]
+def _can_go_on(plan: Plan, hops: int) -> bool:
+    at = len(context.steps)
     for number, step in enumerate(context.steps):
-        if plan[number] is not step.declared:
+        if plan.steps[number] is not step.declared:
             return False
-        if step.condition is not None and any(each.source is step.declared for each in rest):
+        if step.condition is not None and any(each.source is step.declared for each in plan.steps[at:]):
             return False
-    return not hops or any(each.has_reference for each in rest)
+    return hops in plan.hops_from[at]
 
 
 @routine
-def _hops_for(rest: list[Declared], hops: int) -> int:
-    """The share of the first of these steps. A workflow's subject needs a hop most, or it would go by its id."""
-    if not hops:
-        return 0
-    is_last_chance = not any(each.has_reference for each in rest[1:])
-    if not rest[0].has_reference:
-        require(not is_last_chance, Reject.NO_PATH)
-        return 0
-    if is_last_chance:
-        return hops
-    share = int(random_below(2 if context.steps else 6) != 0)
-    for _ in count_to(hops - 1):
-        share += not random_below(3)
-    return share
+def _share_of(plan: Plan, hops: int) -> int:
+    """The next step's. A workflow's subject needs a hop most, or it would often go by its id."""
+    at = len(context.steps)
+    shares = [own for own in plan.hops[at] if hops - own in plan.hops_from[at + 1]]
+    for _ in count_to(0 if at else _TRIES_FOR_A_HOP):
+        share = random_item(shares)
+        if share:
+            return share
+    return random_item(shares)
 
 
 @routine
-def _add_first_step(plan: list[Declared], hops: int, first_seed: int) -> int:
-    step, seed, draw, searches = _new_step(plan[0]), first_seed, 0, 0
+def _add_first_step(plan: Plan, hops: int, first_seed: int) -> int:
+    step, seed, draw, searches = _new_step(plan.steps[0]), first_seed, 0, 0
     step.position = -1
     if step.intent.is_refusable and outcomes.draw_is_forbidden():
         step.outcome = OutcomeCode.FORBIDDEN
@@ -97,13 +93,13 @@ def _add_first_step(plan: list[Declared], hops: int, first_seed: int) -> int:
 
 
 @routine
-def _draw_first_step(step: StepState, plan: list[Declared], hops: int) -> None:
+def _draw_first_step(step: StepState, plan: Plan, hops: int) -> None:
     """A path from a given must mean the same before its step as after, so later steps' edges can be tried at once."""
     context.plan = plan
     candidate = step.intent.draw(step.is_forbidden, hops, None)
     context.plan, context.told, step.candidate = None, candidate.prompt, candidate
     restart()
-    for later in plan:
+    for later in plan.steps:
         if later.source is step.declared and later.origin.is_row and not later.origin.is_yield:
             path = edges.path_from(later.origin, later.origin.value(candidate.givens), later.route)
             step_certificate.check_target_untold(path)

@@ -59,7 +59,9 @@ def found_candidate(step: StepState, hops: int, seed: int) -> bool:
             _draw_later_step(step, hops)
         except (Fault, Rejection) as failure:
             count_reject(context.rejects, failure)
-            if not is_rejection(failure, Reject.ALLOWED) and not is_rejection(failure, Reject.FORBIDDEN):
+            is_verdict = is_rejection(failure, Reject.ALLOWED) or is_rejection(failure, Reject.FORBIDDEN)
+            # A declared step has few others to take its place, and a row with no such reference costs little.
+            if not is_verdict and not (step.is_declared and is_rejection(failure, Reject.NO_PATH)):
                 failures += 1
         else:
             return True

@@ -52,8 +52,8 @@ def _walk(quota: QuotaState) -> None:
     context.steps = []
     starter = random_item(quota.starters)
     for plans in context.intent_tables[starter].plans:
-        if plans.services == quota.services and plans.steps == quota.steps:
-            seed = add_declared_steps(plans.all, quota, seed)
+        if plans.services == quota.services and plans.steps == quota.steps and plans.by_hops[quota.hops]:
+            seed = add_declared_steps(plans.by_hops[quota.hops], quota, seed)
             break
     else:
         seed = _add_steps_by_type(starter, quota, seed)

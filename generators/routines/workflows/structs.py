@@ -159,18 +159,26 @@ class Declared(Struct):
     next_phrasings: list[Phrasing]  # For straight after its source,
     again_phrasings: list[Phrasing]  # and for straight after a step with the same edge.
     edge: str  # Its origin and route.
-    has_reference: bool  # Of its own, in each phrasing. Only then can it have hops.
     condition: StepCondition | None
     is_above: bool
     subjects: list[str]  # Words for what the condition tests.
 
 
+class Plan(Struct):
+    """Some of a declaration's steps."""
+
+    steps: list[Declared]
+    hops: list[list[int]]  # For each step, the numbers that it can have,
+    hops_from: list[list[int]]  # and those that it and the later ones can. This has one more item, for none.
+    telling_shapes: list[int]  # The written references that the first step must not use.
+
+
 class Plans(Struct):
-    """The ways to pick so many of the declared steps, in so many services."""
+    """Those of so many steps in so many services."""
 
     services: int
     steps: int
-    all: list[list[Declared]]
+    by_hops: list[list[Plan]]
 
 
 class StepState(Struct):

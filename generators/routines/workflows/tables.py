@@ -12,6 +12,8 @@ from paracosm.engine.routines.definitions import in_python
 from paracosm.engine.scoring import goals, shared_writes
 from paracosm.generators.analysis import argument_roles, dependency_graph
 from paracosm.generators.analysis.declared_plans import Plan, Size, can_test, route_of
+from paracosm.generators.analysis.hop_graph import MAX_HOPS
+from paracosm.generators.analysis.plan_hops import PlanHops, sums
 from paracosm.generators.analysis.step_interfaces import (
     Offer,
     Taker,
@@ -30,7 +32,7 @@ from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.candidate import draw_request
 from paracosm.generators.routines.sampling.givens import draw_givens
-from paracosm.generators.routines.workflows import step_routines
+from paracosm.generators.routines.workflows import step_routines, structs
 from paracosm.generators.routines.workflows.structs import (
     Declared,
     Extra,
@@ -221,8 +223,17 @@ class TableWriter:
             phrasings=self._phrasings(step.intent, step.phrasings),
             next_phrasings=self._phrasings(step.intent, step.next_phrasings),
             again_phrasings=self._phrasings(step.intent, step.again_phrasings),
-            has_reference=all(each.wording.referenced for each in step.all_phrasings),
             **members,
+        )
+
+    def plan(self, steps: Sequence[int], hops: Sequence[frozenset[int]], telling: Collection[int]) -> int:
+        table = self.code.table
+        return self.place(
+            structs.Plan,
+            steps=table(steps),
+            hops=table([table(sorted(each)) for each in hops]),
+            hops_from=table([table(sorted(sums(hops[at:]))) for at in range(len(hops) + 1)]),
+            telling_shapes=table(sorted(telling)),
         )
 
 
@@ -233,24 +244,34 @@ def lay_out(
     hidden: Collection[Offer],
     plans: Mapping[Size, Sequence[Plan]],
     by_type: bool,
-) -> tuple[int, list[Intent]]:
-    """The tables, by intent, and the intents from which a link by type leaves, if those are wanted."""
+    is_written: bool = False,
+) -> tuple[int, dict[tuple[Size, int], list[Intent]], list[Intent]]:
+    """The tables, by intent; those that start a plan of each size and hops; and those that a link by type leaves."""
     writer, table = TableWriter(analysis), analysis.code.table
     outputs = _links_by_type(writer, intents, hidden) if by_type else {}
     placed: dict[DeclaredStep | None, int] = {None: 0}
-    own: dict[Intent, dict[Size, list[int]]] = {}
+    own: dict[Intent, dict[Size, list[list[int]]]] = {}
+    counts = PlanHops(analysis, is_written)
     for size, plan in ((size, plan) for size, listed in plans.items() for plan in listed):
         for step in plan.steps:
             if step not in placed:
                 placed[step] = writer.declared(plan.workflow, step, placed[step.source])
-        own.setdefault(plan.steps[0].intent, {}).setdefault(size, []).append(table([placed[x] for x in plan.steps]))
-    needed = [each for each in intents if by_type or any(step and step.intent is each for step in placed)]
-    found = {}
+        hops = counts.of_each(plan.steps)
+        address = writer.plan([placed[step] for step in plan.steps], hops, counts.telling_shapes(plan.steps))
+        by_hops = own.setdefault(plan.steps[0].intent, {}).setdefault(size, [[] for _ in range(MAX_HOPS + 1)])
+        for total in sums(hops):
+            by_hops[total].append(address)
+    declared = {step.intent for step in placed if step}
+    needed = [each for each in intents if by_type or each in declared]
+    found, starters = {}, dict[tuple[Size, int], list[Intent]]()
     for intent in needed:
-        sized = own.get(intent, {}).items()
-        listed = [writer.place(Plans, services=size[0], steps=size[1], all=table(each)) for size, each in sized]
+        listed = []
+        for size, by_hops in own.get(intent, {}).items():
+            listed.append(writer.place(Plans, services=size[0], steps=size[1], by_hops=table([*map(table, by_hops)])))
+            for total in (at for at, each in enumerate(by_hops) if each):
+                starters.setdefault((size, total), []).append(intent)
         found[intent] = writer.intent(intent, needed, outputs.get(intent, []), intent in refusable, listed)
-    return table([found.get(intent, 0) for intent in analysis.intents]), [*outputs]
+    return table([found.get(intent, 0) for intent in analysis.intents]), starters, [*outputs]
 
 
 def _links_by_type(
