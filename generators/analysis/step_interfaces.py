@@ -142,6 +142,16 @@ def spoken_of(intent: Intent, ask: Wording, entities: list[Entity]) -> list[Enti
     return [each for each in entities if each in writes_of(intent) or each.noun.split()[-1].removesuffix("s") in words]
 
 
+def can_be_judged_early(intent: Intent, position: int, first: Intent) -> bool:
+    """Whether a given has a condition that rests on no other given, and on no field that the first step writes."""
+    given = intent.givens[position]
+    others = {each.variable for each in intent.givens} - {given.variable}
+    if not given.condition or argument_roles.depends_on(given, others):
+        return False
+    read = {node.field for node in tree.reach(*given.condition.body) if isinstance(node, tree.Get)}
+    return writes_of(first).isdisjoint(read | {field.opposite for field in read})
+
+
 @lru_cache(maxsize=1024)
 def _tables_judged(intent: Intent) -> frozenset[Entity]:
     outcomes: list[Function] = [*intent.goals, *(each.function for each in intent.yields.values())]

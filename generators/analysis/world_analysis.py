@@ -67,11 +67,11 @@ class WorldAnalysis:
             if all(taker.position != position for taker in self.takers[intent]):
                 self.takers[intent].append(Taker(intent, position, ()))
         self.declared_intents = {each.intent for each in declared}
-        self.followed_givens = {  # Of first steps, by name: those from which a later one follows a field.
+        self.followed_givens = {  # Of first steps, by name: those at which a later one starts.
             (each.source.intent, supply.origin)
             for each in declared
             for supply in each.supplies
-            if each.source and not each.source.source and supply.fields
+            if each.source and not each.source.source
         }
         self.extra_givens = {(each.intent, supply.position) for each in declared for supply in each.supplies[1:]}
         self.has_separate_parts = any(map(has_separate_parts, self.roles))

@@ -32,8 +32,8 @@ from paracosm.generators.routines.sampling.splits import is_in_split
 from paracosm.generators.routines.structs import LARGEST_SET
 from paracosm.generators.routines.tracing.memo import read_memoised
 from paracosm.generators.routines.trail import mark_givens
-from paracosm.generators.routines.workflows.edges import leads_on, routes_from
-from paracosm.generators.routines.workflows.structs import Declared
+from paracosm.generators.routines.workflows.edges import is_met
+from paracosm.generators.routines.workflows.structs import Plan
 from paracosm.grammar import types
 from paracosm.grammar.program import Intent
 from paracosm.grammar.types import MOMENTS, PLACES, Entity, plain
@@ -205,7 +205,7 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
         elif analysis.takers[intent] and position in argument_roles.stated_for_policies(intent) and context.taken:
             givens[position] = _draw_same_each_time(intent, position, givens)
         elif _is_followed(analysis, intent, position) and context.plan is not None:
-            givens[position] = _draw_for_plan(intent, position, givens, context.plan.steps)
+            givens[position] = _draw_for_plan(intent, position, givens, context.plan)
         else:
             givens[position] = draw_given(intent, position, givens)
         if position == 0 and users.owners_that_matter(analysis, intent) and context.is_later:
@@ -219,20 +219,24 @@ def _draw_all(intent: Intent, kept: tuple[int, ...], model: Givens | None) -> Gi
 
 def _is_followed(analysis: WorldAnalysis, intent: Intent, position: int) -> bool:
     given = intent.givens[position]
-    return not given.value and (intent, given.variable.name) in analysis.followed_givens
+    return (
+        not given.value
+        and isinstance(given.variable.type, Entity)
+        and (intent, given.variable.name) in analysis.followed_givens
+    )
 
 
 @routine
-def _draw_for_plan(intent: Intent, position: Const[int], givens: Givens, plan: list[Declared]) -> Value:
+def _draw_for_plan(intent: Intent, position: Const[int], givens: Givens, plan: Plan) -> Value:
     """A row from which a workflow's later steps can go on. Few may be, and this is the cheapest place to find out."""
     entity, others = intent.givens[position].variable.type, spread(intent, givens)
     assert isinstance(entity, Entity)
     require(last_row(entity), Reject.NO_GIVEN)
-    routes = routes_from(plan, position)
-    if routes:
+    needs = [need for need in plan.needs if need.position == position]
+    if needs:
         for _ in count_to(_TRIES_FOR_A_PLAN):
             row = random_row(entity)
-            if all(leads_on(route, row) for route in routes) and _satisfies(intent, position, others, row):
+            if all(is_met(need, row) for need in needs) and _satisfies(intent, position, others, row):
                 return row
         reject(Reject.NO_LINK)
     return draw_given(intent, position, givens)

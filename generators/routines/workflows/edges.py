@@ -13,7 +13,7 @@ from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import select, target_of
 from paracosm.generators.routines.structs import LARGEST_SET, Path, PathNode
 from paracosm.generators.routines.voice.dates import gives_away
-from paracosm.generators.routines.workflows.structs import Declared, Extra, Route, StepOutput, Supplied
+from paracosm.generators.routines.workflows.structs import Extra, Need, StepOutput, Supplied
 
 
 @routine
@@ -38,28 +38,16 @@ def end_of(path: Path, is_set: bool) -> Value:
 
 
 @routine
-def routes_from(plan: list[Declared], position: int) -> list[Route]:
-    """Those that the plan follows from this given of its first step."""
-    found: list[Route] = []
-    for step in plan:
-        if step.source is plan[0]:
-            if step.origin.position == position and step.route:
-                found.append(Route(step.route, step.link.is_set))
-            for extra in step.extras:
-                if extra.origin is not None and extra.origin.position == position and extra.route:
-                    found.append(Route(extra.route, extra.is_set))
-    return found
-
-
-@routine
-def leads_on(route: Route, start: int) -> bool:
-    """Whether `path_from` and `end_of` would accept it."""
+def is_met(need: Need, start: int) -> bool:
     rows = [start]
-    for hop in route.hops:
+    for hop in need.route:
         if len(rows) != 1:
             return False
         rows = select(hop, rows[0], rows)
-    return 2 <= len(rows) <= LARGEST_SET if route.is_set else len(rows) == 1
+    if not (2 <= len(rows) <= LARGEST_SET if need.is_set else len(rows) == 1):
+        return False
+    fits = need.fits
+    return fits is None or fits(cast(Value, rows) if need.is_set else rows[0])
 
 
 @routine

@@ -50,14 +50,14 @@ def _write_declared() -> None:
     write(steps[0].candidate.prompt)
     write(" Then:" if is_list else "")
     for before, step in enumerate(steps[1:], 0):
-        opener = ""
+        opener, text = "", step.candidate.prompt
         if step.condition is not None:
             opener = f"If {step.clause}, "
         elif steps[before].condition is not None:
             opener = "Either way, "
-        elif not is_list and not opened and _runs_on(step) and random_below(2):
+        elif not is_list and not opened and _runs_on(step) and " then " not in text and random_below(2):
             opener = "Finally, " if before > 1 and step is steps[-1] else _LEADS[random_below(len(_LEADS))]
-        opened, text = opener != "", step.candidate.prompt
+        opened = opener != ""
         write("\n- " if is_list else " ")
         if not opened:
             write(text)

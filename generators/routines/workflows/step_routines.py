@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from paracosm.engine.compiler.table_layout import Note
-from paracosm.engine.routines.definitions import Fault, Rejection, Value, inline, routine
+from paracosm.engine.routines.definitions import Const, Fault, Rejection, Value, inline, routine
 from paracosm.engine.routines.intrinsics import has_words, is_rejection, mix, note, reject, require, write, writing
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import (
@@ -68,6 +68,14 @@ def send(intent: Intent, calls: list[SolutionCall]) -> str:
 @routine
 def plan(intent: Intent, candidate: Candidate, is_forbidden: bool) -> None:
     plan_solution(intent, candidate, is_forbidden)
+
+
+@routine
+def fits(intent: Intent, position: Const[int], value: Value) -> bool:
+    """For a condition that rests on no other given."""
+    condition = intent.givens[position].condition
+    assert condition
+    return bool(run(condition, *[value if at == position else 0 for at in range(len(intent.givens))]))
 
 
 @routine

@@ -123,11 +123,6 @@ class Extra(Struct):
     choices: list[Value]  # If it has no origin.
 
 
-class Route(Struct):
-    hops: list[int]
-    is_set: bool
-
-
 class Supplied(Struct):
     """What an Extra comes to in one workflow."""
 
@@ -164,12 +159,22 @@ class Declared(Struct):
     subjects: list[str]  # Words for what the condition tests.
 
 
+class Need(Struct):
+    """What a later step needs of one of the first step's givens."""
+
+    position: int
+    route: list[int]  # These hops must lead on from it,
+    is_set: bool
+    fits: Callable[[Value], bool] | None  # to rows that meet the later given's condition.
+
+
 class Plan(Struct):
     """Some of a declaration's steps."""
 
     steps: list[Declared]
     hops: list[list[int]]  # For each step, the numbers that it can have,
     hops_from: list[list[int]]  # and those that it and the later ones can. This has one more item, for none.
+    needs: list[Need]
     telling_shapes: list[int]  # The written references that the first step must not use.
 
 

@@ -18,6 +18,7 @@ from paracosm.generators.analysis.step_interfaces import (
     Offer,
     Taker,
     alluded_to,
+    can_be_judged_early,
     disturbs,
     first_words,
     offer_named,
@@ -38,6 +39,7 @@ from paracosm.generators.routines.workflows.structs import (
     Extra,
     IntentTable,
     Link,
+    Need,
     Phrasing,
     Plans,
     StepCondition,
@@ -226,13 +228,33 @@ class TableWriter:
             **members,
         )
 
-    def plan(self, steps: Sequence[int], hops: Sequence[frozenset[int]], telling: Collection[int]) -> int:
+    def needs(self, step: DeclaredStep) -> list[int]:
+        """Of the first step's givens."""
+        first, found = step.source.intent if step.source and not step.source.source else None, []
+        for supply in (each for each in step.supplies if each.origin):
+            offer = offer_named(first, supply.origin) if first else None
+            if offer and offer.position is not None and isinstance(offer.type, Entity):
+                is_early = can_be_judged_early(step.intent, supply.position, offer.intent)
+                need = self.place(
+                    Need,
+                    position=offer.position,
+                    route=self.code.table(route_of(self.analysis, supply) or ()),
+                    is_set=isinstance(step.intent.givens[supply.position].variable.type, types.Set),
+                    fits=self._linked(step_routines.fits, step.intent, supply.position) if is_early else 0,
+                )
+                found.append(need)
+        return found
+
+    def plan(
+        self, steps: Sequence[int], needs: Sequence[int], hops: Sequence[frozenset[int]], telling: Collection[int]
+    ) -> int:
         table = self.code.table
         return self.place(
             structs.Plan,
             steps=table(steps),
             hops=table([table(sorted(each)) for each in hops]),
             hops_from=table([table(sorted(sums(hops[at:]))) for at in range(len(hops) + 1)]),
+            needs=table(needs),
             telling_shapes=table(sorted(telling)),
         )
 
@@ -251,13 +273,15 @@ def lay_out(
     outputs = _links_by_type(writer, intents, hidden) if by_type else {}
     placed: dict[DeclaredStep | None, int] = {None: 0}
     own: dict[Intent, dict[Size, list[list[int]]]] = {}
-    counts = PlanHops(analysis, is_written)
+    counts, needs = PlanHops(analysis, is_written), dict[DeclaredStep, list[int]]()
     for size, plan in ((size, plan) for size, listed in plans.items() for plan in listed):
         for step in plan.steps:
             if step not in placed:
                 placed[step] = writer.declared(plan.workflow, step, placed[step.source])
+                needs[step] = writer.needs(step)
         hops = counts.of_each(plan.steps)
-        address = writer.plan([placed[step] for step in plan.steps], hops, counts.telling_shapes(plan.steps))
+        all_needs = [*dict.fromkeys(need for step in plan.steps for need in needs[step])]
+        address = writer.plan([placed[step] for step in plan.steps], all_needs, hops, counts.telling_shapes(plan.steps))
         by_hops = own.setdefault(plan.steps[0].intent, {}).setdefault(size, [[] for _ in range(MAX_HOPS + 1)])
         for total in sums(hops):
             by_hops[total].append(address)
