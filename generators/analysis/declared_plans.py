@@ -12,12 +12,17 @@ from paracosm.generators.options import Options
 from paracosm.grammar.program import DeclaredStep, Intent, Program, Supply, Workflow
 
 Size: TypeAlias = tuple[int, int]  # Services and steps.
-_MOST_STEPS_BY_DEFAULT = 4  # People seldom ask for more at once.
+_DEFAULT_SIZES = {(2, 2): 8, (2, 3): 1, (3, 3): 1}  # People seldom ask for more at once.
 
 
 class Plan(NamedTuple):
     workflow: Workflow
     steps: tuple[DeclaredStep, ...]
+
+
+def shares_of_sizes(program: Program, options: Options) -> Mapping[Size, int]:
+    is_default = not options.steps and not options.services and options.links == "declared"
+    return _DEFAULT_SIZES if options.sizes and is_default and program.workflows else options.sizes
 
 
 def route_of(analysis: WorldAnalysis, supply: Supply) -> list[int] | None:
@@ -54,7 +59,7 @@ def plans_for(
 ) -> dict[Size, list[Plan]]:
     """Of these sizes, and made of these intents."""
     found: dict[Size, list[Plan]] = {}
-    most = max(steps for _, steps in sizes) if options.steps or options.services else _MOST_STEPS_BY_DEFAULT
+    most = max(steps for _, steps in sizes)
     for workflow in analysis.program.workflows if options.links == "declared" else ():
         usable = [step for step in workflow.steps if step.intent in intents and not obstacle(analysis, step, hidden)]
         if not usable or usable[0].source:

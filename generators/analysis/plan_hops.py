@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from paracosm.generators.analysis.hop_graph import MAX_HOPS
+from paracosm.generators.analysis.hop_graph import MAX_HOPS, has_proper_name
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.analysis.written_references import NO_FILTER, Shape
 from paracosm.grammar import types
@@ -28,14 +28,13 @@ class PlanHops:
         "Ann's email" gives away an edge to its sender. After "Ann's manager", "their cards" could be Ann's.
         """
         first, found = steps[0].intent, frozenset[int]()
-        users = {
-            x.variable.name: x.variable.type for x in first.givens if x.variable.type in self._analysis.program.users
-        }
+        rows = {given.variable.name: given.variable.type for given in first.givens}
+        named = {name: each for name, each in rows.items() if isinstance(each, types.Entity) and has_proper_name(each)}
         for step in (each for each in steps if each.source is steps[0]):
             edge = step.supplies[0]
             if len(edge.fields) == 1 and edge.origin not in first.yields:
                 found |= self._naming(edge.fields[0])
-            found = found.union(*(self._leading_to(users[x.origin]) for x in step.supplies if x.origin in users))
+            found = found.union(*(self._leading_to(named[x.origin]) for x in step.supplies if x.origin in named))
         return found
 
     def of_each(self, steps: Sequence[DeclaredStep]) -> list[frozenset[int]]:

@@ -115,7 +115,8 @@ def _run(trials: Sequence[Universe], options: Options, effort: intent_trials.Eff
     requests, levels = Requests(weighted(allowed), weighted(forbidden)), options.levels_of(Kind.CONVERSATION)
     tried_talk = conversation_trials.try_levels(trials, requests, levels, setting, tried.explanations)
     authored = _try_events(tried, trials, options, eventful)
-    shares = quotas.shares_of(options, hops, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
+    sizes = declared_plans.shares_of_sizes(world.program, options)
+    shares = quotas.shares_of(options, hops, sizes, tried, {Kind.JOB: tried_jobs, Kind.CONVERSATION: tried_talk})
     run = Run(
         world,
         options,
@@ -184,7 +185,11 @@ def _add_workflows(
     intents = [intent for intent in intents if not may_do_nothing(intent)]
     intents = [intent for intent in intents if not hands_over(intent)]  # That ends an agent's part.
     intents = [intent for intent in intents if not said_givens(trials[0].world.layout, intent)]
-    sizes = [size for size in options.sizes if size[0] <= len({intent.service for intent in intents})]
+    sizes = [
+        size
+        for size in declared_plans.shares_of_sizes(trials[0].world.program, options)
+        if size[0] <= len({intent.service for intent in intents})
+    ]
     if not sizes:
         return setting
     refusable = tried.able.get(Quota(Kind.REFUSAL, 0), [])

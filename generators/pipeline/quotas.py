@@ -102,21 +102,27 @@ def _shares_of_levels(options: Options, kind: Kind, tried: LevelTrials) -> dict[
     return {Quota(kind, 0, level=level): share * whole for level, share in able.items()}
 
 
-def _shares_in_groups(options: Options, hops: Mapping[int, int]) -> dict[Quota, int]:
+def _shares_in_groups(
+    options: Options, hops: Mapping[int, int], sizes: Mapping[tuple[int, int], int]
+) -> dict[Quota, int]:
     """Every quota that the options allow, with its share among those of its kind and hops."""
     kinds = options.kinds or DEFAULT_SHARES
     shares = {Quota(kind, n): 1 for kind in (Kind.ACTION, Kind.REFUSAL) if kind in kinds for n in hops}
     shares |= {Quota(Kind.QUESTION, n, form): share for form, share in options.forms.items() for n in hops}
-    for (services, steps), share in options.sizes.items():
+    for (services, steps), share in sizes.items():
         shares |= {Quota(Kind.WORKFLOW, n, services=services, steps=steps): share for n in hops}
     return shares
 
 
 def shares_of(
-    options: Options, hops: Mapping[int, int], tried: TrialResults, levelled: Mapping[Kind, LevelTrials]
+    options: Options,
+    hops: Mapping[int, int],
+    sizes: Mapping[tuple[int, int], int],
+    tried: TrialResults,
+    levelled: Mapping[Kind, LevelTrials],
 ) -> dict[Quota, int]:
     """Kinds share out the tasks, hops share out each kind, and forms or sizes share out each length."""
-    kinds, in_group = options.kinds or DEFAULT_SHARES, _shares_in_groups(options, hops)
+    kinds, in_group = options.kinds or DEFAULT_SHARES, _shares_in_groups(options, hops, sizes)
     _require_possible(options, tried, list(in_group))
     able = [quota for quota in in_group if tried.able.get(quota)]
     weights: dict[Quota, Fraction] = {}

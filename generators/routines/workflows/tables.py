@@ -54,7 +54,7 @@ _YIELDS_TO_A_GIVEN = 2  # How much likelier an edge is to start at one.
 # A sentence that opens so is taken for a statement, which can't run on from "Then".
 _STATEMENT = re.compile(
     r"(I|We|You|He|She|It|They|My|Our|Your|The|An?|This|That|These|Those|There|If|As|Since|Because|For|On|In|From|At"
-    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time|So|While)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
+    r"|Now|Also|Next|Then|First|Hi|Hello|Sorry|Bad|Good|Plans|Some|Someone|Time|So|While|To)\b|[^A-Z]|.[^a-z]|\S*[,:]|$"
 )
 
 
