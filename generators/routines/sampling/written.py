@@ -11,6 +11,7 @@ from paracosm.engine.routines.definitions import inline, routine
 from paracosm.engine.routines.intrinsics import random_below, random_item, require, union, write, writing
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import read, write_words
+from paracosm.engine.scoring.value_bounds import fields_read_by
 from paracosm.generators.analysis.hop_graph import Hop, HopGraph
 from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
@@ -93,6 +94,11 @@ def silent_shapes(analysis: WorldAnalysis, intent: Intent, wanted: Type) -> list
     """For each number of hops, those that lead to such a given and don't tell how the request turns out."""
     graph, written, telling = analysis.hops, analysis.written, analysis.telling_fields(intent)
 
+    def is_confusing(shape: Shape) -> bool:
+        """As "the manager's peers, without their manager" is."""
+        last = graph.all[shape.hops[-1]]
+        return last.source is last.target and last.field in fields_read_by(intent)
+
     def tells(shape: Shape) -> bool:
         filters = [graph.filters[each] for each in shape.filters if each != NO_FILTER]
         return not telling.isdisjoint(filters) or any(is_telling(graph.all[hop], telling) for hop in shape.hops)
@@ -100,7 +106,8 @@ def silent_shapes(analysis: WorldAnalysis, intent: Intent, wanted: Type) -> list
     entity = types.innermost(wanted)
     assert isinstance(entity, types.Entity)
     lengths = written.leading_to(entity, several=wanted is not entity)
-    return [[number for number in own if not tells(written.shapes[number])] for own in lengths]
+    shapes = written.shapes
+    return [[at for at in own if not tells(shapes[at]) and not is_confusing(shapes[at])] for own in lengths]
 
 
 @inline

@@ -195,3 +195,15 @@ def test_check_warns_of_a_wording_that_no_agent_could_follow():
 def test_mistakes_are_explained(line, message):
     with pytest.raises(paracosm.WorldError, match=message):
         world_of(f"{DIARY}\n{line}\n")
+
+
+def test_a_link_that_the_answer_reads_is_not_in_the_reference():
+    text = DIARY + (
+        """refer Person.boss "{}'s boss"\n"""
+        'intent trade:\n    given person: Person\n    ask "What does {person} do?"\n    answer person.trade\n'
+        "intent chief:\n    given person: Person where person.boss != None\n"
+        '    ask "Who manages {person}?"\n    answer person.boss\n'
+    )
+    tasks = paracosm.generate(world_of(text), 100, kinds="question")
+    assert {task.intent for task in tasks if "boss" in task.prompt} == {"trade"}
+    assert any(task.intent == "chief" for task in tasks)
