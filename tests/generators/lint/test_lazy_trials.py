@@ -139,7 +139,7 @@ def test_harm_is_really_done_and_undone_and_scores_nothing():
 
 
 def test_the_agents_of_workflows_win_and_lose():
-    tasks = paracosm.generate(["hr", "helpdesk"], 300, kinds="workflow", links="type", hops=0, workers=1)
+    tasks = paracosm.generate(["hr", "helpdesk"], 300, kinds="workflow", links="type", steps=3, hops=0, workers=1)
     guesser = Guesser(tasks.world)
     agents = {
         "threshold": conditions.ThresholdReader(guesser, tasks[:150]),
