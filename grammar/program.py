@@ -452,6 +452,21 @@ class Program:
         """Ask only once the whole program is checked."""
         return [tool for intent in self.intents.values() for tool in intent.event_tools.values()]
 
+    @cached_property
+    def tool_numbers(self) -> dict[str, int]:
+        """Ask only once the whole program is checked."""
+        return {name: at for at, name in enumerate(self.tools)}
+
+    @cached_property
+    def has_events(self) -> bool:
+        """Ask only once the whole program is checked."""
+        return any(intent.events for intent in self.intents.values())
+
+    @cached_property
+    def has_hand_overs(self) -> bool:
+        """Ask only once the whole program is checked."""
+        return any(tool.hands_over for tool in self.tools.values())
+
     def with_used(self, names: Iterable[str]) -> set[str]:
         """These services, and all that they use, however indirectly."""
         found = set(names)

@@ -23,7 +23,7 @@ SEVERAL_POLICIES = 2**20  # Added to a policy's number when another forbids the 
 
 
 def number_of(layout: Layout, tool: Tool) -> int:
-    return list(layout.program.tools).index(tool.name)
+    return layout.program.tool_numbers[tool.name]
 
 
 def read_arguments(c: Compiler, tool: Tool) -> list[int]:

@@ -47,13 +47,9 @@ class Change(Struct):
     turns: int
 
 
-def has_events(layout: Layout) -> bool:
-    return any(intent.events for intent in layout.program.intents.values())
-
-
 @inline
 def others_have_acted() -> bool:
-    return has_events(layout) and bool(noted(Note.TURNS, 0))
+    return layout.program.has_events and bool(noted(Note.TURNS, 0))
 
 
 @inline
@@ -266,7 +262,7 @@ def _has_reached(turns: int, clock: int, happened: int) -> bool:
 
 @inline
 def add_early_changes(footprint: list[int], strays: list[int]) -> None:
-    if has_events(layout) and any(word <= -_FAR for word in footprint):
+    if layout.program.has_events and any(word <= -_FAR for word in footprint):
         _add_early_changes([-_FAR - word for word in footprint if word <= -_FAR], strays)
 
 

@@ -13,14 +13,10 @@ from paracosm.engine.vm.structs import ROW_BITS
 from paracosm.grammar.program import Tool
 
 
-def _are_possible(layout: Layout) -> bool:
-    return any(tool.hands_over for tool in layout.program.tools.values())
-
-
 @inline
 def made() -> Iterator[int]:
     """A cell's number for each different hand-over in the episode."""
-    if _are_possible(layout):
+    if layout.program.has_hand_overs:
         for number in count_to(noted(Note.HANDED_OVER, 0)):
             yield noted(Note.HANDED_OVER, number)
 
@@ -28,7 +24,7 @@ def made() -> Iterator[int]:
 @inline
 def are_all_of(footprint: list[int]) -> bool:
     """Whether a footprint has a hand-over, and no change."""
-    if not _are_possible(layout):
+    if not layout.program.has_hand_overs:
         return False
     return bool(footprint) and all(cell >= len(layout.columns) << ROW_BITS for cell in footprint)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from paracosm.generators.analysis.searches import Search, searches_of
 from paracosm.generators.analysis.visibility import Visibility
@@ -78,10 +79,19 @@ class HopGraph:
     def __init__(self, program: Program, visibility: Visibility) -> None:
         self.entities = program.entities
         self._numbers = {entity: at for at, entity in enumerate(program.entities)}
-        self._nouns = {e: [set(noun.split()) for f in e.fields if (noun := noun_of(f))] for e in program.entities}
+        self._nouns_with: dict[str, list[tuple[Entity, set[str]]]] = {}  # By a word of a field's noun.
+        self._linking_to: dict[Entity, list[Entity]] = {}
+        for entity in program.entities:
+            for words in (set(noun.split()) for field in entity.fields if (noun := noun_of(field))):
+                for word in words:
+                    self._nouns_with.setdefault(word, []).append((entity, words))
+            for linked in {types.required(field.type) for field in entity.stored}:
+                if isinstance(linked, Entity):
+                    self._linking_to.setdefault(linked, []).append(entity)
         worded = [field for entity in program.entities for field in entity.fields if field.says]
         learnable = [field for field in worded if visibility.is_learnable(field)]
         self.all = [Hop(entity) for entity in program.entities if entity.keys]
+        self._by_key = {hop.target: number for number, hop in enumerate(self.all)}
         for field in worded:
             target = types.innermost(field.type)
             if field in visibility.look_ups and _is_attribute(field) and field.entity.keys and not field.key:
@@ -94,6 +104,10 @@ class HopGraph:
         self._add_searches(searches_of(program, visibility), visibility)
         # For each number of hops, those that can end such a path; and those that can if it starts at no id.
         self.into, self.into_from_name = self._into(from_name=False), self._into(from_name=True)
+        self.to_many: dict[Entity, list[Hop]] = {}  # By their target.
+        for hop in self.all:
+            if hop.leads_to_many:
+                self.to_many.setdefault(hop.target, []).append(hop)
         # Tables that routines look up by the number of a hop, a filter or an entity.
         self.targets = [self.number_of(hop.target) for hop in self.all]
         self.sources = [self.number_of(hop.source) for hop in self.all]
@@ -112,10 +126,10 @@ class HopGraph:
         titles = [field for field in usable if str(noun_of(field)).split()[-1] in _TITLES]
         self._titles = {field for field in titles if sum(each.entity is field.entity for each in titles) == 1}
         self.hops_from_filter = [-1] * len(self.filters)  # For a link, the hop whose wording says it.
+        searched = {field.entity for field in usable}
         for number, hop in enumerate(self.all):
             link = hop.field.opposite if hop.field and hop.field.kind == "inverse" else None
-            is_searched = any(field.entity is hop.target for field in usable)
-            if link and is_searched and types.required(link.type) is hop.source and _says_whose(hop):
+            if link and hop.target in searched and types.required(link.type) is hop.source and _says_whose(hop):
                 self.filters.append(link)
                 self.hops_from_filter.append(number)
         self.filters_after: dict[int, list[int]] = {}
@@ -146,7 +160,7 @@ class HopGraph:
 
     def by_key(self, entity: Entity) -> int:
         """The number of the hop that starts a path at one of its rows."""
-        return self.all.index(Hop(entity))
+        return self._by_key[entity]
 
     def number_of(self, entity: Entity | None) -> int:
         return self._numbers[entity] if entity else -1
@@ -154,6 +168,7 @@ class HopGraph:
     def could_be_meant(self, field: Field) -> list[Entity]:
         """The entities to which a clause `whose <noun> is` could be taken to apply. A `date` may be a `due date`."""
         if isinstance(linked := types.required(field.type), Entity):  # "Raised by Lirla" may fit whatever links to her.
-            return [each for each in self.entities if any(types.required(f.type) is linked for f in each.stored)]
+            return self._linking_to.get(linked, [])
         words = set(str(noun_of(field)).split())
-        return [entity for entity in self.entities if any(words <= nouns for nouns in self._nouns[entity])]
+        nouns = self._nouns_with.get(min(words), ()) if words else chain.from_iterable(self._nouns_with.values())
+        return sorted({entity for entity, noun in nouns if words <= noun}, key=self.number_of)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -128,18 +129,27 @@ def _words_of(ask: Wording) -> set[str]:
     return {word.removesuffix("s") for word in re.findall(r"\w+", " ".join(map(str, parts)).lower())}
 
 
-def alluded_to(ask: Wording, entities: list[Entity]) -> list[Entity]:
-    """Those of which it states a field, or that a word of it leads to: `{guest.name}`, `the head of {firm}`."""
-    words = _words_of(ask)
-    found: set[Type] = {node.field.entity for node in tree.walk(*ask.function.body) if isinstance(node, tree.Get)}
-    found |= {types.innermost(f.type) for each in entities for f in each.fields if f.name.removesuffix("s") in words}
-    return [each for each in entities if each in found]
+class Mentions:
+    """Which entities a wording brings to mind."""
 
+    def __init__(self, entities: list[Entity]) -> None:
+        self._by_noun: dict[str, set[Entity]] = {}
+        self._by_field: dict[str, set[Entity]] = {}
+        for entity in entities:
+            self._by_noun.setdefault(entity.noun.split()[-1].removesuffix("s"), set()).add(entity)
+            for field in entity.fields:
+                if isinstance(target := types.innermost(field.type), Entity):
+                    self._by_field.setdefault(field.name.removesuffix("s"), set()).add(target)
 
-def spoken_of(intent: Intent, ask: Wording, entities: list[Entity]) -> list[Entity]:
-    """Those of which the step makes a row, or whose noun stands in the wording: `into the account of {person}`."""
-    words = _words_of(ask)
-    return [each for each in entities if each in writes_of(intent) or each.noun.split()[-1].removesuffix("s") in words]
+    def alluded_to(self, ask: Wording) -> set[Entity]:
+        """Those of which it states a field, or that a word of it leads to: `{guest.name}`, `the head of {firm}`."""
+        stated = {node.field.entity for node in tree.walk(*ask.function.body) if isinstance(node, tree.Get)}
+        return stated.union(*(self._by_field.get(word, ()) for word in _words_of(ask)))
+
+    def spoken_of(self, intent: Intent, ask: Wording) -> set[Entity]:
+        """Those of which the step makes a row, or whose noun stands in the wording: `into the account of {person}`."""
+        made = {each for each in writes_of(intent) if isinstance(each, Entity)}
+        return made.union(*(self._by_noun.get(word, ()) for word in _words_of(ask)))
 
 
 def can_be_judged_early(intent: Intent, position: int, first: Intent) -> bool:
@@ -167,6 +177,10 @@ def _tables_judged(intent: Intent) -> frozenset[Entity]:
     return frozenset(map(table_of, found | writes_of(intent)))
 
 
-def disturbs(later: Intent, earlier: Intent) -> bool:
-    """Whether one step writes a table that an earlier one writes, or is judged by."""
-    return not _tables_judged(earlier).isdisjoint(map(table_of, writes_of(later)))
+def disturbers(intents: Collection[Intent]) -> dict[Intent, set[Intent]]:
+    """For each, those that write a table that it writes, or is judged by."""
+    writers: dict[Entity, list[Intent]] = {}
+    for intent in intents:
+        for table in {*map(table_of, writes_of(intent))}:
+            writers.setdefault(table, []).append(intent)
+    return {each: {other for table in _tables_judged(each) for other in writers.get(table, ())} for each in intents}

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import compress
 
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.analysis.hop_graph import Hop
+from paracosm.generators.analysis.hop_graph import Hop, HopGraph
 from paracosm.generators.analysis.value_flow import ValueFlow, results_of
 from paracosm.grammar import tree, types
 from paracosm.grammar.program import Field, Function, Intent, Program
@@ -91,12 +91,45 @@ def telling_fields(program: Program, intent: Intent) -> set[Field]:
     return found | _set_with(program, flags) | _inputs_to(program, dates) | _dates_beside(program, found)
 
 
+def _told_by(hop: Hop) -> set[Field]:
+    if hop.field is None or hop.look_up:
+        return {hop.field} if hop.field and not hop.field.unique else set()
+    picks_by = _read_by(hop.field.function) if hop.field.function else set()
+    return {field for field in picks_by if not isinstance(types.innermost(field.type), types.Entity)}
+
+
 def is_telling(hop: Hop, telling: set[Field]) -> bool:
     """A search by such a value, or a derive that picks by one, as "the dearest ticket" does."""
-    if hop.field is None or hop.look_up:
-        return hop.field is not None and hop.field in telling and not hop.field.unique
-    picks_by = _read_by(hop.field.function) & telling if hop.field.function else set()
-    return any(not isinstance(types.innermost(field.type), types.Entity) for field in picks_by)
+    return not telling.isdisjoint(_told_by(hop))
+
+
+class TellingHops:
+    """The hops and filters that give away any of some fields."""
+
+    def __init__(self, graph: HopGraph) -> None:
+        self._filters = [graph.filters_after.get(at, graph.filters_of[to]) for at, to in enumerate(graph.targets)]
+        self._graph = graph
+        self._silent: dict[frozenset[Field], list[list[int]]] = {frozenset(): self._filters}
+        self._telling: dict[Field, list[int]] = {}
+        self._filtered_by: dict[Field, list[int]] = {}
+        for number, hop in enumerate(graph.all):
+            for field in _told_by(hop):
+                self._telling.setdefault(field, []).append(number)
+            for at in self._filters[number]:
+                self._filtered_by.setdefault(graph.filters[at], []).append(number)
+
+    def hops(self, telling: set[Field]) -> list[int]:
+        return sorted({hop for field in telling for hop in self._telling.get(field, ())})
+
+    def silent_filters(self, telling: set[Field]) -> list[list[int]]:
+        """For each hop, those that may follow it and are by none of these."""
+        barred = frozenset(field for field in telling if field in self._filtered_by)
+        if barred not in self._silent:
+            found = [*self._filters]
+            for hop in {hop for field in barred for hop in self._filtered_by[field]}:
+                found[hop] = [at for at in found[hop] if self._graph.filters[at] not in barred]
+            self._silent[barred] = found
+        return self._silent[barred]
 
 
 def _is_dated(field: Field) -> bool:

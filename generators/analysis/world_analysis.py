@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -15,11 +16,12 @@ from paracosm.engine.world import World
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
 from paracosm.generators.analysis.argument_sources import Roles
+from paracosm.generators.analysis.forward_hops import ForwardHops
 from paracosm.generators.analysis.hop_graph import HopGraph
 from paracosm.generators.analysis.open_choices import OpenChoices, open_choices
 from paracosm.generators.analysis.phrase_forms import forms_of
-from paracosm.generators.analysis.step_interfaces import Taker, offers_of, takers_of
-from paracosm.generators.analysis.telling_fields import telling_fields
+from paracosm.generators.analysis.step_interfaces import Mentions, Taker, offers_of, takers_of
+from paracosm.generators.analysis.telling_fields import TellingHops, telling_fields
 from paracosm.generators.analysis.visibility import Visibility
 from paracosm.generators.analysis.written_references import WrittenReferences
 from paracosm.grammar import tree, types
@@ -52,6 +54,8 @@ class WorldAnalysis:
         self.is_write = [*(tool.writes for tool in self.tools), False]
         # Those with events come last, so that adding one changes no other's tasks.
         self.intents = sorted(program.intents.values(), key=lambda intent: bool(intent.events))
+        self.intent_numbers = {intent: number for number, intent in enumerate(self.intents)}
+        self.tool_numbers = {tool: number for number, tool in enumerate(self.tools)}
         self.roles = {intent: Roles(program, self.visibility, intent) for intent in program.all_intents.values()}
         yielded = {(offer.name, offer.type) for each in self.intents if not each.events for offer in offers_of(each)}
         self.takers = {
@@ -82,10 +86,12 @@ class WorldAnalysis:
         self._open_choices: dict[Wording, OpenChoices] = {}
         self._telling_fields: dict[Intent, set[Field]] = {}
         self.arguments: dict[tuple[Intent, Tool, int], int] = {}  # Each argument of a write has its own tallies.
+        self.arguments_of: dict[Intent, list[tuple[Tool, int]]] = {intent: [] for intent in self.roles}
         for intent in self.roles:
             for tool in dict.fromkeys(call.tool for call in argument_roles.calls_in(intent) if call.tool.writes):
                 for position in range(len(tool.parameters)):
                     self.arguments[intent, tool, position] = len(self.arguments)
+                    self.arguments_of[intent].append((tool, position))
         self.chosen_from = {
             part
             for intent, tool, position in self.arguments
@@ -120,6 +126,22 @@ class WorldAnalysis:
         self.references = types.List(Struct((INT, types.List(hop)), ("given", "path")))
         self.calls = types.List(Struct((self.tool_names, TEXT)))
 
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.program.entities)
+
+    @cached_property
+    def forward_hops(self) -> ForwardHops:
+        return ForwardHops(self.hops)
+
+    @cached_property
+    def telling_hops(self) -> TellingHops:
+        return TellingHops(self.hops)
+
+    @cached_property
+    def watched_tools(self) -> list[Tool]:
+        return [tool for tool in self.tools if tool.watched]
+
     def _may_seek(self, intent: Intent, tool: Tool, position: int) -> bool:
         role = self.roles[intent].of(tool, position)
         return not (role.stated or () in role.trusted or role.free)
@@ -144,7 +166,7 @@ class WorldAnalysis:
         return self.variants[name, function]
 
     def numbered(self, tools: Iterable[Tool]) -> dict[int, Tool]:
-        return {self.tools.index(tool): tool for tool in tools}
+        return {self.tool_numbers[tool]: tool for tool in tools}
 
     def routine(self, function: Callable[..., Any], *constants: Hashable) -> Routine:
         """A @routine of generation, for these values of its compile-time parameters."""

@@ -51,7 +51,7 @@ class _AgendaRunner(Runner):
         self, analysis: WorldAnalysis, quotas: Sequence[Quota], requests: Requests, setting: RunSettings
     ) -> None:
         super().__init__(analysis, dict.fromkeys(quotas, ()), setting=setting)
-        self._refusable[[analysis.intents.index(intent) for intent in requests.forbidden]] = True
+        self._refusable[[analysis.intent_numbers[intent] for intent in requests.forbidden]] = True
         code = analysis.code
         slots = {slot for quota in quotas for agenda in requests.agendas(quota.level) for slot in agenda} | {Slot.PLAIN}
         drawers = [

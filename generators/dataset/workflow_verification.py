@@ -10,7 +10,7 @@ from paracosm.engine.plan import OUTCOMES, Step
 from paracosm.engine.task import Task
 from paracosm.engine.tools.arguments import encode
 from paracosm.generators.analysis import dependency_graph
-from paracosm.generators.analysis.step_interfaces import offer_named, offers_of
+from paracosm.generators.analysis.step_interfaces import disturbers, offer_named, offers_of
 from paracosm.generators.routines.runner import Runner
 from paracosm.generators.routines.workflows import record
 from paracosm.generators.routines.workflows.tables import TableWriter
@@ -35,7 +35,8 @@ def _declared_as(writer: TableWriter, name: str, steps: list[Step], step: Step) 
 def _stored_words(writer: TableWriter, task: Task, step: Step, proof: dict[str, Any]) -> list[int]:
     """The first members of a StepState."""
     steps, table, name = task.steps, writer.code.table, (task.graph or {}).get("workflow")
-    own = [writer.intent(step.intent, [each.intent for each in steps], None), OUTCOMES.index(step.outcome)]
+    disturbed_by = disturbers([each.intent for each in steps])[step.intent]
+    own = [writer.intent(step.intent, disturbed_by, None), OUTCOMES.index(step.outcome)]
     if not (edge := step.edge):
         return [*own, 0, 0, -1, 0, 0, 0, 0, 0, 0]
     (taker,) = (each for each in writer.analysis.takers[step.intent] if each.variable.name == edge["given"])

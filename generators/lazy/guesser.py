@@ -97,7 +97,7 @@ def unnamed(step: Step, references: list[Any]) -> tuple[int, ...]:
 def _record_and_perform(tool: Tool, *arguments: Value) -> Value:
     if tool.writes or tool.watched:
         move = array_of(
-            analysis.tools.index(tool), arguments_as_json(tool, arguments), forbidding_policy(tool, arguments)
+            analysis.tool_numbers[tool], arguments_as_json(tool, arguments), forbidding_policy(tool, arguments)
         )
         context.calls.append(cast(SolutionCall, move))
     return perform(tool, *arguments)

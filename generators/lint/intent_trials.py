@@ -258,10 +258,8 @@ def hidden_yields(universe: Universe, intent: Intent) -> list[Offer]:
 
 def missing_goals(intent: Intent, runner: Runner) -> list[Diagnostic]:
     found = []
-    for (owner, tool, position), number in runner.analysis.arguments.items():
-        if owner is not intent:
-            continue
-        went_through, scored = runner.tallies[number]
+    for tool, position in runner.analysis.arguments_of[intent]:
+        went_through, scored = runner.tallies[runner.analysis.arguments[intent, tool, position]]
         if went_through >= _ENOUGH_DRAWS and scored >= _NEARLY_ALWAYS * went_through:
             call, name = (
                 next(call for call in argument_roles.calls_in(intent) if call.tool is tool),

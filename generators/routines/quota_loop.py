@@ -83,7 +83,7 @@ def _add_task(quota: QuotaState) -> bool:
 @routine
 def make_task(intent: Intent, quota: QuotaState) -> None:
     """Add one task to a quota, or reject the draw."""
-    is_refusal, number = quota.kind == KINDS.index(Kind.REFUSAL), analysis.intents.index(intent)
+    is_refusal, number = quota.kind == KINDS.index(Kind.REFUSAL), analysis.intent_numbers[intent]
     context.rejects = quota.rejects
     if intent.events:
         _make_task_with_events(intent, quota)
@@ -111,7 +111,7 @@ def _make_task_with_events(intent: Intent, quota: QuotaState) -> None:
     branches = certify_branches(intent, candidate)
     for task in branches:
         if context.held_out is not None:
-            _require_wanted_side(context.held_out, analysis.intents.index(intent), task)
+            _require_wanted_side(context.held_out, analysis.intent_numbers[intent], task)
     picked = mix(branches[0].seed, _COIN) % len(branches)
     _write_task(intent, branches[picked], quota, False)
     if intent.events[0].kind == IMPOSTOR and quota.wanted:
@@ -159,7 +159,7 @@ def _require_wanted_side(held: HeldOut, intent: int, task: Candidate) -> None:
 
 @inline
 def _write_task(intent: Intent, task: Candidate, quota: QuotaState, is_twin: bool) -> None:
-    _write(analysis.intents.index(intent), partial(records.write_givens, intent), task, quota, is_twin)
+    _write(analysis.intent_numbers[intent], partial(records.write_givens, intent), task, quota, is_twin)
     if intent.setup:
         planting.write_planted(intent)
     records.end_text("setup")

@@ -139,7 +139,7 @@ def read_candidate(intent: Intent) -> Candidate:
     for tool in intent.event_tools.values():  # Each intent has its own, and all have the same name.
         for call in candidate.calls:
             if [name == tool.name for name in analysis.tool_names.labels][call.tool]:
-                call.tool = analysis.tools.index(tool)
+                call.tool = analysis.tool_numbers[tool]
     return candidate
 
 

@@ -114,7 +114,7 @@ class Runner:
             if quota.kind == Kind.WORKFLOW:
                 makers = [analysis.routine(make_workflow)]
                 state.services, state.steps = quota.services, quota.steps
-                state.starters = self._list([analysis.intents.index(intent) for intent in intents[quota]])
+                state.starters = self._list([analysis.intent_numbers[intent] for intent in intents[quota]])
             state.makers = self._list([analysis.code.link(maker) - analysis.code.base for maker in makers])
             state.rejects = self._rejects[row].ctypes.data
             if quota.kind == Kind.REFUSAL and (twins := Quota(Kind.ACTION, quota.hops)) in self._states:

@@ -86,6 +86,7 @@ class _Writer:
         nouns = Counter(entity.noun for entity in program.entities)
         # A name that two services share can't be written in a third.
         self.nameable = dict.fromkeys(entity for entity in program.entities if entity.keys and nouns[entity.noun] == 1)
+        self._reached = {hop.target for hop in self.analysis.hops.all if hop.source}
         self.subjects = [entity for entity in self.nameable if entity.service in requested] or [*self.nameable]
 
     def declarations(self, forms: Collection[str], skipped: Collection[str]) -> Iterator[str]:
@@ -106,7 +107,7 @@ class _Writer:
         return [field for field in self._worded(entity) if types.innermost(field.type) in self.nameable]
 
     def _is_reached(self, entity: Entity, many: bool = False) -> bool:
-        return any(s.target is entity and (s.leads_to_many if many else s.source) for s in self.analysis.hops.all)
+        return entity in (self.analysis.hops.to_many if many else self._reached)
 
     def _chain(self, entity: Entity, name: str) -> Iterator[str]:
         # The answer is optional only so that the system prompt reads as it does where there is none.

@@ -84,15 +84,15 @@ def _reversed(value: Value, type_: Type) -> Value:
 
 @inline
 def _check_order_of_calls(intent: Intent, swappable: frozenset[Tool], candidate: Candidate, allowed: list[int]) -> None:
-    moves = [tool in swappable for tool in analysis.tools]
-    moved = [call for call in candidate.calls if call.tool != analysis.ask_user and moves[call.tool]]
+    movable = sorted(analysis.numbered(swappable))
+    moved = [call for call in candidate.calls if call.tool in movable]
     left = len(moved)
     if left < 2:
         return
     restart()
     for call in candidate.calls:
         made = call
-        if call.tool != analysis.ask_user and moves[call.tool]:
+        if call.tool in movable:
             left -= 1
             made = moved[left]
         if not _is_made(intent, made):

@@ -171,7 +171,7 @@ def _check_outcome(intent: Intent, candidate: Candidate, allowed: list[int], hop
 @inline
 def _blame_author(intent: Intent, candidate: Candidate) -> None:
     """A solution that misses its own goal shows a bug in the world, which ends the run."""
-    context.culprit = analysis.intents.index(intent)
+    context.culprit = analysis.intent_numbers[intent]
     context.missed = missed_goals(intent, candidate.givens, wants_all=True)
     set_message(candidate.prompt)
     reject(Reject.MISSED_GOAL)

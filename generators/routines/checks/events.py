@@ -69,7 +69,7 @@ def _play_with_waits_that_end(intent: Intent, calls: list[SolutionCall]) -> None
         before = noted(Note.EVENTS, Slot.HAPPENED)
         play(intent, [call])
         for tool in _waits(intent):
-            if call.tool == analysis.tools.index(tool) and is_none(read_arguments(tool, call.arguments)[0]):
+            if call.tool == analysis.tool_numbers[tool] and is_none(read_arguments(tool, call.arguments)[0]):
                 require(noted(Note.EVENTS, Slot.HAPPENED) != before, Reject.ENDLESS_WAIT)
 
 

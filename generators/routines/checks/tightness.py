@@ -54,7 +54,7 @@ def _writes_of(intent: Intent) -> list[Tool]:
 
 def scored_tools(analysis: WorldAnalysis, intent: Intent) -> dict[int, Tool]:
     """Those whose calls can bear on a score."""
-    return analysis.numbered([*_writes_of(intent), *(tool for tool in analysis.tools if tool.watched)])
+    return analysis.numbered([*_writes_of(intent), *analysis.watched_tools])
 
 
 @routine

@@ -141,7 +141,7 @@ def draw_request(intent: Intent, slot: int, holds_back: bool, is_last: bool, ear
         write_details(intent, candidate, is_refusal)
     allowed = _carry_out(intent, candidate.givens, is_done)
     require(not any(each.is_done and each.missed_goals(each.givens, False) for each in earlier), Reject.CLASH)
-    context.allowed, number = allowed, analysis.intents.index(intent)
+    context.allowed, number = allowed, analysis.intent_numbers[intent]
     uses_held = context.held_out is not None and holdout.uses_held(context.held_out, number, candidate)
     missed = partial(missed_goals, intent)
     return Drawn(

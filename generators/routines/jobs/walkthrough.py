@@ -370,7 +370,7 @@ def _recording(analysis: WorldAnalysis, intent: Intent) -> Function:
 
 @routine
 def _record_call(tool: Tool, *arguments: Value) -> Value:
-    context.calls.append(SolutionCall(analysis.tools.index(tool), arguments_as_json(tool, arguments)))
+    context.calls.append(SolutionCall(analysis.tool_numbers[tool], arguments_as_json(tool, arguments)))
     return perform(tool, *arguments)
 
 

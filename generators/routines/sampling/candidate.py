@@ -21,7 +21,6 @@ from paracosm.engine.routines.world_access import Givens, as_json, evaluate, run
 from paracosm.engine.scoring.goals import givens_type
 from paracosm.generators import question_forms
 from paracosm.generators.analysis import argument_roles
-from paracosm.generators.analysis.telling_fields import is_telling
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines import records
@@ -163,15 +162,11 @@ def _draw_generic_question(intent: Intent, candidate: Candidate, hops: int) -> N
 
 def _silent_filters(analysis: WorldAnalysis, intent: Intent) -> list[list[int]]:
     """For each hop, those that may follow it and whose values don't tell how the request turns out."""
-    hops, telling = analysis.hops, analysis.telling_fields(intent)
-    own = [[at for at in filters if hops.filters[at] not in telling] for filters in hops.filters_of]
-    searched = {hop: [at for at in each if hops.filters[at] not in telling] for hop, each in hops.filters_after.items()}
-    return [searched.get(number, own[target]) for number, target in enumerate(hops.targets)]
+    return analysis.telling_hops.silent_filters(analysis.telling_fields(intent))
 
 
 def _telling_hops(analysis: WorldAnalysis, intent: Intent) -> list[int]:
-    telling = analysis.telling_fields(intent)
-    return [at for at, hop in enumerate(analysis.hops.all) if is_telling(hop, telling)] if telling else []
+    return analysis.telling_hops.hops(analysis.telling_fields(intent))
 
 
 def _by_key(analysis: WorldAnalysis, entity: Entity) -> int:
@@ -277,7 +272,7 @@ def _identity(intent: Intent, candidate: Candidate) -> int:
         givens = as_json(array_of(*[candidate.givens[at] for at in known]), type_, numbered=True)
     else:
         givens = as_json(candidate.givens, givens_type(intent), numbered=True)
-    hashed = mix(hash_of(givens), analysis.intents.index(intent))
+    hashed = mix(hash_of(givens), analysis.intent_numbers[intent])
     for reference in candidate.references:
         for node in reference.path:
             for part in (reference.given, node.hop, cast(int, node.filter), node.rows[0]):

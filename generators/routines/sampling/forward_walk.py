@@ -2,56 +2,18 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from itertools import pairwise
-
 from paracosm.engine.routines.definitions import Const, inline, routine
 from paracosm.engine.routines.intrinsics import random_below, random_item, reject, require
 from paracosm.engine.routines.loops import count_to, switch
 from paracosm.engine.routines.world_access import random_row
-from paracosm.generators.analysis.hop_graph import MAX_HOPS, HopGraph
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import analysis
 from paracosm.generators.routines.paths import last_row_of, place_of, select, target_of
 from paracosm.generators.routines.sampling.backward_walk import ANY_START, MOST_ROWS_SEARCHED
 from paracosm.generators.routines.structs import LARGEST_SET, Path, PathNode
-from paracosm.grammar import types
 from paracosm.grammar.types import Entity, Type
 
-_NO_HOPS: list[int] = []
 _STRIDE = 7_919  # A prime, so that going round a hop's options tries each once.
-
-
-@lru_cache(maxsize=8)
-def _onward(graph: HopGraph, wanted: Type) -> list[list[list[int]]]:
-    """For each number of hops left and each entity, the hops after which the rest can still end in what is wanted."""
-    end, is_row = types.innermost(wanted), isinstance(wanted, Entity)
-    usable = [
-        at for at, hop in enumerate(graph.all) if hop.target is end and hop.source and (is_row or hop.leads_to_many)
-    ]
-    tables = [[_NO_HOPS] * len(graph.entities)]
-    while len(tables) <= MAX_HOPS:
-        found: dict[int, list[int]] = {}
-        for number in usable:
-            found.setdefault(graph.sources[number], []).append(number)
-        tables.append([found.get(entity, _NO_HOPS) for entity in range(len(graph.entities))])
-        before, usable = usable, [at for at, to in enumerate(graph.targets) if to in found and graph.sources[at] >= 0]
-        if usable == before:  # All longer walks have the same options, and share one table.
-            tables += [tables[-1]] * (MAX_HOPS + 1 - len(tables))
-    return tables
-
-
-def _first_hops(graph: HopGraph, wanted: Type, by_value: bool, may_stay: bool) -> list[list[int]]:
-    """For each number of hops in all."""
-    starts = [
-        at
-        for at, hop in enumerate(graph.all)
-        if not hop.source and (graph.is_by_title[at] and not by_value if hop.search else bool(hop.look_up) == by_value)
-    ]
-    found = [*[_NO_HOPS] * by_value, [at for at in starts if graph.all[at].target is wanted and may_stay]]
-    for before, table in pairwise(_onward(graph, wanted)):
-        found.append(found[-1] if table is before else [at for at in starts if table[graph.targets[at]]])
-    return found[: MAX_HOPS + 1]
 
 
 @routine
@@ -73,7 +35,7 @@ def _draw_first_hop(options: list[int]) -> int:
 @routine
 def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hops: int) -> Path:
     """A path to one row, or to several if a set is wanted. Every row before the last is the only one its hop gives."""
-    first_hops = _first_hops(analysis.hops, wanted, by_value, may_stay)[hops]
+    first_hops = analysis.forward_hops.first(wanted, by_value, may_stay)[hops]
     require(first_hops, Reject.NO_PATH)
     first = _draw_first_hop(first_hops)
     entity, is_by_key = target_of(first), analysis.hops.is_by_key[first]
@@ -83,7 +45,7 @@ def walk_forward(wanted: Type, by_value: Const[bool], may_stay: Const[bool], hop
     path, visited = [PathNode(first, None, rows)], [place_of(entity, row)]
     left = hops - by_value
     while left:
-        options = _onward(analysis.hops, wanted)[left][entity]
+        options = analysis.forward_hops.onward(wanted)[left][entity]
         left -= 1
         at = random_below(len(options))
         for _ in count_to(len(options)):

@@ -75,7 +75,7 @@ def _memo_number(analysis: WorldAnalysis, intent: Intent, position: int) -> int 
     others = {each.variable for each in intent.givens} - {given.variable}
     if not given.condition or given.condition.effects or argument_roles.depends_on(given, others) or intent.events:
         return None
-    return len(analysis.facts) + analysis.intents.index(intent) if intent in analysis.takers else None
+    return len(analysis.facts) + analysis.intent_numbers[intent] if intent in analysis.takers else None
 
 
 @inline
@@ -119,7 +119,7 @@ def draw_given(intent: Intent, position: Const[int], givens: Givens) -> Value:
 @inline
 def _draw_set(entity: Entity) -> list[int]:
     """A set that a plural phrase can name: what one row has, or those of them that share a value."""
-    many = [hop for hop in analysis.hops.all if hop.target is entity and hop.leads_to_many]
+    many = analysis.hops.to_many.get(entity, ())
     if not many:
         any_rows = all_rows(entity)
         keep_random(any_rows, random_between(2, 4))

@@ -51,7 +51,7 @@ def draw_for_verdict(intent: Intent, is_refusal: bool, refusal: Candidate | None
 
 @inline
 def _has_refusals(intent: Intent) -> bool:
-    number = analysis.intents.index(intent)
+    number = analysis.intent_numbers[intent]
     return context.intent_tables[number].is_refusable if is_in_workflow() else bool(context.refusable[number])
 
 

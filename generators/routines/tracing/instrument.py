@@ -260,7 +260,7 @@ def _shows(getter: Getter, fact: Field | Entity, row: int) -> bool:
 def planned_call(tool: Tool, *arguments: Value) -> Value:
     """Call a tool as the solver, and add the call to the solution."""
     forbidden_by = _judge(tool, arguments)
-    text, number = arguments_as_json(tool, arguments), analysis.tools.index(tool)
+    text, number = arguments_as_json(tool, arguments), analysis.tool_numbers[tool]
     if tool.writes and context.may_look_up:
         doubt_fetches()
     if not forbidden_by and (tool.writes or _is_new_look_up(number, text)):
@@ -315,7 +315,7 @@ def _judge(tool: Tool, arguments: Sequence[Value]) -> int:
 @routine
 def _decline(tool: Tool, forbidden_by: int, row: int) -> None:
     """Add a forbidden call to those that the solution declines."""
-    policies, number = analysis.program.policies, analysis.tools.index(tool)
+    policies, number = analysis.program.policies, analysis.tool_numbers[tool]
     require(forbidden_by < SEVERAL_POLICIES, Reject.PARTLY_FORBIDDEN)
     require(tool.writes and not [each.orders_calls for each in policies][forbidden_by - 1], Reject.BREAKS_POLICY)
     with writing() as pair:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
 from paracosm.engine.plan import writes_of
 from paracosm.engine.routines.definitions import in_python
@@ -17,14 +18,12 @@ from paracosm.generators.analysis.plan_hops import PlanHops, sums
 from paracosm.generators.analysis.step_interfaces import (
     Offer,
     Taker,
-    alluded_to,
     can_be_judged_early,
-    disturbs,
+    disturbers,
     first_words,
     offer_named,
     offers_of,
     short_phrase,
-    spoken_of,
 )
 from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.routines import records
@@ -64,6 +63,7 @@ class TableWriter:
     def __init__(self, analysis: WorldAnalysis) -> None:
         self.analysis, self.code = analysis, analysis.code
         self._takers: dict[Taker, dict[str, int]] = {}
+        self._routes: dict[dependency_graph.Routes, int] = {}
 
     def place(self, structure: type, **members: int) -> int:
         return self.code.base + self.code.string(bytes(in_python(structure)(**members)))
@@ -80,18 +80,16 @@ class TableWriter:
     def intent(
         self,
         intent: Intent,
-        others: Collection[Intent],
+        disturbed_by: Collection[Intent],
         outputs: Sequence[int] | None,
         is_refusable: bool = False,
         plans: Sequence[int] = (),
     ) -> int:
         """Without `outputs`, it reads stored candidates in place of drawing them."""
         analysis, table = self.analysis, self.code.table
-        chosen = (
-            analysis.roles[intent].of(tool, at).chosen for owner, tool, at in analysis.arguments if owner is intent
-        )
-        spoken = [spoken_of(intent, ask, analysis.program.entities) for ask in intent.wordings]
-        alluded = [alluded_to(ask, analysis.program.entities) for ask in intent.wordings]
+        chosen = (analysis.roles[intent].of(tool, at).chosen for tool, at in analysis.arguments_of[intent])
+        spoken = [analysis.mentions.spoken_of(intent, ask) for ask in intent.wordings]
+        alluded = [analysis.mentions.alluded_to(ask) for ask in intent.wordings]
         is_planted = intent.setup and outputs is not None
         return self.place(
             IntentTable,
@@ -111,7 +109,7 @@ class TableWriter:
             write_givens=self._linked(records.write_givens, intent),
             replant=self._linked(planting.replant, intent) if is_planted else 0,
             write_planted=self._linked(planting.write_planted, intent) if is_planted else 0,
-            number=analysis.intents.index(intent),
+            number=analysis.intent_numbers[intent],
             service=[service.name for service in analysis.program.services].index(intent.service),
             name=self.code.text(intent.name),
             heading=self._members("{", service=intent.service, intent=intent.name),
@@ -119,18 +117,16 @@ class TableWriter:
             is_refusable=is_refusable,
             drawn_givens=sum(map(argument_roles.is_drawn, intent.givens)),
             creates=table(sorted(analysis.hops.number_of(e) for e in writes_of(intent) if isinstance(e, Entity))),
-            speaks_of=table([table([*map(analysis.hops.number_of, each)]) for each in spoken]),
-            alludes_to=table([table([*map(analysis.hops.number_of, each)]) for each in alluded]),
+            speaks_of=table([table(sorted(map(analysis.hops.number_of, each))) for each in spoken]),
+            alludes_to=table([table(sorted(map(analysis.hops.number_of, each))) for each in alluded]),
             phrases=self._texts([phrase for each in intent.yields.values() for phrase in each.says]),
             is_command=table([not _STATEMENT.match(first_words(ask)) for ask in intent.wordings]),
-            disturbed_by=table([analysis.intents.index(other) for other in others if disturbs(other, intent)]),
+            disturbed_by=table(sorted(analysis.intent_numbers[other] for other in disturbed_by)),
             outputs=table(outputs or []),
             plans=table(plans),
         )
 
-    def output(
-        self, offer: Offer, links: Sequence[Sequence[Sequence[int]]] = (), tested: Sequence[Field | None] = ()
-    ) -> int:
+    def output(self, offer: Offer, links: Sequence[Sequence[int]] = (), tested: Sequence[Field | None] = ()) -> int:
         analysis, table = self.analysis, self.code.table
         return self.place(
             StepOutput,
@@ -143,7 +139,7 @@ class TableWriter:
             key_hop=analysis.hops.by_key(offer.type) if isinstance(offer.type, Entity) else -1,
             position=-1 if offer.position is None else offer.position,
             conditions=table([self.condition(offer, field) for field in tested]),
-            links=table([table([table(group) for group in groups]) for groups in links]),
+            links=table([table(groups) for groups in links]),
         )
 
     def condition(self, offer: Offer, field: Field | None) -> int:
@@ -166,15 +162,16 @@ class TableWriter:
         table = self.code.table
         if link.taker not in self._takers:
             self._takers[link.taker] = self._members_for(link.taker)
-        routes = table([table([table(route) for route in routes]) for routes in link.routes])
-        return self.place(Link, routes=routes, **self._takers[link.taker])
+        if link.routes not in self._routes:
+            self._routes[link.routes] = table([table([table(route) for route in routes]) for routes in link.routes])
+        return self.place(Link, routes=self._routes[link.routes], **self._takers[link.taker])
 
     def _members_for(self, taker: Taker) -> dict[str, int]:
         """Those that all links to it share."""
         table = self.code.table
         referring = [at for at in taker.wordings if {*taker.intent.wordings[at].referenced} - {taker.position}]
         return {
-            "intent": self.analysis.intents.index(taker.intent),
+            "intent": self.analysis.intent_numbers[taker.intent],
             "position": taker.position,
             "heading": self._members(",", given=taker.variable.name),
             "is_set": isinstance(taker.variable.type, types.Set),
@@ -218,7 +215,7 @@ class TableWriter:
                 members["subjects"] = self._texts(step.test.says)
         return self.place(
             Declared,
-            intent=self.analysis.intents.index(step.intent),
+            intent=self.analysis.intent_numbers[step.intent],
             workflow=self.code.text(workflow.name),
             source=source,
             extras=table([self.extra(step, supply) for supply in step.supplies[1:]]),
@@ -287,34 +284,51 @@ def lay_out(
             by_hops[total].append(address)
     declared = {step.intent for step in placed if step}
     needed = [each for each in intents if by_type or each in declared]
-    found, starters = {}, dict[tuple[Size, int], list[Intent]]()
+    found, starters, disturbing = {}, dict[tuple[Size, int], list[Intent]](), disturbers(needed)
     for intent in needed:
         listed = []
         for size, by_hops in own.get(intent, {}).items():
             listed.append(writer.place(Plans, services=size[0], steps=size[1], by_hops=table([*map(table, by_hops)])))
             for total in (at for at, each in enumerate(by_hops) if each):
                 starters.setdefault((size, total), []).append(intent)
-        found[intent] = writer.intent(intent, needed, outputs.get(intent, []), intent in refusable, listed)
+        found[intent] = writer.intent(intent, disturbing[intent], outputs.get(intent, []), intent in refusable, listed)
     return table([found.get(intent, 0) for intent in analysis.intents]), starters, [*outputs]
+
+
+class _Group(NamedTuple):
+    """The links from one offer to one service's actions, or to its questions."""
+
+    first: int  # The number of its first taker, by which groups are in order.
+    wanted: Wanted
+    address: int
 
 
 def _links_by_type(
     writer: TableWriter, intents: Sequence[Intent], hidden: Collection[Offer]
 ) -> dict[Intent, list[int]]:
     links = dependency_graph.Links(writer.analysis, intents)
-    addresses: dict[dependency_graph.Link, int] = {}
+    numbers = {taker: number for number, taker in enumerate(links.takers)}
+    services = [*dict.fromkeys(taker.intent.service for taker in links.takers)]
+    place = cache(writer.link)
+
+    def groups_to(service: str, offer: Offer) -> Iterator[_Group]:
+        by_wanted: dict[Wanted, list[dependency_graph.Link]] = {}
+        for link in links.leaving(offer, service):
+            if (later := link.taker.intent) is not offer.intent:
+                by_wanted.setdefault(Wanted.QUESTION if later.answer else Wanted.ACTION, []).append(link)
+        for wanted, own in by_wanted.items():
+            yield _Group(numbers[own[0].taker], wanted, writer.code.table([*map(place, own)]))
+
+    abroad: dict[Hashable, list[_Group]] = {}  # The groups in other services are the same for a service's like offers.
     outputs: dict[Intent, list[int]] = {}
     for intent in intents:
-        for offer in offers_of(intent) if argument_roles.writes(intent) and not intent.answer else ():
-            groups: dict[Wanted, dict[str, list[int]]] = {wanted: {} for wanted in Wanted}
-            for link in links.leaving(offer) if offer not in hidden else ():
-                later = link.taker.intent
-                if link not in addresses:
-                    addresses[link] = writer.link(link)
-                wanted = Wanted.QUESTION if later.answer else Wanted.ACTION
-                groups[wanted].setdefault(later.service, []).append(addresses[link])
-            if any(groups.values()):
-                leaving = [[*by_service.values()] for by_service in groups.values()]
+        offers = offers_of(intent) if argument_roles.writes(intent) and not intent.answer else ()
+        for offer in (each for each in offers if each not in hidden):
+            key = intent.service, offer.type, "" if isinstance(offer.type, Entity) else offer.name
+            if key not in abroad:
+                abroad[key] = [group for each in services if each != intent.service for group in groups_to(each, offer)]
+            if groups := sorted([*abroad[key], *groups_to(intent.service, offer)]):
+                leaving = [[each.address for each in groups if each.wanted is wanted] for wanted in Wanted]
                 origin = writer.output(offer, leaving, dependency_graph.testable(writer.analysis, offer))
                 outputs.setdefault(intent, []).extend([origin] * (_YIELDS_TO_A_GIVEN if offer.position is None else 1))
     return outputs
