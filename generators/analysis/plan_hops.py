@@ -10,7 +10,6 @@ from paracosm.generators.analysis.world_analysis import WorldAnalysis
 from paracosm.generators.analysis.written_references import NO_FILTER, Shape
 from paracosm.grammar import types
 from paracosm.grammar.program import DeclaredStep, Field
-from paracosm.grammar.types import Type
 
 _ANY = frozenset(range(MAX_HOPS + 1))
 
@@ -20,26 +19,22 @@ class PlanHops:
         self._analysis, self._is_written = analysis, is_written
         self._own = lru_cache(maxsize=None)(self._own_hops)
         self._naming = lru_cache(maxsize=None)(self._shapes_naming)
-        self._leading_to = lru_cache(maxsize=None)(self._shapes_leading_to)
+        hops, shapes = analysis.hops.all, analysis.written.shapes
+        # After "Ann's manager", "their cards" could be Ann's.
+        self._roundabout = frozenset(at for at, x in enumerate(shapes) if has_proper_name(hops[x.hops[-1]].target))
 
     def telling_shapes(self, steps: Sequence[DeclaredStep]) -> frozenset[int]:
-        """The written references that the first step must not use.
-
-        "Ann's email" gives away an edge to its sender. After "Ann's manager", "their cards" could be Ann's.
-        """
-        first, found = steps[0].intent, frozenset[int]()
-        rows = {given.variable.name: given.variable.type for given in first.givens}
-        named = {name: each for name, each in rows.items() if isinstance(each, types.Entity) and has_proper_name(each)}
+        """The written references that the steps must not use. "Ann's email" gives away an edge to its sender."""
+        first, found = steps[0].intent, self._roundabout
         for step in (each for each in steps if each.source is steps[0]):
             edge = step.supplies[0]
             if len(edge.fields) == 1 and edge.origin not in first.yields:
                 found |= self._naming(edge.fields[0])
-            found = found.union(*(self._leading_to(named[x.origin]) for x in step.supplies if x.origin in named))
         return found
 
     def of_each(self, steps: Sequence[DeclaredStep]) -> list[frozenset[int]]:
         """The numbers of hops that each step's own references can add up to."""
-        return [self._own(steps[0], self.telling_shapes(steps)), *(self._own(x, frozenset()) for x in steps[1:])]
+        return [self._own(step, self.telling_shapes(steps)) for step in steps]
 
     def _shapes_naming(self, field: Field) -> frozenset[int]:
         graph = self._analysis.hops
@@ -51,10 +46,6 @@ class PlanHops:
             return is_from_a_key and field.opposite is not None and graph.all[shape.hops[-1]].field is field.opposite
 
         return frozenset(at for at, shape in enumerate(self._analysis.written.shapes) if names(shape))
-
-    def _shapes_leading_to(self, entity: Type) -> frozenset[int]:
-        shapes, hops = self._analysis.written.shapes, self._analysis.hops.all
-        return frozenset(at for at, x in enumerate(shapes) if len(x.hops) > 1 and hops[x.hops[-1]].target is entity)
 
     def _own_hops(self, step: DeclaredStep, avoided: frozenset[int]) -> frozenset[int]:
         def of(position: int) -> frozenset[int]:

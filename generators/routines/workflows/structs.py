@@ -175,7 +175,7 @@ class Plan(Struct):
     hops: list[list[int]]  # For each step, the numbers that it can have,
     hops_from: list[list[int]]  # and those that it and the later ones can. This has one more item, for none.
     needs: list[Need]
-    telling_shapes: list[int]  # The written references that the first step must not use.
+    telling_shapes: list[int]  # The written references that its steps must not use.
 
 
 class Plans(Struct):
