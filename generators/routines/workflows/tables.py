@@ -32,6 +32,7 @@ from paracosm.generators.routines.checks.tightness import check_tightness
 from paracosm.generators.routines.sampling import planting
 from paracosm.generators.routines.sampling.candidate import draw_request
 from paracosm.generators.routines.sampling.givens import draw_givens
+from paracosm.generators.routines.voice.registers import opens_with_a_command
 from paracosm.generators.routines.workflows import step_routines, structs
 from paracosm.generators.routines.workflows.structs import (
     Declared,
@@ -195,7 +196,7 @@ class TableWriter:
     def _phrasings(self, intent: Intent, phrasings: Sequence[program.Phrasing]) -> int:
         def placed(each: program.Phrasing) -> int:
             say = self._linked(step_routines.say, intent, each)
-            is_command = not _STATEMENT.match(first_words(each.wording))
+            is_command = opens_with_a_command(each.wording)
             return self.place(
                 Phrasing, base=each.base, say=say, is_command=is_command, has_reference=bool(each.wording.referenced)
             )
