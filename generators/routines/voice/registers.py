@@ -29,7 +29,7 @@ _VERBS = (
     "|Delete|Enter|Escalate|Exchange|Extend|Find|Forward|Get|Give|Go|Hand|Invite|Issue|Let|List|Log|Look|Make|Mark|Merge"
     "|Move|Open|Pass|Pay|Pin|Plan|Post|Prepare|Protect|Put|Raise|Reassign|Record|Refund|Reissue|Reject|Release|Remove"
     "|Rename|Renew|Reopen|Reorder|Reply|Request|Reschedule|Reserve|Restock|Return|Reverse|Revert|Schedule|Send|Set|Share"
-    "|Sort|Tag|Take|Tell|Tidy|Transfer|Turn|Unlock|Update|Withdraw|Email|Order|Remind|Top|Work|Answer|Label"
+    "|Sort|Tag|Take|Tell|Tidy|Transfer|Turn|Unlock|Update|Withdraw|Email|Order|Remind|Top|Work|Answer|Label|Announce"
 )
 # Many of those are nouns too: "Book {title} is overdue", "Change of plan".
 _COMMAND = re.compile(rf"(?:{_VERBS}) (?!of |(?:\S+ )?(?:is|are|was|were|has|have|had|needs|should|must|will|can)\b)")
