@@ -1,6 +1,6 @@
 """Whether a prompt alone tells that a request is forbidden, or which branch it takes.
 
-    python benchmarks/tells.py [--tasks N] [--kinds KIND ...] [WORLD ...]
+    python benchmarks/tells.py [--tasks N] [--kinds KIND ...] [--written] [WORLD ...]
 
 For each intent, a logistic regression learns from one split's prompts, and is scored on another's. It exits with 1 if
 one is clearly better than the base rate, or if an intent's commonest branch takes most of its tasks.
@@ -179,11 +179,13 @@ def main() -> None:
     parser.add_argument("worlds", nargs="*", default=LIBRARY.split())
     parser.add_argument("--tasks", type=int, default=20_000, help="in each split")
     parser.add_argument("--kinds", nargs="+", default=["action,refusal", "workflow"])
+    parser.add_argument("--written", action="store_true", help="use written references, and not walks of 0 to 3 hops")
     options = parser.parse_args()
+    hops = None if options.written else "0-3"
     world, faults = paracosm.load(options.worlds), []
     for kinds in options.kinds:
         splits = [
-            samples_of(paracosm.generate(world, options.tasks, kinds=kinds, hops="0-3", split=split, workers=1))
+            samples_of(paracosm.generate(world, options.tasks, kinds=kinds, hops=hops, split=split, workers=1))
             for split in ("train", "test")
         ]
         for finding in findings(*splits):
