@@ -102,7 +102,7 @@ def _import_path() -> list[str]:
 
 def _compile() -> bytes:
     """In a process of its own, so that Numba's settings and memory stay out of this one."""
-    print("paracosm: compiling the machine. This happens once and takes about half a minute.", file=sys.stderr, flush=True)
+    print("paracosm: compiling the machine. This happens once and takes about 30 s.", file=sys.stderr, flush=True)
     environment = {name: value for name, value in os.environ.items() if not _SETTING.match(name)}
     environment |= {"PYTHONPATH": os.pathsep.join(_import_path()), "OPENBLAS_NUM_THREADS": "1"}
     environment["NUMBA_OPT"] = "0"  # The build optimises the whole, once.
