@@ -318,3 +318,9 @@ def test_an_outline_ignores_the_order_of_entities():
     assert outline_of(plan) == before
     plan.mechanisms.pop()
     assert outline_of(plan) != before
+
+
+def test_a_membership_that_only_rises_has_two_tiers_to_rise_to(tmp_path):
+    texts = [path.read_text() for path in invent(300, tmp_path)]
+    rising = [text for text in texts if re.search(r"to another (?:tier|grade), other than", text)]
+    assert rising and not any("Tier: supporter, partner" in text for text in rising)
