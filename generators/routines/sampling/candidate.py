@@ -211,8 +211,13 @@ def _find_references(
 
 @inline
 def _may_say_my(candidate: Candidate, model: Candidate | None, at: int) -> bool:
-    """Half the time. A twin says it just where its refusal does, or else "my", or a name, would mean "decline"."""
+    """Always in written references, and half the time in walked ones.
+
+    A twin says it just where its refusal does, or else "my", or a name, would mean "decline".
+    """
     may = bool(candidate.seed % 2)
+    if analysis.written.shapes and written.is_in_use():
+        may = True
     if analysis.program.users and model is not None and may:
         may = users.starts_at_user(model.references[at].path, model.users)
         require(not may or users.starts_at_user(candidate.references[at].path, candidate.users), Reject.NO_PATH)
