@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from paracosm.engine.files.atomic_write import writing_file
-from paracosm.engine.vm.loader import _folders
+from paracosm.engine.vm.loader import cache_folders
 from paracosm.grammar.diagnostics import ParacosmError
 
 DEFAULT_MEGABYTES, MAX_FILES = 256, 256
@@ -32,7 +32,7 @@ def _seal(key: str, content: bytes) -> bytes:
 
 def read(key: str) -> bytes | None:
     """`key` is a SHA-256 in hex."""
-    for folder in _folders():
+    for folder in cache_folders():
         path = folder / f"run-{key}.bin"
         with suppress(OSError):
             stored = path.read_bytes() if path.is_file() and path.stat().st_size <= room() else b""
@@ -45,7 +45,7 @@ def read(key: str) -> bytes | None:
 
 def write(key: str, content: bytes) -> None:
     """Those that have gone unused for longest make room for it."""
-    for folder in _folders() if len(content) + 32 <= room() else ():
+    for folder in cache_folders() if len(content) + 32 <= room() else ():
         with suppress(OSError, ParacosmError):
             with writing_file(folder / f"run-{key}.bin", is_ours=lambda _: True) as draft:  # Its name is our digest.
                 draft.touch(0o600)  # It holds some of a world's words.

@@ -82,7 +82,7 @@ def _file_name() -> str:
     return f"machine-{digest.hexdigest()[:20]}.o"
 
 
-def _folders() -> Iterator[Path]:
+def cache_folders() -> Iterator[Path]:
     if chosen := os.environ.get("PARACOSM_CACHE"):
         yield Path(chosen)
         return
@@ -124,7 +124,7 @@ def _sealed(content: bytes) -> bytes:
 @cache
 def _load() -> Library:
     name = _file_name()
-    for folder in _folders():
+    for folder in cache_folders():
         try:
             kept = (folder / name).read_bytes()
         except OSError:
@@ -137,7 +137,7 @@ def _load() -> Library:
 
 
 def _keep(name: str, content: bytes) -> None:
-    for folder in _folders():
+    for folder in cache_folders():
         with suppress(ParacosmError):
             return write_whole(folder / name, content, is_ours=lambda _: True)  # The name holds a digest of ours.
     print(

@@ -32,9 +32,9 @@ class PlanHops:
                 found |= self._naming(edge.fields[0])
         return found
 
-    def of_each(self, steps: Sequence[DeclaredStep]) -> list[frozenset[int]]:
-        """The numbers of hops that each step's own references can add up to."""
-        return [self._own(step, self.telling_shapes(steps)) for step in steps]
+    def of_each(self, steps: Sequence[DeclaredStep], avoided: frozenset[int]) -> list[frozenset[int]]:
+        """The numbers of hops that each step's own references can add up to, without the shapes to be avoided."""
+        return [self._own(step, avoided) for step in steps]
 
     def _shapes_naming(self, field: Field) -> frozenset[int]:
         graph = self._analysis.hops

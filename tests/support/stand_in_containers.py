@@ -66,7 +66,7 @@ class Engine:
         self.hosts.write_text(f"127.0.0.1 localhost {' '.join(names)}\n")
         self.machines.mkdir()
         loader.library()  # An image finds this process's machine, in place of compiling the same again.
-        for path in (path for folder in loader._folders() for path in folder.glob(loader._file_name())):
+        for path in (path for folder in loader.cache_folders() for path in folder.glob(loader._file_name())):
             shutil.copy(path, self.machines)
         (home / "layers").mkdir()
 

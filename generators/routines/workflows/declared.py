@@ -16,7 +16,7 @@ from paracosm.engine.routines.loops import count_to
 from paracosm.generators.reject_reasons import Reject
 from paracosm.generators.routines.context import QuotaState, context, count_reject, restart, start_draw
 from paracosm.generators.routines.workflows import edges, outcomes, step_certificate
-from paracosm.generators.routines.workflows.later_steps import found_candidate, is_last_resort, link_step, may_be_undone
+from paracosm.generators.routines.workflows.later_steps import added_step, is_last_resort, may_be_undone
 from paracosm.generators.routines.workflows.structs import Declared, OutcomeCode, Phrasing, Plan, StepState
 
 _DRAWS_FOR_A_FIRST_STEP, _SEARCHES_FOR_A_FIRST_STEP = 16, 4
@@ -166,14 +166,4 @@ def _tried(declared: Declared, is_conditional: bool, quota: QuotaState, hops: in
         step.condition = declared.condition
     start_draw(seed)
     _choose_words(step, _fitting_words(step))
-    try:
-        link_step(step, quota, seed, not is_last_resort())
-    except (Fault, Rejection) as failure:
-        count_reject(context.rejects, failure)
-    else:
-        if found_candidate(step, hops, seed):
-            step_certificate.commit(step)
-            return True
-    if step.is_blocked:
-        step_certificate.rebuild()
-    return False
+    return added_step(step, quota, seed, not is_last_resort(), hops, seed)

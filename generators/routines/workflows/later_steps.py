@@ -34,7 +34,23 @@ def may_be_undone(step: StepState) -> bool:
 
 
 @routine
-def link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -> None:
+def added_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool, hops: int, seed: int) -> bool:
+    """Commits the step, or leaves the workflow as it was."""
+    try:
+        _link_step(step, quota, key, is_balanced)
+    except (Fault, Rejection) as failure:
+        count_reject(context.rejects, failure)
+    else:
+        if _found_candidate(step, hops, seed):
+            step_certificate.commit(step)
+            return True
+    if step.is_blocked:
+        step_certificate.rebuild()
+    return False
+
+
+@routine
+def _link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -> None:
     """Settle what a step takes, and how it is to turn out."""
     if not step.is_declared:
         step_certificate.check_phrase_before_drawing(step)
@@ -50,7 +66,7 @@ def link_step(step: StepState, quota: QuotaState, key: int, is_balanced: bool) -
 
 
 @routine
-def found_candidate(step: StepState, hops: int, seed: int) -> bool:
+def _found_candidate(step: StepState, hops: int, seed: int) -> bool:
     """A link is kept for a few draws, or those that seldom fail would crowd out the rest."""
     failures = 0
     for draw in count_to(_DRAWS_FOR_AN_OUTCOME):

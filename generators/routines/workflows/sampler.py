@@ -19,7 +19,7 @@ from paracosm.generators.routines.context import QuotaState, context, count_reje
 from paracosm.generators.routines.workflows import outcomes, step_certificate
 from paracosm.generators.routines.workflows.declared import add_declared_steps
 from paracosm.generators.routines.workflows.joint_certificate import certify_workflow
-from paracosm.generators.routines.workflows.later_steps import found_candidate, is_last_resort, link_step, may_be_undone
+from paracosm.generators.routines.workflows.later_steps import added_step, is_last_resort, may_be_undone
 from paracosm.generators.routines.workflows.record import write_workflow
 from paracosm.generators.routines.workflows.structs import OutcomeCode, StepState, Wanted
 
@@ -134,16 +134,8 @@ def _add_later_step(quota: QuotaState, wanted: Wanted, is_conditional: bool, hop
             continue
         tried.append(link)
         start_draw(seed)
-        try:
-            link_step(step, quota, key, is_balanced)
-        except (Fault, Rejection) as failure:
-            count_reject(context.rejects, failure)
-        else:
-            if found_candidate(step, hops, seed):
-                step_certificate.commit(step)
-                return seed
-        if step.is_blocked:
-            step_certificate.rebuild()
+        if added_step(step, quota, key, is_balanced, hops, seed):
+            return seed
 
 
 @routine

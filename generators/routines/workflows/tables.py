@@ -277,9 +277,10 @@ def lay_out(
             if step not in placed:
                 placed[step] = writer.declared(plan.workflow, step, placed[step.source])
                 needs[step] = writer.needs(step)
-        hops = counts.of_each(plan.steps)
+        telling = counts.telling_shapes(plan.steps)
+        hops = counts.of_each(plan.steps, telling)
         all_needs = [*dict.fromkeys(need for step in plan.steps for need in needs[step])]
-        address = writer.plan([placed[step] for step in plan.steps], all_needs, hops, counts.telling_shapes(plan.steps))
+        address = writer.plan([placed[step] for step in plan.steps], all_needs, hops, telling)
         by_hops = own.setdefault(plan.steps[0].intent, {}).setdefault(size, [[] for _ in range(MAX_HOPS + 1)])
         for total in sums(hops):
             by_hops[total].append(address)

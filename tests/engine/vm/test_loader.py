@@ -18,7 +18,7 @@ def test_without_a_home_nothing_is_kept_in_the_working_folder(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", "relative")
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
-    assert [folder.name for folder in loader._folders()] == ["__pycache__"]
+    assert [folder.name for folder in loader.cache_folders()] == ["__pycache__"]
 
 
 def test_a_cache_that_cannot_be_written_is_named(monkeypatch, capsys):
