@@ -66,6 +66,7 @@ class Training(Table):
     method: Method = "sft"
     learning_rate: float = Field(2e-4, gt=0)
     rank: int = Field(16, ge=1, le=1024)
+    layers: Count | None = None  # Only so many of the last layers get an adapter.
     batch: Count = 8
     micro_batch: Count = 1
     group: Count = 4

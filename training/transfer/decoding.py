@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -11,6 +10,7 @@ from typing import Any, Protocol
 import torch
 from transformers import DynamicCache, DynamicLayer, GenerationConfig, StoppingCriteria, StoppingCriteriaList
 
+from paracosm.training.transfer.models import logits_before
 from paracosm.training.transfer.transcripts import Chat, Play, Transcript
 
 
@@ -108,10 +108,7 @@ def foreseen(model: Any, solved: Transcript) -> list[list[bool]]:
     tokens = torch.tensor([solved.tokens], device=model.device)
     own = tokens.new_tensor([at for span in solved.spans for at in span])
     with _reading(model):
-        if "logits_to_keep" in inspect.signature(model.forward).parameters:
-            logits = model(input_ids=tokens, logits_to_keep=own - 1, use_cache=False).logits[0]
-        else:
-            logits = model(input_ids=tokens, use_cache=False).logits[0, own - 1]
+        logits = logits_before(model, own, input_ids=tokens)[0]
     return [each.tolist() for each in (logits.argmax(-1) == tokens[0, own]).split([len(s) for s in solved.spans])]
 
 

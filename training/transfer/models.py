@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +50,11 @@ def load_model(model: Model, adapter: Path | None = None, trainable: bool = Fals
         return loaded
     adapted = PeftModel.from_pretrained(loaded, adapter, is_trainable=trainable)
     return adapted if trainable else adapted.merge_and_unload()
+
+
+def logits_before(model: Any, positions: Any, **inputs: Any) -> Any:
+    """The logits that predict the tokens at these positions. Most models can skip working out the others."""
+    base = model.get_base_model() if isinstance(model, PeftModel) else model
+    if "logits_to_keep" in inspect.signature(base.forward).parameters:
+        return model(**inputs, logits_to_keep=positions - 1, use_cache=False).logits
+    return model(**inputs, use_cache=False).logits[:, positions - 1]

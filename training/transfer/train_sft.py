@@ -11,6 +11,7 @@ from typing import Any
 
 import datasets
 from peft import LoraConfig, get_peft_model
+from torch.nn.functional import cross_entropy
 from transformers import PrinterCallback, TrainerCallback, set_seed
 from trl import SFTConfig, SFTTrainer
 
@@ -18,7 +19,7 @@ from paracosm.engine.task import Task
 from paracosm.grammar.diagnostics import ParacosmError
 from paracosm.training.transfer.checkpoints import COST, read_json, write_json
 from paracosm.training.transfer.config import Model, Training
-from paracosm.training.transfer.models import load_model
+from paracosm.training.transfer.models import load_model, logits_before
 from paracosm.training.transfer.transcripts import Chat, Transcript
 
 ADAPTER = "adapter"
@@ -76,8 +77,27 @@ def with_adapter(model: Model, training: Training, start: Path | None) -> Any:
     set_seed(training.seed)
     if start:
         return load_model(model, start, trainable=True)
-    lora = LoraConfig(r=training.rank, lora_alpha=2 * training.rank, target_modules="all-linear", task_type="CAUSAL_LM")
-    return get_peft_model(load_model(model), lora)
+    loaded = load_model(model)
+    frozen = range(loaded.config.get_text_config().num_hidden_layers - training.layers) if training.layers else ()
+    lora = LoraConfig(
+        r=training.rank,
+        lora_alpha=2 * training.rank,
+        target_modules="all-linear",  # PEFT refuses `layers_to_transform` beside this.
+        exclude_modules=rf"\D*\.({'|'.join(map(str, frozen))})\..*" if frozen else None,
+        task_type="CAUSAL_LM",
+    )
+    return get_peft_model(loaded, lora)
+
+
+class OwnTurnsTrainer(SFTTrainer):  # type: ignore[misc]
+    """Without Triton, TRL scores the whole vocabulary at every token, though nine in ten have no loss."""
+
+    def compute_loss(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None, **_: Any) -> Any:
+        labels = inputs["labels"]
+        own = (labels != _IGNORED).any(0).nonzero()[:, 0]
+        logits = logits_before(model, own, input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
+        total = cross_entropy(logits.float().mT, labels[:, own], ignore_index=_IGNORED, reduction="sum")
+        return total / num_items_in_batch
 
 
 def run(trainer: Any, folder: Path, tell: Callable[[str], None], counts: Callable[[], dict[str, int]]) -> None:
@@ -138,7 +158,7 @@ def imitate(
         "own_tokens": sum(label != _IGNORED for row in rows for label in row["labels"]),
     }
     tell(f"SFT on {len(rows):,} solutions, up to step {-(-len(rows) // training.batch):,}")
-    trainer = SFTTrainer(
+    trainer = (OwnTurnsTrainer if model.device == "cpu" else SFTTrainer)(
         with_adapter(model, training, None),
         SFTConfig(**shared_options(folder, model, training), num_train_epochs=1, warmup_steps=0.05, max_length=None),
         train_dataset=datasets.Dataset.from_list(rows),
