@@ -97,7 +97,8 @@ class OwnTurnsTrainer(SFTTrainer):  # type: ignore[misc]
         own = (labels != _IGNORED).any(0).nonzero()[:, 0]
         logits = logits_before(model, own, input_ids=inputs["input_ids"], attention_mask=inputs["attention_mask"])
         total = cross_entropy(logits.float().mT, labels[:, own], ignore_index=_IGNORED, reduction="sum")
-        return total / num_items_in_batch
+        # Trainer counts a whole batch's tokens for most models. For the others it averages over the micro-batches.
+        return total / (num_items_in_batch or (labels != _IGNORED).sum())
 
 
 def run(trainer: Any, folder: Path, tell: Callable[[str], None], counts: Callable[[], dict[str, int]]) -> None:
