@@ -162,6 +162,27 @@ def test_only_the_models_turns_are_learnt_and_the_budget_holds(questions):
     assert chat.tokenizer.decode(row["input_ids"]) == templated.rstrip()
 
 
+@pytest.mark.parametrize("micro_batch", [1, 2])
+def test_scoring_only_the_models_turns_trains_as_trl_does(questions, tmp_path, monkeypatch, micro_batch):
+    chat, model = Chat(tiny_model.tokenizer(), SEARCHING), Model(name=tiny_model.folder())
+    training, logs = Training(tokens=1, batch=4, micro_batch=micro_batch, learning_rate=0.01, save_steps=1), []
+    for trainer in (train_sft.OwnTurnsTrainer, train_sft.SFTTrainer):
+        monkeypatch.setattr(train_sft, "OwnTurnsTrainer", trainer)
+        train_sft.imitate(folder := tmp_path / trainer.__name__, questions, chat, model, training, 8000, print)
+        steps = checkpoints.read_json(folder / "log.json")[:-1]
+        logs.append([step[name] for step in steps for name in ("loss", "grad_norm")])
+    assert len(logs[0]) >= 6 and logs[0] == pytest.approx(logs[1], rel=1e-3)
+
+
+@pytest.mark.parametrize(("layers", "adapted"), [(None, range(12)), (99, range(12)), (10, range(2, 12)), (1, [11])])
+def test_only_the_last_layers_get_an_adapter(tmp_path, layers, adapted):
+    sizes = {"vocab_size": 8, "hidden_size": 8, "intermediate_size": 8, "head_dim": 2, "num_hidden_layers": 12}
+    Qwen3ForCausalLM(Qwen3Config(**sizes)).save_pretrained(tmp_path)
+    model = train_sft.with_adapter(Model(name=str(tmp_path)), Training(tokens=1, layers=layers), None)
+    names = [name for name, weights in model.named_parameters() if weights.requires_grad]
+    assert {int(name.split(".")[4]) for name in names} == set(adapted) and len(names) == 14 * len(adapted)
+
+
 def scripted(task, chat, turns):
     """Whatever the model writes, the episode gets the solution, so that there are several turns."""
     play, solved = chat.play(task), chat.solved(task)
