@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from typing import Any, Protocol
 
 import torch
+from torch.nn.functional import pad
 from transformers import DynamicCache, DynamicLayer, GenerationConfig, StoppingCriteria, StoppingCriteriaList
 
-from paracosm.training.transfer.models import logits_before
+from paracosm.training.transfer.models import logits_before, only_logits
 from paracosm.training.transfer.transcripts import Chat, Play, Transcript
+
+_Layers = Sequence[Sequence[Any]]  # Each layer's keys and values.
 
 
 class Generator(Protocol):
@@ -32,45 +36,64 @@ class _TurnIsWhole(StoppingCriteria):  # type: ignore[misc]
 
 
 def _shared_length(old: list[int], new: list[int]) -> int:
-    return next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
+    pairs = list(zip(old, new, strict=False))
+    return next((at for at, pair in enumerate(pairs) if pair[0] != pair[1]), len(pairs))
+
+
+def _cache_of(layers: _Layers) -> Any:
+    cache = DynamicCache()
+    for at, (keys, values) in enumerate(layers):
+        cache.update(keys, values, at)
+    return cache
 
 
 class TransformersGenerator:
-    """Reading each transcript again on every turn would be most of a test's cost, so the cache is kept between turns.
+    """Reading would be most of a test's cost, so each episode keeps its cache, and reads its new tokens without padding.
 
-    A batch's turns and replies differ in length, which leaves masked gaps in it. Only full attention ignores those, so
-    a model with sliding windows or recurrent layers does read everything again.
+    Only the writing is batched. Caches of different lengths can be stacked only for full attention, so a model with
+    sliding windows or recurrent layers reads everything again on each turn.
     """
 
     def __init__(self, model: Any, chat: Chat, sample: bool = False) -> None:
         self._model, self._chat, self._sample = model, chat, sample
-        self._cache: Any = None
-        self._read: dict[int, list[int]] = {}  # Each episode's tokens, in the order of the cache's rows.
-        self._mask: Any = None
+        self._read: dict[int, tuple[list[int], _Layers]] = {}  # By episode.
 
-    def _kept(self, transcripts: dict[int, list[int]]) -> Any:
-        """The mask of what is cached for these episodes, after dropping the others."""
-        if self._cache is not None and transcripts.keys() <= self._read.keys():
-            places = {number: row for row, number in enumerate(self._read)}
-            rows = self._mask.new_tensor([places[number] for number in transcripts])
-            if self._mask.shape[1] <= 2 * max(map(len, transcripts.values())):  # Or the gaps cost more than they save.
-                self._cache.batch_select_indices(rows)
-                shared = [[_shared_length(self._read[number], tokens[:-1])] for number, tokens in transcripts.items()]
-                return self._mask[rows] * (self._mask[rows].cumsum(1) <= rows.new_tensor(shared))
-        self._cache = None
-        return torch.zeros((len(transcripts), 0), dtype=torch.long, device=self._model.device)
+    def _after(self, tokens: list[int], cache: Any = None) -> Any:
+        ids = torch.tensor([tokens], device=self._model.device)
+        output = self._model(input_ids=ids, cache=cache, use_cache=True, **only_logits(self._model, 1))
+        return getattr(output, "cache", None)
+
+    @cached_property
+    def _can_stack(self) -> bool:
+        cache = self._after([self._chat.end])
+        return isinstance(cache, DynamicCache) and all(type(layer) is DynamicLayer for layer in cache.layers)
+
+    def _layers_for(self, number: int, tokens: list[int]) -> _Layers:
+        old, layers = self._read.get(number, ([], []))
+        known = _shared_length(old, tokens)
+        layers = [(keys[:, :, :known], values[:, :, :known]) for keys, values in layers]
+        if known == len(tokens):
+            return layers
+        return [(each.keys, each.values) for each in self._after(tokens[known:], _cache_of(layers)).layers]
+
+    def _stacked(self, transcripts: dict[int, list[int]], width: int) -> Any:
+        """The cache for all but the last token of each, padded on the left."""
+        rows = [self._layers_for(number, tokens[:-1]) for number, tokens in transcripts.items()]
+
+        def joined(parts: Iterable[Any]) -> Any:
+            return torch.cat([pad(part, (0, 0, width - 1 - part.shape[2], 0)) for part in parts])
+
+        return _cache_of([[*map(joined, zip(*layer, strict=True))] for layer in zip(*rows, strict=True)])
 
     def turns(self, transcripts: dict[int, list[int]]) -> list[list[int]]:
-        chat, known = self._chat, self._kept(transcripts)
-        fresh = [tokens[count:] for tokens, count in zip(transcripts.values(), known.sum(1).tolist(), strict=True)]
-        width = max(map(len, fresh))
-        mask = torch.cat([known, known.new_tensor([[0] * (width - len(each)) + [1] * len(each) for each in fresh])], 1)
-        is_whole = _TurnIsWhole(chat, [len(tokens) for tokens in transcripts.values()], start := mask.shape[1])
+        chat, device, lengths = self._chat, self._model.device, [len(tokens) for tokens in transcripts.values()]
+        is_whole = _TurnIsWhole(chat, lengths, width := max(lengths))
+        padded = [[chat.end] * (width - len(tokens)) + tokens for tokens in transcripts.values()]
         with _reading(self._model):
             output = self._model.generate(
-                input_ids=mask.new_tensor([[chat.end] * (start - len(each)) + each for each in fresh]),
-                attention_mask=mask,
-                **{"cache": self._cache} if self._cache is not None else {},
+                input_ids=torch.tensor(padded, device=device),
+                attention_mask=torch.tensor([[0] * (width - each) + [1] * each for each in lengths], device=device),
+                **{"cache": self._stacked(transcripts, width)} if self._can_stack else {},
                 **{"do_sample": True, "top_k": 0} if self._sample else {"do_sample": False},
                 stopping_criteria=StoppingCriteriaList([is_whole]),
                 max_new_tokens=chat.agent.turn_tokens,
@@ -79,13 +102,11 @@ class TransformersGenerator:
                 use_cache=True,
                 return_dict_in_generate=True,
             )
-        turns = [is_whole.turns[row] for row in range(len(fresh))]
-        read = output.sequences.shape[1] - start - 1  # The last token was written, and not read.
-        self._mask = torch.cat([mask, mask.new_tensor([[at < len(turn) for at in range(read)] for turn in turns])], 1)
-        self._read = {number: tokens + turn for (number, tokens), turn in zip(transcripts.items(), turns, strict=True)}
-        cache = output.cache
-        is_full = isinstance(cache, DynamicCache) and all(type(layer) is DynamicLayer for layer in cache.layers)
-        self._cache = cache if is_full else None
+        turns, self._read = [is_whole.turns[row] for row in range(len(lengths))], {}
+        for row, (number, tokens) in enumerate(transcripts.items() if self._can_stack else ()):
+            read = tokens + turns[row][:-1]  # The last token was written, and not read.
+            own = slice(row, row + 1), slice(None), slice(width - len(tokens), width - len(tokens) + len(read))
+            self._read[number] = read, [(each.keys[own], each.values[own]) for each in output.cache.layers]
         return turns
 
 

@@ -52,9 +52,14 @@ def load_model(model: Model, adapter: Path | None = None, trainable: bool = Fals
     return adapted if trainable else adapted.merge_and_unload()
 
 
-def logits_before(model: Any, positions: Any, **inputs: Any) -> Any:
-    """The logits that predict the tokens at these positions. Most models can skip working out the others."""
+def only_logits(model: Any, wanted: Any) -> dict[str, Any]:
+    """Options with which most models work out only the last so many logits, or those at these positions."""
     base = model.get_base_model() if isinstance(model, PeftModel) else model
-    if "logits_to_keep" in inspect.signature(base.forward).parameters:
-        return model(**inputs, logits_to_keep=positions - 1, use_cache=False).logits
-    return model(**inputs, use_cache=False).logits[:, positions - 1]
+    return {"logits_to_keep": wanted} if "logits_to_keep" in inspect.signature(base.forward).parameters else {}
+
+
+def logits_before(model: Any, positions: Any, **inputs: Any) -> Any:
+    """The logits that predict the tokens at these positions."""
+    options = only_logits(model, positions - 1)
+    logits = model(**inputs, **options, use_cache=False).logits
+    return logits if options else logits[:, positions - 1]
