@@ -48,7 +48,7 @@ def _cache_of(layers: _Layers) -> Any:
 
 
 class TransformersGenerator:
-    """Reading would be most of a test's cost, so each episode keeps its cache, and reads its new tokens without padding.
+    """Reading is most of a test's cost, so each episode keeps its cache, and reads its new tokens without padding.
 
     Only the writing is batched. Caches of different lengths can be stacked only for full attention, so a model with
     sliding windows or recurrent layers reads everything again on each turn.
