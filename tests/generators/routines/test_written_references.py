@@ -139,6 +139,11 @@ def test_the_user_is_my_or_me(wording, mine):
     assert any(mine in task.prompt.lower() for task in paracosm.generate(world_of(text), 200, kinds="action"))
 
 
+def test_a_reference_never_starts_at_the_users_own_name(tasks):
+    users = [re.search(r"The user is ([^.]+)\.", task.system)[1] for task in tasks]
+    assert not [task.prompt for task, user in zip(tasks, users, strict=True) if f"that {user} set up" in task.prompt]
+
+
 def test_an_owner_has_no_other_such_meeting_even_as_a_guest(tasks):
     owned = [(task, said) for task in tasks if task.intent == "cancel_meeting" and (said := OWNED.search(task.prompt))]
     assert len([said for _, said in owned if said["owner"]]) > 10
