@@ -43,9 +43,11 @@ class _Joined(Sequence[Any]):
 
 
 def _from_tau2(folder: Path, test: Test) -> TaskSet:
-    tasks = tau2_tasks(folder, test.world)
+    """Neighbours in the file often share a customer and most of a request, so `first` needs them shuffled."""
+    tasks = sorted(tau2_tasks(folder, test.world), key=lambda task: text_digest(task.id))
     files = [folder / TASKS, *sorted(path for path in (folder / TABLES).iterdir() if path.is_file())]
     contents = [*map(digest, files), tasks[0].policy, *tasks[0].universe.world.texts.values()]
+    contents += [task.id for task in tasks]  # Results are kept by position.
     if not (tasks := [task for task in tasks if task.solution or test.measure == "success"]):
         raise ParacosmError(f"no task of {folder / TASKS} has a call to predict")
     return TaskSet(tasks, [folder / TASKS], text_digest("\0".join(contents)))

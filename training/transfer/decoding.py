@@ -124,13 +124,13 @@ def _reading(model: Any) -> Iterator[None]:
         model.train(was_training)
 
 
-def foreseen(model: Any, solved: Transcript) -> list[list[bool]]:
-    """For each token of each turn of a solution, whether the model would write it, given the right ones before."""
-    tokens = torch.tensor([solved.tokens], device=model.device)
+def foreseen(model: Any, solved: Transcript) -> list[list[int]]:
+    """In place of each token of each turn of a solution, the one that the model would write after the right ones."""
+    tokens = torch.tensor([solved.tokens[: solved.spans[-1].stop]], device=model.device)
     own = tokens.new_tensor([at for span in solved.spans for at in span])
     with _reading(model):
         logits = logits_before(model, own, input_ids=tokens)[0]
-    return [each.tolist() for each in (logits.argmax(-1) == tokens[0, own]).split([len(s) for s in solved.spans])]
+    return [each.tolist() for each in logits.argmax(-1).split([len(span) for span in solved.spans])]
 
 
 def play_all(generator: Generator, plays: Iterable[tuple[int, Play]], width: int) -> Iterator[tuple[int, Transcript]]:

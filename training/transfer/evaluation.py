@@ -61,11 +61,23 @@ def next_call_measures(chat: Chat, solved: Transcript, right: list[list[bool]]) 
     return {name: statistics.fmean(values) for name, values in shares.items() if values}
 
 
+def up_to_mistake(chat: Chat, turn: list[int], right: list[bool]) -> str:
+    """What the model would have written after its first mistake isn't known."""
+    if all(right):
+        return str(chat.tokenizer.decode(turn[:-1]))
+    return f"{chat.tokenizer.decode(turn[: right.index(False) + 1])}…"
+
+
 def _followed(model: Any, chat: Chat, tasks: Sequence[AnyTask], left: list[int]) -> _Results:
     for index in left:
         solved = chat.solved(tasks[index])
-        measures = next_call_measures(chat, solved, right := decoding.foreseen(model, solved))
-        solved.said = [said for said, tokens in zip(solved.said, right, strict=True) if all(tokens)]
+        turns = decoding.foreseen(model, solved)
+        right = [
+            [token == solved.tokens[at] for token, at in zip(turn, span, strict=True)]
+            for turn, span in zip(turns, solved.spans, strict=True)
+        ]
+        measures = next_call_measures(chat, solved, right)
+        solved.said = [up_to_mistake(chat, *each) for each in zip(turns, right, strict=True)]
         yield index, solved, measures
 
 

@@ -16,8 +16,19 @@ from transformers import AutoModelForCausalLM, Qwen3Config, Qwen3ForCausalLM, T5
 
 import paracosm
 from paracosm import ParacosmError, cli
-from paracosm.training.transfer import checkpoints, decoding, evaluation, models, train_grpo, train_sft, vllm_generator
+from paracosm.training.transfer import (
+    arm_datasets,
+    checkpoints,
+    config,
+    decoding,
+    evaluation,
+    models,
+    train_grpo,
+    train_sft,
+    vllm_generator,
+)
 from paracosm.training.transfer.config import Agent, Model, Training, read_experiment
+from paracosm.training.transfer.episode_log import read_records
 from paracosm.training.transfer.experiment import run_experiment
 from paracosm.training.transfer.tau2_tasks import tau2_tasks
 from paracosm.training.transfer.transcripts import Chat
@@ -222,7 +233,8 @@ def test_a_batch_with_a_kept_cache_writes_what_one_prompt_alone_does(questions, 
     span = solved.spans[1]
     own = model.generate(torch.tensor([solved.tokens[: span.start]]), max_new_tokens=len(span), do_sample=False)
     solved.tokens[: span.stop] = own[0].tolist()
-    assert list(map(all, decoding.foreseen(model, solved))) == [False, True, False]
+    turns = zip(decoding.foreseen(model, solved), solved.spans, strict=True)
+    assert [turn == solved.tokens[span.start : span.stop] for turn, span in turns] == [False, True, False]
 
 
 def test_vllm_is_asked_for_each_turn_and_what_follows_an_action_is_dropped(questions, monkeypatch):
@@ -267,6 +279,28 @@ def test_a_calls_name_and_arguments_are_judged_apart(tmp_path):
     solved = chat.solved(tasks[1])  # Its summary may be worded in any way.
     right = [[True] * (len(solved.spans[0]) - 3) + [False] * 3]
     assert evaluation.next_call_measures(chat, solved, right) == {"next_call": 1, "next_name": 1}
+
+
+def test_a_followed_turn_is_recorded_up_to_its_first_mistake(tmp_path, monkeypatch):
+    chat, task = Chat(tiny_model.tokenizer(), Agent(brief=True)), tau2_tasks(write_folder(tmp_path), [])[0]
+    solved = chat.solved(task)
+    turns = [solved.tokens[span.start : span.stop] for span in solved.spans]
+    size = chat.name_length(turns[1])
+    turns[1][size] = turns[1][-2] = chat.tokenizer.encode("?", add_special_tokens=False)[0]
+    monkeypatch.setattr(decoding, "foreseen", lambda *_: turns)
+    evaluation.test(tmp_path, SimpleNamespace(model=None, chat=chat), [task], "next_call", print)
+    record = read_records(tmp_path)[0]
+    assert record.said[::2] == solved.said[::2] and record.said[1].replace(" ", "") == "cancel_pending_order?…"
+    assert record.measures == pytest.approx({"next_call": 2 / 3, "next_name": 1, "next_arguments": 2 / 3})
+
+
+def test_the_first_of_tau2s_tasks_are_a_sample_that_grows(tmp_path):
+    given = json.loads((write_folder(tmp_path) / "tasks.json").read_text())
+    (tmp_path / "tasks.json").write_text(json.dumps([given[0] | {"id": number} for number in range(40)]))
+    few, more = (arm_datasets.of_test(tmp_path, config.Test(tau2=str(tmp_path), first=size), 1) for size in (10, 20))
+    numbers = [int(task.id) for task in few.tasks]
+    assert numbers == [int(task.id) for task in more.tasks[:10]] and few.fingerprint == more.fingerprint
+    assert len({number // 10 for number in numbers}) >= 3
 
 
 def test_each_seed_is_trained_apart_and_results_are_kept_as_they_come(tmp_path, monkeypatch):
