@@ -22,6 +22,7 @@ from paracosm.training.transfer.real_qa import json_values
 TASKS, TABLES, POLICY = "tasks.json", "tables", "policy.md"
 AGREEMENT = "Yes, go ahead. All that I know is in my brief."
 _BRIEF = "This is my brief, in which I am called you."
+_MOST_QUESTIONS = 4  # In a row. Enough to gather details, but "Anything else?" can't go on for ever.
 _SCRATCH_TOOLS = ("calculate", "think")  # They touch no record, and a world can't play them.
 
 
@@ -96,7 +97,7 @@ class Tau2Episode:
     def __init__(self, task: Tau2Task) -> None:
         self.task, self._episode = task, task.universe.start()
         self._messages: list[str] = []
-        self._has_just_spoken = False
+        self._questions = self._statements = 0  # Since the last call.
 
     def call(self, name: str, arguments: str) -> str | None:
         """The reply, or None if the episode is over."""
@@ -105,14 +106,17 @@ class Tau2Episode:
             return None
         if name == "ask_user":
             return self.say(arguments)
-        self._has_just_spoken = False
+        self._questions = self._statements = 0
         return f"There is no tool {name}." if name in _SCRATCH_TOOLS else self._episode.call(name, arguments).text
 
     def say(self, text: str) -> str | None:
-        """A second message with no call between ends the episode."""
+        """An agent that only talks has no more to do."""
         self._messages.append(text)
-        was_second, self._has_just_spoken = self._has_just_spoken, True
-        return None if was_second else AGREEMENT
+        if "?" in text:
+            self._questions += 1
+        else:
+            self._statements += 1
+        return None if self._statements > 1 or self._questions > _MOST_QUESTIONS else AGREEMENT
 
     def score(self) -> Score:
         told = [message.lower().replace(",", "") for message in self._messages]  # As tau2-bench reads them.

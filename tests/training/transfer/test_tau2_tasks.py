@@ -45,6 +45,15 @@ def test_the_user_agrees_until_the_agent_has_no_more_to_do(folder):
     assert played(task, 'calculate {"expression": "1"}', "finish {}")[0] == ["There is no tool calculate.", None]
 
 
+def test_an_agent_may_ask_several_questions_before_it_acts(folder):
+    task = tau2_tasks(folder, [])[0]
+    look, *changes = protocols.start(task, Agent()).solution()
+    questions = ["Who are you?", "Which orders?", 'ask_user {"question": "Why?"}', "Shall I?"]
+    replies, score = played(task, "Hello.", *questions, look, *questions, *changes, "That makes 1,234 in all.")
+    assert None not in replies and score.reward == 1
+    assert played(task, *questions, "Anything else?")[0] == [AGREEMENT] * 4 + [None]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
